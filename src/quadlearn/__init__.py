@@ -1,0 +1,47 @@
+"""Convex, low-rank quadratic models with a proof of optimality and a bound on their error."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, because importing scikit-learn takes over a second.
+_HOMES = {
+    "Certificate": "bounds.certificate",
+    "Diagnosis": "bounds.diagnosis",
+    "MatrixClassifier": "estimators.matrix",
+    "QuadraticBoostingClassifier": "estimators.boosting",
+    "QuadraticClassifier": "estimators.classifier",
+    "QuadraticClassifierCV": "estimators.search.estimators",
+    "QuadraticRegressor": "estimators.regressor",
+    "QuadraticRegressorCV": "estimators.search.estimators",
+    "TableEncoder": "estimators.table_encoder",
+    "TableModel": "estimators.table_model",
+    "Whitener": "estimators.whitener",
+    "certify": "workflows.certify",
+    "certify_fitted": "workflows.certify",
+    "diagnose": "workflows.diagnose",
+    "intrinsic_dimension": "bounds.dimension",
+    "load": "io.model_file",
+    "maximized_gap": "workflows.maximized_gap",
+    "rademacher_complexity": "bounds.complexity",
+    "regularization_path": "estimators.path",
+    "save": "io.model_file",
+    "to_onnx": "io.onnx_export",
+}
+_SUBPACKAGES = ("bounds", "datasets", "plot")
+
+__all__ = sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBPACKAGES:
+            return import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES, "__version__"]

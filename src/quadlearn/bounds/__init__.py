@@ -1,0 +1,1 @@
+"""Complexities, rates and guarantees."""

@@ -1,0 +1,1 @@
+"""The cross-validated estimators and their staged search."""

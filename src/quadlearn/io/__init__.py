@@ -1,0 +1,1 @@
+"""Table readers, the model file and ONNX."""

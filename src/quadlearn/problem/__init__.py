@@ -1,0 +1,1 @@
+"""Losses, penalties, designs and the duality gap."""

@@ -1,0 +1,1 @@
+"""Whole jobs, from rows to a result."""
