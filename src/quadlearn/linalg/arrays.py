@@ -1,0 +1,85 @@
+"""The few array operations that differ between NumPy, SciPy sparse and array-API libraries.
+
+Rows stay in the library and on the device where the user put them. Everything the size of a model
+is a NumPy array on the host.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+import array_api_compat
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+Array: TypeAlias = Any
+"""An array that lives with the rows: NumPy, SciPy sparse, torch, CuPy and so on."""
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Precision: TypeAlias = Literal["float32", "float64"]
+
+
+def is_foreign(array: Array) -> bool:
+    """Whether this is an array-API array from a library other than NumPy."""
+    if isinstance(array, np.ndarray | np.generic | float) or issparse(array):
+        return False
+    return bool(array_api_compat.is_array_api_obj(array))
+
+
+def namespace(array: Array) -> Any:
+    """The module whose functions work on this array."""
+    return array_api_compat.array_namespace(array) if is_foreign(array) else np
+
+
+def to_host(array: Array) -> Any:
+    """A foreign array as a NumPy array; anything else as it is."""
+    if not is_foreign(array):
+        return array
+    if array_api_compat.is_torch_array(array) or array_api_compat.is_cupy_array(array):
+        return np.asarray(array_api_compat.to_device(array, "cpu"))
+    return np.from_dlpack(array, device="cpu", copy=True)
+
+
+def beside(values: NDArray[Any], reference: Array) -> Array:
+    """Host values in the library and on the device of `reference`, keeping their own type."""
+    if not is_foreign(reference):
+        return values
+    device = array_api_compat.device(reference)
+    return namespace(reference).asarray(np.array(values, order="C"), device=device)
+
+
+def like(values: NDArray[Any], reference: Array) -> Array:
+    """Host values in the library, on the device and in the precision of `reference`."""
+    if not is_foreign(reference):
+        return values.astype(reference.dtype, copy=False)
+    return namespace(reference).astype(beside(values, reference), reference.dtype, copy=False)
+
+
+def cast(array: Array, precision: Precision) -> Array:
+    """The array in this precision, copied only if it must be."""
+    if not is_foreign(array):
+        return array.astype(precision, copy=False)
+    xp = namespace(array)
+    return xp.astype(array, getattr(xp, precision), copy=False)
+
+
+def take_rows(array: Array, index: Integers) -> Array:
+    """The entries at `index` along the first axis."""
+    if not is_foreign(array):
+        return array[index]
+    return namespace(array).take(array, beside(index, array), axis=0)
+
+
+def clip(array: Array, low: float, high: float) -> Array:
+    """The array limited to [low, high]."""
+    return namespace(array).clip(array, low, high)
+
+
+def weighted_sum(values: Array, weights: Array) -> float:
+    """`values @ weights`, accumulated in float64 so that line searches see small changes."""
+    return float(cast(values, "float64") @ cast(weights, "float64"))
+
+
+def row_slices(n_rows: int, most: int) -> list[slice]:
+    """Nearly equal consecutive ranges of at most `most` rows."""
+    count = max(1, -(-n_rows // max(1, most)))
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]

@@ -1,0 +1,74 @@
+"""A collection of parts that is worked on where it lives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from quadlearn.linalg.arrays import to_host
+
+Part = TypeVar("Part", covariant=True)
+Other = TypeVar("Other")
+Total = TypeVar("Total")
+
+
+class Parts(Protocol[Part]):
+    """Parts in this process or on a cluster. Functions go to the parts, and sums come back."""
+
+    def reduce(self, function: Callable[[Part], Total]) -> Total:
+        """The `total` of `function` over the parts."""
+
+    def expand(self, function: Callable[[Part], Sequence[Other]]) -> "Parts[Other]":
+        """Each part replaced by those that `function` makes of it, in the same place."""
+
+    def update(
+        self, function: Callable[[Part], tuple[Other, Total]]
+    ) -> "tuple[Parts[Other], Total]":
+        """New parts and a total, from one visit to each part."""
+
+
+def total(terms: Iterable[Total]) -> Total:
+    """Add numbers and arrays in float64 on the host, tuples by position, and join lists."""
+    running: Any = None
+    for term in terms:
+        running = _add(running, term)
+    result: Total = running
+    return result
+
+
+def _add(running: Any, term: Any) -> Any:
+    if isinstance(term, tuple):
+        return tuple(map(_add, running or (None,) * len(term), term))
+    term = to_host(term)
+    if running is None:
+        return term.astype(np.float64) if isinstance(term, np.ndarray) else term
+    if isinstance(running, np.ndarray):
+        running += term
+        return running
+    return running + term
+
+
+@dataclass(frozen=True)
+class LocalParts(Generic[Part]):
+    """Parts in this process."""
+
+    items: Sequence[Part]
+
+    def reduce(self, function: Callable[[Part], Total]) -> Total:
+        return total(map(function, self.items))
+
+    def expand(self, function: Callable[[Part], Sequence[Other]]) -> "LocalParts[Other]":
+        return LocalParts([new for item in self.items for new in function(item)])
+
+    def update(
+        self, function: Callable[[Part], tuple[Other, Total]]
+    ) -> "tuple[LocalParts[Other], Total]":
+        updated: list[Other] = []
+
+        def visit(item: Any) -> Total:
+            new, term = function(item)
+            updated.append(new)
+            return term
+
+        return LocalParts(updated), self.reduce(visit)

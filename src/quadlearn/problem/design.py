@@ -1,0 +1,228 @@
+"""The design: blocks of rows with their targets and weights, wherever they are kept."""
+
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.linalg.arrays import (
+    Array,
+    Precision,
+    beside,
+    cast,
+    is_foreign,
+    row_slices,
+)
+from quadlearn.linalg.parts import LocalParts, Parts
+from quadlearn.problem.features import FeatureMap, Space
+from quadlearn.problem.rows import Rows
+
+Total = TypeVar("Total")
+
+CHUNK_NUMBERS = 2**22
+"""Rows are read in chunks of about this many numbers."""
+# Rows are kept ready in a precision only while all of them take less than this.
+_CACHE_BYTES = 2**29
+_FULL_MATRIX_DIMENSION = 2048
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some of the user's samples, untouched, with their targets and weights on the host."""
+
+    X: Array
+    y: Any
+    weights: Any
+
+    def select(self, rows: slice) -> "Chunk":
+        return Chunk(self.X[rows, ...], self.y[rows], self.weights[rows])
+
+    def split(self, most: int) -> list["Chunk"]:
+        slices = row_slices(len(self.y), most)
+        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+
+    def __sizeof__(self) -> int:
+        return _size_in_bytes(self.X)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The user's samples and their feature map. Rows are made on demand, and kept if they fit."""
+
+    X: Array
+    features: FeatureMap
+    kept_precisions: tuple[Precision, ...] = ("float32", "float64")
+    _kept: dict[Precision, Rows] = field(default_factory=dict, repr=False)
+
+    def rows(self, precision: Precision) -> Rows:
+        if precision in self._kept:
+            return self._kept[precision]
+        if precision == "float32" and "float64" in self.kept_precisions:
+            rows = self.rows("float64").cast(precision)
+        else:
+            rows = self.features.rows(read(self.X), precision)
+        if precision in self.kept_precisions:
+            self._kept[precision] = rows
+        return rows
+
+
+@dataclass(frozen=True)
+class Block:
+    """m samples. `weights` sum to one over the whole design."""
+
+    samples: Samples
+    targets: Array  # (K, m)
+    weights: Array  # (m,)
+    residuals: Array | None = None  # (K, m): the dual point of the last gap
+
+    def batch(self, precision: Precision) -> "Batch":
+        residuals = None if self.residuals is None else cast(self.residuals, precision)
+        rows = self.samples.rows(precision)
+        return Batch(rows, cast(self.targets, precision), cast(self.weights, precision), residuals)
+
+    def __sizeof__(self) -> int:
+        # A cluster's scheduler reads this to decide that moving rows is dear.
+        return _size_in_bytes(self.samples.X)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A block, loaded in one precision."""
+
+    rows: Rows
+    targets: Array
+    weights: Array
+    residuals: Array | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """Every pass over the rows is a `reduce`, so that no solver or bound knows where they are."""
+
+    blocks: Parts[Block]
+    space: Space
+    n_rows: int
+    n_outputs: int
+    row_numbers: float
+    """The mean count of stored numbers in a row, which sets the cost of a pass."""
+    sparse: bool = False
+
+    @property
+    def wide(self) -> bool:
+        """Whether p x p matrices are too large to form."""
+        return self.space.dimension > _FULL_MATRIX_DIMENSION
+
+    def reduce(self, function: Callable[[Batch], Total], precision: Precision = "float64") -> Total:
+        """The sum of `function` over the blocks, on the host."""
+        return self.blocks.reduce(lambda block: function(block.batch(precision)))
+
+    def with_residuals(
+        self, function: Callable[[Batch], tuple[Array, Total]], precision: Precision
+    ) -> tuple["Design", Total]:
+        """Leave the first result of `function` with each block, and sum the second."""
+
+        def visit(block: Block) -> tuple[Block, Total]:
+            residuals, term = function(block.batch(precision))
+            return replace(block, residuals=residuals), term
+
+        blocks, total = self.blocks.update(visit)
+        return replace(self, blocks=blocks), total
+
+
+def build_design(
+    chunks: Parts[Chunk],
+    features: FeatureMap,
+    n_outputs: int = 1,
+    encode: Callable[[Any], Any] = np.atleast_2d,
+) -> Design:
+    """The design of these chunks. `encode` turns a chunk's `y` into targets (K, m)."""
+    n_rows, weight, stored, n_sparse, n_mapped = chunks.reduce(_census)
+    space = features.space
+    if n_sparse:
+        row_numbers = stored / n_rows + 1
+    else:
+        row_numbers = space.dimension ** (2 if features.matrices else 1)
+    # A user who could hold the rows in memory can hold them again in float32.
+    room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
+    sizes: dict[Precision, int] = {"float32": 4, "float64": 8}
+    kept = tuple(name for name, size in sizes.items() if size * n_rows * row_numbers <= room)
+    make = partial(_blocks, features, kept, encode, n_outputs, weight)
+    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, bool(n_sparse))
+
+
+def local_chunks(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Chunk]:
+    """Views of samples in this process, small enough to copy one at a time."""
+    n_rows = X.shape[0]
+    y = np.zeros(n_rows) if y is None else y
+    whole = Chunk(X, y, np.ones(n_rows) if weights is None else weights)
+    return LocalParts(whole.split(chunk_rows(X)))
+
+
+def chunk_rows(X: Array) -> int:
+    """How many of these rows make a chunk."""
+    return 2**17 if issparse(X) else max(64, CHUNK_NUMBERS // int(np.prod(X.shape[1:])))
+
+
+def read(X: Array) -> Array:
+    """The samples themselves, or a copy if they are on disk, whose pages are then let go."""
+    mapping = _shared_mapping(X)
+    if mapping is None:
+        return X
+    copy = np.array(X)
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return copy
+
+
+def _shared_mapping(X: Array) -> mmap.mmap | None:
+    """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
+    owner = X
+    while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
+        return owner.base
+    return None
+
+
+def _size_in_bytes(X: Array) -> int:
+    return 8 * _stored_numbers(X)
+
+
+def _stored_numbers(X: Array) -> int:
+    return int(X.nnz if issparse(X) else np.prod(X.shape))
+
+
+def _census(chunk: Chunk) -> tuple[int, float, int, int, int]:
+    X = chunk.X
+    mapped = _shared_mapping(X) is not None
+    return len(chunk.y), float(chunk.weights.sum()), _stored_numbers(X), issparse(X), mapped
+
+
+def _blocks(
+    features: FeatureMap,
+    kept: tuple[Precision, ...],
+    encode: Callable[[Any], Any],
+    n_outputs: int,
+    total_weight: float,
+    chunk: Chunk,
+) -> list[Block]:
+    return [
+        Block(
+            Samples(piece.X, features, kept),
+            beside(encode(piece.y), piece.X),
+            beside(piece.weights / total_weight, piece.X),
+        )
+        for piece in chunk.split(_block_rows(chunk.X, features, n_outputs))
+    ]
+
+
+def _block_rows(X: Array, features: FeatureMap, n_outputs: int) -> int:
+    """Few enough that a block's projections stay in cache, and enough to hide the overhead."""
+    if issparse(X) or is_foreign(X):
+        return 2**17
+    p = features.space.dimension
+    return min(max(2**14 // n_outputs, 1024, 8 * p), max(256, CHUNK_NUMBERS // p))

@@ -1,0 +1,56 @@
+"""What solvers and bounds may ask of a block of samples."""
+
+from typing import Protocol
+
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
+
+
+class Projection(Protocol):
+    """The work that scores and gradients share, for r directions `u_j` on m samples."""
+
+    def forms(self) -> Array:
+        """`u_j' C_i u_j`, of shape (r, m)."""
+
+    def adjoint_times(self, weights: Array) -> Array:
+        """`sum_i weights[j, i] C_i u_j`, of shape (r, p). One row of weights serves every j."""
+
+    def products(self) -> Array:
+        """`C_i u_j`, of shape (r * p, m). Only small problems ask for it."""
+
+
+class Rows(Protocol):
+    """m samples, as the linear map from `A` to the scores `<A, C_i>`, and its adjoint.
+
+    Directions and coefficients arrive as host arrays. Arrays with an entry for each sample live
+    with the samples, in their precision, and have the samples along their last axis.
+    """
+
+    def project(self, vectors: Floats) -> Projection:
+        """Prepare the directions `vectors` (r, p)."""
+
+    def scores(self, coefficients: Floats) -> Array:
+        """`<A_k, C_i>`, of shape (K, m), for dense coefficients (K, p, p)."""
+
+    def adjoint(self, weights: Array) -> Floats:
+        """`sum_i weights[k, i] C_i`, of shape (K, p, p), on the host."""
+
+    def packed(self) -> Array:
+        """Each `C_i` as a column with the same Euclidean norm. Only small problems ask for it."""
+
+    def squared_norms(self) -> Array:
+        """`||C_i||_F^2`, of shape (m,)."""
+
+    def square_sum(self, weights: Array) -> Floats:
+        """`sum_i weights[i] C_i^2`, of shape (p, p), on the host."""
+
+    def diagonal(self, weights: Array) -> Array:
+        """The diagonals of `adjoint(weights)`, of shape (K, p), with no p x p matrix."""
+
+    def envelope(self) -> "Rows":
+        """Positive semidefinite samples of about the same size and span, for preconditioners."""
+
+    def take(self, index: Integers) -> "Rows":
+        """The samples at `index`."""
+
+    def cast(self, precision: Precision) -> "Rows":
+        """The same samples in this precision."""

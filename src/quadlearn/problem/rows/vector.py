@@ -1,0 +1,107 @@
+"""Rows `z`, dense or sparse, as the samples `C = z z'`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Precision,
+    cast,
+    like,
+    namespace,
+    take_rows,
+)
+from quadlearn.linalg.gram import weighted_grams
+from quadlearn.linalg.tensor import symmetric_square
+
+
+@dataclass(frozen=True)
+class VectorProjection:
+    rows: "VectorRows"
+    inner: Array  # (r, m): u_j' z_i
+
+    def forms(self) -> Array:
+        return self.inner * self.inner
+
+    def adjoint_times(self, weights: Array) -> Array:
+        return (self.inner * weights) @ self.rows.Z
+
+    def products(self) -> Array:
+        products = self.inner[:, None, :] * self.rows.columns()[None, :, :]
+        return namespace(products).reshape(products, (-1, products.shape[2]))
+
+
+@dataclass(frozen=True)
+class VectorRows:
+    """Dense rows `Z` (m, p), in any array library."""
+
+    Z: Array
+
+    def project(self, vectors: Floats) -> VectorProjection:
+        return VectorProjection(self, like(vectors, self.Z) @ self.Z.T)
+
+    def scores(self, coefficients: Floats) -> Array:
+        xp = namespace(self.Z)
+        n_outputs, p, _ = coefficients.shape
+        images = xp.reshape(self.project(coefficients.reshape(-1, p)).inner, (n_outputs, p, -1))
+        images *= self.Z.T
+        return xp.sum(images, axis=1)
+
+    def adjoint(self, weights: Array) -> Floats:
+        return weighted_grams(self.Z, weights)
+
+    def packed(self) -> Array:
+        return symmetric_square(self.columns().T).T
+
+    def squared_lengths(self) -> Array:
+        """`||z_i||^2`."""
+        return namespace(self.Z).sum(self.Z * self.Z, axis=1)
+
+    def squared_norms(self) -> Array:
+        return self.squared_lengths() ** 2
+
+    def square_sum(self, weights: Array) -> Floats:
+        square_sum: Floats = self.adjoint((weights * self.squared_lengths())[None, :])[0]
+        return square_sum
+
+    def diagonal(self, weights: Array) -> Array:
+        return weights @ (self.Z * self.Z)
+
+    def columns(self) -> Array:
+        """The rows as dense columns (p, m)."""
+        return self.Z.T
+
+    def envelope(self) -> Self:
+        return self
+
+    def take(self, index: Integers) -> Self:
+        return type(self)(take_rows(self.Z, index))
+
+    def cast(self, precision: Precision) -> Self:
+        return type(self)(cast(self.Z, precision))
+
+
+class SparseRows(VectorRows):
+    """Rows in a SciPy CSR array. Every product costs in proportion to the stored entries."""
+
+    def scores(self, coefficients: Floats) -> Array:
+        return np.stack([self.Z.multiply(self.Z @ A).sum(1) for A in like(coefficients, self.Z)])
+
+    def adjoint(self, weights: Array) -> Floats:
+        return np.stack([(self.Z.T.multiply(row) @ self.Z).toarray() for row in weights])
+
+    def squared_lengths(self) -> Array:
+        return (self.Z * self.Z).sum(axis=1)
+
+    def columns(self) -> Array:
+        return self.Z.T.toarray()
+
+
+def vector_rows(Z: Array) -> VectorRows:
+    """The layout that suits these rows."""
+    return SparseRows(csr_array(Z)) if issparse(Z) else VectorRows(Z)
