@@ -1,1 +1,48 @@
-"""Complexities, rates and guarantees."""
+"""Complexities, risk bounds with every constant, and the paper's rates.
+
+These are formulas on numbers. `quadlearn.certify` applies them so that their conditions hold.
+"""
+
+from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
+from quadlearn.bounds.clipped_loss import clipped_loss_bound
+from quadlearn.bounds.disagreement import disagreement_bound
+from quadlearn.bounds.holdout import holdout_bound, holdout_loss_bound
+from quadlearn.bounds.lipschitz import lipschitz_bound
+from quadlearn.bounds.margin import margin_bound
+from quadlearn.bounds.pac_bayes import pac_bayes_bound
+from quadlearn.bounds.rates import (
+    Rate,
+    corollary_1,
+    corollary_2,
+    lemma_3,
+    lemma_4,
+    theorem_1,
+    theorem_2,
+    theorem_3,
+    theorem_3_rows,
+)
+from quadlearn.bounds.result import RiskBound
+from quadlearn.bounds.srm import srm_share
+
+__all__ = [
+    "Rate",
+    "RiskBound",
+    "clipped_loss_bound",
+    "clopper_pearson",
+    "corollary_1",
+    "corollary_2",
+    "disagreement_bound",
+    "holdout_bound",
+    "holdout_loss_bound",
+    "kl_inverse",
+    "lemma_3",
+    "lemma_4",
+    "lipschitz_bound",
+    "margin_bound",
+    "pac_bayes_bound",
+    "srm_share",
+    "theorem_1",
+    "theorem_2",
+    "theorem_3",
+    "theorem_3_rows",
+]

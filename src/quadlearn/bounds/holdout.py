@@ -1,0 +1,51 @@
+"""Bounds from rows that the fit never saw."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
+from quadlearn.bounds.checks import check_probability
+from quadlearn.bounds.result import RiskBound
+
+
+def holdout_bound(errors: int, n: int, delta: float = 0.05) -> RiskBound:
+    """Bound the error of a classifier that made `errors` mistakes on `n` rows it never saw.
+
+    Examples
+    --------
+    >>> round(holdout_bound(10, 200).value, 3)
+    0.083
+    """
+    limit = clopper_pearson(errors, n, delta)
+    return RiskBound(
+        {"holdout_error": errors / n, "sampling": limit - errors / n}, {"errors": errors}
+    )
+
+
+def holdout_loss_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05) -> RiskBound:
+    """Bound an expected loss by ``c klinv(mean / c, ln(1/delta) / n)`` (Hoeffding, 1963).
+
+    Parameters
+    ----------
+    losses : array-like of shape (n,)
+        The losses on rows that the fit never saw.
+    loss_range : float
+        ``c``, fixed in advance: every possible loss lies in ``[0, c]``.
+    delta : float
+
+    Examples
+    --------
+    >>> round(holdout_loss_bound([0.1, 0.3] * 100, loss_range=1.0).value, 3)
+    0.275
+    """
+    check_probability("delta", delta)
+    shares = np.asarray(losses, dtype=float) / loss_range
+    if shares.size == 0 or not np.all((shares >= 0) & (shares <= 1)):
+        raise ValueError(f"Expected at least one loss, and all of them in [0, {loss_range}].")
+    mean = float(shares.mean())
+    limit = kl_inverse(mean, -math.log(delta) / shares.size)
+    return RiskBound(
+        {"holdout_loss": loss_range * mean, "sampling": loss_range * (limit - mean)}, {}
+    )

@@ -1,0 +1,109 @@
+"""PAC-Bayes-kl with a threshold, which bounds the ordinary, deterministic classifier."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr
+
+from quadlearn.bounds.binomial import kl_inverses
+from quadlearn.bounds.checks import check_probability
+from quadlearn.bounds.margin import check_margins
+from quadlearn.bounds.result import RiskBound
+
+# The grid of priors and thresholds is paid for by a union bound, so no data may have a part in it.
+THRESHOLDS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
+PRIOR_WIDTHS = (1.0, 1.02, 1.05, 1.1, 1.2, 1.4, 1.7, 2.0, 3.0, 5.0, 10.0, 30.0)
+PRIOR_LENGTHS = (0.0, *(2 ** (step / 3) for step in range(54)))
+# The posterior is free: the theorem holds for all of them at once.
+_POSTERIOR_LENGTHS = 2 ** (np.arange(-12, 108) / 6)
+
+
+@dataclass(frozen=True)
+class _Prior:
+    length: float
+    width: float
+    divergence: float
+
+
+def pac_bayes_bound(
+    margins: ArrayLike, model: ArrayLike, prior: ArrayLike | None = None, *, delta: float = 0.05
+) -> RiskBound:
+    """Bound the error of a two-class model that was fitted on these rows.
+
+    With posterior ``N(mu A, I)`` and prior ``N(A0, tau^2 I)`` on symmetric matrices, it minimises
+    ``klinv(mean Phi(theta - mu m), (KL + ln(2 G sqrt(n) / delta)) / n) / Phi(theta)`` over ``mu``
+    and a fixed grid of ``G`` triples: the threshold ``theta``, ``tau``, and the length of ``A0``.
+
+    Parameters
+    ----------
+    margins : array-like of shape (n,)
+        ``m = y z'Az`` on rows scaled to ``||z|| = 1``.
+    model : array-like of shape (p, p)
+        The symmetric matrix ``A``, with any offset folded in.
+    prior : array-like of shape (p, p), optional
+        The direction of ``A0``, chosen without these rows, as the preprocessing must be.
+    delta : float
+
+    Examples
+    --------
+    >>> A = np.diag([1.0, -1.0])
+    >>> round(pac_bayes_bound([0.5] * 1000, A, prior=A).value, 3)
+    0.016
+    """
+    values = check_margins(margins)
+    check_probability("delta", delta)
+    A = np.asarray(model, dtype=np.float64)
+    A0 = np.zeros_like(A) if prior is None else np.asarray(prior, dtype=np.float64)
+    if A.ndim != 2 or not A.shape == A.T.shape == A0.shape or not np.isfinite([A, A0]).all():
+        raise ValueError("The model and the prior must be finite square matrices of one size.")
+    norm, prior_norm = float(np.linalg.norm(A)), float(np.linalg.norm(A0))
+    lengths = PRIOR_LENGTHS if prior_norm > 0 else (0.0,)
+    cosine = float(np.vdot(A / norm, A0 / prior_norm)) if norm > 0 and prior_norm > 0 else 0.0
+    unit_margins = values / norm if norm > 0 else np.zeros_like(values)
+    n, grid_size = len(values), len(THRESHOLDS) * len(PRIOR_WIDTHS) * len(lengths)
+    confidence = math.log(2 * grid_size * math.sqrt(n) / delta)
+
+    dimension = len(A) * (len(A) + 1) // 2
+    priors = [_nearest_prior(mu, cosine, np.array(lengths), dimension) for mu in _POSTERIOR_LENGTHS]
+    thresholds = np.array(THRESHOLDS)
+    # One row for each posterior, one column for each threshold.
+    losses = np.array(
+        [ndtr(thresholds[:, None] - mu * unit_margins).mean(axis=1) for mu in _POSTERIOR_LENGTHS]
+    )
+    budgets = [[(nearest.divergence + confidence) / n] for nearest in priors]
+    bounds = kl_inverses(losses, budgets) / ndtr(thresholds)
+    row, column = np.unravel_index(bounds.argmin(), bounds.shape)
+    training_loss = float(losses[row, column] / ndtr(thresholds[column]))
+    return RiskBound(
+        {"training_loss": training_loss, "complexity": float(bounds[row, column]) - training_loss},
+        {
+            "kl": priors[row].divergence,
+            "threshold": THRESHOLDS[column],
+            "posterior_length": float(_POSTERIOR_LENGTHS[row]),
+            "prior_length": priors[row].length,
+            "prior_width": priors[row].width,
+            "grid_size": grid_size,
+        },
+    )
+
+
+def gaussian_divergence(
+    squared_distance: ArrayLike, width: ArrayLike, dimension: int
+) -> NDArray[np.float64]:
+    """Give ``KL(N(a, I) || N(b, width^2 I))`` from ``||a - b||^2``."""
+    variance = np.square(width, dtype=np.float64)
+    spread = dimension * (1 / variance - 1 + np.log(variance))
+    divergence: NDArray[np.float64] = (np.asarray(squared_distance) / variance + spread) / 2
+    return divergence
+
+
+def _nearest_prior(
+    length: float, cosine: float, lengths: NDArray[np.float64], dimension: int
+) -> _Prior:
+    distances = (length - lengths) ** 2 + 2 * length * lengths * max(1 - cosine, 0.0)
+    nearest = int(distances.argmin())
+    divergences = gaussian_divergence(distances[nearest], PRIOR_WIDTHS, dimension)
+    best = int(divergences.argmin())
+    return _Prior(float(lengths[nearest]), PRIOR_WIDTHS[best], float(divergences[best]))

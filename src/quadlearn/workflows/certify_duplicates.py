@@ -1,0 +1,72 @@
+"""Repeated rows, the one sign of dependence that a table itself can show."""
+
+import warnings
+from itertools import pairwise
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+MANY = 0.1
+
+
+def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
+    """Warn when many rows repeat, and refuse unlabelled rows that are the labelled ones."""
+    keys = _row_keys(X)
+    _warn_of_repeats(keys, "rows")
+    if unlabeled is None:
+        return
+    fresh = _row_keys(unlabeled)
+    shared = float(np.isin(fresh, keys).mean())
+    # Few distinct values make honest rows collide, but then the labelled rows collide as well:
+    # a new row matches one of them about as often as one of them matches another.
+    expected = 1 - np.count_nonzero(np.unique(keys, return_counts=True)[1] == 1) / len(keys)
+    if np.array_equal(fresh, keys) or (shared > expected + 0.5 and len(fresh) >= 20):
+        raise ValueError(
+            f"{shared:.0%} of the unlabelled rows are also labelled rows. The disagreement bound "
+            "needs fresh rows that neither fit has seen."
+        )
+    if shared > MANY:
+        _warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", stacklevel=4)
+    _warn_of_repeats(fresh, "unlabelled rows")
+
+
+def _warn_of_repeats(keys: NDArray[np.int64], name: str) -> None:
+    repeated = 1 - len(np.unique(keys)) / len(keys)
+    if repeated > MANY:
+        _warn(f"{repeated:.0%} of the {name} are duplicates of another row.", stacklevel=5)
+
+
+def _warn(finding: str, stacklevel: int) -> None:
+    warnings.warn(
+        f"{finding} If they are copies (from oversampling, or a join) and not independent "
+        "observations that happen to agree, the guarantee does not hold.",
+        UserWarning,
+        stacklevel=stacklevel,
+    )
+
+
+def _row_keys(X: Any) -> NDArray[np.int64]:
+    """Hash each row, so that equal rows have equal keys."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+        rows = (
+            (X.indices[start:stop].astype(np.int64).tobytes(), _codes(X.data[start:stop]).tobytes())
+            for start, stop in pairwise(X.indptr)
+        )
+        return np.fromiter(map(hash, rows), dtype=np.int64)
+    if nw.dependencies.is_into_dataframe(X):
+        columns = nw.from_native(X, eager_only=True).iter_columns()
+        X = np.column_stack([_codes(column.to_numpy()) for column in columns])
+    elif isinstance(X, list | tuple) and not np.ndim(X[0]):
+        X = np.array(X, dtype=object)
+    return np.fromiter((hash(_codes(row).tobytes()) for row in np.asarray(X)), dtype=np.int64)
+
+
+def _codes(values: Any) -> NDArray[np.float64]:
+    values = np.asarray(values)
+    if values.dtype.kind in "biuf":
+        return np.asarray(values, dtype=np.float64)
+    return np.array([hash(str(value)) for value in values.ravel()], dtype=np.float64)
