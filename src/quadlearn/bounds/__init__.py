@@ -5,7 +5,9 @@ These are formulas on numbers. `quadlearn.certify` applies them so that their co
 
 from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
 from quadlearn.bounds.clipped_loss import clipped_loss_bound
+from quadlearn.bounds.closed_form import intrinsic_dimension_bound, kakade_bound, worst_case_bound
 from quadlearn.bounds.disagreement import disagreement_bound
+from quadlearn.bounds.finite_class import finite_class_complexity
 from quadlearn.bounds.holdout import holdout_bound, holdout_loss_bound
 from quadlearn.bounds.lipschitz import lipschitz_bound
 from quadlearn.bounds.margin import margin_bound
@@ -22,9 +24,11 @@ from quadlearn.bounds.rates import (
     theorem_3_rows,
 )
 from quadlearn.bounds.result import RiskBound
+from quadlearn.bounds.signs import Complexity
 from quadlearn.bounds.srm import srm_share
 
 __all__ = [
+    "Complexity",
     "Rate",
     "RiskBound",
     "clipped_loss_bound",
@@ -32,8 +36,11 @@ __all__ = [
     "corollary_1",
     "corollary_2",
     "disagreement_bound",
+    "finite_class_complexity",
     "holdout_bound",
     "holdout_loss_bound",
+    "intrinsic_dimension_bound",
+    "kakade_bound",
     "kl_inverse",
     "lemma_3",
     "lemma_4",
@@ -45,4 +52,5 @@ __all__ = [
     "theorem_2",
     "theorem_3",
     "theorem_3_rows",
+    "worst_case_bound",
 ]

@@ -146,7 +146,8 @@ class Certificate:
         if missing := [name for name in names if name not in stored]:
             raise ValueError(f"The stored certificate lacks {', '.join(missing)}.")
         values = {name: stored[name] for name in names}
-        return cls(**values | {"assumptions": tuple(values["assumptions"])}, model=model)
+        values["assumptions"] = tuple(values["assumptions"])
+        return cls(**values, model=model)
 
 
 def _round_up(value: float, scale: int = 1) -> str:

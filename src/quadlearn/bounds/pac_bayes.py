@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from quadlearn.bounds.binomial import kl_inverses
-from quadlearn.bounds.checks import check_probability
+from quadlearn.bounds.checks import check_count, check_nonnegative, check_probability
 from quadlearn.bounds.margin import check_margins
 from quadlearn.bounds.result import RiskBound
 
@@ -28,44 +28,48 @@ class _Prior:
 
 
 def pac_bayes_bound(
-    margins: ArrayLike, model: ArrayLike, prior: ArrayLike | None = None, *, delta: float = 0.05
+    margins: ArrayLike,
+    norm: float,
+    dimension: int,
+    *,
+    prior_cosine: float | None = None,
+    delta: float = 0.05,
 ) -> RiskBound:
     """Bound the error of a two-class model that was fitted on these rows.
 
-    With posterior ``N(mu A, I)`` and prior ``N(A0, tau^2 I)`` on symmetric matrices, it minimises
+    With posterior ``N(mu A, I)`` and prior ``N(A0, tau^2 I)``, it minimises
     ``klinv(mean Phi(theta - mu m), (KL + ln(2 G sqrt(n) / delta)) / n) / Phi(theta)`` over ``mu``
     and a fixed grid of ``G`` triples: the threshold ``theta``, ``tau``, and the length of ``A0``.
 
     Parameters
     ----------
     margins : array-like of shape (n,)
-        ``m = y z'Az`` on rows scaled to ``||z|| = 1``.
-    model : array-like of shape (p, p)
-        The symmetric matrix ``A``, with any offset folded in.
-    prior : array-like of shape (p, p), optional
-        The direction of ``A0``, chosen without these rows, as the preprocessing must be.
+        ``m = y z'Az`` on rows scaled to ``||z|| = 1``, with any offset folded into ``A``.
+    norm : float
+        ``||A||_F``.
+    dimension : int
+        The free entries of ``A``: ``p (p + 1) / 2`` for a symmetric matrix.
+    prior_cosine : float, optional
+        The cosine between ``A`` and the direction of ``A0``, which is chosen without these rows,
+        as the preprocessing is. Without it, ``A0 = 0``.
     delta : float
 
     Examples
     --------
-    >>> A = np.diag([1.0, -1.0])
-    >>> round(pac_bayes_bound([0.5] * 1000, A, prior=A).value, 3)
+    >>> round(pac_bayes_bound([0.5] * 1000, norm=1.0, dimension=3, prior_cosine=1.0).value, 3)
     0.016
     """
     values = check_margins(margins)
     check_probability("delta", delta)
-    A = np.asarray(model, dtype=np.float64)
-    A0 = np.zeros_like(A) if prior is None else np.asarray(prior, dtype=np.float64)
-    if A.ndim != 2 or not A.shape == A.T.shape == A0.shape or not np.isfinite([A, A0]).all():
-        raise ValueError("The model and the prior must be finite square matrices of one size.")
-    norm, prior_norm = float(np.linalg.norm(A)), float(np.linalg.norm(A0))
-    lengths = PRIOR_LENGTHS if prior_norm > 0 else (0.0,)
-    cosine = float(np.vdot(A / norm, A0 / prior_norm)) if norm > 0 and prior_norm > 0 else 0.0
+    check_count("dimension", dimension)
+    check_nonnegative(norm=norm)
+    lengths, cosine = ((0.0,), 0.0) if prior_cosine is None else (PRIOR_LENGTHS, prior_cosine)
+    if not -1 <= cosine <= 1:
+        raise ValueError(f"prior_cosine must be between -1 and 1, got {prior_cosine!r}.")
     unit_margins = values / norm if norm > 0 else np.zeros_like(values)
     n, grid_size = len(values), len(THRESHOLDS) * len(PRIOR_WIDTHS) * len(lengths)
     confidence = math.log(2 * grid_size * math.sqrt(n) / delta)
 
-    dimension = len(A) * (len(A) + 1) // 2
     priors = [_nearest_prior(mu, cosine, np.array(lengths), dimension) for mu in _POSTERIOR_LENGTHS]
     thresholds = np.array(THRESHOLDS)
     # One row for each posterior, one column for each threshold.
@@ -102,7 +106,7 @@ def gaussian_divergence(
 def _nearest_prior(
     length: float, cosine: float, lengths: NDArray[np.float64], dimension: int
 ) -> _Prior:
-    distances = (length - lengths) ** 2 + 2 * length * lengths * max(1 - cosine, 0.0)
+    distances = (length - lengths) ** 2 + 2 * length * lengths * (1 - cosine)
     nearest = int(distances.argmin())
     divergences = gaussian_divergence(distances[nearest], PRIOR_WIDTHS, dimension)
     best = int(divergences.argmin())

@@ -1,0 +1,45 @@
+"""The intrinsic dimension."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from quadlearn.bounds.samples import check_samples
+from quadlearn.linalg.arrays import row_slices
+from quadlearn.problem.design import chunk_rows
+
+_DENSE_EIGENVALUES = 2048
+
+
+def intrinsic_dimension(X: Any) -> float:
+    """Give ``tr(S) / ||S||_2`` for the second moment ``S = X'X / n``.
+
+    It runs from 1, when one direction holds all the energy, to d, when all hold the same. The rows
+    are not centred. Unless n is many times the result, it underestimates the population's value.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        When both n and d are over 2,048, the norm comes from an iterative solver.
+
+    Examples
+    --------
+    >>> intrinsic_dimension([[2, 0], [0, 1]])
+    1.25
+    """
+    X, _ = check_samples(X)
+    tall = X if X.shape[0] >= X.shape[1] else X.T
+    if not (X.count_nonzero() if sparse.issparse(X) else X.any()):
+        raise ValueError("Every entry of X is 0, so it has no intrinsic dimension.")
+    if tall.shape[1] > _DENSE_EIGENVALUES:
+        X = X.astype(np.float64, copy=False)
+        trace = (X * X).sum() if sparse.issparse(X) else np.linalg.norm(X) ** 2
+        top = svds(X, k=1, return_singular_vectors=False, random_state=0)[0] ** 2
+    else:
+        blocks = (tall[rows].astype(float) for rows in row_slices(tall.shape[0], chunk_rows(tall)))
+        gram: Any = sum(block.T @ block for block in blocks)
+        trace = gram.trace()
+        top = np.linalg.eigvalsh(gram.toarray() if sparse.issparse(gram) else gram)[-1]
+    return float(np.clip(trace / top, 1, tall.shape[1]))
