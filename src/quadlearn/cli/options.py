@@ -1,0 +1,31 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from quadlearn.io.tables.options import ColumnOptions, ReadOptions
+
+Data = Annotated[
+    Path,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="A table: CSV or TSV (also gzipped), Parquet, xlsx, LIBSVM, .npy or .npz; - is stdin.",
+    ),
+]
+ModelFile = Annotated[Path, Parameter(help="A saved model.")]
+Target = Annotated[
+    str | None,
+    Parameter(help="The column to predict: its name, or its position from 1 (-1 is the last)."),
+]
+Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page here.")]
+Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print one JSON object.")]
+Seed = Annotated[int, Parameter(help="The seed of every random choice.")]
+Switch = Annotated[bool, Parameter(negative=())]
+Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading the file")]
+Columns = Annotated[ColumnOptions, Parameter(name="*", group="Columns", negative=())]
+
+AUTO_READING = ReadOptions()
+AUTO_COLUMNS = ColumnOptions()

@@ -1,0 +1,107 @@
+"""`quadlearn predict`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from quadlearn.cli.options import AUTO_READING, Data, Json, ModelFile, Output, Reading, Switch
+from quadlearn.cli.output import json_text, print_json, print_notes, printable
+from quadlearn.io.atomic import atomic_write, check_writable
+from quadlearn.io.tables.writer import csv_text, spreadsheet_safe
+
+if TYPE_CHECKING:
+    from quadlearn.workflows.predict import Predictions
+
+
+def predict(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    output: Output = None,
+    proba: Switch = False,
+    id_column: Annotated[str | None, Parameter(name="--id")] = None,
+    json: Json = False,
+    reading: Reading = AUTO_READING,
+) -> None:
+    """Write a CSV with one prediction for each row, in order.
+
+    Parameters
+    ----------
+    output
+        Write the CSV here, not to stdout.
+    proba
+        Add each class's probability.
+    id_column
+        A column to copy into the result.
+    """
+    from quadlearn.io.model_file import load
+    from quadlearn.workflows.predict import predict_file
+
+    output = None if str(output) == "-" else output
+    if output is not None:
+        check_writable(output, inputs=(model, data))
+    notes: list[str] = []
+    batches = predict_file(
+        load(model), data, notes, id_column=id_column, probabilities=proba, reading=reading
+    )
+    with _destination(output) as stream:
+        if json and output is None:
+            _write_json(batches, stream, notes)
+        else:
+            on_screen = output is None and sys.stdout.isatty()
+            rows = _write_csv(batches, stream, notes, on_screen=on_screen)
+    print_notes(notes)
+    if json and output is not None:
+        print_json({"rows": rows, "output": output, "notes": notes})
+
+
+@contextmanager
+def _destination(output: Path | None) -> Iterator[IO[bytes]]:
+    """A bad row late in the file must not leave half a result, even on stdout."""
+    if output is not None:
+        with atomic_write(output) as stream:
+            yield stream
+        return
+    with tempfile.SpooledTemporaryFile(2**24) as held:
+        yield held
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
+
+
+def _write_csv(
+    batches: Iterable["Predictions"], stream: IO[bytes], notes: list[str], *, on_screen: bool
+) -> int:
+    count = guarded = 0
+    for batch in batches:
+        rows = list(zip(*batch.columns, strict=True))
+        text = csv_text(rows if count else [batch.names, *rows])
+        if on_screen:
+            text = "\n".join(map(printable, text.split("\n")))
+        stream.write(text.encode("utf-8", "backslashreplace"))
+        count += len(rows)
+        cells = (cell for c in batch.columns if isinstance(c[0], str) for cell in c)
+        guarded += sum(spreadsheet_safe(cell) != cell for cell in cells)
+    if guarded:
+        notes.append(
+            f"Put an apostrophe before {guarded:,} of the cells, which a spreadsheet would run as "
+            "formulas. With --json and no -o they are printed unchanged."
+        )
+    return count
+
+
+def _write_json(batches: Iterable["Predictions"], stream: IO[bytes], notes: list[str]) -> None:
+    stream.write(b'{"predictions": [')
+    count = 0
+    for batch in batches:
+        for row in zip(*batch.columns, strict=True):
+            record = json_text(dict(zip(batch.names, row, strict=True)))
+            stream.write(f"{',' if count else ''}\n  {record}".encode())
+            count += 1
+    stream.write(f'\n], "rows": {count}, "notes": {json_text(notes)}}}\n'.encode())

@@ -1,0 +1,131 @@
+"""A table encoder and an estimator as one model."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.estimators.table_data import Origin, Table
+from quadlearn.estimators.table_encoder import TableEncoder
+
+
+def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
+    return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
+
+
+class TableModel(MetaEstimatorMixin, BaseEstimator):
+    """Fit an estimator to a data frame with text and empty cells. The command line fits these.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier or regressor. It is cloned, and fitted on the encoded rows.
+    encoder : TableEncoder, optional
+        How to encode the columns; `TableEncoder()` by default.
+
+    Attributes
+    ----------
+    encoder_ : TableEncoder
+    estimator_ : estimator
+        The fitted parts. The estimator's fitted attributes, such as `classes_`, `rank_` and
+        `relative_gap_`, can also be read from this model.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The table's columns, before encoding.
+
+    Examples
+    --------
+    >>> from quadlearn import QuadraticClassifier
+    >>> rows = [[size, colour] for size in (-2.0, -1.0, 1.0, 2.0) for colour in ("red", "blue")]
+    >>> labels = [(size > 0) == (colour == "red") for size, colour in rows]
+    >>> model = TableModel(QuadraticClassifier()).fit(rows, labels)
+    >>> model.predict([[1.5, "Red"], [1.5, "blue"]]).tolist()
+    [True, False]
+    """
+
+    def __init__(self, estimator: Any, *, encoder: TableEncoder | None = None) -> None:
+        self.estimator = estimator
+        self.encoder = encoder
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Learn the encoding from `X`, of shape (n_rows, n_columns), and fit the estimator.
+
+        `sample_weight` and `fit_params` go to the estimator; the encoding counts each row once.
+        """
+        self.__dict__.pop("certificate_", None)
+        if sample_weight is not None:
+            fit_params["sample_weight"] = sample_weight
+        encoder = self._new_encoder().fit(X)
+        estimator = clone(self.estimator).fit(encoder._encode(X), y, **fit_params)
+        return self._adopt(encoder, estimator, X.origin if isinstance(X, Table) else None)
+
+    def _new_encoder(self) -> TableEncoder:
+        encoder: TableEncoder = TableEncoder() if self.encoder is None else clone(self.encoder)
+        return encoder
+
+    def _adopt(self, encoder: TableEncoder, estimator: Any, origin: Origin | None) -> Self:
+        """Take parts that were fitted elsewhere, as when rows are streamed."""
+        self.encoder_, self.estimator_, self._origin = encoder, estimator, origin
+        return self
+
+    def _encode(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.encoder_._encode(X)
+
+    def predict(self, X: Any) -> Any:
+        """Predict each row of `X`. A frame's columns are matched by name."""
+        rows = self._encode(X)
+        return self.estimator_.predict(rows)
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Any:
+        """Class probabilities, of shape (n_rows, n_classes)."""
+        rows = self._encode(X)
+        return self.estimator_.predict_proba(rows)
+
+    @available_if(_estimator_has("decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
+        rows = self._encode(X)
+        return self.estimator_.decision_function(rows)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
+        rows = self._encode(X)
+        return float(self.estimator_.score(rows, y, sample_weight=sample_weight))
+
+    @available_if(_estimator_has("polynomial"))
+    def polynomial(self, output: int = 0) -> Any:
+        """The estimator's `(A, w, b)`, over `encoder_.get_feature_names_out()`."""
+        check_is_fitted(self)
+        return self.estimator_.polynomial(output)
+
+    @available_if(_estimator_has("top_interactions"))
+    def top_interactions(self, n: int = 10, **options: Any) -> Any:
+        """The estimator's strongest interactions, under the names of the encoded features."""
+        check_is_fitted(self)
+        names = self.encoder_.get_feature_names_out().tolist()
+        return self.estimator_.top_interactions(n, feature_names=names, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        # A certificate of the estimator alone would not cover what the encoder learned.
+        if name.endswith("_") and not name.startswith("_") and name != "certificate_":
+            is_about_input = name in ("n_features_in_", "feature_names_in_")
+            part = vars(self).get("encoder_" if is_about_input else "estimator_")
+            if hasattr(part, name):
+                return getattr(part, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags = deepcopy(inner.classifier_tags)
+        tags.regressor_tags = deepcopy(inner.regressor_tags)
+        tags.target_tags = deepcopy(inner.target_tags)
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = inner.input_tags.sparse
+        return tags

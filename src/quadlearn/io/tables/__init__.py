@@ -1,0 +1,1 @@
+"""One reader for every table format, and the CSV writer."""

@@ -1,0 +1,151 @@
+"""Line up a new file's columns with those that a model was fitted on."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
+
+from quadlearn.estimators.table_data import Origin, Table, locate
+from quadlearn.estimators.table_encoder import TableEncoder
+from quadlearn.estimators.table_model import TableModel
+from quadlearn.estimators.table_rules import NumberRule, SetAside
+from quadlearn.estimators.table_text import counted, listed, quoted
+from quadlearn.io.atomic import StrPath
+from quadlearn.io.tables.options import ReadOptions
+from quadlearn.io.tables.reader import read_table
+
+
+class Matcher:
+    """Turns tables into the rows that a model's estimator takes, and keeps count of what it did.
+
+    The model is a `TableModel`, or an estimator that was fitted on numbers in Python.
+    """
+
+    def __init__(self, model: Any) -> None:
+        if not (is_classifier(model) or is_regressor(model)):
+            raise ValueError(f"The saved {type(model).__name__} does not make predictions.")
+        self._is_bare = not isinstance(model, TableModel)
+        self.estimator = model if self._is_bare else model.estimator_
+        if not get_tags(self.estimator).input_tags.two_d_array:
+            raise ValueError(f"A {type(self.estimator).__name__} takes matrices, not table rows.")
+        self._encoder: TableEncoder = _numbers_only(model) if self._is_bare else model.encoder_
+        self._by_name = hasattr(model, "feature_names_in_")
+        self._origin: Origin | None = None if self._is_bare else model._origin
+        self.target = self._origin and self._origin.target
+        self.tally: Counter[tuple[str, str]] = Counter()
+        self._notes: list[str] = []
+
+    @property
+    def needed(self) -> list[str]:
+        """The names of the columns that the model reads."""
+        rules = self._encoder.rules_ if self._by_name else ()
+        return [rule.name for rule in rules if not isinstance(rule, SetAside)]
+
+    def target_in(self, table: Table) -> str | None:
+        """The column of `table` that holds what the model predicts, if that can be told."""
+        origin = self._origin
+        if origin is None or table.matrix is not None:
+            return table.default_target
+        if self._by_name and table.named:
+            j = locate(table.names, [origin.target])[0]
+            return table.default_target if j is None else table.names[j]
+        same_layout = len(table.names) == len(origin.columns)
+        return table.names[origin.columns.index(origin.target)] if same_layout else None
+
+    def features(self, table: Table, others: Sequence[str] = ()) -> Table:
+        """The model's input. Where columns go by position, `others` are known not to be part."""
+        if table.matrix is not None or (self._by_name and table.named):
+            return table
+        if (self._by_name or table.named) and not self._notes:
+            self._notes.append("Matched columns by position, as the model or file has no names.")
+        others = [*others, table.default_target or ""]
+        return _by_position(table, self._encoder._input_names(), self._origin, others)
+
+    def encode(self, table: Table, others: Sequence[str] = ()) -> Any:
+        if table.matrix is not None and self._is_bare and self._encoder.rules_:
+            # Only the file can say where its indices start, and its first rows decide.
+            first = int(not (table.matrix.indices == 0).any())
+            self._encoder.rules_, self._encoder._first_index = (), first
+            self._notes.append(f"Took index {first} as the model's first feature.")
+        return self._encoder._encode(self.features(table, others), self.tally)
+
+    def predict(self, rows: Any, method: str = "predict") -> Any:
+        """Run the estimator on encoded rows."""
+        with warnings.catch_warnings():
+            # The columns were matched by name before they became an array.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return getattr(self.estimator, method)(rows)
+
+    def notes(self) -> list[str]:
+        """What has been assumed, filled in or ignored so far."""
+        return self._notes + describe_tally(self.tally)
+
+
+def describe_tally(tally: Counter[tuple[str, str]]) -> list[str]:
+    """Put the encoder's counts of cells that needed help into sentences."""
+    notes = []
+    for event, sentence in (
+        ("filled", "Filled missing cells with the training median in {}."),
+        ("unseen", "Ignored categories that the training rows did not have in {}."),
+    ):
+        found = [
+            f"{quoted(name)} ({n:,})" for (name, kind), n in tally.items() if kind == event and n
+        ]
+        if found:
+            notes.append(sentence.format(listed(found)))
+    if beyond := tally["", "beyond"]:
+        notes.append(f"Ignored {counted(beyond, 'value')} at indices that the model does not have.")
+    return notes
+
+
+def _by_position(
+    table: Table, inputs: Sequence[str], origin: Origin | None, others: Sequence[str]
+) -> Table:
+    """The table is either the model's inputs alone, or laid out like the training file."""
+    for candidate in (table.without(others), table):
+        if len(candidate.names) == len(inputs):
+            return candidate.renamed(inputs)
+        if origin is not None and len(table.names) == len(origin.columns):
+            return table.renamed(origin.columns).without([origin.target, origin.weight or ""])
+    raise ValueError(
+        f"{table.source} cannot be matched to the model by column names, nor by position: it has "
+        f"{counted(len(table.names), 'column')}, and the model takes {len(inputs):,} "
+        f"({listed(map(quoted, inputs))})."
+    )
+
+
+def _numbers_only(estimator: Any) -> TableEncoder:
+    """An encoder that reads the estimator's features as numbers, and fills nothing in."""
+    encoder = TableEncoder()
+    encoder.n_features_in_, encoder._first_index = estimator.n_features_in_, 0
+    names = [f"x{j}" for j in range(estimator.n_features_in_)]
+    if hasattr(estimator, "feature_names_in_"):
+        names = encoder.feature_names_in_ = estimator.feature_names_in_
+    encoder.rules_ = tuple(NumberRule(name, math.nan) for name in names)
+    return encoder
+
+
+def read_like(path: StrPath, training: Table, *, reading: ReadOptions | None = None) -> Table:
+    """Read more rows of the kind in `training`, with or without a target."""
+    table = read_table(path, reading, training.names if training.named else ())
+    if table.matrix is not None:
+        return table.without(table.names)
+    if not (table.named and training.named):
+        return _by_position(table, training.names, training.origin, [])
+    found = zip(training.names, locate(table.names, training.names), strict=True)
+    return table.selected({name: j for name, j in found if j is not None})
+
+
+def read_for_model(model: Any, path: StrPath, *, reading: ReadOptions | None = None) -> Any:
+    """Read a file as input for `model.predict`: a table for a `TableModel`, or else a matrix."""
+    matcher = Matcher(model)
+    table = read_table(path, reading, matcher.needed)
+    rows = matcher.encode(table)
+    if not isinstance(model, TableModel):
+        return rows
+    return replace(matcher.features(table), notes=(*table.notes, *matcher.notes()))
