@@ -17,8 +17,10 @@ from quadlearn.workflows.certify_refusals import (
     check_fresh,
     check_targets,
     check_task,
+    is_own,
     refuse_weights,
 )
+from quadlearn.workflows.certify_uniform import check_covered, refit_and_bound
 from quadlearn.workflows.splitting import count_rows, split_rows, take_rows
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
@@ -102,18 +104,20 @@ def certify(
     check_fresh(estimator, model)
     rng = np.random.default_rng(random_state)
     train, test = split_rows(len(y), _TEST_SIZES[method] if test_size is None else test_size, rng)
-    # CHECK
+    if method in ("pac_bayes", "margin"):
+        check_covered(model, method, y)
     warn_of_duplicates(X, unlabeled)
 
     model.fit(take_rows(X, train), y[train])
     assumptions = [_INDEPENDENT, _ONE_ATTEMPT]
     if method == "holdout":
-        bound = bound_by_holdout(model, take_rows(X, test), y[test], delta, y_range)
+        bound = bound_by_holdout(model.predict(take_rows(X, test)), y[test], delta, y_range)
     elif method == "disagreement":
         partial, model = model, clone(estimator).fit(X, y)
         bound = bound_by_disagreement(model, partial, take_rows(X, test), y[test], unlabeled, delta)
         assumptions.append(_UNLABELED)
-    # UNIFORM
+    else:
+        bound = refit_and_bound(model, X, y, test, method, delta, y_range, rng)
     return _issue(model, bound, method, delta, y, len(test), y_range, assumptions)
 
 
@@ -162,7 +166,18 @@ def certify_fitted(
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
     warn_of_duplicates(X_test)
-    bound = bound_by_holdout(model, X_test, y, delta, y_range)
+    return certify_predictions(model, model.predict(X_test), y, delta, y_range)
+
+
+def certify_predictions(
+    model: Any,
+    predictions: Any,
+    y: NDArray[Any],
+    delta: float = 0.05,
+    y_range: tuple[float, float] | None = None,
+) -> Certificate:
+    """Give the hold-out certificate from `model`'s predictions on rows that it never saw."""
+    bound = bound_by_holdout(predictions, y, delta, y_range)
     return _issue(model, bound, "holdout", delta, y, len(y), y_range, [_INDEPENDENT, _VOUCHED])
 
 
@@ -210,6 +225,6 @@ def _issue(
         model=model,
     )
     # Another library's fit would not remove the attribute, and it would outlive its truth.
-    if type(model).__module__.startswith("quadlearn."):
+    if is_own(model):
         model.certificate_ = certificate
     return certificate

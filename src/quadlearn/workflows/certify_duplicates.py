@@ -1,6 +1,7 @@
 """Repeated rows, the one sign of dependence that a table itself can show."""
 
 import warnings
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,9 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from quadlearn.estimators.table_data import Table, locate
+from quadlearn.linalg.arrays import to_host
 
 MANY = 0.1
 
@@ -18,7 +22,7 @@ def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
     _warn_of_repeats(keys, "rows")
     if unlabeled is None:
         return
-    fresh = _row_keys(unlabeled)
+    fresh = _row_keys(_same_columns(unlabeled, X))
     shared = float(np.isin(fresh, keys).mean())
     # Few distinct values make honest rows collide, but then the labelled rows collide as well:
     # a new row matches one of them about as often as one of them matches another.
@@ -48,8 +52,26 @@ def _warn(finding: str, stacklevel: int) -> None:
     )
 
 
+def _same_columns(rows: Any, X: Any) -> Any:
+    """Drop and reorder columns as a model would, so that a target column cannot hide a copy."""
+    if isinstance(rows, Table) and isinstance(X, Table) and rows.named and X.named:
+        found = [j for j in locate(rows.names, X.names) if j is not None]
+        columns = tuple(rows.columns[j] for j in found)
+        return replace(rows, names=tuple(rows.names[j] for j in found), columns=columns)
+    if nw.dependencies.is_into_dataframe(rows) and nw.dependencies.is_into_dataframe(X):
+        frame, names = (
+            nw.from_native(rows, eager_only=True),
+            nw.from_native(X, eager_only=True).columns,
+        )
+        if set(names) <= set(frame.columns):
+            return frame[:, [frame.columns.index(name) for name in names]].to_native()
+    return rows
+
+
 def _row_keys(X: Any) -> NDArray[np.int64]:
     """Hash each row, so that equal rows have equal keys."""
+    if isinstance(X, Table):
+        return X.row_keys()
     if sparse.issparse(X):
         X = X.tocsr()
         rows = (
@@ -62,7 +84,9 @@ def _row_keys(X: Any) -> NDArray[np.int64]:
         X = np.column_stack([_codes(column.to_numpy()) for column in columns])
     elif isinstance(X, list | tuple) and not np.ndim(X[0]):
         X = np.array(X, dtype=object)
-    return np.fromiter((hash(_codes(row).tobytes()) for row in np.asarray(X)), dtype=np.int64)
+    return np.fromiter(
+        (hash(_codes(row).tobytes()) for row in np.asarray(to_host(X))), dtype=np.int64
+    )
 
 
 def _codes(values: Any) -> NDArray[np.float64]:

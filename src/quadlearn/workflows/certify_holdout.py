@@ -13,12 +13,12 @@ from quadlearn.bounds.result import RiskBound
 
 
 def bound_by_holdout(
-    model: Any, X: Any, y: NDArray[Any], delta: float, y_range: tuple[float, float] | None
+    predictions: Any, y: NDArray[Any], delta: float, y_range: tuple[float, float] | None
 ) -> RiskBound:
-    """Bound the loss of `model` from rows that it never saw."""
+    """Bound a model's loss from its predictions on rows that it never saw."""
     if y_range is None:
-        return holdout_bound(_differences(model.predict(X), y), len(y), delta)
-    losses = clipped_squared_errors(column_or_1d(model.predict(X)), y, y_range)
+        return holdout_bound(_differences(predictions, y), len(y), delta)
+    losses = clipped_squared_errors(column_or_1d(predictions), y, y_range)
     return holdout_loss_bound(losses, (y_range[1] - y_range[0]) ** 2, delta)
 
 

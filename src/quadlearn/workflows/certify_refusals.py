@@ -95,7 +95,14 @@ def check_fresh(estimator: Any, cloned: Any) -> None:
         )
 
 
+def is_own(estimator: Any) -> bool:
+    """Whether this is one of this library's estimators, and not a user's subclass of one."""
+    return type(estimator).__module__.startswith("quadlearn.")
+
+
 def _is_fitted(estimator: Any) -> bool:
+    if is_own(estimator) and hasattr(estimator, "__sklearn_is_fitted__"):
+        return bool(estimator.__sklearn_is_fitted__())
     # check_is_fitted will not do: it calls every stateless transformer fitted.
     state = getattr(estimator, "__dict__", {})
     return any(name.endswith("_") and not name.startswith("__") for name in state)

@@ -1,0 +1,85 @@
+"""`quadlearn certify`."""
+
+from pathlib import Path
+from typing import Literal
+
+from quadlearn.cli.fit import AUTO_SETTINGS, Settings
+from quadlearn.cli.options import (
+    AUTO_COLUMNS,
+    AUTO_READING,
+    Columns,
+    Data,
+    Json,
+    Output,
+    Reading,
+    Report,
+    Seed,
+    Target,
+)
+from quadlearn.cli.output import note, print_json, print_notes, say
+from quadlearn.io.atomic import check_writable
+
+
+def certify(
+    data: Data,
+    /,
+    *,
+    target: Target = None,
+    method: Literal["holdout", "disagreement", "pac_bayes", "margin"] = "holdout",
+    delta: float = 0.05,
+    test_size: float | None = None,
+    unlabeled: Path | None = None,
+    y_range: tuple[float, float] | None = None,
+    output: Output = None,
+    report: Report = None,
+    seed: Seed = 0,
+    json: Json = False,
+    settings: Settings = AUTO_SETTINGS,
+    columns: Columns = AUTO_COLUMNS,
+    reading: Reading = AUTO_READING,
+) -> None:
+    """Fit a model, and prove a bound on its error on new rows.
+
+    Parameters
+    ----------
+    method
+        holdout is the tightest. The others are about a model fitted on all rows.
+    delta
+        The chance that the bound may fail.
+    test_size
+        The share or number of rows to certify on: 0.2, but 0.5 for pac_bayes and 0.8 for margin.
+    unlabeled
+        A table of fresh rows, which needs no target, for the disagreement method.
+    y_range
+        For regression: LOW HIGH, known in advance. Predictions and targets are clipped to it.
+    output
+        Save the model here, with its certificate.
+    """
+    from quadlearn.io.model_file import save
+    from quadlearn.workflows.certify_file import certify_file
+
+    for path in filter(None, (output, report)):
+        check_writable(path, inputs=(data, unlabeled))
+    if output is not None and report is not None and output.resolve() == report.resolve():
+        raise ValueError(f"--output and --report both name {output}.")
+    certificate, notes = certify_file(
+        data,
+        target,
+        method=method,
+        delta=delta,
+        test_size=test_size,
+        unlabeled=unlabeled,
+        y_range=y_range,
+        seed=seed,
+        options=settings,
+        reading=reading,
+        columns=columns,
+    )
+    if output is not None:
+        save(certificate.model, output)
+    print_notes(notes)
+    if json:
+        print_json(certificate.to_dict() | {"notes": notes, "output": output})
+    else:
+        say(certificate)
+    note("No model was saved: give -o MODEL to keep it." if output is None else f"Saved {output}.")

@@ -1,0 +1,64 @@
+"""`quadlearn diagnose`."""
+
+from typing import Literal
+
+from quadlearn.cli.options import (
+    AUTO_COLUMNS,
+    AUTO_READING,
+    Columns,
+    Data,
+    Json,
+    Reading,
+    Report,
+    Seed,
+)
+from quadlearn.cli.output import print_json, print_notes, say
+from quadlearn.io.atomic import check_writable
+
+
+def diagnose(
+    data: Data,
+    /,
+    *,
+    target: str | None = None,
+    gap: float = 0.05,
+    radius: float = 1.0,
+    delta: float = 0.05,
+    method: Literal["closed_form", "monte_carlo"] = "closed_form",
+    report: Report = None,
+    seed: Seed = 0,
+    json: Json = False,
+    columns: Columns = AUTO_COLUMNS,
+    reading: Reading = AUTO_READING,
+) -> None:
+    """Measure a table's spectrum, intrinsic dimension and complexity, and give advice.
+
+    Parameters
+    ----------
+    target
+        A column to leave out, because it is the one to predict.
+    gap
+        Say how many rows would bring a bound this close to the measured error.
+    radius
+        The norm of the models that this count is for.
+    delta
+        The chance that such a bound may fail.
+    method
+        Upper bounds on the complexities, or slower estimates of their true values.
+    """
+    from quadlearn.workflows.diagnose import diagnose as diagnose_rows
+    from quadlearn.workflows.labelled import read_features
+
+    if columns.weight is not None:
+        raise ValueError("A diagnosis counts each row once. Leave the weights out with --drop.")
+    if report is not None:
+        check_writable(report, inputs=(data,))
+    _, X, notes = read_features(data, target, reading=reading, columns=columns)
+    print_notes(notes)
+    diagnosis = diagnose_rows(
+        X, gap=gap, radius=radius, delta=delta, method=method, random_state=seed
+    )
+    if json:
+        print_json(diagnosis.to_dict() | {"notes": notes})
+    else:
+        say(diagnosis)

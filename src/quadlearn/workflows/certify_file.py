@@ -1,0 +1,59 @@
+"""Certify a model of a table on disk."""
+
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.io.atomic import StrPath
+from quadlearn.io.tables.options import ColumnOptions, ReadOptions
+from quadlearn.workflows.certify import Method, certify
+from quadlearn.workflows.fit_estimator import make_estimator
+from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.workflows.labelled import read_labelled
+from quadlearn.workflows.matching import read_like
+
+
+def certify_file(
+    path: StrPath,
+    target: str | None,
+    *,
+    method: Method,
+    delta: float,
+    test_size: float | None,
+    unlabeled: StrPath | None,
+    y_range: tuple[float, float] | None,
+    seed: int,
+    options: ModelOptions,
+    reading: ReadOptions,
+    columns: ColumnOptions,
+) -> tuple[Certificate, tuple[str, ...]]:
+    """Give the certificate of a `TableModel`, and notes on how the files were read."""
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"--seed must be between 0 and {2**32 - 1}, not {seed}.")
+    if columns.weight is not None:
+        raise ValueError("--weight cannot be certified: every bound counts each row as one draw.")
+    if (method == "disagreement") != (unlabeled is not None):
+        raise ValueError(
+            "--method disagreement and --unlabeled go together: that method needs a table of "
+            "fresh rows, and no other uses one."
+        )
+    data = read_labelled(path, target, reading=reading, columns=columns)
+    if (data.task == "regression") != (y_range is not None):
+        raise ValueError(
+            f"This is {data.task}, and --y-range LOW HIGH is needed for regression and only for "
+            "it. Predictions and targets are clipped to that range, which must come from what you "
+            "know of the target and not from these rows. --task changes the task."
+        )
+    fresh = None if unlabeled is None else read_like(unlabeled, data.X, reading=reading)
+    certificate = certify(
+        data.model(make_estimator(options, data.task, seed)),
+        data.X,
+        data.y,
+        delta,
+        method,
+        test_size=int(test_size)
+        if test_size and test_size > 1 and test_size % 1 == 0
+        else test_size,
+        unlabeled=fresh,
+        y_range=y_range,
+        random_state=seed,
+    )
+    notes = (*data.notes, *certificate.model.encoder_.notes_, *(fresh.notes if fresh else ()))
+    return certificate, notes
