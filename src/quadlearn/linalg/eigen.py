@@ -1,10 +1,14 @@
 """Eigenpairs of symmetric matrices that are given as factors or as products."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from quadlearn.linalg.arrays import Floats
+
+Multiply = Callable[[list[Floats]], list[Floats]]
+"""Multiplies one set of row vectors by each of several symmetric matrices, in one pass."""
 
 
 def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -18,15 +22,54 @@ def orthonormalise(vectors: Floats, against: Floats) -> Floats:
     """An orthonormal basis of what `vectors` add to the orthonormal rows `against`."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     vectors = vectors / np.where(lengths > 0, lengths, 1)
-    noise = 100 * np.finfo(vectors.dtype).eps
     # The second round removes the rounding error that the first one magnifies.
     for _ in range(2):
         vectors = vectors - (vectors @ against.T) @ against
         variances, rotation = np.linalg.eigh(vectors @ vectors.T)
-        keep = variances > noise
+        keep = variances > 1e-13
         vectors = (rotation[:, keep] / np.sqrt(variances[keep])).T @ vectors
     return vectors
 
 
-Multiply = Callable[[list[Floats]], list[Floats]]
-"""Multiplies one set of row vectors by each of several symmetric matrices, in one pass."""
+@dataclass(frozen=True)
+class Compression:
+    """A symmetric matrix `G` as seen from a subspace: `matrix = basis @ G @ basis.T`."""
+
+    basis: Floats
+    matrix: Floats
+
+
+def block_lanczos(
+    multiply: Multiply, known: list[Floats], starts: Sequence[Floats], steps: int
+) -> list[Compression]:
+    """Compress each matrix to the span of its `known` rows and of a Krylov space outside them.
+
+    `known` must be orthonormal, and comes first in the basis. Eigenvalues of a compression lie
+    inside the true spectrum, so its norm is an estimate from below.
+    """
+    sizes = [len(own) + steps * len(start) for own, start in zip(known, starts, strict=True)]
+    bases = [np.empty((size, starts[0].shape[1])) for size in sizes]
+    matrices = [np.zeros((size, size)) for size in sizes]
+    filled = [0] * len(known)
+    newest, pending = known, starts
+    for step in range(steps + 1):
+        images = multiply(newest)
+        for k, (vectors, image) in enumerate(zip(newest, images, strict=True)):
+            added = slice(filled[k], filled[k] + len(vectors))
+            filled[k] = added.stop
+            bases[k][added] = vectors
+            matrices[k][added, : added.stop] = image @ bases[k][: added.stop].T
+        if step < steps:
+            newest = [
+                orthonormalise(vectors, basis[:count])
+                for vectors, basis, count in zip(
+                    images if step else pending, bases, filled, strict=True
+                )
+            ]
+    lower = [
+        np.tril(matrix[:count, :count]) for matrix, count in zip(matrices, filled, strict=True)
+    ]
+    return [
+        Compression(basis[: len(half)], half + np.tril(half, -1).T)
+        for basis, half in zip(bases, lower, strict=True)
+    ]

@@ -58,12 +58,10 @@ class LocalParts(Generic[Part]):
     def reduce(self, function: Callable[[Part], Total]) -> Total:
         return total(map(function, self.items))
 
-    def expand(self, function: Callable[[Part], Sequence[Other]]) -> "LocalParts[Other]":
+    def expand(self, function: Callable[[Part], Sequence[Other]]) -> Parts[Other]:
         return LocalParts([new for item in self.items for new in function(item)])
 
-    def update(
-        self, function: Callable[[Part], tuple[Other, Total]]
-    ) -> "tuple[LocalParts[Other], Total]":
+    def update(self, function: Callable[[Part], tuple[Other, Total]]) -> tuple[Parts[Other], Total]:
         updated: list[Other] = []
 
         def visit(item: Any) -> Total:

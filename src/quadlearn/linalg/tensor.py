@@ -13,7 +13,7 @@ def power_size(dimension: int, order: int) -> int:
     return comb(dimension + order - 1, order)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def triangle(dimension: int) -> tuple[Integers, Integers, Floats]:
     """Rows and columns of the upper triangle, and the factors that keep the Frobenius norm."""
     first, second = np.triu_indices(dimension)

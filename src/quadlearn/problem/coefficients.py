@@ -71,9 +71,10 @@ class Spectral:
     def select(self, keep: Array) -> "Spectral":
         return Spectral(self.vectors[keep], self.values[keep], self.outputs[keep], self.n_outputs)
 
-    def strongest(self, rank: int) -> "Spectral":
-        """The first `rank` directions of each output."""
-        return Spectral.stack([(values[:rank], vectors[:rank]) for values, vectors in self.pairs()])
+    def strongest(self, counts: int | Integers) -> "Spectral":
+        """The first `counts` directions of each output."""
+        place = np.arange(len(self.values)) - np.searchsorted(self.outputs, self.outputs)
+        return self.select(place < np.broadcast_to(counts, self.n_outputs)[self.outputs])
 
     def joined(self, other: "Spectral") -> "Spectral":
         """The sum of two models."""

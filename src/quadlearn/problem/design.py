@@ -16,6 +16,8 @@ from quadlearn.linalg.arrays import (
     cast,
     is_foreign,
     row_slices,
+    take_rows,
+    to_host,
 )
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.problem.features import FeatureMap, Space
@@ -27,7 +29,8 @@ CHUNK_NUMBERS = 2**22
 """Rows are read in chunks of about this many numbers."""
 # Rows are kept ready in a precision only while all of them take less than this.
 _CACHE_BYTES = 2**29
-_FULL_MATRIX_DIMENSION = 2048
+_WIDE_SPARSE_DIMENSION = 1024
+_WIDE_DENSE_DIMENSION = 4097
 
 
 @dataclass(frozen=True)
@@ -109,12 +112,10 @@ class Design:
     n_outputs: int
     row_numbers: float
     """The mean count of stored numbers in a row, which sets the cost of a pass."""
-    sparse: bool = False
-
-    @property
-    def wide(self) -> bool:
-        """Whether p x p matrices are too large to form."""
-        return self.space.dimension > _FULL_MATRIX_DIMENSION
+    wide: bool
+    """Whether p x p matrices are too large to form."""
+    seed: int = 0
+    """Seeds samples of the rows, and the starts of iterative eigensolvers."""
 
     def reduce(self, function: Callable[[Batch], Total], precision: Precision = "float64") -> Total:
         """The sum of `function` over the blocks, on the host."""
@@ -132,6 +133,26 @@ class Design:
         blocks, total = self.blocks.update(visit)
         return replace(self, blocks=blocks), total
 
+    def sample(self, stride: int) -> "Design":
+        """About one row in `stride`, drawn from each block where it is."""
+        kept = _kept_precisions(self.n_rows / stride * self.row_numbers, _CACHE_BYTES)
+        seed = self.seed
+
+        def draw(block: Block) -> tuple[Block, tuple[int, float]]:
+            count = block.weights.shape[0]
+            random = np.random.default_rng([seed, count])
+            index = np.sort(random.choice(count, -(-count // stride), replace=False))
+            X = take_rows(read(block.samples.X), index)
+            weights = take_rows(block.weights, index)
+            targets = take_rows(block.targets.T, index).T
+            drawn = Block(Samples(X, block.samples.features, kept), targets, weights)
+            return drawn, (len(index), float(to_host(weights).sum()))
+
+        drawn, totals = self.blocks.update(draw)
+        n_rows, weight = totals
+        blocks = drawn.expand(lambda block: [replace(block, weights=block.weights / weight)])
+        return replace(self, blocks=blocks, n_rows=n_rows)
+
 
 def build_design(
     chunks: Parts[Chunk],
@@ -148,10 +169,16 @@ def build_design(
         row_numbers = space.dimension ** (2 if features.matrices else 1)
     # A user who could hold the rows in memory can hold them again in float32.
     room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
-    sizes: dict[Precision, int] = {"float32": 4, "float64": 8}
-    kept = tuple(name for name, size in sizes.items() if size * n_rows * row_numbers <= room)
+    kept = _kept_precisions(n_rows * row_numbers, room)
     make = partial(_blocks, features, kept, encode, n_outputs, weight)
-    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, bool(n_sparse))
+    wide = is_wide(features, bool(n_sparse))
+    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, wide)
+
+
+def is_wide(features: FeatureMap, sparse: bool) -> bool:
+    """Whether a design of these features works without p x p matrices."""
+    limit = _WIDE_SPARSE_DIMENSION if sparse else _WIDE_DENSE_DIMENSION
+    return features.degree <= 2 and not features.matrices and features.width > limit
 
 
 def local_chunks(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Chunk]:
@@ -178,6 +205,11 @@ def read(X: Array) -> Array:
     return copy
 
 
+def is_on_disk(X: Array) -> bool:
+    """Whether `X` is a view of a memory-mapped file."""
+    return _shared_mapping(X) is not None
+
+
 def _shared_mapping(X: Array) -> mmap.mmap | None:
     """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
     owner = X
@@ -186,6 +218,11 @@ def _shared_mapping(X: Array) -> mmap.mmap | None:
     if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
         return owner.base
     return None
+
+
+def _kept_precisions(numbers: float, room: float) -> tuple[Precision, ...]:
+    sizes: dict[Precision, int] = {"float32": 4, "float64": 8}
+    return tuple(name for name, size in sizes.items() if size * numbers <= room)
 
 
 def _size_in_bytes(X: Array) -> int:
@@ -198,8 +235,7 @@ def _stored_numbers(X: Array) -> int:
 
 def _census(chunk: Chunk) -> tuple[int, float, int, int, int]:
     X = chunk.X
-    mapped = _shared_mapping(X) is not None
-    return len(chunk.y), float(chunk.weights.sum()), _stored_numbers(X), issparse(X), mapped
+    return len(chunk.y), float(chunk.weights.sum()), _stored_numbers(X), issparse(X), is_on_disk(X)
 
 
 def _blocks(

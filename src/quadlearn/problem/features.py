@@ -27,6 +27,11 @@ class Space:
         return (self.dimension,) * (1 if self.linear else 2)
 
     @property
+    def n_entries(self) -> int:
+        """The number of free coefficients in one output."""
+        return power_size(self.dimension, len(self.shape))
+
+    @property
     def frobenius_scale(self) -> float:
         """`||A||_F / ||M||_F`: the symmetric form of a rectangular model is shorter than it."""
         return 1.0 if self.split is None else 0.5**0.5

@@ -53,7 +53,7 @@ class Model:
         return self._in_blocks(score, X)
 
     def project(self, X: Array) -> Array:
-        """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and the forms `u_j' C u_j` otherwise."""
+        """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and `u_j' C u_j` otherwise."""
         return self._in_blocks(self._project if self._folds else self._forms, X)
 
     def polynomial(self, output: int) -> tuple[Floats, Floats, float]:
@@ -66,6 +66,8 @@ class Model:
         else:
             A = (loadings.T * values) @ loadings
             A, w, b = (A + A.T) / 2, 2 * (values * shifts) @ loadings, values @ shifts**2
+        if self.features.matrices:  # The score is <A, C> + b.
+            w = np.zeros_like(w)
         return A, w, float(b + self.offset[output])
 
     @property

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, to_host
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, take_rows, to_host
 from quadlearn.problem.rows.vector import VectorProjection, VectorRows
 
 
 class _LinearProjection(VectorProjection):
     def forms(self) -> Array:
         return self.inner
+
+    def cross_forms(self, first: Integers, second: Integers) -> Array:
+        return take_rows(self.inner, first)
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,6 @@ class LinearRows:
     def adjoint(self, weights: Array) -> Floats:
         adjoint: Floats = to_host(weights @ self.vectors.Z)
         return adjoint
-
-    def packed(self) -> Array:
-        return self.vectors.columns()
 
     def squared_norms(self) -> Array:
         return self.vectors.squared_lengths()

@@ -15,7 +15,6 @@ from quadlearn.linalg.arrays import (
     take_rows,
     to_host,
 )
-from quadlearn.linalg.tensor import triangle
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,11 @@ class _MatrixProjection:
     def adjoint_times(self, weights: Array) -> Array:
         return (weights[:, None, :] @ self.images)[:, 0, :]
 
-    def products(self) -> Array:
-        return namespace(self.images).reshape(self.images.mT, (-1, self.images.shape[1]))
+    def cross_forms(self, first: Integers, second: Integers) -> Array:
+        rank, n_samples, _ = self.images.shape
+        every_pair = self.vectors @ self.images.mT
+        flat = namespace(every_pair).reshape(every_pair, (rank * rank, n_samples))
+        return take_rows(flat, first * rank + second)
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,6 @@ class MatrixRows:
 
     def adjoint(self, weights: Array) -> Floats:
         return np.reshape(to_host(weights @ self._flat()), (-1, *self.C.shape[1:]))
-
-    def packed(self) -> Array:
-        p = self.C.shape[1]
-        first, second, factors = triangle(p)
-        return take_rows(self._flat().T, first * p + second) * like(factors[:, None], self.C)
 
     def squared_norms(self) -> Array:
         return namespace(self.C).sum(self.C * self.C, axis=(1, 2))

@@ -20,7 +20,6 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.gram import weighted_grams
-from quadlearn.linalg.tensor import triangle
 from quadlearn.problem.rows.vector import VectorRows
 
 
@@ -37,10 +36,9 @@ class _PairProjection:
         halves = [(self.with_b * weights) @ self.rows.a, (self.with_a * weights) @ self.rows.b]
         return namespace(weights).concat(halves, axis=1)
 
-    def products(self) -> Array:
-        xp = namespace(self.with_a)
-        halves = [self.with_b[:, None, :] * self.rows.a.T, self.with_a[:, None, :] * self.rows.b.T]
-        return xp.reshape(xp.concat(halves, axis=1), (-1, self.with_a.shape[1]))
+    def cross_forms(self, first: Integers, second: Integers) -> Array:
+        products = take_rows(self.with_a, first) * take_rows(self.with_b, second)
+        return products + take_rows(self.with_a, second) * take_rows(self.with_b, first)
 
 
 @dataclass(frozen=True)
@@ -67,12 +65,6 @@ class PairRows:
         adjoint = np.zeros((len(corner), p, p), corner.dtype)
         adjoint[:, :split, split:], adjoint[:, split:, :split] = corner, corner.mT
         return adjoint
-
-    def packed(self) -> Array:
-        split, joined = self.a.shape[1], self.envelope().columns()
-        first, second, factors = triangle(joined.shape[0])
-        factors = factors * ((first < split) & (second >= split))
-        return take_rows(joined, first) * take_rows(joined, second) * like(factors[:, None], joined)
 
     def squared_norms(self) -> Array:
         return 2 * VectorRows(self.a).squared_lengths() * VectorRows(self.b).squared_lengths()

@@ -14,8 +14,8 @@ class Projection(Protocol):
     def adjoint_times(self, weights: Array) -> Array:
         """`sum_i weights[j, i] C_i u_j`, of shape (r, p). One row of weights serves every j."""
 
-    def products(self) -> Array:
-        """`C_i u_j`, of shape (r * p, m). Only small problems ask for it."""
+    def cross_forms(self, first: Integers, second: Integers) -> Array:
+        """`u_a' C_i u_b` for each pair of indices (a, b), of shape (pairs, m)."""
 
 
 class Rows(Protocol):
@@ -33,9 +33,6 @@ class Rows(Protocol):
 
     def adjoint(self, weights: Array) -> Floats:
         """`sum_i weights[k, i] C_i`, of shape (K, p, p), on the host."""
-
-    def packed(self) -> Array:
-        """Each `C_i` as a column with the same Euclidean norm. Only small problems ask for it."""
 
     def squared_norms(self) -> Array:
         """`||C_i||_F^2`, of shape (m,)."""

@@ -17,7 +17,6 @@ from quadlearn.linalg.arrays import (
     take_rows,
 )
 from quadlearn.linalg.gram import weighted_grams
-from quadlearn.linalg.tensor import symmetric_square
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,10 @@ class VectorProjection:
     def adjoint_times(self, weights: Array) -> Array:
         return (self.inner * weights) @ self.rows.Z
 
-    def products(self) -> Array:
-        products = self.inner[:, None, :] * self.rows.columns()[None, :, :]
-        return namespace(products).reshape(products, (-1, products.shape[2]))
+    def cross_forms(self, first: Integers, second: Integers) -> Array:
+        products = take_rows(self.inner, first)
+        products *= take_rows(self.inner, second)
+        return products
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,6 @@ class VectorRows:
     def adjoint(self, weights: Array) -> Floats:
         return weighted_grams(self.Z, weights)
 
-    def packed(self) -> Array:
-        return symmetric_square(self.columns().T).T
-
     def squared_lengths(self) -> Array:
         """`||z_i||^2`."""
         return namespace(self.Z).sum(self.Z * self.Z, axis=1)
@@ -71,10 +68,6 @@ class VectorRows:
 
     def diagonal(self, weights: Array) -> Array:
         return weights @ (self.Z * self.Z)
-
-    def columns(self) -> Array:
-        """The rows as dense columns (p, m)."""
-        return self.Z.T
 
     def envelope(self) -> Self:
         return self
@@ -97,9 +90,6 @@ class SparseRows(VectorRows):
 
     def squared_lengths(self) -> Array:
         return (self.Z * self.Z).sum(axis=1)
-
-    def columns(self) -> Array:
-        return self.Z.T.toarray()
 
 
 def vector_rows(Z: Array) -> VectorRows:

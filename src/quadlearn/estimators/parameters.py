@@ -1,0 +1,44 @@
+"""Checks of single parameters, with messages that name the parameter and what it may be."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    plain = value is None or isinstance(value, str | Integral)
+    if not plain or isinstance(value, bool) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def check_number(
+    name: str,
+    value: object,
+    *,
+    whole: bool = False,
+    zero: bool = False,
+    most: float = math.inf,
+    also: Collection[str | None] = (),
+) -> None:
+    """A finite number above 0 (or at 0, with `zero`) and at most `most`, or one of `also`."""
+    if (value is None or isinstance(value, str)) and value in also:
+        return
+    if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 or (zero and number == 0)) and number <= most:
+            return
+    wanted = f"a {'non-negative' if zero else 'positive'} {'integer' if whole else 'number'}"
+    wanted += f" up to {most:g}" if most < math.inf else ""
+    wanted += "".join(f" or {option!r}" for option in also)
+    raise ValueError(f"{name} must be {wanted}; got {value!r}.")
+
+
+def contradiction(first: str, second: str, reason: str) -> ValueError:
+    return ValueError(f"{first} and {second} contradict each other: {reason}.")

@@ -1,0 +1,115 @@
+"""The quadratic regressor."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.estimators.parameters import check_number
+from quadlearn.estimators.task import Targets
+from quadlearn.estimators.whitener import Whitener
+from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.parts import Parts
+from quadlearn.problem.design import Chunk
+from quadlearn.problem.losses import SQUARED_ERROR, Huber
+
+
+class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
+    """A quadratic regression `z'Az + b`, fitted to a proved duality gap.
+
+    `b` is the target's weighted mean. Other parameters and the fitted attributes are those of
+    `QuadraticClassifier`. `alpha`, `radius` and `objective_` are in the units of `y`.
+
+    Parameters
+    ----------
+    loss : {"squared_error", "huber"}, default="squared_error"
+        Half the squared error; or that up to a threshold, and a straight line beyond it.
+    huber_threshold : float, default=0.5
+        That threshold, as a multiple of the mean absolute deviation of `y` from `b`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticRegressor
+    >>> X = np.random.default_rng(0).normal(size=(300, 4))
+    >>> y = 3 * X[:, 0] * X[:, 1] + X[:, 2]
+    >>> A, w, b = QuadraticRegressor(alpha=1e-4).fit(X, y).polynomial()
+    >>> print(round(2 * A[0, 1], 2), round(w[2], 2))
+    3.0 1.0
+    """
+
+    _losses = ("squared_error", "huber")
+
+    def __init__(
+        self,
+        penalty: str = "nuclear",
+        *,
+        alpha: float | str = "auto",
+        radius: float | None = None,
+        loss: str = "squared_error",
+        huber_threshold: float = 0.5,
+        degree: int = 2,
+        rank: int | None = None,
+        refit_alpha: float | str = "auto",
+        homogeneous: bool = False,
+        preprocess: Whitener | str | None = "auto",
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.radius = radius
+        self.loss = loss
+        self.huber_threshold = huber_threshold
+        self.degree = degree
+        self.rank = rank
+        self.refit_alpha = refit_alpha
+        self.homogeneous = homogeneous
+        self.preprocess = preprocess
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: Any) -> Array:
+        """The predicted targets, of shape (n_samples,)."""
+        check_is_fitted(self)
+        return self._for_samples(X, lambda samples: self._model.scores(samples)[:, 0])
+
+    def _targets(self, chunks: Parts[Chunk]) -> Targets:
+        check_number("huber_threshold", self.huber_threshold)
+        weight, weighted, extremes = chunks.reduce(_survey)
+        # Clipping makes the mean of a constant target exact.
+        shift = (
+            0.0
+            if self.homogeneous
+            else float(np.clip(weighted / weight, min(extremes), max(extremes)))
+        )
+        deviation = chunks.reduce(lambda chunk: chunk.weights @ np.abs(_numbers(chunk.y) - shift))
+        unit = float(deviation / weight) or 1.0
+        loss = Huber(self.huber_threshold) if self.loss == "huber" else SQUARED_ERROR
+        return Targets(
+            chunks, loss, np.zeros(1), lambda y: (_numbers(y)[None, :] - shift) / unit, shift, unit
+        )
+
+
+def _numbers(y: Any) -> Floats:
+    try:
+        return np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold numbers for a regression: {error}.") from error
+
+
+def _survey(chunk: Chunk) -> tuple[float, float, list[float]]:
+    y = _numbers(chunk.y)
+    if not np.isfinite(y).all():
+        raise ValueError("Input y contains NaN or infinity.")
+    used = y[chunk.weights > 0]
+    extremes = [used.min(), used.max()] if len(used) else []
+    return float(chunk.weights.sum()), float(chunk.weights @ y), extremes

@@ -1,0 +1,118 @@
+"""Centring, scaling and partial decorrelation as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.estimators.inputs import Inputs, check_samples, fit_inputs
+from quadlearn.estimators.parameters import check_flag, check_number
+from quadlearn.linalg.arrays import Array, Floats, cast
+from quadlearn.linalg.whitening import Whitening
+from quadlearn.problem.cluster import as_array, is_dask
+from quadlearn.problem.moments import learn_matrix_whitening, learn_sparse_scaling, learn_whitening
+
+
+class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Multiply rows by `covariance^(-strength/2)`, and scale them to a mean squared norm of d.
+
+    Parameters
+    ----------
+    strength : float, default=0.5
+        From 0, which leaves correlations alone, to 1, which is full ZCA whitening.
+    standardize : bool, default=True
+        Give each column unit variance first, so that its units do not matter.
+    center : bool, default=True
+        Subtract the mean. If False, moments are taken about zero.
+    ridge : float, default=1e-6
+        Added to the covariance's eigenvalues, as a share of their mean.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (n_features,)
+    matrix_ : ndarray of shape (n_features, n_features)
+        `transform(X)` is `(X - mean_) @ matrix_`. It is formed only when read.
+
+    Notes
+    -----
+    Sparse rows need `strength=0` and `center=False`. They stay sparse, and `standardize` gives the
+    non-zero entries of each column a mean square of one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import Whitener
+    >>> X = np.random.default_rng(0).normal(size=(500, 2)) @ [[3, 1], [0, 0.5]]
+    >>> Z = Whitener(strength=1).fit_transform(X)
+    >>> np.allclose(Z.T @ Z / len(Z), np.eye(2), atol=1e-4)
+    True
+    """
+
+    def __init__(
+        self,
+        strength: float = 0.5,
+        *,
+        standardize: bool = True,
+        center: bool = True,
+        ridge: float = 1e-6,
+    ) -> None:
+        self.strength = strength
+        self.standardize = standardize
+        self.center = center
+        self.ridge = ridge
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the mean and covariance of `X` (n_samples, n_features). `y` is ignored."""
+        self._whitening = self._learn(fit_inputs(self, X, None, sample_weight))
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The whitened rows, in float32 if `X` is, and otherwise in float64."""
+        check_is_fitted(self)
+        X = check_samples(self, X, reset=False)
+        if is_dask(X):
+            return as_array(X).map_blocks(self._whitening.apply, dtype=float)
+        single = str(X.dtype).endswith("float32")
+        whitened = self._whitening.apply(X)
+        return cast(whitened, "float32") if single else whitened
+
+    @property
+    def mean_(self) -> Floats:
+        return self._whitening.mean
+
+    @property
+    def matrix_(self) -> Floats:
+        return self._whitening.matrix
+
+    def _learn(self, inputs: Inputs, matrices: bool = False) -> Whitening:
+        check_number("strength", self.strength, zero=True, most=1)
+        check_number("ridge", self.ridge, zero=True)
+        check_flag("standardize", self.standardize)
+        check_flag("center", self.center)
+        chunks, strength, standardize = inputs.chunks, self.strength, bool(self.standardize)
+        if matrices:
+            return learn_matrix_whitening(chunks, strength, standardize, self.ridge)
+        if not inputs.sparse:
+            return learn_whitening(chunks, strength, standardize, self.center, self.ridge)
+        if not self._keeps_sparsity():
+            raise ValueError(
+                f"Whitener(strength={strength}, center={self.center}) would make sparse rows "
+                "dense. Use Whitener(strength=0, center=False), or pass dense rows."
+            )
+        if standardize:
+            return learn_sparse_scaling(chunks)
+        return Whitening.scaling(np.zeros(inputs.n_features), np.ones(inputs.n_features))
+
+    def _keeps_sparsity(self) -> bool:
+        return not self.strength and not self.center
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_whitening")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._keeps_sparsity()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

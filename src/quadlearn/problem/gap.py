@@ -1,0 +1,144 @@
+"""The convex problem, and the duality gap that proves how well a model solves it.
+
+For any residuals `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
+
+    optimum >= sum_i w_i (t_i'b - loss*(t_i)) - regulariser*(-G).
+
+The residuals used are the model's own, shrunk until the last term is finite.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, weighted_sum
+from quadlearn.problem.coefficients import Dense, Spectral
+from quadlearn.problem.design import Batch, Block, Design
+from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
+from quadlearn.problem.losses import Loss
+from quadlearn.problem.penalties import Penalty, Regulariser
+
+Coefficients = Spectral | Dense
+
+# Lanczos block width and steps: enough to steer a round, and enough to report a gap.
+_KRYLOV: dict[Precision, tuple[int, int]] = {"float32": (16, 8), "float64": (4, 48)}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the weighted mean of `loss(<A_k, C> + offset_k)`, with the regulariser."""
+
+    design: Design
+    loss: Loss
+    regulariser: Regulariser
+    offset: Floats
+    cutoff: float = 0.0
+    """Residuals under this are zero in the dual point. Any dual point gives a true gap, and a
+    sparse one gives it sooner."""
+
+    @property
+    def gap_is_exact(self) -> bool:
+        """False if the dual norm is an iterative estimate."""
+        return self.design.space.linear or not self.design.wide
+
+    def smooth_loss(self, scores: Array, batch: Batch) -> tuple[float, Array]:
+        """A block's share of what solvers minimise, and its residuals."""
+        scores = scores + like(self.offset[:, None], scores)
+        values, residuals = self.loss.evaluate(scores, batch.targets, batch.residuals)
+        return weighted_sum(values, batch.weights), residuals
+
+    def dual_point(self, residuals: Array, batch: Batch) -> Array:
+        if not self.cutoff:
+            return residuals
+        return self.loss.sparsified(residuals, batch.targets, self.cutoff)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What one full look at a model shows. The optimum lies between `dual` and `primal`."""
+
+    feasible: Coefficients
+    primal: float
+    dual: float
+    gradient: Gradient
+    dual_norm: float
+    design: Design
+    """The design, with this model's residuals in its blocks."""
+
+
+def inspect(
+    problem: Problem,
+    model: Coefficients,
+    precision: Precision = "float64",
+    gradient: Gradient | None = None,
+) -> Inspection:
+    """The objective of the model, or of a feasible multiple, and a lower bound on the optimum.
+
+    `gradient` saves work if the gradient at this model is already known.
+    """
+    loss, regulariser, norm = problem.loss, problem.regulariser, model.norm()
+    scales = regulariser.feasible_scales(norm)
+    form_gradient = gradient is None and problem.gap_is_exact
+
+    def visit(batch: Batch) -> tuple[Array, tuple[Floats, Any]]:
+        scores = model.scores(batch.rows)
+        value, residuals = problem.smooth_loss(scores, batch)
+        residuals = problem.dual_point(residuals, batch)
+        shift = like(problem.offset[:, None], scores)
+        values = [
+            value
+            if loss.smooth and scale == 1
+            else weighted_sum(loss.value(scale * scores + shift, batch.targets), batch.weights)
+            for scale in scales
+        ]
+        adjoint = batch.rows.adjoint(residuals * batch.weights) if form_gradient else 0.0
+        return residuals, (np.array(values), adjoint)
+
+    design, (losses, adjoint) = problem.design.with_residuals(visit, precision)
+    if form_gradient:
+        gradient = FullGradient(adjoint, design.space)
+    elif gradient is None:
+        assert isinstance(model, Spectral)
+        gradient = KrylovGradient.estimate(design, model, precision, *_KRYLOV[precision])
+    if regulariser.nuclear:
+        dual_norm = gradient.spectral_norm()
+    else:
+        assert isinstance(gradient, FullGradient)
+        dual_norm = gradient.frobenius_norm()
+    best = int(np.argmin(losses))
+    return Inspection(
+        feasible=model.scaled(scales[best]),
+        primal=float(losses[best]) + regulariser.value(norm),
+        dual=_dual_value(replace(problem, design=design), dual_norm, precision),
+        gradient=gradient,
+        dual_norm=dual_norm,
+        design=design,
+    )
+
+
+def null_gradient(design: Design, loss: Loss, offset: Floats) -> Gradient:
+    """The gradient at `A = 0`. Its spectral norm is `alpha_max`."""
+    problem = Problem(design, loss, Penalty(1.0, nuclear=True), offset)
+    if design.n_outputs == 1 or not problem.gap_is_exact:
+        return inspect(problem, Spectral.empty(design.space, design.n_outputs)).gradient
+    # Rows of one class share their residuals, so each row is visited for its own class only.
+    moments = design.reduce(lambda batch: batch.rows.adjoint(batch.targets * batch.weights))
+    classes = np.eye(design.n_outputs)
+    _, residuals = loss.evaluate(offset[:, None] + 0 * classes, classes, None)
+    return FullGradient(np.tensordot(residuals, moments, 1), design.space)
+
+
+def _dual_value(problem: Problem, dual_norm: float, precision: Precision) -> float:
+    shrink, regulariser_conjugate = problem.regulariser.dual(dual_norm)
+    loss, offset = problem.loss, problem.offset
+
+    def term(block: Block) -> float:
+        assert block.residuals is not None
+        residuals = shrink * block.residuals
+        values = like(offset, residuals) @ residuals
+        values -= loss.conjugate(residuals, cast(block.targets, precision))
+        return weighted_sum(values, block.weights)
+
+    # Residuals of zero are always feasible, and give 0.
+    return max(problem.design.blocks.reduce(term) - regulariser_conjugate, 0.0)

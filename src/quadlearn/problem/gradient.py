@@ -1,0 +1,129 @@
+"""The loss's gradient `G_k = sum_i w_i residual_ik C_i`: its dual norms and its eigenvectors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
+from quadlearn.linalg.eigen import Compression, block_lanczos
+from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.design import Batch, Design
+from quadlearn.problem.features import Space
+
+
+class Gradient(Protocol):
+    def spectral_norm(self) -> float:
+        """The largest over the outputs, which is dual to the sum of nuclear norms."""
+
+    def along(self, model: Spectral) -> Floats:
+        """`u_j' G u_j` for the directions of the model that this is the gradient at."""
+
+    def outside(self, model: Spectral, above: float) -> Spectral:
+        """Eigenpairs of each `G_k` outside that model's span and over this size, largest first."""
+
+
+@dataclass(frozen=True)
+class FullGradient:
+    """Every entry, of shape (K, *space.shape)."""
+
+    array: Floats
+    space: Space
+
+    @cached_property
+    def norms(self) -> Floats:
+        """The spectral norm of each output's gradient."""
+        sizes = (
+            np.linalg.norm(self.array, axis=1, keepdims=True)
+            if self.space.linear
+            else np.abs(np.linalg.eigvalsh(self.array))
+        )
+        return np.asarray(sizes.max(axis=1))
+
+    def spectral_norm(self) -> float:
+        return float(self.norms.max())
+
+    def frobenius_norm(self) -> float:
+        return float(np.linalg.norm(self.array)) * self.space.frobenius_scale
+
+    def along(self, model: Spectral) -> Floats:
+        pairs = zip(self.array, model.pairs(), strict=True)
+        return np.concatenate([((vectors @ G) * vectors).sum(axis=1) for G, (_, vectors) in pairs])
+
+    def outside(self, model: Spectral, above: float) -> Spectral:
+        pairs = []
+        for G, norm, span in zip(self.array, self.norms, _spans(model, self.space), strict=True):
+            half = G - span.T @ (span @ G)
+            deflated = half - (half @ span.T) @ span
+            # Most rounds find nothing new, and eigenvalues alone are a third of the work.
+            if norm > above and (
+                not len(span) or np.abs(np.linalg.eigvalsh(deflated)).max() > above
+            ):
+                values, vectors = np.linalg.eigh(deflated)
+                pairs.append((values, vectors.T))
+            else:
+                pairs.append((np.empty(0), G[:0]))
+        return _by_size(pairs, self.space, above)
+
+
+@dataclass(frozen=True)
+class KrylovGradient:
+    """`G` on the model's span and a Krylov space, for designs too wide for p x p matrices."""
+
+    compressions: list[Compression]
+    space: Space
+
+    @classmethod
+    def estimate(
+        cls, design: Design, model: Spectral, precision: Precision, width: int, steps: int
+    ) -> "KrylovGradient":
+        """From the residuals that the design's blocks hold."""
+
+        def multiply(vectors: list[Floats]) -> list[Floats]:
+            stacked = Spectral.stack([(np.ones(len(own)), own) for own in vectors])
+            if not len(stacked.values):
+                return vectors
+
+            def term(batch: Batch) -> Array:
+                weights = take_rows(batch.residuals * batch.weights, stacked.outputs)
+                return batch.rows.project(stacked.vectors).adjoint_times(weights)
+
+            images = design.reduce(term, precision)
+            return [images[own] for own in stacked.slices]
+
+        random = np.random.default_rng([design.seed, len(model.values)])
+        starts = [random.standard_normal((width, design.space.dimension)) for _ in model.slices]
+        spans = _spans(model, design.space)
+        return cls(block_lanczos(multiply, spans, starts, steps), design.space)
+
+    def spectral_norm(self) -> float:
+        return max(float(np.abs(np.linalg.eigvalsh(c.matrix)).max()) for c in self.compressions)
+
+    def along(self, model: Spectral) -> Floats:
+        pairs = zip(self.compressions, model.ranks, strict=True)
+        return np.concatenate([np.diag(compression.matrix)[:rank] for compression, rank in pairs])
+
+    def outside(self, model: Spectral, above: float) -> Spectral:
+        pairs = []
+        for compression, span in zip(self.compressions, _spans(model, self.space), strict=True):
+            rest = slice(len(span), None)
+            values, rotation = np.linalg.eigh(compression.matrix[rest, rest])
+            pairs.append((values, rotation.T @ compression.basis[rest]))
+        return _by_size(pairs, self.space, above)
+
+
+def _spans(model: Spectral, space: Space) -> list[Floats]:
+    spans = [vectors for _, vectors in model.pairs()]
+    return spans if space.split is None else [np.r_[span, space.mirror(span)] for span in spans]
+
+
+def _by_size(eigenpairs: list[tuple[Floats, Floats]], space: Space, above: float) -> Spectral:
+    pairs = []
+    for values, vectors in eigenpairs:
+        order = np.argsort(-np.abs(values), kind="stable")
+        order = order[np.abs(values[order]) > above]
+        if space.split is not None:  # The positive half mirrors the negative one.
+            order = order[values[order] < 0]
+        pairs.append((values[order], vectors[order]))
+    return Spectral.stack(pairs)

@@ -1,0 +1,200 @@
+"""The algorithm for the Euclidean norms, which are smooth: preconditioned L-BFGS on every entry."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import LinAlgError, block_diag, cholesky, solve_triangular
+
+from quadlearn.linalg.arrays import Array, Floats, Precision, namespace
+from quadlearn.linalg.gram import weighted_grams
+from quadlearn.linalg.tensor import pack, triangle, unpack
+from quadlearn.problem.coefficients import Dense
+from quadlearn.problem.design import Batch
+from quadlearn.problem.features import Space
+from quadlearn.problem.gap import Coefficients, Problem
+from quadlearn.problem.losses import Softmax
+from quadlearn.solvers.curvature import (
+    MOST_UNKNOWNS,
+    RIDGE,
+    curved_moments,
+    feature_hessians,
+    pass_cost,
+    row_curvature,
+    thinned,
+)
+from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.lbfgs import Effort, minimise
+
+
+class _Coordinates(Protocol):
+    """A linear change of variables in which a model of the Hessian is the identity."""
+
+    @property
+    def size(self) -> int: ...
+
+    def to_coefficients(self, point: Floats) -> Floats: ...
+
+    def from_coefficients(self, gradient: Floats) -> Floats: ...
+
+
+class Smooth:
+    """Uses the most exact Hessian that costs no more than the passes made since it last did."""
+
+    def __init__(self) -> None:
+        self.credit = 0.0
+
+    def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
+        assert isinstance(model, Dense)
+        design, precision, space = problem.design, state.precision, model.space
+        coordinates = self._coordinates(problem, precision)
+        # Adding one matrix to every class changes no probability, so the optimum sums to zero.
+        centre = _centred if isinstance(problem.loss, Softmax) else np.asarray
+        start, stretch = centre(model.array), space.frobenius_scale**-2
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            array = start + centre(coordinates.to_coefficients(point))
+
+            def term(batch: Batch) -> tuple[float, Floats]:
+                value, residuals = problem.smooth_loss(batch.rows.scores(array), batch)
+                return value, batch.rows.adjoint(residuals * batch.weights)
+
+            loss, gradient = design.reduce(term, precision)
+            penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
+            gradient += slope * stretch * array
+            return loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
+
+        reduction = max(0.03, 0.3 * (state.tol / state.gap) ** 0.5)
+        effort = Effort(reduction, min(8 + 6 * state.number, 200), precision)
+        descent = minimise(objective, coordinates.size, effort)
+        width = 1 if space.linear else space.dimension
+        self.credit += descent.evaluations * pass_cost(design, design.n_outputs * width)
+        array = start + centre(coordinates.to_coefficients(descent.point))
+        return Step(Dense(array, space), descent.stalled)
+
+    def _coordinates(self, problem: Problem, precision: Precision) -> _Coordinates:
+        design = problem.design
+        n_outputs, each = design.n_outputs, design.space.n_entries
+        joint, separate = n_outputs * each, _sample_size(each, design.n_rows)
+        options = [(False, each, n_outputs * each**2 * (separate + 3 * each))]
+        if isinstance(problem.loss, Softmax):
+            options.insert(0, (True, joint, joint**2 * (design.n_rows + 3 * joint)))
+        for coupled, size, cost in options:
+            if size <= MOST_UNKNOWNS and cost <= self.credit and not design.wide:
+                self.credit -= cost / 2
+                try:
+                    return _Newton.build(problem, precision, coupled)
+                except LinAlgError:
+                    break
+        return _Kronecker.build(problem, precision)
+
+
+def _centred(array: Floats) -> Floats:
+    centred: Floats = array - array.mean(axis=0)
+    return centred
+
+
+def _sample_size(entries: int, n_rows: int) -> int:
+    return min(20 * entries, n_rows)
+
+
+@dataclass(frozen=True)
+class _Kronecker:
+    """`2 h L (x) L + alpha I`, nearly the Hessian for Gaussian rows; `h L + alpha I` if linear."""
+
+    bases: Floats | None  # (K, p, p); None for a wide design
+    scale: Floats  # (K, *space.shape)
+
+    @classmethod
+    def build(cls, problem: Problem, precision: Precision) -> "_Kronecker":
+        design = problem.design
+        totals, moments = curved_moments(problem, precision, pooled=False)
+        variances, bases = (moments, None) if design.wide else np.linalg.eigh(moments)
+        hessian = totals[:, None] * variances.clip(0)
+        if not design.space.linear:
+            hessian = 2 * hessian[:, :, None] * variances.clip(0)[:, None, :]
+        hessian += problem.regulariser.alpha + 1e-15 * hessian.max()
+        return cls(bases, hessian**-0.5)
+
+    @property
+    def size(self) -> int:
+        return self.scale.size
+
+    def to_coefficients(self, point: Floats) -> Floats:
+        scaled = point.reshape(self.scale.shape) * self.scale
+        return scaled if self.bases is None else _rotate(scaled, self.bases)
+
+    def from_coefficients(self, gradient: Floats) -> Floats:
+        rotated = gradient if self.bases is None else _rotate(gradient, self.bases.mT)
+        return np.ravel(rotated * self.scale)
+
+
+def _rotate(array: Floats, bases: Floats) -> Floats:
+    if array.ndim == 2:
+        return np.asarray(bases @ array[:, :, None])[:, :, 0]
+    rotated: Floats = bases @ array @ bases.mT
+    return (rotated + rotated.mT) / 2
+
+
+@dataclass(frozen=True)
+class _Newton:
+    """The Hessian itself: of each output, or of all at once."""
+
+    factors: list[Floats]  # upper Cholesky factors
+    space: Space
+    n_outputs: int
+
+    @classmethod
+    def build(cls, problem: Problem, precision: Precision, coupled: bool) -> "_Newton":
+        design, space = problem.design, problem.design.space
+        n_outputs, each, identity = design.n_outputs, space.n_entries, np.eye(space.dimension)
+        entries = np.arange(each)
+        first, second, lengths = (
+            (entries, entries, np.ones(each)) if space.linear else triangle(space.dimension)
+        )
+        share = _sample_size(each, design.n_rows) / design.n_rows
+        own = [slice(k * each, (k + 1) * each) for k in range(n_outputs)]
+
+        def term(batch: Batch) -> tuple[Array, ...]:
+            features = batch.rows.project(identity).cross_forms(first, second)
+            curvature = row_curvature(problem, batch)
+            if not coupled:
+                return tuple(
+                    weighted_grams(features.T, thinned(curvature, share * features.shape[1]))
+                )
+            repeated = namespace(features).concat([features] * n_outputs)
+            coupling = problem.loss.coupling(batch.residuals, batch.targets)
+            return feature_hessians(repeated, own, curvature, coupling, batch.weights)
+
+        hessians = design.reduce(term, precision)
+        if coupled:
+            hessians = (block_diag(*hessians[:-1]) - hessians[-1],)
+            lengths = np.tile(lengths, n_outputs)
+        factors = []
+        for hessian in hessians:
+            hessian *= np.outer(lengths, lengths)
+            diagonal = np.diag_indices_from(hessian)
+            hessian[diagonal] *= 1 + RIDGE[precision]
+            hessian[diagonal] += problem.regulariser.alpha / space.frobenius_scale**2
+            factors.append(cholesky(hessian, check_finite=False))
+        return cls(factors, space, n_outputs)
+
+    @property
+    def size(self) -> int:
+        return self.n_outputs * self.space.n_entries
+
+    def to_coefficients(self, point: Floats) -> Floats:
+        entries = self._solve(point, "N").reshape(self.n_outputs, -1)
+        return entries if self.space.linear else unpack(entries, self.space.dimension)
+
+    def from_coefficients(self, gradient: Floats) -> Floats:
+        return self._solve(gradient if self.space.linear else pack(gradient), "T")
+
+    def _solve(self, vector: Floats, transpose: str) -> Floats:
+        parts = zip(self.factors, vector.reshape(len(self.factors), -1), strict=True)
+        return np.concatenate(
+            [
+                solve_triangular(factor, part, transpose, check_finite=False)
+                for factor, part in parts
+            ]
+        )

@@ -1,0 +1,36 @@
+"""Refitting a few directions at a fixed rank. This is not convex, and no gap speaks of it."""
+
+from dataclasses import replace
+
+from quadlearn.linalg.arrays import Array, Precision
+from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.design import Batch
+from quadlearn.problem.gap import Problem
+from quadlearn.solvers.descent import descend
+from quadlearn.solvers.lbfgs import Effort
+
+_MOST_ROUNDS = 20
+
+
+def refit(problem: Problem, model: Spectral, tol: float, precision: Precision) -> Spectral:
+    """Descend to a local minimum, until a round lowers the objective by less than `tol` of it."""
+    previous = float("inf")
+    for number in range(_MOST_ROUNDS if len(model.values) else 0):
+        problem, objective = _at(problem, model, precision)
+        if abs(previous - objective) <= tol * objective:
+            break
+        previous = objective
+        model, _ = descend(problem, model, Effort(0.05, 20 + 5 * number, precision))
+        problem = replace(problem, loss=problem.loss.sharpened())
+    return model
+
+
+def _at(problem: Problem, model: Spectral, precision: Precision) -> tuple[Problem, float]:
+    """The problem with this model's residuals in its blocks, and the smooth objective."""
+
+    def visit(batch: Batch) -> tuple[Array, float]:
+        value, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
+        return residuals, value
+
+    design, loss = problem.design.with_residuals(visit, precision)
+    return replace(problem, design=design), loss + problem.regulariser.value(model.norm())

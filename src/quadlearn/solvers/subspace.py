@@ -1,0 +1,169 @@
+"""Newton steps on `A_k = Q_k' M_k Q_k`, with the span `Q_k` of each output's directions fixed.
+
+The gap is of first order in the gradient's error inside that span, but of second order in its
+error outside. Solving the small problem in `M` therefore proves a gap with about half the passes.
+It also settles weak directions, which factors move slowly.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import LinAlgError, block_diag, cho_factor, cho_solve
+
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, like, take_rows
+from quadlearn.linalg.tensor import triangle
+from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.design import Batch
+from quadlearn.problem.gap import Problem
+from quadlearn.solvers.curvature import RIDGE, feature_hessians
+
+_STEPS = 3
+
+
+def unknowns(model: Spectral) -> Integers:
+    """The number of entries in each output's `M`."""
+    return model.ranks * (model.ranks + 1) // 2
+
+
+def newton_in_span(
+    problem: Problem, model: Spectral, precision: Precision, slack: float
+) -> Spectral:
+    """A model in the same span whose objective is lower, or higher by at most `slack`."""
+    span = _Span.of(model)
+    entries = np.where(span.diagonal, model.values[span.first], 0.0)
+    value, gradient, hessian = _evaluate(problem, span, entries, precision, with_hessian=True)
+    hessian = hessian + _penalty_hessian(problem, span)
+    hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
+    try:
+        step, free, factor = _step_to_signs(span, entries, gradient, hessian)
+    except LinAlgError:
+        return model
+    best = model
+    # Later steps reuse the factorisation: they cost one pass each.
+    for _ in range(_STEPS + 1):
+        trial_value, trial_gradient, _ = _evaluate(problem, span, entries + step, precision)
+        if not trial_value <= value + slack:
+            if best is not model:
+                break
+            step *= 0.3
+            continue
+        entries, value, best = (
+            entries + step,
+            min(value, trial_value),
+            span.spectral(entries + step),
+        )
+        if np.abs(trial_gradient[free]).max(initial=0) < 0.03 * np.abs(gradient[free]).max(
+            initial=0
+        ):
+            break
+        step = np.zeros_like(step)
+        step[free] = -cho_solve(factor, trial_gradient[free], check_finite=False)
+    return best.canonical(problem.design.space)
+
+
+@dataclass(frozen=True)
+class _Span:
+    """The upper triangles of all the `M_k`, as one vector of entries."""
+
+    model: Spectral
+    first: Integers
+    second: Integers
+    own: list[slice]
+
+    @classmethod
+    def of(cls, model: Spectral) -> "_Span":
+        pairs = [np.add(triangle(own.stop - own.start)[:2], own.start) for own in model.slices]
+        ends = pairwise([0, *np.cumsum(unknowns(model)).tolist()])
+        first, second = np.concatenate(pairs, axis=1)
+        return cls(model, first, second, [slice(*pair) for pair in ends])
+
+    @property
+    def diagonal(self) -> Array:
+        return self.first == self.second
+
+    @property
+    def copies(self) -> Floats:
+        """How often each entry stands in its matrix."""
+        return np.where(self.diagonal, 1.0, 2.0)
+
+    def eigen(self, entries: Floats) -> tuple[Floats, Floats]:
+        """Eigenvalues (R,) and block-diagonal eigenvectors (R, R) of the matrices."""
+        rank = len(self.model.values)
+        values, matrix = np.empty(rank), np.zeros((rank, rank))
+        matrix[self.second, self.first] = entries
+        for own in self.model.slices:
+            values[own], matrix[own, own] = np.linalg.eigh(matrix[own, own])
+        return values, matrix
+
+    def spectral(self, entries: Floats) -> Spectral:
+        values, rotation = self.eigen(entries)
+        model = self.model
+        return Spectral(rotation.T @ model.vectors, values, model.outputs, model.n_outputs)
+
+
+def _evaluate(
+    problem: Problem, span: _Span, entries: Floats, precision: Precision, with_hessian: bool = False
+) -> tuple[float, Floats, Floats]:
+    """The objective, its gradient by the entries, and the loss's Hessian if asked."""
+    values, rotation = span.eigen(entries)
+    # The Hessian is taken where the matrices are diagonal, so one projection serves both.
+    values, rotation = (
+        (span.model.values, np.eye(len(values))) if with_hessian else (values, rotation)
+    )
+    model, loss = span.model, problem.loss
+    vectors, combine = rotation.T @ model.vectors, model.spread(values)
+
+    def term(batch: Batch) -> tuple[float, Array, tuple[Array, ...]]:
+        projection = batch.rows.project(vectors)
+        forms = projection.forms()
+        value, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
+        weights = take_rows(problem.dual_point(residuals, batch) * batch.weights, model.outputs)
+        hessians: tuple[Array, ...] = ()
+        if with_hessian:
+            hessians = feature_hessians(
+                projection.cross_forms(span.first, span.second),
+                span.own,
+                loss.curvature(residuals, batch.targets) * batch.weights,
+                loss.coupling(residuals, batch.targets),
+                batch.weights,
+            )
+        return value, projection.adjoint_times(weights), hessians
+
+    value, images, hessians = problem.design.reduce(term, precision)
+    penalty, slope = problem.regulariser.smooth(float(np.abs(values).sum()))
+    gradient = rotation @ (images @ model.vectors.T + slope * np.sign(values)[:, None] * rotation.T)
+    hessian = np.empty((0, 0))
+    if with_hessian:
+        hessian = block_diag(*hessians[: model.n_outputs]) - sum(hessians[model.n_outputs :])
+        hessian *= np.outer(span.copies, span.copies)
+    return value + penalty, gradient[span.first, span.second] * span.copies, hessian
+
+
+def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
+    """The nuclear norm bends only between directions of opposite sign; a constraint bends too."""
+    norm, values = span.model.norm(), span.model.values
+    slope = problem.regulariser.smooth(norm)[1]
+    bend = (problem.regulariser.smooth(norm * (1 + 1e-6))[1] - slope) / (norm * 1e-6)
+    left, right = values[span.first], values[span.second]
+    signs = np.sign(left) * span.diagonal
+    opposite = np.where(left * right < 0, 4 * slope / (np.abs(left) + np.abs(right)), 0.0)
+    return np.asarray(np.diag(opposite) + bend * np.outer(signs, signs))
+
+
+def _step_to_signs(
+    span: _Span, entries: Floats, gradient: Floats, hessian: Floats
+) -> tuple[Floats, Array, tuple[Floats, bool]]:
+    """The Newton step that empties, rather than flips, each direction whose sign would change."""
+    values = span.model.values
+    emptied = np.zeros(len(values), bool)
+    for _ in range(4):
+        free = ~(emptied[span.first] | emptied[span.second])
+        step = np.where(free, 0.0, -entries)
+        factor = cho_factor(hessian[np.ix_(free, free)], check_finite=False)
+        step[free] = -cho_solve(factor, (gradient + hessian @ step)[free], check_finite=False)
+        flipped = (entries + step)[span.diagonal] * values < 0
+        if not flipped.any():
+            break
+        emptied |= flipped
+    return step, free, factor
