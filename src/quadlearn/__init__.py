@@ -21,6 +21,7 @@ _HOMES = {
     "certify": "workflows.certify",
     "certify_fitted": "workflows.certify",
     "diagnose": "workflows.diagnose",
+    "fit_out_of_core": "workflows.fit_streamed",
     "intrinsic_dimension": "bounds.dimension",
     "load": "io.model_file",
     "maximized_gap": "workflows.maximized_gap",

@@ -75,7 +75,7 @@ def test_the_sheet_with_the_target_is_read_and_cells_are_named_by_row(tmp_path):
     assert "Read the sheet 'Data', not 'Sheet'" in data.notes[0]
     with pytest.raises(ValueError, match="row 5, column 'x': 'oops'"):
         data.encoder.fit(data.X)
-    with pytest.raises(ValueError, match="no sheet 'Other'. It has 'Sheet', 'Data'"):
+    with pytest.raises(ValueError, match=r"no sheet 'Other'\. It has 'Sheet', 'Data'"):
         read_table(tmp_path / "t.xlsx", ReadOptions(sheet="Other"))
 
 

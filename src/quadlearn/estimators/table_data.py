@@ -153,7 +153,7 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, float | np.floating):
         if np.isnan(cell):
             return ""
-        return str(int(cell)) if float(cell).is_integer() and abs(cell) < 1e16 else str(cell)
+        return str(int(cell)) if float(cell).is_integer() and abs(float(cell)) < 1e16 else str(cell)
     if isinstance(cell, bytes):
         return cell.decode("utf-8", "backslashreplace")
     return "" if cell is None else str(cell)

@@ -1,7 +1,6 @@
 """How large a table may be. The limits lie above real use, and stop a runaway early."""
 
-import os
-from pathlib import Path
+from quadlearn.linalg.machine import memory_limit
 
 GIB = 2**30
 MAX_COLUMNS = 100_000
@@ -16,23 +15,10 @@ MAX_SHEET_CELLS = 100_000_000
 MAX_COMPRESSION_RATIO = 500
 RATIO_APPLIES_FROM = 2**25
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def memory_size() -> float:
-    """The bytes of memory in this machine or container; infinite where the system does not say."""
-    sizes = [float("inf")]
-    if hasattr(os, "sysconf"):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in map(Path, _CONTAINER_LIMITS):
-        if os.access(path, os.R_OK) and (limit := path.read_text().strip()).isdigit():
-            sizes.append(int(limit))
-    return min(sizes)
-
 
 def require_memory(size: float, job: str) -> None:
     """Refuse a `job` that would need `size` bytes at once, if there are not that many."""
-    if size > 2**27 and size > (memory := memory_size()):
+    if size > 2**27 and size > (memory := memory_limit()):
         raise ValueError(
             f"{job} needs about {size / GIB:,.1f} GiB of memory, and there are {memory / GIB:,.1f} "
             "GiB. Use fewer rows or columns, or fit --out-of-core."

@@ -34,9 +34,13 @@ class LabelledTable:
     y: NDArray[Any]
     weights: NDArray[np.float64] | None
     task: Task
-    target: str
+    origin: Origin
     encoder: TableEncoder
     notes: tuple[str, ...]
+
+    @property
+    def target(self) -> str:
+        return self.origin.target
 
     def model(self, estimator: Any) -> TableModel:
         return TableModel(estimator, encoder=self.encoder)
@@ -77,7 +81,7 @@ def label_table(
         table = table[targets.present]
     weights = None if origin.weight is None else read_weights(table, origin.weight)
     X = replace(features_of(table, origin), notes=())
-    return LabelledTable(X, y, weights, task, origin.target, encoder, tuple(notes))
+    return LabelledTable(X, y, weights, task, origin, encoder, tuple(notes))
 
 
 def read_features(

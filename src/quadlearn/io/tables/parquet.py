@@ -23,6 +23,8 @@ def _connection(source: Source) -> Iterator[tuple[duckdb.DuckDBPyConnection, dic
     try:
         with duckdb.connect(config=dict(settings)) as connection:
             connection.execute("SET enable_progress_bar = false")
+            # Either of these would hold a whole row group in memory.
+            connection.execute("SET disable_parquet_prefetching = true")
             connection.execute("SET enable_external_file_cache = false")
             # DuckDB takes a path as a pattern, and `data[1].parquet` is a fair file name.
             yield connection, {"path": glob.escape(str(source.path.resolve()))}

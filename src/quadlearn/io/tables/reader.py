@@ -57,24 +57,21 @@ class TableReader:
             return parquet_shape(self.source)
         return npy_shape(self.source) if self.format == "npy" else None
 
-    def blocks(self) -> list[range]:
+    def blocks(self, encoded_width: int = 1) -> list[range]:
         """Cut a file that has a `shape` into runs of rows, which can be read in any order."""
         rows, width = self.shape() or (0, 0)
         if width > MAX_COLUMNS:
             raise ValueError(
                 f"{self.source.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}."
             )
-        step = max(BLOCK_CELLS // max(width, 1), 1)
+        step = max(BLOCK_CELLS // max(width, encoded_width), 1)
         return [range(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-    def block(self, rows: range) -> Table:
-        return self._settled(self._raw_block(rows), {})
 
     def batches(self) -> Iterator[Table]:
         """The rows in order, a few megabytes at a time."""
         marks: Mapping[str, str] = {}
         for batch in self._raw_batches():
-            batch = self._settled(batch, marks)
+            batch = self.settled(batch, marks)
             marks = batch.decimals
             yield batch
         self._note_commas(marks)
@@ -89,7 +86,7 @@ class TableReader:
             batches.append(batch)
             cells += len(batch) * len(batch.names) + getattr(batch.matrix, "nnz", 0)
             require_memory(0 if shape else _BYTES_PER_CELL * cells, job)
-        table = self._settled(concatenate(batches), {})
+        table = self.settled(concatenate(batches), {})
         self._note_commas(table.decimals)
         return replace(table, notes=tuple(self.notes))
 
@@ -103,7 +100,8 @@ class TableReader:
         if is_empty:
             raise ValueError(f"{self.source.name} has no data rows.")
 
-    def _raw_block(self, rows: range) -> Table:
+    def block(self, rows: range) -> Table:
+        """One of the `blocks`, with its decimal marks not yet `settled`."""
         table = (parquet_rows if self.format == "parquet" else npy_rows)(self.source, rows)
         self.notes = list(table.notes)
         return replace(table, missing=self.options.missing)
@@ -111,7 +109,7 @@ class TableReader:
     def _open(self) -> Iterator[Table]:
         match self.format:
             case "parquet" | "npy":
-                return map(self._raw_block, self.blocks())
+                return map(self.block, self.blocks())
             case "xlsx":
                 return workbook_tables(self.source, self.options, self.expected, self.notes)
             case "libsvm":
@@ -123,7 +121,8 @@ class TableReader:
                 self._delimiter = text.delimiter
                 return text.tables(self.expected)
 
-    def _settled(self, table: Table, known: Mapping[str, str]) -> Table:
+    def settled(self, table: Table, known: Mapping[str, str]) -> Table:
+        """Give `table` its decimal marks: the stated one, those `known`, or what its cells show."""
         if self.options.decimal is not None:
             return replace(table, decimals=dict.fromkeys(table.names, self.options.decimal))
         return settle_decimals(

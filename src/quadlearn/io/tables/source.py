@@ -96,7 +96,7 @@ def open_source(path: StrPath | Source) -> Iterator[Source]:
         yield path
         return
     is_stdin = str(path) == "-"
-    source = Source(Path(path), "stdin" if is_stdin else str(path))
+    source = Source(Path(path).absolute(), "stdin" if is_stdin else str(path))
     with ExitStack() as stack:
 
         def spooled(stream: BinaryIO) -> Source:

@@ -1,0 +1,18 @@
+"""`quadlearn demo`."""
+
+from quadlearn.cli.fit_summary import fit_record, print_fit
+from quadlearn.cli.options import Json, Seed
+from quadlearn.cli.output import note, print_json, say
+
+
+def demo(*, seed: Seed = 0, json: Json = False) -> None:
+    """Tune, fit and certify a classifier of handwritten digits."""
+    note("Tuning a quadratic classifier on 8 x 8 images of digits...")
+    from quadlearn.workflows.demo import run_demo
+
+    result = run_demo(seed)
+    if json:
+        print_json(fit_record(result))
+        return
+    print_fit(result)
+    say("\nOn a table of your own: quadlearn fit DATA.csv --target COLUMN -o model.quad")

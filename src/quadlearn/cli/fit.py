@@ -1,0 +1,87 @@
+"""`quadlearn fit`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from quadlearn.cli.fit_summary import fit_record, print_fit
+from quadlearn.cli.options import (
+    AUTO_COLUMNS,
+    AUTO_READING,
+    Columns,
+    Data,
+    Json,
+    Output,
+    Reading,
+    Report,
+    Seed,
+    Switch,
+    Target,
+)
+from quadlearn.cli.output import note, print_json, print_notes
+from quadlearn.io.atomic import check_writable
+from quadlearn.workflows.fit_options import ModelOptions
+
+Settings = Annotated[ModelOptions, Parameter(name="*", group="Model")]
+AUTO_SETTINGS = ModelOptions()
+
+
+def fit(
+    data: Data,
+    /,
+    *,
+    target: Target = None,
+    output: Output = None,
+    report: Report = None,
+    refit: Switch = False,
+    delta: float = 0.05,
+    seed: Seed = 0,
+    json: Json = False,
+    out_of_core: bool | None = None,
+    scheduler: str | None = None,
+    settings: Settings = AUTO_SETTINGS,
+    columns: Columns = AUTO_COLUMNS,
+    reading: Reading = AUTO_READING,
+) -> None:
+    """Tune and fit a model on four fifths of a table, and test it on the rest.
+
+    Parameters
+    ----------
+    output
+        Save the model here.
+    refit
+        Afterwards, fit again on all rows. That model has no error bound.
+    delta
+        The chance that the error bound may fail.
+    out_of_core
+        Read a Parquet or .npy file in row blocks. Large files are, by default.
+    scheduler
+        The address of a Dask scheduler whose workers can read the file.
+    """
+    from quadlearn.io.model_file import save
+    from quadlearn.workflows.fit import fit_file
+
+    for path in filter(None, (output, report)):
+        check_writable(path, inputs=(data,))
+    if output is not None and report is not None and output.resolve() == report.resolve():
+        raise ValueError(f"--output and --report both name {output}.")
+    result = fit_file(
+        data,
+        target,
+        reading=reading,
+        columns=columns,
+        options=settings,
+        delta=delta,
+        seed=seed,
+        refit=refit,
+        out_of_core=out_of_core,
+        scheduler=scheduler,
+    )
+    if output is not None:
+        save(result.model, output)
+    print_notes(result.notes)
+    if json:
+        print_json(fit_record(result) | {"output": output})
+    else:
+        print_fit(result)
+    note("No model was saved: give -o MODEL to keep it." if output is None else f"Saved {output}.")

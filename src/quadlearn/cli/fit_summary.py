@@ -1,0 +1,101 @@
+"""A fit's result, as JSON and as text."""
+
+from typing import TYPE_CHECKING, Any
+
+from quadlearn.cli.output import print_table, printable, say
+
+if TYPE_CHECKING:
+    from quadlearn.workflows.fit import FitResult
+
+_LISTED_RANKS = 12
+
+
+def fit_record(result: "FitResult") -> dict[str, Any]:
+    """The keys are a public contract: add to them, and never rename one."""
+    model, certificate = result.model, result.certificate
+    sources = model.encoder_.feature_sources_ if model.encoder_.rules_ else None
+    classifies = result.task == "classification"
+    score = "accuracy" if classifies else "r2"
+    return {
+        "task": result.task,
+        "target": result.target,
+        "rows": result.rows,
+        "holdout_rows": result.holdout_rows,
+        "features": model.n_features_in_ if sources is None else len(set(sources)),
+        "encoded_features": model.estimator_.n_features_in_,
+        "classes": len(model.classes_) if classifies else None,
+        "labels": model.classes_ if classifies else None,
+        **{f"holdout_{name}": value for name, value in result.scores.items()},
+        **{f"{name}_{score}": value for name, value in result.baselines.items()},
+        "error_bound": None if certificate is None else certificate.bound,
+        "certificate": None if certificate is None else certificate.to_dict(),
+        "settings": result.settings,
+        "rank": list(model.rank_),
+        "relative_gap": model.relative_gap_,
+        "converged": model.converged_,
+        "intrinsic_dimension": result.dimension_before,
+        "whitened_intrinsic_dimension": result.dimension_after,
+        "refitted": result.refitted,
+        "seconds": result.seconds,
+        "notes": result.notes,
+    }
+
+
+def print_fit(result: "FitResult") -> None:
+    record = fit_record(result)
+    goal = f"{record['classes']:,} classes" if record["classes"] else "regression"
+    encoded = record["encoded_features"]
+    widened = f" ({encoded:,} once encoded)" if encoded != record["features"] else ""
+    say(
+        f"{printable(result.source)}: {result.rows:,} rows, {record['features']:,} "
+        f"features{widened}, {goal} on {printable(result.target)}"
+    )
+    say(f"\nOn {result.holdout_rows:,} held-out rows")
+    print_table(_score_rows(result))
+    if result.certificate is not None:
+        say(f"\n{result.certificate.summary()}")
+    if result.refitted:
+        say("\nThe model was then fitted again on all rows, so no bound applies to it.")
+    say("\nThe model")
+    print_table(_model_rows(result, record))
+
+
+def _score_rows(result: "FitResult") -> list[tuple[str, str]]:
+    scores, baselines = result.scores, result.baselines
+    if result.task == "classification":
+        return [
+            ("accuracy", f"{scores['accuracy']:.2%}"),
+            ("a linear model's", f"{baselines['linear']:.2%}"),
+            ("the majority class's", f"{baselines['majority']:.2%}"),
+        ]
+    return [
+        ("R^2", f"{scores['r2']:.4f}"),
+        ("a linear model's", f"{baselines['linear']:.4f}"),
+        ("root mean squared error", f"{scores['rmse']:.4g}"),
+    ]
+
+
+def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:
+    settings, ranks = dict(result.settings), record["rank"]
+    heading = "chosen by the search" if settings.pop("searched") else "settings"
+    shown = [
+        f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in settings.items()
+        if value is not None
+    ]
+    rank = ", ".join(map(str, ranks))
+    if len(ranks) > _LISTED_RANKS:
+        rank = f"{min(ranks)} to {max(ranks)} for each class"
+    stage = ", for the convex fit before the rank was cut" if settings["rank"] else ""
+    verdict = "converged" if record["converged"] else "NOT converged"
+    rows = [
+        (heading, ", ".join(shown)),
+        ("rank", rank),
+        ("relative duality gap", f"{record['relative_gap']:.1e} ({verdict}{stage})"),
+    ]
+    if result.dimension_before is not None and result.dimension_after is not None:
+        dimensions = (
+            f"{result.dimension_before:.1f}, and {result.dimension_after:.1f} once whitened"
+        )
+        rows.append(("intrinsic dimension", dimensions))
+    return [*rows, ("time", f"{result.seconds:.1f} s")]

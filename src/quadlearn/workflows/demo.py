@@ -1,0 +1,20 @@
+"""The main job, on the handwritten digits that come with scikit-learn."""
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from quadlearn.estimators.table_data import Table
+from quadlearn.workflows.fit import FitResult, fit_labelled
+from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.workflows.labelled import label_table
+
+
+def run_demo(seed: int = 0) -> FitResult:
+    digits = load_digits()
+    table = Table(
+        names=(*digits.feature_names, "digit"),
+        columns=(*digits.data.T, digits.target),
+        lines=np.arange(len(digits.target)) + 1,
+        source="Handwritten digits (UCI)",
+    )
+    return fit_labelled(label_table(table, "digit"), ModelOptions(), seed)

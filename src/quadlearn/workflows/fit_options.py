@@ -1,0 +1,86 @@
+"""The model settings of `quadlearn fit`. The command line makes its flags from these fields."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """Settings to pin; a search chooses the rest.
+
+    Parameters
+    ----------
+    penalty
+        The nuclear norm keeps few directions; the Frobenius norm is the quadratic kernel's.
+    alpha
+        The penalty's strength, or 'auto'. Turns the search off.
+    radius
+        A limit on the norm, in place of a penalty. Turns the search off.
+    loss
+        By default logistic, or squared_error for regression.
+    degree
+        1 is a linear model. Degrees 3 and 4 turn the search off.
+    rank
+        Keep this many directions for each output, and refit them.
+    whitening
+        How far to decorrelate the columns, from 0 (only standardise) to 1 (fully).
+    class_weight
+        Give every class the same total weight.
+    tol
+        The relative duality gap at which a fit stops.
+    search
+        With --no-search, one model is fitted, with defaults for whatever is not pinned.
+    max_time
+        Seconds after which the search stops trying more settings.
+    jobs
+        Processes for the search; -1 is one for each core.
+    """
+
+    penalty: Literal["nuclear", "frobenius"] | None = None
+    alpha: str | None = None
+    radius: float | None = None
+    loss: Literal["logistic", "hinge", "smooth_hinge", "squared_error", "huber"] | None = None
+    degree: int | None = None
+    rank: int | None = None
+    whitening: float | None = None
+    class_weight: Literal["balanced"] | None = None
+    tol: float | None = None
+    search: bool | None = None
+    max_time: float | None = None
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.alpha is not None and self.radius is not None:
+            raise ValueError("--alpha and --radius are two forms of one setting; give only one.")
+        if self.degree not in (None, 1, 2, 3, 4):
+            raise ValueError(f"--degree must be 1, 2, 3 or 4, not {self.degree}.")
+        if self.whitening is not None and not 0 <= self.whitening <= 1:
+            raise ValueError(f"--whitening must be between 0 and 1, not {self.whitening}.")
+        positive = {"alpha": self.strength, "radius": self.radius, "rank": self.rank}
+        for flag, value in (positive | {"tol": self.tol, "max-time": self.max_time}).items():
+            if value is not None and not 0 < value < float("inf"):
+                raise ValueError(f"--{flag} must be a positive number, not {value}.")
+
+    @property
+    def strength(self) -> float | None:
+        """`alpha` as a number, unless it is absent or 'auto'."""
+        try:
+            return None if self.alpha is None or self.alpha == "auto" else float(self.alpha)
+        except ValueError:
+            raise ValueError(f"--alpha must be a number or auto, not {self.alpha!r}.") from None
+
+    def searches(self, *, streamed: bool = False) -> bool:
+        """Whether to run the search. Flags that contradict the answer are an error."""
+        against = {
+            "--no-search": self.search is False,
+            "--alpha": self.alpha is not None,
+            "--radius": self.radius is not None,
+            f"--degree {self.degree}": self.degree in (3, 4),
+            "a fit in row blocks (--out-of-core, --scheduler, or a large file)": streamed,
+        }
+        needing = {"--search": self.search, "--max-time": self.max_time, "--jobs": self.jobs}
+        reason = next((flag for flag, given in against.items() if given), None)
+        wish = next((flag for flag, given in needing.items() if given), None)
+        if reason and wish:
+            raise ValueError(f"{wish} is for the search, and {reason} turns the search off.")
+        return reason is None
