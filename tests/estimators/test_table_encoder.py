@@ -58,7 +58,7 @@ def test_columns_are_found_by_name_and_rules_come_from_training_rows():
     train = pd.DataFrame({"Home Town": list("aabbc"), "x": [1, 2, 3, 4, 50]})
     encoder = TableEncoder().fit(train)
     assert encoder.get_feature_names_out().tolist()[2] == "Home Town=(other)"
-    new = pl.DataFrame({"X": [None, 900], "extra": [0, 0], "home_town ": ["unseen", " B"]})
+    new = pl.DataFrame({"X": [None, 900], "extra": [0, 0], "home_town ": ["unseen", " B."]})
     np.testing.assert_array_equal(encoder.transform(new), [[0, 0, 1, 3], [0, 1, 0, 900]])
     with pytest.raises(ValueError, match="lacks 1 column that the model needs: 'x'"):
         encoder.transform(train[["Home Town"]])

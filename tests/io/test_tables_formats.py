@@ -141,3 +141,11 @@ def test_bad_binary_files(tmp_path, frame):
     for name, message in messages.items():
         with pytest.raises(ValueError, match=f"{name}.*{message}"):
             read_table(tmp_path / name)
+
+
+def test_a_stated_decimal_comma_leaves_a_workbook_s_true_numbers_alone(tmp_path):
+    pd.DataFrame({"x": [1.234, "2,5", "1.234"], "y": list("aba")}).to_excel(
+        tmp_path / "t.xlsx", index=False
+    )
+    data = read_labelled(tmp_path / "t.xlsx", "y", reading=ReadOptions(decimal=","))
+    assert data.encoder.fit_transform(data.X).ravel().tolist() == [1.234, 2.5, 1234]

@@ -20,11 +20,13 @@ class _ProgressHandler(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.INFO)
-        self.started = time.monotonic()
-        self.due = self.started + QUIET_SECONDS
+        self.started: float | None = None
+        self.due = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
         now = time.monotonic()
+        if self.started is None:
+            self.started, self.due = now, now + QUIET_SECONDS
         if record.levelno >= logging.WARNING:
             note(f"warning: {record.getMessage()}")
         elif now >= self.due:

@@ -1,14 +1,18 @@
 """A table encoder and an estimator as one model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.estimators.explainer import Explainer
+from quadlearn.estimators.explanation import ExplanationMixin
 from quadlearn.estimators.table_data import Origin, Table
 from quadlearn.estimators.table_encoder import TableEncoder
 
@@ -17,7 +21,7 @@ def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
 
 
-class TableModel(MetaEstimatorMixin, BaseEstimator):
+class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
     """Fit an estimator to a data frame with text and empty cells. The command line fits these.
 
     Parameters
@@ -104,12 +108,22 @@ class TableModel(MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.estimator_.polynomial(output)
 
-    @available_if(_estimator_has("top_interactions"))
-    def top_interactions(self, n: int = 10, **options: Any) -> Any:
-        """The estimator's strongest interactions, under the names of the encoded features."""
+    def _explains(self) -> bool:
+        return isinstance(getattr(self, "estimator_", self.estimator), ExplanationMixin)
+
+    def _explainer(self, feature_names: Sequence[str] | None = None) -> Explainer:
         check_is_fitted(self)
-        names = self.encoder_.get_feature_names_out().tolist()
-        return self.estimator_.top_interactions(n, feature_names=names, **options)
+        names = self.encoder_.get_feature_names_out() if feature_names is None else feature_names
+        explainer: Explainer = self.estimator_._explainer(names)
+        rules = [rule for rule in self.encoder_.rules_ if rule.feature_names()]
+        if not rules:
+            return explainer
+        groups = np.repeat(np.arange(len(rules)), [len(rule.feature_names()) for rule in rules])
+        return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
+
+    def _dense_rows(self, X: Any) -> Any:
+        rows = self._encode(X)
+        return self.estimator_._dense_rows(rows)
 
     def __getattr__(self, name: str) -> Any:
         # A certificate of the estimator alone would not cover what the encoder learned.

@@ -40,13 +40,13 @@ def fold(text: str, *, case_sensitive: bool = False) -> str:
 
 
 def category_key(text: str, *, case_sensitive: bool) -> str:
-    """What a category or label is compared by: `1.0` equals `1`, but `007` is not `7`."""
+    """What a category or label is compared by: `1.0` is `1`, `no.` is `no`, `007` is not `7`."""
     key = fold(tidy(text), case_sensitive=case_sensitive)
     if number := _DECIMAL.fullmatch(key):
         whole, fraction = number.groups()
         could_be_thousands = fraction == "000" and whole != "0"
         return f"{whole}.{fraction}" if could_be_thousands or fraction.strip("0") else whole
-    return key
+    return key.removesuffix(".") if key[-2:-1].isalpha() else key
 
 
 def missing_words(custom: Collection[str] | None, *, among_numbers: bool) -> frozenset[str]:

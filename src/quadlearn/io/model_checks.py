@@ -36,6 +36,9 @@ def _check_model(model: Model, state: dict[str, Any]) -> None:
         _require(whitening.mean.shape == whitening.scale.shape == (width,), "the whitening's shape")
         _require(whitening.basis.shape == (len(whitening.gains), width), "the whitening's shape")
         numbers += [whitening.mean, whitening.scale, whitening.basis, whitening.gains]
+    if (columns := model.columns) is not None:
+        _require(columns.mean.shape == columns.spread.shape == (width,), "the columns' moments")
+        numbers += [columns.mean, columns.spread]
     _require(all(np.isfinite(array).all() for array in numbers), "a coefficient")
 
 

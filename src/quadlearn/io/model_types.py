@@ -17,6 +17,7 @@ _HOMES = {
     "table_model": "estimators.table_model:TableModel",
     "model": "problem.model:Model",
     "feature_map": "problem.features:FeatureMap",
+    "column_moments": "problem.columns:ColumnMoments",
     "spectral": "problem.coefficients:Spectral",
     "whitening": "linalg.whitening:Whitening",
     "number_rule": "estimators.table_rules:NumberRule",

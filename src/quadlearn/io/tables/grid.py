@@ -17,7 +17,7 @@ Row = tuple[int, list[str]]
 SAMPLE_ROWS = 1_000
 BATCH_CELLS = 500_000
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt|totale|totaal")
-_RULE = re.compile(r"(?=.*[-=_*]{3})[-=_*+: ]+")
+_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
 
 class _Skipped:
@@ -107,11 +107,13 @@ def _data_rows(
     rows: Iterable[Row], layout: Layout, header: list[str] | None, source: str, skipped: _Skipped
 ) -> Iterator[Row]:
     left, right = layout.left, layout.left + len(layout.names)
-    for line, cells in rows:
+    for k, (line, cells) in enumerate(rows):
         first = cells[0].lstrip()[:1]
+        # Further down, a row of single dashes could be a row of missing values.
+        may_be_rule = (k == 0 and header is not None) or cells[0].startswith(("--", "==", "__"))
         if cells == header and right - left > 1 and not is_number(cells[left]):
             skipped.add("repeated header", line)
-        elif first in "-=_*+:" and first and _RULE.fullmatch("".join(cells)) and "--" in cells[0]:
+        elif may_be_rule and _RULE.fullmatch("".join(cells)):
             skipped.add("ruled line", line)
         elif len(cells) == right and not left:
             yield line, cells

@@ -37,7 +37,7 @@ def workbook_tables(
         with source.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheet = _choose_sheet(workbook, source, options.sheet, expected, notes)
             yield from grid_tables(
-                _rows(sheet, options.skip_lines or 0),
+                _rows(sheet, options),
                 source=source.name,
                 line_word="row",
                 options=options,
@@ -113,12 +113,14 @@ def _choose_sheet(
     return best
 
 
-def _rows(sheet: CalamineSheet, skip: int) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
     if sheet.start is not None:
         for number, cells in enumerate(sheet.iter_rows(), start=1):
-            if number > skip:
-                yield number, [_text(cell) for cell in cells]
+            if number > (options.skip_lines or 0):
+                yield number, [_text(cell, options.decimal or ".") for cell in cells]
 
 
-def _text(cell: object) -> str:
-    return cell_text(cell.total_seconds() if isinstance(cell, timedelta) else cell)
+def _text(cell: object, decimal: str) -> str:
+    """A true number is written with the mark that it will be read with."""
+    cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
+    return cell_text(cell).replace(".", decimal) if isinstance(cell, float) else cell_text(cell)
