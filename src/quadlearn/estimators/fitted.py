@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.estimators.explanation import ExplanationMixin
 from quadlearn.estimators.inputs import check_samples, checked_values
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.linalg.machine import memory_limit
@@ -15,7 +16,9 @@ from quadlearn.problem.cluster import as_array, is_dask, outline
 from quadlearn.problem.model import Model
 
 
-class FittedModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class FittedModel(
+    ExplanationMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     _model: Model
     _takes_matrices: ClassVar[bool] = False
 

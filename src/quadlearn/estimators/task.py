@@ -1,17 +1,19 @@
 """Training data made ready for any number of fits: its design, loss, offset and `alpha_max`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from quadlearn.estimators.inputs import Inputs
 from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.columns import ColumnMoments, measure_columns
 from quadlearn.problem.design import Batch, Chunk, Design, build_design, is_wide, local_chunks
 from quadlearn.problem.features import FeatureMap
 from quadlearn.problem.gap import null_gradient
@@ -66,6 +68,10 @@ class Task:
         large = self.design.n_rows * self.design.row_numbers > _FLOAT32_NUMBERS
         return "float32" if large and 1e-6 < self.sample_size < 1e8 else "float64"
 
+    @cached_property
+    def columns(self) -> ColumnMoments:
+        return measure_columns(self.targets.chunks)
+
     def empty(self) -> Spectral:
         return Spectral.empty(self.design.space, self.design.n_outputs)
 
@@ -75,7 +81,8 @@ class Task:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span)
             spectral = spectral.canonical(self.features.space)
         unit, offset = self.targets.unit, self.targets.offset
-        return Model(self.features, spectral.scaled(unit), self.targets.shift + unit * offset)
+        offset = self.targets.shift + unit * offset
+        return Model(self.features, spectral.scaled(unit), offset, self.columns)
 
     def to_start(self, spectral: Spectral) -> Spectral:
         """An earlier model as a starting point; the empty model if it scores worse than that."""
@@ -112,7 +119,8 @@ def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
 
     with np.errstate(over="ignore", invalid="ignore"):
         sample_size, null_loss = design.reduce(survey)
-    if not sample_size < 1e60 or 0 < sample_size < 1e-60:
+    underflow = sample_size < 1e-60 and features.whitening is None and chunks.reduce(_any_value)
+    if underflow or not sample_size < 1e60:
         raise ValueError(
             f"The values in X are too {'small' if sample_size < 1 else 'large'} to be raised to "
             f'the power {features.degree} safely. Rescale them, or use preprocess="auto".'
@@ -144,11 +152,16 @@ def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bo
         )
 
 
+def _any_value(chunk: Chunk) -> int:
+    X = chunk.X
+    return int(X.count_nonzero() if issparse(X) else bool(namespace(X).any(X != 0)))
+
+
 def _few_rows(chunks: Parts[Chunk], features: FeatureMap) -> Chunk | None:
     """The whole table, if it is dense, at hand, quadratic, and has more columns than rows."""
     if not isinstance(chunks, LocalParts) or features.degree != 2 or features.matrices:
         return None
-    items = chunks.items
+    items: Sequence[Chunk] = chunks.items
     if not isinstance(items[0].X, np.ndarray) or sum(len(c.y) for c in items) >= features.width:
         return None
     if len(items) == 1:

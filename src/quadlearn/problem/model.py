@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices
 from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.columns import ColumnMoments
 from quadlearn.problem.features import FeatureMap
 
 _BLOCK_NUMBERS = 2**19
@@ -32,6 +33,7 @@ class Model:
     features: FeatureMap
     spectral: Spectral
     offset: Floats
+    columns: ColumnMoments | None = None
 
     @cached_property
     def folded(self) -> Folded:
