@@ -149,3 +149,19 @@ def test_a_stated_decimal_comma_leaves_a_workbook_s_true_numbers_alone(tmp_path)
     )
     data = read_labelled(tmp_path / "t.xlsx", "y", reading=ReadOptions(decimal=","))
     assert data.encoder.fit_transform(data.X).ravel().tolist() == [1.234, 2.5, 1234]
+
+
+@pytest.mark.parametrize(
+    ("cells", "task"),
+    [
+        (["0.5", "1.5"] * 20, "classification"),
+        (["0.5", "1.5", "2"] * 20, "regression"),
+        (list(map(str, range(26))) * 6, "classification"),
+        ([f"{k:03d}" for k in range(0, 90, 3)] * 3, "classification"),
+        ([str(k * k) for k in range(30)] * 6, "regression"),
+        (["1", "2", "3+"] * 20, "classification"),
+    ],
+)
+def test_the_task_is_recognised(tmp_path, cells, task):
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"1,{cell}\n" for cell in cells))
+    assert read_labelled(tmp_path / "t.csv", "y").task == task

@@ -160,6 +160,8 @@ def test_a_late_fraction_is_not_rounded_when_streamed(tmp_path, monkeypatch):
         ("x,y\n1,2\n# checked\n3,4\n", ("x", "y"), ["1", "3"], "comment (at line 3)"),
         ("x,y\n1,2\n,\n3,4\n", ("x", "y"), ["1", "3"], "blank row (at line 3)"),
         ("x,y\n-,-\n1,2\n-,-\n---,---\n", ("x", "y"), ["1", "-"], "2 ruled lines"),
+        ("x,y\n1,2\n\nSource: us,\nDraft\n", ("x", "y"), ["1"], "2 footnotes (from line 4)"),
+        ("x,y\n1,2\n\na,\n3,4\n", ("x", "y"), ["1", "a", "3"], "1 blank row"),
         ("x y\n1  2\n3 4\n", ("x", "y"), ["1", "3"], None),
         ("x\n1,5\n2,5\n", ("x",), ["1,5", "2,5"], "decimal commas"),
     ],

@@ -79,6 +79,10 @@ def fit(
     )
     if output is not None:
         save(result.model, output)
+    if report is not None:
+        from quadlearn.report import write_fit_page
+
+        write_fit_page(result, report)
     print_notes(result.notes)
     if json:
         print_json(fit_record(result) | {"output": output})

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from quadlearn.cli.output import print_table, printable, say
+from quadlearn.estimators.table_text import counted, quoted
 
 if TYPE_CHECKING:
     from quadlearn.workflows.fit import FitResult
@@ -43,14 +44,12 @@ def fit_record(result: "FitResult") -> dict[str, Any]:
 
 def print_fit(result: "FitResult") -> None:
     record = fit_record(result)
-    goal = f"{record['classes']:,} classes" if record["classes"] else "regression"
+    goal = f"{record['classes']:,} classes" if record["classes"] else "a quantity"
     encoded = record["encoded_features"]
     widened = f" ({encoded:,} once encoded)" if encoded != record["features"] else ""
-    say(
-        f"{printable(result.source)}: {result.rows:,} rows, {record['features']:,} "
-        f"features{widened}, {goal} on {printable(result.target)}"
-    )
-    say(f"\nOn {result.holdout_rows:,} held-out rows")
+    size = f"{counted(result.rows, 'row')}, {counted(record['features'], 'feature')}{widened}"
+    say(printable(f"{result.source}: {size}, {goal} in {quoted(result.target)}"))
+    say(f"\nOn {counted(result.holdout_rows, 'held-out row')}")
     print_table(_score_rows(result))
     if result.certificate is not None:
         say(f"\n{result.certificate.summary()}")

@@ -76,7 +76,7 @@ def split_table(data: LabelledTable, test_size: float, seed: int) -> Split:
     tally: Counter[tuple[str, str]] = Counter()
     held_out = encoder._encode(shown, tally)
     notes = [*data.notes, *encoder.notes_]
-    notes += [f"In the held-out rows: {note}" for note in describe_tally(tally)]
+    notes += describe_tally(tally, ", among the held-out rows")
     if data.task == "classification":
         notes += _absent_classes(training.y, data.y[test])
         warn_of_duplicates(data.X)

@@ -145,7 +145,7 @@ def split_blocks(
     if labelled < rows:
         notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
     tally = sum((count.tally for count in counts), Counter[tuple[str, str]]())
-    notes += [f"In the whole file: {note}" for note in describe_tally(tally)]
+    notes += describe_tally(tally, ", over the whole file")
     shown, y_shown, _ = plan.labelled(concatenate([survey.held_out for survey in surveys]))
     if test_size and len(y_shown) == 0:
         raise ValueError(f"{reader.source.name} has too few rows to hold some out in row blocks.")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
@@ -76,22 +77,25 @@ class Matcher:
 
     def predict(self, rows: Any, method: str = "predict") -> Any:
         """Run the estimator on encoded rows."""
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), np.errstate(over="raise"):
             # The columns were matched by name before they became an array.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            return getattr(self.estimator, method)(rows)
+            try:
+                return getattr(self.estimator, method)(rows)
+            except FloatingPointError:
+                raise ValueError(f"The value {abs(rows).max():g} is too large to score.") from None
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""
         return self._notes + describe_tally(self.tally)
 
 
-def describe_tally(tally: Counter[tuple[str, str]]) -> list[str]:
-    """Put the encoder's counts of cells that needed help into sentences."""
+def describe_tally(tally: Counter[tuple[str, str]], where: str = "") -> list[str]:
+    """Put the encoder's counts of cells that needed help into sentences, each ending in `where`."""
     notes = []
     for event, sentence in (
-        ("filled", "Filled missing cells with the training median in {}."),
-        ("unseen", "Ignored categories that the training rows did not have in {}."),
+        ("filled", "Filled missing cells with the training median in {}"),
+        ("unseen", "Ignored categories that the training rows did not have in {}"),
     ):
         found = [
             f"{quoted(name)} ({n:,})" for (name, kind), n in tally.items() if kind == event and n
@@ -99,8 +103,8 @@ def describe_tally(tally: Counter[tuple[str, str]]) -> list[str]:
         if found:
             notes.append(sentence.format(listed(found)))
     if beyond := tally["", "beyond"]:
-        notes.append(f"Ignored {counted(beyond, 'value')} at indices that the model does not have.")
-    return notes
+        notes.append(f"Ignored {counted(beyond, 'value')} at indices that the model does not have")
+    return [f"{note}{where}." for note in notes]
 
 
 def _by_position(

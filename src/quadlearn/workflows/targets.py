@@ -45,14 +45,20 @@ def recognise_task(table: Table, name: str) -> Task:
     column, numbers = table.columns[j], read_numbers(table, j)
     if not is_numeric(table, j, numbers):
         return "classification"
-    distinct = np.unique(numbers.values[~np.isnan(numbers.values)])
+    distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
     is_code = column.dtype.kind == "T" and any(map(_PADDED_CODE.fullmatch, set(column.tolist())))
     if len(distinct) > 1:
         checked_values(table, j, numbers, usual_unit(numbers), advice=_ADVICE)
-    if len(distinct) <= 2 or is_code:
+    if len(distinct) <= 2 or is_code or _numbers_classes(distinct, counts):
         return "classification"
     many = len(distinct) > min(FEW_VALUES, len(table) / 2)
     return "regression" if many or np.any(distinct % 1) else "classification"
+
+
+def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
+    """Codes from 0 or 1 up, all about equally common, as when 26 letters are numbered."""
+    consecutive = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
+    return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
 
 
 def read_quantities(table: Table, name: str, advice: str = _ADVICE) -> Targets:
@@ -75,16 +81,17 @@ def learn_labels(
     if merged := merged_spellings(groups):
         notes.append(f"{quoted(name)}: read {listed(merged)} (--case-sensitive keeps case apart).")
     labels = [usual_spelling(spellings) for spellings in groups.values()]
-    _check_classes(labels, sum(spellings.total() for spellings in groups.values()), name)
+    if len(labels) < 2:
+        found = f"only one class, {quoted(labels[0])}" if labels else "no values"
+        lost = f" It has {listed(words)} too, which means missing; see --missing." if words else ""
+        raise ValueError(f"The target {quoted(name)} has {found}; it needs two classes.{lost}")
+    _check_few(labels, sum(spellings.total() for spellings in groups.values()), name)
     if all(map(_PLAIN_INTEGER.fullmatch, labels)):
         return np.sort(np.array(labels).astype(np.int64))
     return np.sort(np.array(labels))
 
 
-def _check_classes(labels: Sequence[str], rows: int, name: str) -> None:
-    if len(labels) < 2:
-        found = f"only one class, {quoted(labels[0])}" if labels else "no values"
-        raise ValueError(f"The target {quoted(name)} has {found}; at least two are needed.")
+def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
     if len(labels) > MAX_CLASSES or len(labels) > max(FEW_VALUES, rows / 2):
         raise ValueError(
             f"The target {quoted(name)} has {len(labels):,} different values in {rows:,} rows, "

@@ -10,7 +10,7 @@ import numpy as np
 from quadlearn.estimators.table_data import TEXT, Table
 from quadlearn.estimators.table_numbers import is_number
 from quadlearn.estimators.table_text import counted, fold, quoted, tidy
-from quadlearn.io.tables.layout import Layout, find_layout
+from quadlearn.io.tables.layout import MAX_TITLE_ROWS, Layout, find_layout
 from quadlearn.io.tables.options import ReadOptions
 
 Row = tuple[int, list[str]]
@@ -28,8 +28,8 @@ class _Skipped:
         self.counts: Counter[str] = Counter()
         self.first: dict[str, int] = {}
 
-    def add(self, kind: str, line: int) -> None:
-        self.counts[kind] += 1
+    def add(self, kind: str, line: int, count: int = 1) -> None:
+        self.counts[kind] += count
         self.first.setdefault(kind, line)
 
     def report(self) -> None:
@@ -90,17 +90,30 @@ def _take(rows: Iterator[Row], *, min_rows: int, max_rows: int) -> list[Row]:
 
 
 def _without_blanks(rows: Iterable[Row], skipped: _Skipped) -> Iterator[Row]:
-    """Blank rows at the very end are no part of the table, and need no mention."""
-    count = first = 0
+    """Drop blank rows, and footnotes: last lines of one text cell each, below a blank row."""
+    blanks = first_blank = 0
+    footnotes: list[Row] = []
+    previous: list[str] = []
     for line, cells in rows:
         if not any(map(str.strip, cells)):
-            count, first = count + 1, first or line
+            blanks, first_blank = blanks + 1, first_blank or line
             continue
-        if count:
-            skipped.add("blank row", first)
-            skipped.counts["blank row"] += count - 1
-            count = first = 0
+        is_apart = blanks and len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
+        if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
+            footnotes.append((line, cells))
+            continue
+        # Only blank rows inside the table are worth a mention.
+        if blanks:
+            skipped.add("blank row", first_blank, blanks)
+        yield from footnotes
         yield line, cells
+        blanks, first_blank, footnotes, previous = 0, 0, [], cells
+    if footnotes:
+        skipped.add("footnote", footnotes[0][0], len(footnotes))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _data_rows(
