@@ -89,17 +89,24 @@ def run_trial(population: Population, method: str, delta: float, seed: int):
 
 
 def measure(population: Population, method: str, delta: float, trials: int) -> dict:
-    bounds, losses = np.empty(trials), np.empty(trials)
+    issued = []
     for seed in range(trials):
-        certificate = run_trial(population, method, delta, seed)
-        bounds[seed], losses[seed] = certificate.bound, population.loss(certificate.model)
+        try:
+            certificate = run_trial(population, method, delta, seed)
+        except ValueError as refusal:
+            if "only one class" not in str(refusal):
+                raise
+        else:
+            issued.append((certificate.bound, population.loss(certificate.model)))
+    bounds, losses = np.transpose(issued)
     failures = int(np.count_nonzero(losses > bounds))
     return {
         "trials": trials,
+        "issued": len(issued),
         "delta": delta,
         "failures": failures,
         # A sound method goes past this count in at most one run in a thousand.
-        "covered": bool(failures <= binom.ppf(0.999, trials, delta)),
+        "covered": bool(failures <= binom.ppf(0.999, len(issued), delta)),
         "mean_loss": losses.mean(),
         "mean_bound": bounds.mean(),
         "least_bound": bounds.min(),

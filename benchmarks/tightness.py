@@ -4,13 +4,17 @@ import argparse
 import warnings
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, Normalizer, add_dummy_feature
 
 from benchmarks.data import add_data_options, load_fashion, load_table
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifier, certify
+from quadlearn import QuadraticClassifier, Whitener, certify
 
 GARMENTS = {"trouser_dress": (1, 3), "tshirt_shirt": (0, 6)}
 TASKS = [*GARMENTS, "shuttle", "spam", "letter"]
+SETTINGS = [("nuclear", 1e-3), ("frobenius", 3e-4), ("frobenius", 3e-5), ("frobenius", 3e-7)]
+DELTA = 0.05
 
 
 def load_task(name: str, options: argparse.Namespace):
@@ -29,28 +33,51 @@ def load_task(name: str, options: argparse.Namespace):
     return X[train], y[train], X[test], y[test]
 
 
+def on_unit_rows(penalty: str, alpha: float):
+    """A model of rows of length 1, which is how the margin and PAC-Bayes bounds see them."""
+    model = QuadraticClassifier(
+        penalty=penalty, alpha=alpha, preprocess=None, homogeneous=True, tol=0.01
+    )
+    return make_pipeline(Whitener(), FunctionTransformer(add_dummy_feature), Normalizer(), model)
+
+
+def measure(estimators: dict, method: str, X, y, X_test, y_test) -> dict:
+    """The smallest bound among the estimators, which share delta equally."""
+    unlabeled = X_test if method == "disagreement" else None
+    certificates = {
+        name: certify(estimator, X, y, DELTA / len(estimators), method, unlabeled=unlabeled)
+        for name, estimator in estimators.items()
+    }
+    best = min(certificates, key=lambda name: certificates[name].bound)
+    return {
+        "method": method,
+        "model": best,
+        "bound": certificates[best].bound,
+        "test_error": np.mean(certificates[best].model.predict(X_test) != y_test),
+        "baseline": certificates[best].baseline,
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_options(parser)
     parser.add_argument("--only", nargs="*", choices=TASKS, help="tasks")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "[0-9]+% of the")  # spam repeats some rows
+    candidates = {
+        "default": {"default": QuadraticClassifier()},
+        "best_of_four": {
+            f"{name} {alpha:g}": on_unit_rows(name, alpha) for name, alpha in SETTINGS
+        },
+    }
     for task in options.only or TASKS:
         X, y, X_test, y_test = load_task(task, options)
-        rows = []
-        for method in ("holdout", "disagreement", "pac_bayes", "margin"):
-            unlabeled = X_test if method == "disagreement" else None
-            certificate = certify(QuadraticClassifier(), X, y, method=method, unlabeled=unlabeled)
-            rows.append(
-                {
-                    "task": task,
-                    "rows": len(y),
-                    "method": method,
-                    "bound": certificate.bound,
-                    "test_error": np.mean(certificate.model.predict(X_test) != y_test),
-                    "baseline": certificate.baseline,
-                }
-            )
+        rows = [
+            {"task": task, "rows": len(y), "choice": choice}
+            | measure(estimators, method, X, y, X_test, y_test)
+            for choice, estimators in candidates.items()
+            for method in ("holdout", "disagreement", "pac_bayes", "margin")
+        ]
         write_table("tightness", rows, key="task")
 
 

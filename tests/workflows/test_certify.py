@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse, stats
+from scipy.linalg import sqrtm
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
@@ -29,6 +30,7 @@ from quadlearn import (
     certify_fitted,
     rademacher_complexity,
 )
+from quadlearn.bounds.coordinates import Coordinates, fold_offset
 from quadlearn.workflows.splitting import split_rows
 
 RNG = np.random.default_rng(0)
@@ -108,8 +110,18 @@ def homogeneous_form(model, output=0):
     return np.block([[A, w[:, None] / 2], [w[None, :] / 2, np.array([[b]])]])
 
 
-def unit_rows(rows):
-    Z = np.c_[rows, np.ones(len(rows))]
+def change_of_coordinates(certificate, reference):
+    """T and its inverse, from the matrices of a fit on the uncertified rows."""
+    floor = certificate.details.get("coordinate_floor")
+    if floor is None:
+        return np.eye(4), np.eye(4)
+    magnitude = sum(sqrtm(A0 @ A0).real for A0 in reference)
+    T = sqrtm(magnitude / np.linalg.norm(magnitude, 2) + floor * np.eye(4)).real
+    return T, np.linalg.inv(T)
+
+
+def unit_rows(rows, T):
+    Z = np.c_[rows, np.ones(len(rows))] @ T
     return Z / np.linalg.norm(Z, axis=1, keepdims=True)
 
 
@@ -118,17 +130,22 @@ def test_the_margin_certificate_can_be_recomputed_from_the_polynomial(n_classes)
     rng = np.random.default_rng(1)
     y = rng.choice(n_classes, size=5000, p=np.arange(1, n_classes + 1) / sum(range(n_classes + 1)))
     rows = 2 * np.eye(3)[y] + 0.3 * rng.normal(size=(5000, 3))
-    certificate = certify(QuadraticClassifier(preprocess=None), rows, y, method="margin")
-    _, test = split(0.8, 5000)
-    Z, outputs = unit_rows(rows[test]), 1 if n_classes == 2 else n_classes
-    A = np.array([homogeneous_form(certificate.model, k) for k in range(outputs)])
+    estimator = QuadraticClassifier(preprocess=None, random_state=0)
+    certificate = certify(estimator, rows, y, method="margin")
+    (train, test), outputs = split(0.8, 5000), 1 if n_classes == 2 else n_classes
+    A, A0 = (
+        np.array([homogeneous_form(model, k) for k in range(outputs)])
+        for model in (certificate.model, estimator.fit(rows[train], y[train]))
+    )
+    T, inverse = change_of_coordinates(certificate, A0)
+    Z, A = unit_rows(rows[test], T), inverse @ A @ inverse
     scores = np.einsum("ip,kpq,iq->ik", Z, A, Z)
     scores = np.c_[np.zeros(4000), scores] if outputs == 1 else scores
     own = np.eye(n_classes, dtype=bool)[y[test]]
     margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
     penalty, complexity = certificate.details["penalty"], certificate.details["unit_complexity"]
     norm = np.abs(np.linalg.eigvalsh(A)).sum() if penalty == "nuclear" else np.linalg.norm(A)
-    expected = bounds.margin_bound(margins, norm, complexity, outputs=outputs, delta=0.45 * 0.05)
+    expected = bounds.margin_bound(margins, norm, complexity, outputs=outputs, delta=0.15 * 0.05)
     assert certificate.bound == pytest.approx(expected.value)
     assert (
         complexity > rademacher_complexity(Z, penalty, method="monte_carlo", random_state=0).value
@@ -141,28 +158,33 @@ def test_the_pac_bayes_certificate_can_be_recomputed_from_the_polynomials():
     certificate = certify(estimator, X, Y, method="pac_bayes")
     train, test = split(0.5)
     A, A0 = homogeneous_form(certificate.model), homogeneous_form(estimator.fit(X[train], Y[train]))
-    Z = unit_rows(X[test])
+    T, inverse = change_of_coordinates(certificate, [A0])
+    Z, A, A0 = unit_rows(X[test], T), inverse @ A @ inverse, inverse @ A0 @ inverse
     margins = np.where(Y[test], 1, -1) * np.einsum("ip,pq,iq->i", Z, A, Z)
     cosine = np.vdot(A, A0) / np.linalg.norm(A) / np.linalg.norm(A0)
-    expected = bounds.pac_bayes_bound(margins, np.linalg.norm(A), 10, prior_cosine=cosine)
+    expected = bounds.pac_bayes_bound(
+        margins, np.linalg.norm(A), 10, prior_cosine=cosine, delta=0.05 / 3
+    )
     assert certificate.bound == pytest.approx(expected.value)
     assert certificate.informative
 
 
 def test_the_regression_certificate_can_be_recomputed_from_the_polynomial():
     y = 5 + X[:, 0] * X[:, 1]
-    estimator = QuadraticRegressor(preprocess=None)
+    estimator = QuadraticRegressor(preprocess=None, random_state=0)
     certificate = certify(estimator, X, y, method="margin", y_range=(2, 8))
     train, test = split(0.8)
-    A = homogeneous_form(certificate.model)
-    A[-1, -1] -= y[train].mean()
+    A, A0 = homogeneous_form(certificate.model), homogeneous_form(estimator.fit(X[train], y[train]))
+    offset = np.diag([0, 0, 0, y[train].mean()])
+    _, inverse = change_of_coordinates(certificate, [A0 - offset])
+    A = inverse @ (A - offset) @ inverse
     order = "nuc" if certificate.details["penalty"] == "nuclear" else "fro"
     predictions, complexity = (
         certificate.model.predict(X[test]),
         certificate.details["unit_complexity"],
     )
     expected = bounds.clipped_loss_bound(
-        predictions, y[test], (2, 8), np.linalg.norm(A, order), complexity, delta=0.45 * 0.05
+        predictions, y[test], (2, 8), np.linalg.norm(A, order), complexity, delta=0.15 * 0.05
     )
     assert certificate.details["norm"] == pytest.approx(np.linalg.norm(A, order))
     assert certificate.terms == pytest.approx(expected.terms)
@@ -170,10 +192,8 @@ def test_the_regression_certificate_can_be_recomputed_from_the_polynomial():
 
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])
 def test_folding_the_offset_keeps_every_score(degree):
-    from quadlearn.bounds.uniform import _with_offset
-
     model = QuadraticClassifier(degree=degree, tol=0.01).fit(X, Y)._model
-    folded = _with_offset(model, model.offset).dense(model.features.space)
+    folded = fold_offset(model.spectral, model.offset, model.features).dense(model.features.space)
     assert model.offset[0] != 0
     np.testing.assert_allclose(folded.scores(model.features.rows(X)).T, model.scores(X), atol=1e-9)
 
@@ -218,6 +238,26 @@ def test_every_kind_of_model_gets_a_true_and_informative_bound(name, method):
     certificate = certify(make(), convert(rows), y, method=method)
     assert np.mean(certificate.model.predict(convert(fresh)) != fresh_y) < certificate.bound < 0.45
     assert certificate.bound == pytest.approx(sum(certificate.terms.values()))
+
+
+@pytest.mark.parametrize("matrices", [False, True])
+def test_every_system_of_coordinates_keeps_every_score(matrices):
+    rows, y = clusters(200, 0)
+    rows = covariances(rows) if matrices else rows
+    make = quadlearn.MatrixClassifier if matrices else QuadraticClassifier
+    model, reference = (make().fit(rows[:n], y[:n])._model for n in (200, 50))
+    own = Coordinates(rows, model.features, model.spectral, reference.spectral)
+    views = list(own.alternatives())
+    assert len({view.norms(view.model)["nuclear"] for view in views}) == own.count == 3
+    for view in views:
+        scores = view.model.scores(view.features.rows(view.X)).T + model.offset
+        np.testing.assert_allclose(scores, model.scores(rows), atol=1e-9)
+
+
+def test_a_far_certified_row_does_not_spoil_the_refit():
+    rows, y = clusters(3000, 0)
+    rows[split(0.8, 3000)[1][0], 1] = 1e5
+    assert certify(QuadraticClassifier(), rows, y, method="margin").model.score(rows, y) > 0.99
 
 
 def test_a_search_predicts_with_the_refit_that_was_certified():
@@ -350,6 +390,7 @@ def test_honest_collisions_of_discrete_rows_only_warn():
         (SVC(), {"delta": 5}, "delta must be"),
         (SVC(), {"test_size": 1.0}, "test_size must be"),
         (SVC(), {"test_size": 600}, "2 others to fit"),
+        (SVC(), {"y": np.arange(600) == split(0.2)[1][0]}, "only one class"),
         (SVC(), {"y_range": (0, 1)}, "for regression"),
         (SVC(), {"y": Y[:5]}, "one target for each row"),
         (SVC(), {"y": [None, *Y[1:]]}, "1 of the 600 targets"),

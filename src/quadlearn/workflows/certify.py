@@ -106,6 +106,10 @@ def certify(
     train, test = split_rows(len(y), _TEST_SIZES[method] if test_size is None else test_size, rng)
     if method in ("pac_bayes", "margin"):
         check_covered(model, method, y)
+    if y_range is None and np.all(y[train] == y[train[0]]) and np.any(y != y[0]):
+        raise ValueError(
+            f"The {len(train):,} rows that are left to fit on hold only one class. Lower test_size."
+        )
     warn_of_duplicates(X, unlabeled)
 
     model.fit(take_rows(X, train), y[train])

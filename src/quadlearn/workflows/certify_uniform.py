@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
+from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.result import RiskBound
 from quadlearn.bounds.uniform import (
     model_clipped_loss_bound,
@@ -19,7 +20,8 @@ from quadlearn.bounds.uniform import (
     model_pac_bayes_bound,
 )
 from quadlearn.estimators.table_model import TableModel
-from quadlearn.linalg.arrays import to_host
+from quadlearn.linalg.arrays import Floats, to_host
+from quadlearn.problem.features import FeatureMap
 from quadlearn.workflows.certify_refusals import is_own
 from quadlearn.workflows.splitting import take_rows
 
@@ -52,10 +54,10 @@ def refit_and_bound(
     estimator, X = _last_step(model, X)
     _check_quadratic(estimator, method)
     reference = estimator._model
-    rows = take_rows(X, certified)
-    rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(to_host(rows), float)
+    samples = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
+    rows, weights = samples[certified], _refit_weights(samples, reference.features, certified)
     if y_range is not None:
-        estimator._fit(X, y, features=reference.features)
+        estimator._fit(X, y, weights, reference.features)
         return model_clipped_loss_bound(
             estimator._model, reference, rows, y[certified], y_range, delta, rng
         )
@@ -64,10 +66,20 @@ def refit_and_bound(
     positions = {label: position for position, label in enumerate(estimator.classes_.tolist())}
     labels = np.array([positions.get(label, -1) for label in y.tolist()])
     known = np.flatnonzero(labels >= 0)
-    estimator._fit(take_rows(X, known), y[known], features=reference.features)
+    estimator._fit(take_rows(X, known), y[known], weights[known], reference.features)
     if method == "margin":
-        return model_margin_bound(estimator._model, rows, labels[certified], delta, rng)
+        return model_margin_bound(estimator._model, reference, rows, labels[certified], delta, rng)
     return model_pac_bayes_bound(estimator._model, reference, rows, labels[certified], delta)
+
+
+def _refit_weights(samples: Any, features: FeatureMap, certified: NDArray[np.intp]) -> Floats:
+    """Damp the few rows that are longer than any that the preprocessing was fitted on.
+
+    A column that was nearly constant there can make one row outweigh all the others.
+    """
+    lengths = NormBalls(samples, features, unit_rows=True).lengths
+    damped: Floats = np.minimum(np.delete(lengths, certified).max() / lengths, 1) ** 2
+    return damped
 
 
 def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
