@@ -1,7 +1,7 @@
 # Every target builds its own environment in .venv, at the versions in requirements.lock.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
 EXTRAS := onnx,dask
 
 .PHONY: demo test lint docs bench-env lock

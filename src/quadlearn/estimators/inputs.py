@@ -1,6 +1,7 @@
 """Checking the user's samples, wherever they live, and cutting them into chunks."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def fit_inputs(
         chunks = cluster_chunks(X, y, sample_weight).expand(_checked_on_worker)
     else:
         y, weights = _targets(y, X.shape[0]), check_weights(sample_weight, X.shape[0])
-        if isinstance(X, np.ndarray) and X.size <= _MERGED_NUMBERS:
+        if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
             X, y, weights = _merged(X, y, weights)
         chunks = local_chunks(X, y, weights)
     n_rows, weight = chunks.reduce(lambda chunk: (len(chunk.y), float(chunk.weights.sum()))) or (
@@ -140,7 +141,7 @@ def _checked_on_worker(chunk: Chunk) -> list[Chunk]:
     return list(chunks.items)
 
 
-def _merged(X: Floats, y: Any, weights: Floats) -> tuple[Floats, Any, Floats]:
+def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
     """Distinct rows in a fixed order, so that neither order nor repetition changes a small fit."""
     used = np.flatnonzero(weights)
     try:
@@ -149,7 +150,16 @@ def _merged(X: Floats, y: Any, weights: Floats) -> tuple[Floats, Any, Floats]:
         return X, y, weights
     if not len(used):
         return X, y, weights
-    keys = np.ascontiguousarray(np.c_[X[used].reshape(len(used), -1), codes])
-    as_bytes = keys.view(np.dtype((np.void, keys.itemsize * keys.shape[1]))).ravel()
-    _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+    _, first, group = np.unique(_row_keys(X[used], codes), return_index=True, return_inverse=True)
     return X[used[first]], y[used[first]], np.bincount(group, weights[used]).astype(float)
+
+
+def _row_keys(X: Array, codes: Any) -> Any:
+    """Values that are equal where both the rows and their codes are."""
+    if issparse(X):
+        X.sum_duplicates()
+        rows = zip(codes, pairwise(X.indptr), strict=True)
+        keys = [np.r_[code, X.indices[a:b], X.data[a:b]].tobytes() for code, (a, b) in rows]
+        return np.array(keys, object)
+    table = np.ascontiguousarray(np.c_[X.reshape(len(X), -1), codes])
+    return table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()

@@ -25,9 +25,8 @@ def class_targets(
     totals = totals * factors
     classes, shares = seen[totals > 0], totals[totals > 0] / max(totals.sum(), 1e-300)
     if len(classes) < 2:
-        which = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no class"
-        weighted = " with a positive weight" if len(seen) > len(classes) else ""
-        raise ValueError(f"y has {which}{weighted}; a classifier needs at least two classes.")
+        which = f"only one class, {classes.tolist()[0]!r}," if len(classes) else "no class"
+        raise ValueError(f"y has {which} of positive weight; a classifier needs two or more.")
     if class_weight is not None:
         chunks = chunks.expand(
             lambda chunk: [

@@ -1,5 +1,6 @@
 """Centring, scaling and partial decorrelation as a scikit-learn transformer."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,9 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Subtract the mean. If False, moments are taken about zero.
     ridge : float, default=1e-6
         Added to the covariance's eigenvalues, as a share of their mean.
+    mean_squared_norm : float, optional
+        Scale the rows to this instead of d. At 1 they weigh as much as a model's constant
+        coordinate, which makes linear terms cheap beside the many products.
 
     Attributes
     ----------
@@ -57,11 +61,13 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         standardize: bool = True,
         center: bool = True,
         ridge: float = 1e-6,
+        mean_squared_norm: float | None = None,
     ) -> None:
         self.strength = strength
         self.standardize = standardize
         self.center = center
         self.ridge = ridge
+        self.mean_squared_norm = mean_squared_norm
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the mean and covariance of `X` (n_samples, n_features). `y` is ignored."""
@@ -87,6 +93,15 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._whitening.matrix
 
     def _learn(self, inputs: Inputs, matrices: bool = False) -> Whitening:
+        check_number("mean_squared_norm", self.mean_squared_norm, also=[None])
+        whitening = self._learn_unscaled(inputs, matrices)
+        if self.mean_squared_norm is None:
+            return whitening
+        reached = _sparse_squared_norm(inputs, whitening) if inputs.sparse else inputs.n_features
+        factor = np.sqrt(self.mean_squared_norm / (reached or 1))
+        return replace(whitening, scale=whitening.scale * factor)
+
+    def _learn_unscaled(self, inputs: Inputs, matrices: bool) -> Whitening:
         check_number("strength", self.strength, zero=True, most=1)
         check_number("ridge", self.ridge, zero=True)
         check_flag("standardize", self.standardize)
@@ -116,3 +131,13 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = self._keeps_sparsity()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _sparse_squared_norm(inputs: Inputs, whitening: Whitening) -> float:
+    total, weight = inputs.chunks.reduce(
+        lambda chunk: (
+            chunk.weights @ whitening.apply(chunk.X).power(2).sum(axis=1),
+            chunk.weights.sum(),
+        )
+    )
+    return float(total / weight)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def _add(running: Any, term: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class LocalParts(Generic[Part]):
+class LocalParts(Parts[Part]):
     """Parts in this process."""
 
     items: Sequence[Part]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import getitem
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def as_array(X: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class ClusterParts(Generic[Part]):
+class ClusterParts(Parts[Part]):
     """Each future holds a list of parts.
 
     The scheduler remembers how each was made, so it makes again what a lost worker held.
@@ -64,6 +64,10 @@ class ClusterParts(Generic[Part]):
         pairs = self._map(partial(_update, function))
         parts, terms = (self.client.map(getitem, pairs, [i] * len(pairs)) for i in (0, 1))
         return ClusterParts(self.client, parts), self._sum(terms)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A function bound for the workers may close over the design. They need none of its parts.
+        return ClusterParts, (None, [])
 
     def _map(self, function: Callable[[Any], Any]) -> list[Any]:
         return list(self.client.map(function, self.futures, pure=False))

@@ -99,9 +99,7 @@ class Spectral:
         if space.linear:
             return Dense(self.spread(self.values) @ self.vectors, space)
         array = np.stack([(vectors.T * values) @ vectors for values, vectors in self.pairs()])
-        if (split := space.split) is not None:
-            array[:, :split, :split] = array[:, split:, split:] = 0
-        return Dense(array, space)
+        return Dense(space.restrict(array), space)
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,12 @@ class Space:
         """`||A||_F / ||M||_F`: the symmetric form of a rectangular model is shorter than it."""
         return 1.0 if self.split is None else 0.5**0.5
 
+    def restrict(self, array: Floats) -> Floats:
+        """Zero, in place, the entries that a split space does not have."""
+        if (split := self.split) is not None:
+            array[:, :split, :split] = array[:, split:, split:] = 0
+        return array
+
     def mirror(self, vectors: Floats) -> Floats:
         """In a split space, the directions whose forms are the negatives of these."""
         mirrored = vectors.copy()

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, weighted_sum
+from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace, weighted_sum
 from quadlearn.problem.coefficients import Dense, Spectral
 from quadlearn.problem.design import Batch, Block, Design
 from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
@@ -63,6 +63,8 @@ class Inspection:
     dual: float
     gradient: Gradient
     dual_norm: float
+    smoothing_gap: float
+    """The part of the gap that is due to smoothing the loss."""
     design: Design
     """The design, with this model's residuals in its blocks."""
 
@@ -92,6 +94,9 @@ def inspect(
             else weighted_sum(loss.value(scale * scores + shift, batch.targets), batch.weights)
             for scale in scales
         ]
+        values.append(
+            0.0 if loss.smooth else _smoothing_gap(loss, scores + shift, residuals, batch)
+        )
         adjoint = batch.rows.adjoint(residuals * batch.weights) if form_gradient else 0.0
         return residuals, (np.array(values), adjoint)
 
@@ -106,13 +111,14 @@ def inspect(
     else:
         assert isinstance(gradient, FullGradient)
         dual_norm = gradient.frobenius_norm()
-    best = int(np.argmin(losses))
+    best = int(np.argmin(losses[:-1]))
     return Inspection(
         feasible=model.scaled(scales[best]),
         primal=float(losses[best]) + regulariser.value(norm),
         dual=_dual_value(replace(problem, design=design), dual_norm, precision),
         gradient=gradient,
         dual_norm=dual_norm,
+        smoothing_gap=float(losses[-1]),
         design=design,
     )
 
@@ -127,6 +133,12 @@ def null_gradient(design: Design, loss: Loss, offset: Floats) -> Gradient:
     classes = np.eye(design.n_outputs)
     _, residuals = loss.evaluate(offset[:, None] + 0 * classes, classes, None)
     return FullGradient(np.tensordot(residuals, moments, 1), design.space)
+
+
+def _smoothing_gap(loss: Loss, scores: Array, residuals: Array, batch: Batch) -> float:
+    """The slack in the Fenchel-Young inequality, which is zero at a true subgradient."""
+    slack = loss.value(scores, batch.targets) + loss.conjugate(residuals, batch.targets)
+    return weighted_sum(slack - namespace(scores).sum(scores * residuals, axis=0), batch.weights)
 
 
 def _dual_value(problem: Problem, dual_norm: float, precision: Precision) -> float:

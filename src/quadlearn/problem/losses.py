@@ -147,7 +147,7 @@ class Hinge(Loss):
 
     smooth: ClassVar[bool] = False
     width: float = 1.0
-    least_width: ClassVar[float] = 0.02
+    least_width: ClassVar[float] = 1e-3
 
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
         return _smoothed_hinge(scores, targets, self.width, anchor)
@@ -183,7 +183,7 @@ def _hinge_curvature(residuals: Array, width: float) -> Array:
     xp = namespace(residuals)
     size = xp.abs(residuals)
     curved = xp.astype((size > 0) & (size < 1), size.dtype)
-    return curved / width + _FLAT_CURVATURE * size
+    return (curved + _FLAT_CURVATURE) / width
 
 
 @dataclass(frozen=True)

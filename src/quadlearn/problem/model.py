@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices
+from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices, to_host
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.columns import ColumnMoments
 from quadlearn.problem.features import FeatureMap
@@ -52,7 +52,13 @@ class Model:
             forms = self._forms(block)
             return forms @ like(weights, forms) + like(self.offset, forms)
 
-        return self._in_blocks(score, X)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._in_blocks(score, X)
+        xp = namespace(scores)
+        if not xp.all(xp.isfinite(scores)):
+            row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
+            raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
+        return scores
 
     def project(self, X: Array) -> Array:
         """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and `u_j' C u_j` otherwise."""

@@ -99,7 +99,9 @@ class Ball:
         if not self.alpha:
             return replace(self, alpha=self.multiplier(dual_norm))
         slope = self.smooth(_size(norm, self.nuclear))[1]
-        alpha = min(max(slope, _SMALLEST_MULTIPLIER), self.alpha / _LEAST_SLOPE)
+        # After an unfinished round the slope can overshoot; the gradient's norm caps it.
+        alpha = min(slope, self.multiplier(dual_norm), self.alpha / _LEAST_SLOPE)
+        alpha = max(alpha, self.alpha * _LEAST_SLOPE, _SMALLEST_MULTIPLIER)
         return replace(self, alpha=alpha, power=min(1.5 * self.power, _HIGHEST_POWER))
 
 

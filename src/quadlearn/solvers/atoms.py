@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, namespace, take_rows
+from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
@@ -12,50 +12,83 @@ from quadlearn.problem.gradient import Gradient
 from quadlearn.solvers.curvature import row_curvature
 
 _LEAST_GROWTH = 4
-MOST_FACTOR_NUMBERS = 2**23
-"""The rank stops growing when the factors hold this many numbers."""
+# The rank stops growing when the factors hold this many numbers.
+_MOST_FACTOR_NUMBERS = 2**23
+_BACKTRACKS = 12
 
 
 def revise_atoms(
     problem: Problem, model: Spectral, gradient: Gradient, precision: Precision, one: bool = False
 ) -> Spectral:
-    """The model without the directions that a Newton step would empty, and with new ones.
+    """A model no worse, without the directions that a Newton step would empty, and with new ones.
 
     A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. The
     rank of an output at most doubles. With `one`, only the strongest of all is added.
     """
-    regulariser = problem.regulariser
+    regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])
-    room = (MOST_FACTOR_NUMBERS // model.vectors.shape[1] - len(model.values)) // model.n_outputs
-    counts = np.maximum(model.ranks, _LEAST_GROWTH).clip(max=max(room, 0 if model.norm() else 1))
+    room = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
+    counts = np.maximum(model.ranks, _LEAST_GROWTH).clip(max=max(room, 0 if rank else 1))
     wanted = gradient.outside(model, alpha).strongest(counts)
     if one:
         wanted = wanted.select(np.argsort(-np.abs(wanted.values), kind="stable")[:1])
-    both = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
-    if not len(both[1]):
+    excess_cost = alpha + np.sign(model.values) * gradient.along(model)
+    if not len(wanted.values) and (excess_cost < 1e-3 * alpha).all():
         return model
-    rank = len(model.values)
+    vectors, outputs = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
 
     def term(batch: Batch) -> tuple[Array, Array]:
         curvature = row_curvature(problem, batch)
         xp = namespace(curvature)
-        forms = batch.rows.project(both[0]).forms()
-        forms *= take_rows(xp.sqrt(curvature), both[1])
-        new = forms[min(rank, len(both[1]) - 1) :, :]
+        forms = batch.rows.project(vectors).forms()
+        forms *= take_rows(xp.sqrt(curvature), outputs)
+        new = forms[min(rank, len(outputs) - 1) :, :]
         return xp.sum(forms * forms, axis=1), new @ new.T
 
     curvatures, new_hessian = problem.design.reduce(term, precision)
-    excess_cost = alpha + np.sign(model.values) * gradient.along(model)
-    kept = model.select(np.abs(model.values) * curvatures[:rank] > excess_cost)
-    return kept.joined(_sized(wanted, new_hessian, alpha)) if len(wanted.values) else kept
+    alive = np.abs(model.values) * curvatures[:rank] > excess_cost
+    steps = _newton_steps(wanted, new_hessian, alpha) if len(wanted.values) else wanted.values
+    if alive.all() and not len(steps):
+        return model
+
+    # The curvature is only a guess at a kink or far from the optimum, so the objective decides.
+    both = Spectral(vectors, np.r_[model.values, 0 * steps], outputs, model.n_outputs)
+    trials = [both.values, np.r_[model.values * alive, steps]]
+    ceiling, *values = _objectives(problem, both, trials, precision)
+    if not values[0] <= ceiling:
+        trials[1:] = [np.r_[model.values, steps * 0.2**power] for power in range(_BACKTRACKS)]
+        values = _objectives(problem, both, trials[1:], precision)
+    best = trials[1 + int(np.argmin(values))]
+    kept = replace(model, values=best[:rank]).select(best[:rank] != 0)
+    return kept.joined(replace(wanted, values=best[rank:]))
 
 
-def _sized(wanted: Spectral, hessian: Floats, alpha: float) -> Spectral:
+def _newton_steps(wanted: Spectral, hessian: Floats, alpha: float) -> Floats:
     """Each direction's own Newton step, shortened where those of one output add up."""
     gains = np.abs(wanted.values) - alpha
-    steps = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), 1e-300)
+    least_bend = 1e-15 * wanted.values**2
+    steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_bend)
     for own in wanted.slices:
         bend = steps[own] @ hessian[own, own] @ steps[own]
         if bend > 0:
             steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / bend))
-    return replace(wanted, values=steps)
+    return steps
+
+
+def _objectives(
+    problem: Problem, model: Spectral, trials: list[Floats], precision: Precision
+) -> list[float]:
+    """The smooth objective with each trial as the values of these directions, from one pass."""
+    combinations = [model.spread(values) for values in trials]
+
+    def term(batch: Batch) -> Floats:
+        forms = batch.rows.project(model.vectors).forms()
+        return np.array(
+            [problem.smooth_loss(like(c, forms) @ forms, batch)[0] for c in combinations]
+        )
+
+    losses = problem.design.reduce(term, precision)
+    sizes = [float(np.abs(values).sum()) for values in trials]
+    return [
+        loss + problem.regulariser.smooth(size)[0] for loss, size in zip(losses, sizes, strict=True)
+    ]

@@ -48,9 +48,13 @@ class Smooth:
         assert isinstance(model, Dense)
         design, precision, space = problem.design, state.precision, model.space
         coordinates = self._coordinates(problem, precision)
-        # Adding one matrix to every class changes no probability, so the optimum sums to zero.
-        centre = _centred if isinstance(problem.loss, Softmax) else np.asarray
-        start, stretch = centre(model.array), space.frobenius_scale**-2
+        stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
+
+        def centre(array: Floats) -> Floats:
+            # Adding one matrix to every class changes no probability, so the optimum sums to zero.
+            return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
+
+        start = centre(model.array)
 
         def objective(point: Floats) -> tuple[float, Floats]:
             array = start + centre(coordinates.to_coefficients(point))
@@ -87,11 +91,6 @@ class Smooth:
                 except LinAlgError:
                     break
         return _Kronecker.build(problem, precision)
-
-
-def _centred(array: Floats) -> Floats:
-    centred: Floats = array - array.mean(axis=0)
-    return centred
 
 
 def _sample_size(entries: int, n_rows: int) -> int:

@@ -94,14 +94,16 @@ def solve(
         logger.info("round %d: objective %.6g, gap %.1e", number, inspection.primal, gap)
         if settings.on_round is not None:
             settings.on_round(number, inspection, gap)
-        if last or record.proved_gap() <= settings.tol:
+        # The empty model can be within tol just under alpha_max, yet it is not the answer.
+        if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
             break
         if precision == "float32" and (idle or gap < _FLOAT32_GAP):
             precision, record.idle_rounds = "float64", 0
+        too_smooth = inspection.smoothing_gap > 0.6 * (inspection.primal - inspection.dual)
         problem = replace(
             problem,
             design=inspection.design,
-            loss=problem.loss.sharpened() if number else problem.loss,
+            loss=problem.loss.sharpened() if too_smooth else problem.loss,
             regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
         )
         step = algorithm.step(
