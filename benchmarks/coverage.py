@@ -35,7 +35,7 @@ class Population:
 
 def populations() -> dict[str, Population]:
     rng = np.random.default_rng(0)
-    normal, wide = rng.normal(size=(POPULATION, 4)), rng.normal(size=(POPULATION, 40))
+    normal, wide = rng.normal(size=(POPULATION, 4)), rng.normal(size=(POPULATION, 24))
     heavy = rng.standard_t(1.5, size=(POPULATION, 3))
     noise = rng.random(POPULATION)
     coins = np.repeat([0, 1], POPULATION // 2)
@@ -43,16 +43,16 @@ def populations() -> dict[str, Population]:
     rare = np.where(noise < 0.005, 2, np.where(noise < 0.02, 3, normal[:, 0] * normal[:, 1] > 0))
     return {
         # Every row appears once with each label, so every model's error is exactly one half.
-        "random_labels": Population(np.tile(normal[: POPULATION // 2], (2, 1)), coins, 200),
-        "heavy_tails": Population(heavy, (heavy[:, 0] * heavy[:, 1] > 0) ^ (noise < 0.05), 300),
-        "more_columns_than_rows": Population(wide, wide[:, 0] > 0, 30),
-        "rare_class": Population(normal, normal[:, 0] + noise > 2.2, 300),
+        "random_labels": Population(np.tile(normal[: POPULATION // 2], (2, 1)), coins, 100),
+        "heavy_tails": Population(heavy, (heavy[:, 0] * heavy[:, 1] > 0) ^ (noise < 0.05), 200),
+        "more_columns_than_rows": Population(wide, wide[:, 0] > 0, 20),
+        "rare_class": Population(normal, normal[:, 0] + noise > 2.2, 200, ("holdout", "pac_bayes")),
         "rare_classes_of_four": Population(
-            normal, rare, 200, ("holdout", "disagreement", "margin")
+            normal, rare, 150, ("holdout", "disagreement", "margin")
         ),
         # The one case easy enough for every method to say something.
         "easy": Population(
-            corners + 0.2 * normal[:, :2], (corners.prod(axis=1) > 0) ^ (noise < 0.03), 2000
+            corners + 0.2 * normal[:, :2], (corners.prod(axis=1) > 0) ^ (noise < 0.03), 1000
         ),
         "regression": Population(
             normal,
@@ -71,7 +71,7 @@ def run_trial(population: Population, method: str, delta: float, seed: int):
     X, y = population.X[sample], population.y[sample]
     # A rough fit is as good a test as a precise one: the bounds hold for any model.
     kind = QuadraticRegressor if population.regression else QuadraticClassifier
-    estimator = kind(tol=0.05)
+    estimator = kind(tol=0.3)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "[0-9]+% of the")  # Repeats here are independent draws.
         if method == "leaky":

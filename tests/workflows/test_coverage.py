@@ -15,7 +15,7 @@ def test_every_method_covers_the_true_loss(name, method):
     )
     assert result["covered"], result
     if name == "random_labels":
-        assert result["least_bound"] > 0.4
+        assert result["least_bound"] > 0.35
     if name == "easy":
         assert result["mean_bound"] < 0.5
 

@@ -72,15 +72,15 @@ class Diagnosis:
         ]
         for stage, dimension in self.intrinsic_dimensions.items():
             largest = ", ".join(f"{value:.3g}" for value in self.spectra[stage][:4])
-            lines.append(f"  {_spoken(stage):<14}{dimension:>20.1f}  {largest}")
+            lines.append(f"  {stage_name(stage):<14}{dimension:>20.1f}  {largest}")
         lines += ["", f"Rademacher complexity at radius 1 ({source}):"]
         lines += [
-            f"  {_spoken(stage):<14}nuclear {of['nuclear']:.3g}, Frobenius {of['frobenius']:.3g}, "
+            f"  {stage_name(stage):<14}nuclear {of['nuclear']:.3g}, Frobenius {of['frobenius']:.3g}, "
             f"ratio {of['ratio']:.2f}"
             for stage, of in self.complexities.items()
         ]
         conditions = [
-            f"{'holds' if c.holds else 'FAILS'}, {_spoken(c.stage)}: {c.detail}"
+            f"{'holds' if c.holds else 'FAILS'}, {stage_name(c.stage)}: {c.detail}"
             for c in self.conditions
         ]
         sections = {
@@ -107,5 +107,5 @@ class Diagnosis:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
 
-def _spoken(stage: str) -> str:
+def stage_name(stage: str) -> str:
     return stage.replace("_", " ").replace("centered", "centred").replace("ized", "ised")

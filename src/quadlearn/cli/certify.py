@@ -77,6 +77,10 @@ def certify(
     )
     if output is not None:
         save(certificate.model, output)
+    if report is not None:
+        from quadlearn.report import write_certificate_page
+
+        write_certificate_page(certificate, report, source=data.name, notes=notes)
     print_notes(notes)
     if json:
         print_json(certificate.to_dict() | {"notes": notes, "output": output})

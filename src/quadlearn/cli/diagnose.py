@@ -58,6 +58,10 @@ def diagnose(
     diagnosis = diagnose_rows(
         X, gap=gap, radius=radius, delta=delta, method=method, random_state=seed
     )
+    if report is not None:
+        from quadlearn.report import write_diagnosis_page
+
+        write_diagnosis_page(diagnosis, report, source=data.name, notes=notes)
     if json:
         print_json(diagnosis.to_dict() | {"notes": notes})
     else:
