@@ -1,0 +1,219 @@
+"""The classifier and the regressor that choose their own settings."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from quadlearn.estimators.classifier import QuadraticClassifier, _has_probabilities
+from quadlearn.estimators.labels import _class_factors
+from quadlearn.estimators.parameters import contradiction
+from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.search.base import QuadraticSearch
+from quadlearn.estimators.search.folds import Sample
+from quadlearn.estimators.search.judges import BrierErrors, ResidualErrors, RowErrors
+from quadlearn.linalg.arrays import Array
+
+_PROBABILITY_SCORES = ("log_loss", "brier", "roc_auc_ov")
+
+
+class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
+    """A `QuadraticClassifier` whose penalty, whitening, alpha and rank are cross-validated.
+
+    Each penalty and whitening is screened with loose fits, along a path of alphas that stops once
+    the score has turned. The best nuclear fit is refitted at low ranks, a few finalists are scored
+    on any folds that remain, and the winner is fitted to `tol` on all rows. Preprocessing is
+    learned inside each fold. To pin a choice, give one value for it.
+
+    Parameters
+    ----------
+    penalties : "auto", or one or more of {"nuclear", "frobenius", "linear"}, default="auto"
+        "auto" is all three, without the Frobenius norm where it would be slow. A penalty that
+        would not fit in memory is always skipped.
+    whitenings : "auto", or one or more of {float, Whitener, None}, default="auto"
+        A number is a `Whitener`'s strength, with `mean_squared_norm=1` for the Frobenius norm.
+        None takes the rows as they are. "auto" is 0.5 and 0, or only 0 for sparse or huge `X`.
+    alphas : int or array, default=20
+        The penalty weights, or how many to space evenly in the logarithm over each penalty's
+        useful range. Up to five are all tried.
+    ranks : "auto", or one or more of {int, None}, default="auto"
+        Ranks to refit at, where None is no refit. "auto" searches them for the nuclear norm.
+    cv : int, splitter or iterable of (train, test), optional
+        A number gives that many shuffled, stratified folds. The default is five, of which only
+        enough for 3,000 validation rows are used: one split from 15,000 rows up.
+    scoring : str or callable, optional
+        Any scikit-learn scorer; it is given arrays, not frames. The default is one minus the
+        Brier score scaled to [0, 1], which is less noisy than accuracy, with classes weighted by
+        `class_weight`.
+    n_jobs : int, optional
+        Processes. The result does not depend on it.
+    max_time : float, optional
+        Seconds after which no new trial starts. One candidate is always tried, and the final fit
+        comes on top.
+    loss, homogeneous, class_weight, tol, max_iter
+        As for `QuadraticClassifier`. `tol` and `max_iter` are those of the final fit.
+    random_state : int or RandomState, optional
+        Seeds the folds and the fits. None is the same as 0.
+    verbose : int, default=0
+        Print each trial to stderr. Trials are also logged, at INFO, to "quadlearn".
+
+    Attributes
+    ----------
+    best_estimator_ : QuadraticClassifier
+        The winner, fitted on all rows. Its attributes, such as `classes_`, `rank_` and
+        `relative_gap_`, and its methods are also this estimator's.
+    best_params_ : dict
+        Its "penalty", "whitening", "alpha" and "rank".
+    best_score_ : float
+        Its mean validation score. Having been chosen, it is an optimistic estimate.
+    best_index_ : int
+        Its place in `cv_results_`.
+    cv_results_ : dict of columns
+        One entry for each candidate tried: `params`, `param_*`, `split*_test_score` (NaN where it
+        was not tried), `n_splits`, `mean_test_score`, `std_test_score` and `rank_test_score`,
+        which puts candidates that saw more folds first.
+    n_splits_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticClassifierCV
+    >>> X = np.random.default_rng(0).normal(size=(600, 8))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> model = QuadraticClassifierCV(cv=3).fit(X[:300], y[:300])
+    >>> model.best_params_["penalty"], model.score(X[300:], y[300:]) > 0.9
+    ('nuclear', True)
+    """
+
+    _estimator_class = QuadraticClassifier
+
+    def __init__(
+        self,
+        *,
+        penalties: Any = "auto",
+        whitenings: Any = "auto",
+        alphas: Any = 20,
+        ranks: Any = "auto",
+        cv: Any = None,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        loss: str = "logistic",
+        homogeneous: bool = False,
+        class_weight: Any = None,
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalties = penalties
+        self.whitenings = whitenings
+        self.alphas = alphas
+        self.ranks = ranks
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.loss = loss
+        self.homogeneous = homogeneous
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def decision_function(self, X: Any) -> Array:
+        """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
+        return self._best.decision_function(X)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
+        return self._best.predict_proba(X)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
+        return self._best.predict_log_proba(X)
+
+    def _scorer(self) -> Any:
+        scorer, name = super()._scorer(), self.scoring if isinstance(self.scoring, str) else ""
+        if self.loss != "logistic" and any(part in name for part in _PROBABILITY_SCORES):
+            reason = "only the logistic loss gives probabilities"
+            raise contradiction(f"scoring={name!r}", f"loss={self.loss!r}", reason)
+        return scorer
+
+    def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
+        classes, codes = np.unique(sample.y, return_inverse=True)
+        factors = _class_factors(self.class_weight, classes, np.bincount(codes, sample.weights))
+        used = sample.weights * factors[codes] > 0
+        return replace(sample, codes=codes), BrierErrors(factors), used
+
+
+class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
+    """A `QuadraticRegressor` whose penalty, whitening, alpha and rank are cross-validated.
+
+    The search, its other parameters and the fitted attributes are those of
+    `QuadraticClassifierCV`.
+
+    Parameters
+    ----------
+    scoring : str or callable, optional
+        Any scikit-learn scorer. The default is R^2 against the variance of all rows, which is
+        defined even on a fold of one row. For the Huber loss, absolute errors replace the squares.
+    loss, huber_threshold
+        As for `QuadraticRegressor`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticRegressorCV
+    >>> X = np.random.default_rng(0).normal(size=(300, 6))
+    >>> y = (X[:, 0] + X[:, 1]) ** 2 - X[:, 2] ** 2
+    >>> QuadraticRegressorCV(cv=3).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.99
+    True
+    """
+
+    _estimator_class = QuadraticRegressor
+
+    def __init__(
+        self,
+        *,
+        penalties: Any = "auto",
+        whitenings: Any = "auto",
+        alphas: Any = 20,
+        ranks: Any = "auto",
+        cv: Any = None,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        loss: str = "squared_error",
+        huber_threshold: float = 0.5,
+        homogeneous: bool = False,
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalties = penalties
+        self.whitenings = whitenings
+        self.alphas = alphas
+        self.ranks = ranks
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.loss = loss
+        self.huber_threshold = huber_threshold
+        self.homogeneous = homogeneous
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
+        sample = replace(sample, y=np.asarray(sample.y, float))
+        errors = ResidualErrors.of(sample, power=1 if self.loss == "huber" else 2)
+        return sample, errors, sample.weights > 0

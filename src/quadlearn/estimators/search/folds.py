@@ -1,0 +1,99 @@
+"""The rows of a search, and their division into training and validation folds."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.model_selection import GroupKFold, check_cv
+
+from quadlearn.linalg.arrays import Floats, Integers
+
+_FOLDS = 5
+# More validation rows than this rarely change the choice, so the default leaves out later folds.
+_VALIDATION_ROWS = 3000
+# This many are enough to tell which candidates deserve the other folds.
+_SCREENING_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Sample:
+    X: Any
+    y: Any
+    weights: Floats
+    codes: Integers | None
+    """For a classifier, each row's class as a number."""
+
+    def take(self, rows: Integers) -> "Sample":
+        codes = None if self.codes is None else self.codes[rows]
+        return Sample(self.X[rows], self.y[rows], self.weights[rows], codes)
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Integers
+    test: Integers
+
+
+def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> list[Fold]:
+    """Folds of the `used` rows, without those that have nothing to fit or nothing to score.
+
+    Only the default gives an empty list, for a table too small to divide.
+    """
+    n_rows = len(sample.y)
+    if groups is not None and np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {n_rows} rows.")
+    if cv is None or isinstance(cv, Integral):
+        if cv is not None and int(cv) < 2:
+            raise ValueError(f"cv must be at least 2 folds; got {cv!r}.")
+        splits = _shuffled(int(cv or _FOLDS), sample, np.flatnonzero(used), groups, seed)
+    else:
+        splits = check_cv(cv).split(sample.X, sample.y, groups)
+    folds, rows = [], np.arange(n_rows)
+    for split in splits:
+        train, test = (rows[np.asarray(part)] if len(part) else rows[:0] for part in split)
+        train, test = train[used[train]], test[used[test]]
+        if len(train) and len(test) and (sample.codes is None or np.ptp(sample.codes[train])):
+            folds.append(Fold(train, test))
+    if not folds and (cv is not None or groups is not None):
+        needs = "a training row" if sample.codes is None else "two classes to train on"
+        raise ValueError(
+            f"cv gave no usable split of the {n_rows} sample(s): one needs {needs} and a "
+            "validation row, with positive weights."
+        )
+    return folds[: math.ceil(_VALIDATION_ROWS * _FOLDS / used.sum())] if cv is None else folds
+
+
+def screening_count(sample: Sample, folds: list[Fold]) -> int:
+    """How many of the first folds every candidate sees.
+
+    It counts distinct rows, so that neither repeating rows nor scaling weights changes it.
+    """
+    mixture, seen = np.random.default_rng(0).random(sample.X.shape[1]), set[float]()
+    for count, fold in enumerate(folds, 1):
+        X = sample.X[fold.test]
+        seen.update((X @ mixture if issparse(X) else (X * mixture).sum(axis=1)).tolist())
+        if len(seen) >= _SCREENING_ROWS:
+            return count
+    return len(folds)
+
+
+def _shuffled(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:
+    if groups is not None:
+        groups = np.asarray(groups)[rows]
+        if (n_groups := len(np.unique(groups))) < 2:
+            raise ValueError("groups has one value, so no group can be held out.")
+        splitter = GroupKFold(min(count, n_groups), shuffle=True, random_state=seed)
+        return [(rows[train], rows[test]) for train, test in splitter.split(rows, groups=groups)]
+    # Dealing each class's rows in turn stratifies, even for a class with fewer rows than folds.
+    rows = np.random.default_rng(seed).permutation(rows)
+    codes = np.zeros(len(rows), int) if sample.codes is None else sample.codes[rows]
+    order = np.argsort(codes, kind="stable")
+    place = np.empty(len(rows), int)
+    place[order] = np.arange(len(rows)) % count
+    place[np.bincount(codes)[codes] == 1] = -1  # A class's only row always trains.
+    return [
+        (np.sort(rows[place != k]), np.sort(rows[place == k])) for k in np.unique(place) if k >= 0
+    ]
