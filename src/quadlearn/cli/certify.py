@@ -17,6 +17,7 @@ from quadlearn.cli.options import (
     Target,
 )
 from quadlearn.cli.output import note, print_json, print_notes, say
+from quadlearn.cli.progress import shown_warnings
 from quadlearn.io.atomic import check_writable
 
 
@@ -80,7 +81,7 @@ def certify(
     if report is not None:
         from quadlearn.report import write_certificate_page
 
-        write_certificate_page(certificate, report, source=data.name, notes=notes)
+        write_certificate_page(certificate, report, data.name, notes, shown_warnings)
     print_notes(notes)
     if json:
         print_json(certificate.to_dict() | {"notes": notes, "output": output})

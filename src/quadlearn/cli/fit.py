@@ -19,6 +19,7 @@ from quadlearn.cli.options import (
     Target,
 )
 from quadlearn.cli.output import note, print_json, print_notes
+from quadlearn.cli.progress import shown_warnings
 from quadlearn.io.atomic import check_writable
 from quadlearn.workflows.fit_options import ModelOptions
 
@@ -82,7 +83,7 @@ def fit(
     if report is not None:
         from quadlearn.report import write_fit_page
 
-        write_fit_page(result, report)
+        write_fit_page(result, report, shown_warnings)
     print_notes(result.notes)
     if json:
         print_json(fit_record(result) | {"output": output})

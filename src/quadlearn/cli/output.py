@@ -2,20 +2,13 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from rich.cells import cell_len
 
-# Control characters and direction overrides, which a terminal would obey.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def printable(text: object) -> str:
-    """Return `text` on one line, with control characters spelled out."""
-    return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], str(text))
+from quadlearn.printable import printable as printable
 
 
 def say(text: object = "") -> None:

@@ -14,6 +14,9 @@ QUIET_SECONDS = 2.0
 TERMINAL_INTERVAL = 0.2
 LOG_FILE_INTERVAL = 5.0
 
+shown_warnings: list[str] = []
+"""The warnings of the running command so far, which its report page repeats."""
+
 
 class _ProgressHandler(logging.Handler):
     """Silent for short jobs; then one line that updates, or an occasional line in a log file."""
@@ -49,12 +52,12 @@ def showing_progress() -> Iterator[None]:
     """Route progress and warnings to stderr, each warning once and on one line."""
     logger = logging.getLogger("quadlearn")
     handler, level = _ProgressHandler(), logger.level
-    seen: set[str] = set()
+    shown_warnings.clear()
 
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
         text = " ".join(str(message).splitlines())
-        if text not in seen:
-            seen.add(text)
+        if text not in shown_warnings:
+            shown_warnings.append(text)
             note(f"warning: {text}")
 
     logger.addHandler(handler)

@@ -159,8 +159,8 @@ class ExplanationMixin:
                 "transform(X) * eigenvalues_ splits a score among the filters."
             )
         explainer.outputs(output)
-        others = None if background is None else self._dense_rows(background)
-        return explainer.contributions(self._dense_rows(X), output, others)
+        others = None if background is None else _dense(self._samples(background))
+        return explainer.contributions(_dense(self._samples(X)), output, others)
 
     def _explains(self) -> bool:
         return True
@@ -184,16 +184,20 @@ class ExplanationMixin:
         labels = tuple(np.asarray(getattr(self, "classes_", [None])).tolist()[-n_outputs:])
         return Explainer(model, model.columns, names, labels, np.arange(d), names)
 
-    def _dense_rows(self, X: Any) -> Floats:
-        X = check_samples(self, X.compute() if is_dask(X) else X, reset=False)
-        needed = _COPIES * 8 * X.shape[0] * X.shape[1]
-        if needed > memory_limit():
-            raise ValueError(
-                f"Explaining {X.shape[0]:,} rows of {X.shape[1]:,} features needs about "
-                f"{needed / 1e9:,.0f} GB. Pass fewer rows at a time."
-            )
-        rows = X.toarray() if issparse(X) else to_host(X)
-        return np.asarray(rows, np.float64)
+    def _samples(self, X: Any) -> Any:
+        """`X` as `_model` takes it, in this process."""
+        X = X.compute() if is_dask(X) else X
+        return to_host(check_samples(self, X, reset=False, matrices=self._model.features.matrices))
+
+
+def _dense(X: Any) -> Floats:
+    needed = _COPIES * 8 * X.shape[0] * X.shape[1]
+    if needed > memory_limit():
+        raise ValueError(
+            f"Explaining {X.shape[0]:,} rows of {X.shape[1]:,} features needs about "
+            f"{needed / 1e9:,.0f} GB. Pass fewer rows at a time."
+        )
+    return np.asarray(X.toarray() if issparse(X) else X, np.float64)
 
 
 def explainer_of(estimator: Any, feature_names: Sequence[str] | None = None) -> Explainer:

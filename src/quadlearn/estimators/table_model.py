@@ -121,9 +121,9 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         groups = np.repeat(np.arange(len(rules)), [len(rule.feature_names()) for rule in rules])
         return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
 
-    def _dense_rows(self, X: Any) -> Any:
+    def _samples(self, X: Any) -> Any:
         rows = self._encode(X)
-        return self.estimator_._dense_rows(rows)
+        return self.estimator_._samples(rows)
 
     def __getattr__(self, name: str) -> Any:
         # A certificate of the estimator alone would not cover what the encoder learned.

@@ -1,1 +1,5 @@
-"""The HTML page."""
+"""Self-contained HTML pages about a fit, a diagnosis or a certificate."""
+
+from quadlearn.report.pages import write_certificate_page, write_diagnosis_page, write_fit_page
+
+__all__ = ["write_certificate_page", "write_diagnosis_page", "write_fit_page"]

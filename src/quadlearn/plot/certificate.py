@@ -1,0 +1,51 @@
+"""The terms of a certificate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.plot.display import PALE, PALETTE, Display, add_legend, literal
+
+
+@dataclass(eq=False)
+class CertificateDisplay(Display):
+    """The terms of a bound, stacked, beside the loss of guessing.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from quadlearn import QuadraticClassifier, certify
+    >>> certificate = certify(QuadraticClassifier(), *load_wine(return_X_y=True))
+    >>> CertificateDisplay.from_certificate(certificate).ax_.get_xlabel()
+    'error on new rows'
+    """
+
+    certificate: Certificate
+
+    @classmethod
+    def from_certificate(cls, certificate: Certificate, *, ax: Axes | None = None) -> Self:
+        """Draw the result of `certify` or `certify_fitted`."""
+        return cls(certificate).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        return 5.6, 2.6
+
+    def _draw(self, ax: Axes) -> None:
+        certificate, is_error = self.certificate, self.certificate.loss == "error"
+        style, left, bars, labels = ".2%" if is_error else ".4g", 0.0, [], []
+        for (name, value), color in zip(certificate.terms.items(), PALETTE, strict=False):
+            bars.append(ax.barh(0, value, 0.6, left=left, color=color))
+            labels.append(f"{literal(name.replace('_', ' '), 30)} {value:{style}}")
+            left += value
+        ax.barh(1, certificate.baseline, 0.6, color=PALE)
+        ax.set_yticks([0, 1], ["the bound", "guessing"])
+        ax.tick_params(axis="y", length=0)
+        ax.set(ylim=(1.6, -0.6), xlim=(0, 1.05 * max(left, certificate.baseline) or 1))
+        ax.set_xlabel("error on new rows" if is_error else "mean squared error on new rows")
+        ax.locator_params(axis="x", nbins=5)
+        if is_error:
+            ax.xaxis.set_major_formatter(PercentFormatter(1))
+        add_legend(ax, bars, labels, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)

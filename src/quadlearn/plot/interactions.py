@@ -1,0 +1,81 @@
+"""A heat map of the strongest interactions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from quadlearn.estimators.explainer import largest
+from quadlearn.estimators.explanation import explainer_of
+from quadlearn.estimators.parameters import check_number
+from quadlearn.linalg.arrays import Floats
+from quadlearn.plot.display import DIVERGING, PALE, Display, literal
+
+
+@dataclass(eq=False)
+class InteractionDisplay(Display):
+    """The `effect` of each pair among the features that interact most. Blue raises the score.
+
+    The diagonal has each feature's `curvature`. Two levels of one column are NaN, and grey.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticRegressor
+    >>> X = np.random.default_rng(0).normal(size=(300, 6))
+    >>> model = QuadraticRegressor().fit(X, X[:, 1] * X[:, 4])
+    >>> InteractionDisplay.from_estimator(model, n_features=2).feature_names
+    ('x1', 'x4')
+    """
+
+    effects: Floats
+    feature_names: tuple[str, ...]
+    label: Any = None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        output: int | None = None,
+        n_features: int = 12,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw one output: by default, the one with the strongest interaction."""
+        check_number("n_features", n_features, whole=True)
+        explainer = explainer_of(estimator, feature_names)
+        strongest = explainer.interactions(1, output)
+        k = strongest[0].output if strongest else explainer.outputs(output)[0]
+        expansion, curvatures = explainer.standardised(k), explainer.own_terms(k)[1]
+        pairs = expansion.largest_pairs(n_features**2, explainer.groups)
+        ranked = [i for pair in pairs for i in pair[:2]] + largest(np.abs(curvatures), n_features)
+        if not ranked:
+            raise ValueError("This score has no quadratic term to draw.")
+        shown = np.sort(list(dict.fromkeys(ranked))[:n_features])
+        effects, groups = 2 * expansion.block(shown, shown), explainer.groups[shown]
+        effects[groups[:, None] == groups] = np.nan
+        np.fill_diagonal(effects, curvatures[shown])
+        return cls(effects, tuple(explainer.names[i] for i in shown), explainer.labels[k]).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        return 6.2, 5.2
+
+    def _draw(self, ax: Axes) -> None:
+        reach, names = np.nanmax(np.abs(self.effects)), [literal(n, 18) for n in self.feature_names]
+        colors = colormaps[DIVERGING].with_extremes(bad=PALE)
+        mesh = ax.pcolormesh(
+            self.effects, cmap=colors, vmin=-reach, vmax=reach, edgecolors="white", linewidth=0.8
+        )
+        places = np.arange(len(names)) + 0.5
+        ax.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
+        ax.set_yticks(places, names)
+        ax.set(ylim=(len(names), 0))
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+        goal = "the prediction" if self.label is None else f"the score of {literal(self.label)}"
+        bar = ax.figure.colorbar(mesh, ax=ax, aspect=30, label=f"effect on {goal}")
+        bar.ax.spines[:].set_visible(False)

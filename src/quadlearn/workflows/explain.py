@@ -1,0 +1,68 @@
+"""Explain a saved model, and the rows of a file."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quadlearn.estimators.explanation import explainer_of
+from quadlearn.estimators.explanation_records import Contributions
+from quadlearn.estimators.table_data import Table, cell_text
+from quadlearn.estimators.table_text import category_key, listed, quoted
+from quadlearn.io.atomic import StrPath
+from quadlearn.io.tables.options import ReadOptions
+from quadlearn.workflows.matching import read_for_model
+
+
+@dataclass(frozen=True)
+class ExplainedRows:
+    """For each row: the prediction, and the class whose score is split (None for regression)."""
+
+    predictions: list[Any]
+    labels: list[Any]
+    contributions: Contributions
+    notes: tuple[str, ...]
+
+
+def find_output(model: Any, label: str | None) -> int | None:
+    """The output that scores the class that the user named."""
+    labels = explainer_of(model).labels
+    if label is None:
+        return None
+    if labels[0] is None:
+        raise ValueError("--class does not suit a regression model.")
+    texts = [cell_text(own) for own in model.classes_.tolist()]
+    keys = [category_key(text, case_sensitive=False) for text in (*texts, label)]
+    if keys[-1] not in keys[:-1]:
+        raise ValueError(
+            f"{quoted(label)} is not among the classes: {listed(map(quoted, texts), 30)}."
+        )
+    place = texts.index(label) if label in texts else keys.index(keys[-1])
+    if len(labels) == 1 and place == 0:
+        raise ValueError(
+            f"Two classes share one score, which favours {quoted(texts[1])}. Leave --class out, "
+            f"and read negative terms as favouring {quoted(texts[0])}."
+        )
+    return place if len(labels) > 1 else 0
+
+
+def explain_file(
+    model: Any, path: StrPath, output: int | None = None, reading: ReadOptions | None = None
+) -> ExplainedRows:
+    """Split the score of each row of a file among its columns."""
+    rows = read_for_model(model, path, reading=reading)
+    with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
+        # The columns were matched by name before they became an array.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        contributions = model.contributions(rows, output)
+        if not (finite := np.isfinite(contributions.scores)).all():
+            raise ValueError(f"Row {finite.argmin() + 1:,} has a number too large to be scored.")
+        predictions = model.predict(rows).tolist()
+    labels = explainer_of(model).labels
+    return ExplainedRows(
+        predictions,
+        [labels[k] for k in contributions.outputs],
+        contributions,
+        rows.notes if isinstance(rows, Table) else (),
+    )
