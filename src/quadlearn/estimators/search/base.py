@@ -101,7 +101,7 @@ class QuadraticSearch(FittedModel):
         best = winner.family.estimator(study.template, issparse(sample.X))
         best.set_params(alpha=winner.alpha, rank=winner.rank)
         task = best._prepare(X, sample.y, sample.weights)
-        best._solve(task, task.to_start(findings.starts[winner.family]))
+        best._solve(task, task.to_start(findings.starts[winner.family, 0]))
         return best
 
     def predict(self, X: Any) -> Array:

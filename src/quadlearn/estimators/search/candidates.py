@@ -68,7 +68,10 @@ class Grid:
     """Falling penalties, and the place among them at which a walk starts."""
 
     alphas: tuple[float, ...]
-    start: int
+    start: int = 0
+
+    def from_nearest(self, alpha: float) -> "Grid":
+        return Grid(self.alphas, int(np.abs(np.log(self.alphas) - np.log(alpha)).argmin()))
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,11 @@ class Choices:
         if self.ranks is None or None in self.ranks:
             return None
         return max(rank or 0 for rank in self.ranks)
+
+    def has_ranks_to_try(self, penalty: str) -> bool:
+        if self.ranks is None:
+            return penalty == "nuclear"
+        return penalty != "linear" and len(self.ranks) > 1
 
     def families(self, inputs: Inputs, n_outputs: int, homogeneous: bool) -> list[Family]:
         """The families that the data's size allows, in the order in which they are tried."""
@@ -143,7 +151,7 @@ class Choices:
             alphas = np.array([usual])
         else:
             alphas = np.geomspace(strongest, weakest, int(self.alphas))
-        return Grid(tuple(alphas.tolist()), int(np.abs(np.log(alphas / usual)).argmin()))
+        return Grid(tuple(alphas.tolist())).from_nearest(usual)
 
 
 def _listed(name: str, value: Any) -> Any:

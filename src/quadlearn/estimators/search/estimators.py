@@ -42,7 +42,7 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
         Ranks to refit at, where None is no refit. "auto" searches them for the nuclear norm.
     cv : int, splitter or iterable of (train, test), optional
         A number gives that many shuffled, stratified folds. The default is five, of which only
-        enough for 3,000 validation rows are used: one split from 15,000 rows up.
+        enough for 1,500 validation rows are used: one split from 7,500 rows up.
     scoring : str or callable, optional
         Any scikit-learn scorer; it is given arrays, not frames. The default is one minus the
         Brier score scaled to [0, 1], which is less noisy than accuracy, with classes weighted by

@@ -13,9 +13,9 @@ from quadlearn.linalg.arrays import Floats, Integers
 
 _FOLDS = 5
 # More validation rows than this rarely change the choice, so the default leaves out later folds.
-_VALIDATION_ROWS = 3000
+_VALIDATION_ROWS = 1500
 # This many are enough to tell which candidates deserve the other folds.
-_SCREENING_ROWS = 500
+_SCREENING_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     return folds[: math.ceil(_VALIDATION_ROWS * _FOLDS / used.sum())] if cv is None else folds
 
 
-def screening_count(sample: Sample, folds: list[Fold]) -> int:
-    """How many of the first folds every candidate sees.
+def screening_count(sample: Sample, folds: list[Fold]) -> int | None:
+    """How many of the first folds are enough to screen on; None if all of them are too few.
 
     It counts distinct rows, so that neither repeating rows nor scaling weights changes it.
     """
@@ -77,7 +77,7 @@ def screening_count(sample: Sample, folds: list[Fold]) -> int:
         seen.update((X @ mixture if issparse(X) else (X * mixture).sum(axis=1)).tolist())
         if len(seen) >= _SCREENING_ROWS:
             return count
-    return len(folds)
+    return None
 
 
 def _shuffled(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:

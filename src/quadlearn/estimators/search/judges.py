@@ -78,6 +78,12 @@ class Mark:
         score = -math.inf if math.isnan(self.score) else self.score
         return float(f"{score:.10g}"), -round(self.error, 12)
 
+    def gains_on(self, other: "Mark", share: float) -> bool:
+        """Whether the error is lower by that share, or a score of the user's own is higher."""
+        own_score = not math.isclose(self.score, 1 - self.error, abs_tol=1e-12)
+        lower = self.error < (1 - share) * other.error
+        return lower or (own_score and self.merit[0] > other.merit[0])
+
 
 @dataclass(frozen=True)
 class Judge:

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.path import top_alpha
-from quadlearn.estimators.search.candidates import Candidate, Choices, Family
+from quadlearn.estimators.search.candidates import Candidate, Choices, Family, Grid
 from quadlearn.estimators.search.folds import Fold, Sample
 from quadlearn.estimators.search.judges import Judge, Mark
 from quadlearn.problem.coefficients import Spectral
@@ -28,6 +28,7 @@ _LOOSE_GAP = 0.05
 _GAP_PER_GAIN = 0.2
 _LEAST_GAP = 1e-3
 _MOST_ROUNDS = 15
+_NEARLY_EMPTY = 0.1
 # With more folds than this, as when leaving one row out, their prepared rows are not kept.
 _MOST_KEPT_FOLDS = 20
 
@@ -55,8 +56,8 @@ class Study:
 class Findings:
     marks: dict[Candidate, dict[int, Mark]] = field(default_factory=dict)
     """Each candidate's marks, by fold."""
-    starts: dict[Family, Spectral] = field(default_factory=dict)
-    """Each family's best model on the first fold, from which the final fit can start."""
+    starts: dict[tuple[Family, int], Spectral] = field(default_factory=dict)
+    """By family and fold, the best candidate's convex model, from which later fits can start."""
 
     def mean(self, candidate: Candidate) -> Mark:
         return Mark.mean(list(self.marks[candidate].values()))
@@ -66,6 +67,10 @@ class Findings:
         return sorted(
             self.marks, key=lambda c: (len(self.marks[c]), self.mean(c).merit), reverse=True
         )
+
+    def leaders(self) -> dict[str, Candidate]:
+        """The best candidate of each penalty."""
+        return {candidate.family.penalty: candidate for candidate in self.ranking()[::-1]}
 
     def absorb(self, other: "Findings") -> None:
         for candidate, marks in other.marks.items():
@@ -80,24 +85,33 @@ class OutOfTimeError(Exception):
 class Trials:
     """Tries candidates of one family, each on all of the given folds."""
 
-    def __init__(self, study: Study, family: Family, folds: Sequence[int], owed: bool) -> None:
+    def __init__(
+        self,
+        study: Study,
+        family: Family,
+        folds: Sequence[int],
+        starts: dict[tuple[Family, int], Spectral],
+        owed: bool,
+    ) -> None:
         """`owed` lets the first candidate through after the deadline, so that there is a result."""
         self.study, self.family, self.folds, self.owed = study, family, folds, owed
         self.findings = Findings()
         self.full_rank = 0
         """The highest rank of an output in the last candidate's convex fits."""
-        self._fitters: dict[int, _Fitter] = {}
+        self.nearly_empty = True
+        """Whether they gained next to nothing on the empty model."""
+        self._starts, self._fitters = starts, dict[int, _Fitter]()
 
-    def top_alpha(self) -> float:
+    def grid(self) -> Grid:
         self._check_time()
         fitter = self._fitter(self.folds[0])
-        return top_alpha(fitter.prepared, fitter.task)
+        return self.study.choices.grid(self.family, top_alpha(fitter.prepared, fitter.task))
 
     def mark(self, alpha: float, rank: int | None) -> Mark:
         candidate, findings = Candidate(self.family, alpha, rank), self.findings
         if candidate in findings.marks:
             return findings.mean(candidate)
-        marks, start, self.full_rank = {}, None, 0
+        marks, starts, self.full_rank = {}, {}, 0
         for fold in self.folds:
             self._check_time()
             fitter = self._fitter(fold)
@@ -105,11 +119,12 @@ class Trials:
                 fitted, convex = fitter.fit(alpha, rank)
             marks[fold] = self.study.judge.mark(fitted, fitter.validation)
             self.full_rank = max(self.full_rank, int(convex.ranks.max()))
-            if fold == 0:
-                start = fitter.task.to_model(convex).spectral
+            self.nearly_empty = fitter.gain < _NEARLY_EMPTY
+            if fold < _MOST_KEPT_FOLDS:
+                starts[self.family, fold] = fitter.task.to_model(convex).spectral
         findings.marks[candidate], self.owed = marks, False
-        if start is not None and findings.ranking()[0] == candidate:
-            findings.starts[self.family] = start
+        if findings.ranking()[0] == candidate:
+            findings.starts.update(starts)
         mark = findings.mean(candidate)
         self.study.say(f"{candidate}: score {mark.score:.4g} on {len(marks)} fold(s)")
         return mark
@@ -119,7 +134,8 @@ class Trials:
             raise OutOfTimeError
 
     def _fitter(self, fold: int) -> "_Fitter":
-        fitter = self._fitters.get(fold) or _Fitter(self.study, self.family, fold)
+        start = self._starts.get((self.family, fold))
+        fitter = self._fitters.get(fold) or _Fitter(self.study, self.family, fold, start)
         if len(self.folds) <= _MOST_KEPT_FOLDS:
             self._fitters[fold] = fitter
         return fitter
@@ -128,24 +144,28 @@ class Trials:
 class _Fitter:
     """One family on one fold. No other fold's model starts a fit: it has seen these test rows."""
 
-    def __init__(self, study: Study, family: Family, fold: int) -> None:
+    def __init__(self, study: Study, family: Family, fold: int, start: Spectral | None) -> None:
         train = study.sample.take(study.folds[fold].train)
         self.validation = study.sample.take(study.folds[fold].test)
         self.prepared = family.estimator(study.template, issparse(train.X))
         self.prepared.set_params(tol=_LOOSE_GAP, max_iter=_MOST_ROUNDS, verbose=0)
         self.task = self.prepared._prepare(train.X, train.y, train.weights)
+        self.start = None if start is None else self.task.to_start(start)
         self.solved: dict[float, Spectral] = {}
+        self.gain = math.inf
+        """What the last fit gained on the empty model, as a share of its own objective."""
 
     def fit(self, alpha: float, rank: int | None) -> tuple[QuadraticEstimator, Spectral]:
         """The fitted estimator, and its convex stage in the solver's coordinates."""
         task, fitted = self.task, copy(self.prepared)
         fitted.alpha, fitted.rank = alpha, rank
         nearest = min(self.solved, key=lambda known: abs(math.log(known / alpha)), default=None)
-        convex = fitted._solve(task, None if nearest is None else self.solved[nearest])
+        convex = fitted._solve(task, self.start if nearest is None else self.solved[nearest])
         unit = task.targets.unit
         if 0 < (objective := fitted.objective_ / unit / unit) < math.inf:
             # Where noise is most of the objective, a loose gap would hide all of the signal.
-            fitted.tol = max(_LEAST_GAP, _GAP_PER_GAIN * (task.null_loss / objective - 1))
+            self.gain = task.null_loss / objective - 1
+            fitted.tol = max(_LEAST_GAP, _GAP_PER_GAIN * self.gain)
             if fitted.converged_ and fitted.relative_gap_ > fitted.tol:
                 convex = fitted._solve(task, convex)
         self.solved[alpha] = convex

@@ -6,71 +6,84 @@ from quadlearn.estimators.search.candidates import Grid
 from quadlearn.estimators.search.judges import Mark
 from quadlearn.estimators.search.trials import Trials
 
-# A walk ends after two steps that gain less than the first share, or one that loses the second.
-_GAIN = 0.003
+# Shares of the error: a gain worth another step, and a loss that shows that the walk has turned.
+_GAIN = 0.005
 _LOSS = 0.02
 # A grid this short is tried in full; a long one is walked in about this many strides.
 _SHORT_GRID = 5
 _STRIDES = 10
-_RANKS = (1, 2, 4, 8, 16, 32, 64)
+# A low rank can gain nothing until it is high enough, so these are all tried.
+_LOW_RANKS = (1, 2, 4, 8)
+_HIGH_RANKS = (16, 32, 64)
+
+
+class _Walk:
+    """The marks seen along one whole-numbered setting."""
+
+    def __init__(self, mark: Callable[[int], Mark]) -> None:
+        self._mark, self.seen = mark, dict[int, Mark]()
+
+    def visit(self, place: int) -> Mark:
+        self.seen[place] = self._mark(place)
+        return self.seen[place]
+
+    @property
+    def best(self) -> int:
+        return max(self.seen, key=lambda place: self.seen[place].merit)
+
+    def advance(self, start: int, places: Iterable[int], patience: int) -> bool:
+        """Go on until `patience` steps gain nothing or one clearly loses. True if any gained."""
+        record, idle, gained = self.visit(start), 0, False
+        for place in places:
+            new = self.visit(place)
+            idle = 0 if new.gains_on(record, _GAIN) else idle + 1
+            gained |= not idle
+            if idle and (idle == patience or new.error > (1 + _LOSS) * record.error):
+                break
+            record = Mark(max(record.score, new.score), min(record.error, new.error))
+        return gained
 
 
 def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
     """Stride from the grid's start towards the better side, then close in on the best alpha."""
-    size, start, seen = len(grid.alphas), grid.start, dict[int, Mark]()
-
-    def mark(place: int) -> Mark:
-        seen[place] = trials.mark(grid.alphas[place], rank)
-        return seen[place]
-
-    def best() -> int:
-        return max(seen, key=lambda place: seen[place].merit)
-
-    stride, first, whole = max(1, size // _STRIDES), mark(start), size <= _SHORT_GRID
-    _walk(mark, first, range(start + stride, size, stride), whole)
-    if whole or best() == start or not any(_gains(other, first) for other in seen.values()):
-        _walk(mark, first, range(start - stride, -1, -stride), whole)
+    size, start = len(grid.alphas), grid.start
+    walk = _Walk(lambda place: trials.mark(grid.alphas[place], rank))
+    if size <= _SHORT_GRID:
+        for place in sorted(range(size), key=lambda place: abs(place - start)):
+            walk.visit(place)
+        return
+    stride = max(1, size // _STRIDES)
+    # A weaker penalty costs more to fit, so one idle step ends that side, unless the model is
+    # still so nearly empty that the signal may lie ahead.
+    walk.visit(start)
+    patience = 3 if trials.nearly_empty else 1
+    if not walk.advance(start, range(start + stride, size, stride), patience):
+        walk.advance(start, range(start - stride, -1, -stride), patience=2)
     while stride > 1:
-        stride, centre = (stride + 1) // 2, best()
-        for place in (centre - stride, centre + stride):
-            if 0 <= place < size:
-                mark(place)
-
-
-def walk_ranks(trials: Trials, alpha: float) -> int:
-    """Double the rank until it stops paying, and give the best one."""
-    seen = {1: trials.mark(alpha, 1)}
-    full_rank = trials.full_rank
-
-    def mark(rank: int) -> Mark:
-        seen[rank] = trials.mark(alpha, rank)
-        return seen[rank]
-
-    def best() -> int:
-        return max(seen, key=lambda rank: seen[rank].merit)
-
-    _walk(mark, seen[1], [rank for rank in _RANKS[1:] if rank < 2 * full_rank], whole=False)
-    step = best() // 2
-    while step and best() < full_rank:
-        centre = best()
-        for rank in (centre - (step + 1) // 2, centre + step):
-            if 0 < rank <= full_rank:
-                mark(rank)
-        step = step // 2 if centre <= 8 else 0
-    return best()
-
-
-def _walk(mark: Callable[[int], Mark], first: Mark, places: Iterable[int], whole: bool) -> None:
-    record, idle = first, 0
-    for place in places:
-        new = mark(place)
-        idle = 0 if _gains(new, record) else idle + 1
-        if idle and not whole and (idle == 2 or new.error > (1 + _LOSS) * record.error):
+        centre = walk.best
+        sides = [place for place in (centre - stride, centre + stride) if place in walk.seen]
+        errors = {place: walk.seen[place].error for place in sides}
+        if max(errors.values(), default=0) <= (1 + _LOSS) * walk.seen[centre].error:
             return
-        record = Mark(max(record.score, new.score), min(record.error, new.error))
+        stride = (stride + 1) // 2
+        walk.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))
 
 
-def _gains(new: Mark, record: Mark) -> bool:
-    """Whether the error fell by enough, or the user's score rose."""
-    own_score = new.score != 1 - new.error
-    return new.error < record.error * (1 - _GAIN) or (own_score and new.merit[0] > record.merit[0])
+def walk_ranks(trials: Trials, alpha: float, rival: Mark) -> int:
+    """Double the rank until it stops paying; close in on the best if it may beat `rival`."""
+    walk = _Walk(lambda rank: trials.mark(alpha, rank))
+    walk.visit(1)
+    full_rank = trials.full_rank
+    for rank in _LOW_RANKS[1:]:
+        if rank < 2 * full_rank:
+            walk.visit(rank)
+    if walk.best == _LOW_RANKS[-1]:
+        walk.advance(walk.best, [rank for rank in _HIGH_RANKS if rank < full_rank], patience=1)
+    step = walk.best // 2
+    while step and walk.seen[walk.best].error < (1 + 10 * _LOSS) * rival.error:
+        centre = walk.best
+        for rank in (centre - (step + 1) // 2, centre + step):
+            if 0 < rank <= min(full_rank, 2 * _LOW_RANKS[-1]):
+                walk.visit(rank)
+        step //= 2
+    return walk.best
