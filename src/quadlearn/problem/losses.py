@@ -63,6 +63,12 @@ def _x_log_x(values: Array) -> Array:
     return values * xp.log(clip(values, float(xp.finfo(values.dtype).smallest_normal), 1.0))
 
 
+def _logistic_curvature(residuals: Array) -> Array:
+    """`p (1 - p)`, kept above zero where `p` has rounded to 1."""
+    size = namespace(residuals).abs(residuals)
+    return size * (1 + 1e-6 - size)
+
+
 class Logistic(Loss):
     """`log(1 + exp(-y f))` for one output."""
 
@@ -80,8 +86,7 @@ class Logistic(Loss):
         return _x_log_x(wrong) + _x_log_x(1 - wrong)
 
     def curvature(self, residuals: Array, targets: Array) -> Array:
-        wrong = namespace(residuals).abs(residuals)
-        return wrong * (1 - wrong) + _FLAT_CURVATURE * wrong
+        return _logistic_curvature(residuals)
 
     def sparsified(self, residuals: Array, targets: Array, cutoff: float) -> Array:
         xp = namespace(residuals)
@@ -108,8 +113,7 @@ class Softmax(Loss):
         return namespace(residuals).sum(_x_log_x(residuals + targets), axis=0)
 
     def curvature(self, residuals: Array, targets: Array) -> Array:
-        size = namespace(residuals).abs(residuals)
-        return size * (1 - size) + _FLAT_CURVATURE * size
+        return _logistic_curvature(residuals)
 
     def coupling(self, residuals: Array, targets: Array) -> Array:
         return residuals + targets

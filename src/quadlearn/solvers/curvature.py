@@ -26,18 +26,19 @@ def row_curvature(problem: Problem, batch: Batch) -> Array:
     return problem.loss.curvature(batch.residuals, batch.targets) * batch.weights
 
 
-def thinned(weights: Array, keep: float) -> Array:
-    """Unbiased stand-ins for non-negative weights (K, m), with at most about `keep` in a row not 0.
+def thinned(weights: Array, keep: float, sizes: Array | None = None) -> Array:
+    """Unbiased stand-ins for non-negative weights (K, m), with about `keep` in each row not zero.
 
-    Small weights are rounded to 0 or to a common value by systematic sampling.
+    Systematic sampling keeps a weight with a chance in proportion to it, times its row's size.
     """
     if keep >= weights.shape[1]:
         return weights
     host = to_host(weights)
-    unit = host.sum(axis=1, keepdims=True, dtype=np.float64) / keep + np.finfo(float).tiny
-    small = host < unit
-    counts = np.diff(np.floor(np.cumsum(host * small / unit, axis=1) + 0.5), prepend=0)
-    return like(np.where(small, counts * unit, host), weights)
+    importance = host if sizes is None else host * np.sqrt(to_host(sizes))
+    total = importance.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300
+    chances = np.minimum(importance * (keep / total), 1)
+    chosen = np.diff(np.floor(np.cumsum(chances, axis=1) + 0.5), prepend=0) > 0
+    return like(np.divide(host, chances, out=np.zeros(host.shape), where=chosen), weights)
 
 
 def curved_moments(problem: Problem, precision: Precision, pooled: bool) -> tuple[Floats, Floats]:

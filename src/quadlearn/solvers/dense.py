@@ -24,7 +24,7 @@ from quadlearn.solvers.curvature import (
     thinned,
 )
 from quadlearn.solvers.driver import Round, Step
-from quadlearn.solvers.lbfgs import Effort, minimise
+from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 
 
 class _Coordinates(Protocol):
@@ -39,44 +39,35 @@ class _Coordinates(Protocol):
 
 
 class Smooth:
-    """Uses the most exact Hessian that costs no more than the passes made since it last did."""
+    """Uses the most exact Hessian that the passes made so far have paid for."""
 
     def __init__(self) -> None:
         self.credit = 0.0
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Dense)
-        design, precision, space = problem.design, state.precision, model.space
-        coordinates = self._coordinates(problem, precision)
-        stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
+        design, precision = problem.design, state.precision
+        width = 1 if model.space.linear else model.space.dimension
+        each_pass = pass_cost(design, design.n_outputs * width)
+        reduction = max(T["dred"], min(0.3 * (state.tol / max(state.gap, 1e-300)) ** 0.5, 0.5))
+        steps = min(8 + 6 * state.number, 200)
+        for _ in range(steps):
+            coordinates, cost = self._coordinates(problem, model, precision)
+            # A cheap Hessian is renewed often: with outliers, curvature changes at every step.
+            run = steps if cost is None else min(steps, T["drun"] + int(T["dk"] * cost / each_pass))
+            model, descent = _descend(
+                problem, model, coordinates, Effort(reduction, run, precision)
+            )
+            self.credit += descent.evaluations * each_pass
+            steps -= run
+            if steps <= 0 or descent.stalled or descent.reduction <= reduction:
+                break
+        return Step(model, descent.stalled)
 
-        def centre(array: Floats) -> Floats:
-            # Adding one matrix to every class changes no probability, so the optimum sums to zero.
-            return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
-
-        start = centre(model.array)
-
-        def objective(point: Floats) -> tuple[float, Floats]:
-            array = start + centre(coordinates.to_coefficients(point))
-
-            def term(batch: Batch) -> tuple[float, Floats]:
-                value, residuals = problem.smooth_loss(batch.rows.scores(array), batch)
-                return value, batch.rows.adjoint(residuals * batch.weights)
-
-            loss, gradient = design.reduce(term, precision)
-            penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
-            gradient += slope * stretch * array
-            return loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
-
-        reduction = max(0.03, 0.3 * (state.tol / state.gap) ** 0.5)
-        effort = Effort(reduction, min(8 + 6 * state.number, 200), precision)
-        descent = minimise(objective, coordinates.size, effort)
-        width = 1 if space.linear else space.dimension
-        self.credit += descent.evaluations * pass_cost(design, design.n_outputs * width)
-        array = start + centre(coordinates.to_coefficients(descent.point))
-        return Step(Dense(array, space), descent.stalled)
-
-    def _coordinates(self, problem: Problem, precision: Precision) -> _Coordinates:
+    def _coordinates(
+        self, problem: Problem, model: Dense, precision: Precision
+    ) -> tuple[_Coordinates, float | None]:
+        """New coordinates, and their cost if they come from the Hessian itself."""
         design = problem.design
         n_outputs, each = design.n_outputs, design.space.n_entries
         joint, separate = n_outputs * each, _sample_size(each, design.n_rows)
@@ -85,16 +76,45 @@ class Smooth:
             options.insert(0, (True, joint, joint**2 * (design.n_rows + 3 * joint)))
         for coupled, size, cost in options:
             if size <= MOST_UNKNOWNS and cost <= self.credit and not design.wide:
-                self.credit -= cost / 2
+                self.credit -= cost * T["dpay"]
                 try:
-                    return _Newton.build(problem, precision, coupled)
+                    return _Newton.build(problem, model, precision, coupled), cost
                 except LinAlgError:
                     break
-        return _Kronecker.build(problem, precision)
+        return _Kronecker.build(problem, precision), None
+
+
+T = {"dred": 0.03, "drun": 3, "dk": 1, "dpay": 0.5, "dsample": 20}
+
+
+def _descend(
+    problem: Problem, model: Dense, coordinates: _Coordinates, effort: Effort
+) -> tuple[Dense, Descent]:
+    space, precision = model.space, effort.precision
+    stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
+
+    def centre(array: Floats) -> Floats:
+        # Adding one matrix to every class changes no probability, so the optimum sums to zero.
+        return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        array = centre(model.array + coordinates.to_coefficients(point))
+
+        def term(batch: Batch) -> tuple[float, Floats]:
+            value, residuals = problem.smooth_loss(batch.rows.scores(array), batch)
+            return value, batch.rows.adjoint(residuals * batch.weights)
+
+        loss, gradient = problem.design.reduce(term, precision)
+        penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
+        gradient += slope * stretch * array
+        return loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
+
+    descent = minimise(objective, coordinates.size, effort)
+    return Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space), descent
 
 
 def _sample_size(entries: int, n_rows: int) -> int:
-    return min(20 * entries, n_rows)
+    return min(T["dsample"] * entries, n_rows)
 
 
 @dataclass(frozen=True)
@@ -144,7 +164,9 @@ class _Newton:
     n_outputs: int
 
     @classmethod
-    def build(cls, problem: Problem, precision: Precision, coupled: bool) -> "_Newton":
+    def build(
+        cls, problem: Problem, model: Dense, precision: Precision, coupled: bool
+    ) -> "_Newton":
         design, space = problem.design, problem.design.space
         n_outputs, each, identity = design.n_outputs, space.n_entries, np.eye(space.dimension)
         entries = np.arange(each)
@@ -156,13 +178,14 @@ class _Newton:
 
         def term(batch: Batch) -> tuple[Array, ...]:
             features = batch.rows.project(identity).cross_forms(first, second)
-            curvature = row_curvature(problem, batch)
+            _, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
+            curvature = problem.loss.curvature(residuals, batch.targets) * batch.weights
             if not coupled:
-                return tuple(
-                    weighted_grams(features.T, thinned(curvature, share * features.shape[1]))
-                )
+                sizes = namespace(features).sum(features * features, axis=0)
+                kept = thinned(curvature, share * features.shape[1], sizes)
+                return tuple(weighted_grams(features.T, kept))
             repeated = namespace(features).concat([features] * n_outputs)
-            coupling = problem.loss.coupling(batch.residuals, batch.targets)
+            coupling = problem.loss.coupling(residuals, batch.targets)
             return feature_hessians(repeated, own, curvature, coupling, batch.weights)
 
         hessians = design.reduce(term, precision)

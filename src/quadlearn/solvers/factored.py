@@ -12,9 +12,22 @@ from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Effort
 from quadlearn.solvers.subspace import newton_in_span, unknowns
 
+T = {
+    "s0": 10,
+    "s1": 5,
+    "red": 0.05,
+    "cut": 0.5,
+    "fin": 0.3,
+    "credit": 1,
+    "bonus": 3,
+    "bad": 0.3,
+    "ngap": 2,
+    "nmax": 30,
+}
+
 
 class Factored:
-    """Its only state is the work done since the last Newton step, which pays for the next one."""
+    """Its only state is the work of the passes since the last Newton step, which pays for more."""
 
     def __init__(self, one_atom_a_round: bool = False) -> None:
         self.one_atom_a_round = one_atom_a_round
@@ -22,34 +35,40 @@ class Factored:
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Spectral)
-        model = revise_atoms(
-            problem, model, state.inspection.gradient, state.precision, self.one_atom_a_round
-        )
+        design, precision, primal = problem.design, state.precision, state.inspection.primal
+        gradient = state.inspection.gradient
+        model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
         if not len(model.values):
             return Step(model)
-        model, descent = descend(problem, model, _effort(state))
-        self.credit += descent.evaluations * pass_cost(problem.design, len(model.values))
-        size = int(unknowns(model).sum())
-        newton_cost = size**2 * (problem.design.n_rows + 3 * size)
-        if not 0 < size <= MOST_UNKNOWNS or newton_cost > self.credit or state.gap > T["coregap"]:
-            return Step(model, descent.stalled)
-        self.credit = 0.0
-        allowance = state.tol * state.inspection.primal
-        cutoff = (
-            T["cut"] * allowance / model.n_outputs if _cutoff_pays(problem.design, model) else 0.0
+        reduction = max(T["red"], min(T["fin"] * state.tol / max(state.gap, 1e-300), 0.5))
+        effort = Effort(reduction, int(min(T["s0"] + T["s1"] * state.number, 200)), precision)
+        model, descent = descend(problem, model, effort)
+        struggling = descent.reduction > T["bad"]
+        self.credit += (
+            T["credit"]
+            * descent.evaluations
+            * pass_cost(design, len(model.values))
+            * (T["bonus"] if struggling else 1)
         )
-        slack = state.inspection.primal * (1e-7 if state.precision == "float32" else 1e-15)
-        slack += allowance / 20 if cutoff else 0.0
-        model = newton_in_span(replace(problem, cutoff=cutoff), model, state.precision, slack)
-        return Step(model, descent.stalled, cutoff)
 
-
-T = {"s0": 10, "s1": 5, "red": 0.05, "coregap": 2, "cut": 0.5, "fin": 0.3}
-
-
-def _effort(state: Round) -> Effort:
-    reduction = max(T["red"], T["fin"] * state.tol / state.gap)
-    return Effort(reduction, int(min(T["s0"] + T["s1"] * state.number, 200)), state.precision)
+        cutoff, slack = 0.0, primal * (1e-7 if precision == "float32" else 1e-15)
+        if _cutoff_pays(design, model):
+            cutoff = T["cut"] * state.tol * primal / model.n_outputs
+            slack += state.tol * primal / 20
+        balanced_for = 0.0
+        for _ in range(T["nmax"] if struggling else 1):
+            size = int(unknowns(model).sum())
+            cost = size**2 * (design.n_rows + 3 * size)
+            if not 0 < size <= MOST_UNKNOWNS or cost > self.credit or state.gap > T["ngap"]:
+                break
+            polish = newton_in_span(
+                replace(problem, cutoff=cutoff), model, "float64" if _ else precision, slack
+            )
+            self.credit -= cost + polish.passes * pass_cost(design, len(model.values))
+            model, balanced_for = polish.model, cutoff
+            if polish.settled:
+                break
+        return Step(model, descent.stalled, balanced_for)
 
 
 def _cutoff_pays(design: Design, model: Spectral) -> bool:

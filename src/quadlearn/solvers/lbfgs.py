@@ -77,7 +77,7 @@ def minimise(objective: Objective, size: int, effort: Effort) -> Descent:
     noise = 20 * float(np.finfo(effort.precision).eps)
     first_norm = norm = float(np.linalg.norm(gradient))
     evaluations, stalled = 1, False
-    for _ in range(effort.steps):
+    for taken in range(effort.steps):
         if norm <= effort.reduction * first_norm:
             break
         direction = history.direction(gradient)
@@ -107,6 +107,9 @@ def minimise(objective: Objective, size: int, effort: Effort) -> Descent:
         history.add(length * direction, new_gradient - gradient)
         point, gradient = point + length * direction, new_gradient
         norm = float(np.linalg.norm(gradient))
+        # Line searches that keep failing are chasing rounding error.
+        if stalled := evaluations > 2 * taken + _LINE_SEARCH_TRIALS:
+            break
     return Descent(point, evaluations, norm / first_norm if first_norm else 0.0, stalled)
 
 

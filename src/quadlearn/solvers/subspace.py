@@ -5,8 +5,10 @@ error outside. Solving the small problem in `M` therefore proves a gap with abou
 It also settles weak directions, which factors move slowly.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, block_diag, cho_factor, cho_solve
@@ -18,7 +20,9 @@ from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import RIDGE, feature_hessians
 
-_STEPS = 3
+_BACKTRACKS = 8
+_CHORD_STEPS = 2
+_SETTLED = 0.03
 
 
 def unknowns(model: Spectral) -> Integers:
@@ -26,40 +30,47 @@ def unknowns(model: Spectral) -> Integers:
     return model.ranks * (model.ranks + 1) // 2
 
 
-def newton_in_span(
-    problem: Problem, model: Spectral, precision: Precision, slack: float
-) -> Spectral:
+@dataclass(frozen=True)
+class Polish:
+    model: Spectral
+    passes: int
+    settled: bool
+    """Whether another step would add little: the gradient fell far, or the objective cannot."""
+
+
+def newton_in_span(problem: Problem, model: Spectral, precision: Precision, slack: float) -> Polish:
     """A model in the same span whose objective is lower, or higher by at most `slack`."""
     span = _Span.of(model)
     entries = np.where(span.diagonal, model.values[span.first], 0.0)
     value, gradient, hessian = _evaluate(problem, span, entries, precision, with_hessian=True)
-    hessian = hessian + _penalty_hessian(problem, span)
+    hessian += _penalty_hessian(problem, span)
     hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
+    passes = 1
     try:
-        step, free, factor = _step_to_signs(span, entries, gradient, hessian)
-    except LinAlgError:
-        return model
-    best = model
-    # Later steps reuse the factorisation: they cost one pass each.
-    for _ in range(_STEPS + 1):
-        trial_value, trial_gradient, _ = _evaluate(problem, span, entries + step, precision)
-        if not trial_value <= value + slack:
-            if best is not model:
+        for step, free, factor in _trial_steps(problem, span, entries, gradient, hessian):  # noqa: B007
+            new_value, new_gradient, _ = _evaluate(problem, span, entries + step, precision)
+            passes += 1
+            if new_value <= value + slack:
                 break
-            step *= 0.3
-            continue
-        entries, value, best = (
-            entries + step,
-            min(value, trial_value),
-            span.spectral(entries + step),
-        )
-        if np.abs(trial_gradient[free]).max(initial=0) < 0.03 * np.abs(gradient[free]).max(
-            initial=0
-        ):
+        else:
+            return Polish(model, passes, True)
+    except LinAlgError:
+        return Polish(model, passes, True)
+    entries = entries + step
+    first, last = (np.linalg.norm(g[free]) for g in (gradient, new_gradient))
+    # While the Hessian stays good, further steps reuse its factorisation and cost one pass each.
+    for _ in range(_CHORD_STEPS if last < first / 2 else 0):
+        if last <= _SETTLED * first:
             break
-        step = np.zeros_like(step)
-        step[free] = -cho_solve(factor, trial_gradient[free], check_finite=False)
-    return best.canonical(problem.design.space)
+        trial = entries.copy()
+        trial[free] -= cho_solve(factor, new_gradient[free], check_finite=False)
+        trial_value, new_gradient, _ = _evaluate(problem, span, trial, precision)
+        passes += 1
+        if not trial_value <= new_value + slack:
+            break
+        entries, new_value, last = trial, trial_value, np.linalg.norm(new_gradient[free])
+    settled = bool(last <= 3 * _SETTLED * first) or value - new_value <= slack
+    return Polish(span.spectral(entries).canonical(problem.design.space), passes, settled)
 
 
 @dataclass(frozen=True)
@@ -151,19 +162,32 @@ def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
     return np.asarray(np.diag(opposite) + bend * np.outer(signs, signs))
 
 
-def _step_to_signs(
-    span: _Span, entries: Floats, gradient: Floats, hessian: Floats
-) -> tuple[Floats, Array, tuple[Floats, bool]]:
-    """The Newton step that empties, rather than flips, each direction whose sign would change."""
+def _trial_steps(
+    problem: Problem, span: _Span, entries: Floats, gradient: Floats, hessian: Floats
+) -> Iterator[tuple[Floats, Array, Any]]:
+    """Steps to try in turn, each with the entries that it solved for and their factorisation.
+
+    The nuclear norm has a kink where a direction's sign would flip. The first step empties such
+    directions. The rest slow them with the curvature of a quadratic that lies above the kink.
+    """
     values = span.model.values
-    emptied = np.zeros(len(values), bool)
+    flipping = np.zeros(len(values), bool)
     for _ in range(4):
-        free = ~(emptied[span.first] | emptied[span.second])
+        free = ~(flipping[span.first] | flipping[span.second])
         step = np.where(free, 0.0, -entries)
         factor = cho_factor(hessian[np.ix_(free, free)], check_finite=False)
         step[free] = -cho_solve(factor, (gradient + hessian @ step)[free], check_finite=False)
         flipped = (entries + step)[span.diagonal] * values < 0
         if not flipped.any():
             break
-        emptied |= flipped
-    return step, free, factor
+        flipping |= flipped
+    if flipping.any():
+        if gradient @ step < 0:
+            yield step, free, factor
+        slope = problem.regulariser.smooth(span.model.norm())[1]
+        sizes = np.abs(values[span.first]) + np.abs(values[span.second])
+        slowed = hessian + np.diag(~free * 2 * slope * span.copies / sizes)
+        free, factor = np.ones_like(free), cho_factor(slowed, check_finite=False)
+        step = -cho_solve(factor, gradient, check_finite=False)
+    for power in range(_BACKTRACKS):
+        yield step * 0.3**power, free, factor
