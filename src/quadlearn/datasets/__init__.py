@@ -1,1 +1,19 @@
-"""Generators of rows and labels."""
+"""Seeded generators of rows and of labels, as the paper's experiments use them."""
+
+from quadlearn.datasets.labels import (
+    Teacher,
+    make_coin_labels,
+    make_gaussian_teacher,
+    make_low_rank_teacher,
+)
+from quadlearn.datasets.rows import anisotropic_scales, make_anisotropic, make_sphere
+
+__all__ = [
+    "Teacher",
+    "anisotropic_scales",
+    "make_anisotropic",
+    "make_coin_labels",
+    "make_gaussian_teacher",
+    "make_low_rank_teacher",
+    "make_sphere",
+]

@@ -1,0 +1,57 @@
+"""Choose a penalty's weight on validation rows, however far down the path it lies."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.path import regularization_path
+from quadlearn.linalg.arrays import Array, Floats
+
+# A loose duality gap, since only the accuracy is measured.
+TOLERANCE = 1e-2
+# The Frobenius penalty is a square, so its weight must move further for the same effect.
+_STEP = {"nuclear": 0.25, "frobenius": 0.1}
+_MOST_STEPS = 20
+_PATIENCE = 2
+
+
+def best_alpha(
+    estimator: QuadraticClassifier, X: Floats, y: Array, folds: Sequence[tuple[Array, Array]]
+) -> float:
+    """The weight with the fewest validation errors; the log loss breaks ties.
+
+    A fixed grid would be unfair to unscaled columns, whose best weight is many decades lower. So
+    the path goes on until neither the errors nor the log loss have improved for two steps.
+    """
+    top = regularization_path(estimator, X[folds[0][0]], y[folds[0][0]], alphas=1).alphas[0]
+    models = [QuadraticClassifier(**estimator.get_params(deep=False)) for _ in folds]
+    alphas = top * _STEP[estimator.penalty] ** np.arange(1, _MOST_STEPS + 1)
+    scores = []
+    for alpha in alphas:
+        for model, (train, _) in zip(models, folds, strict=True):
+            model.set_params(alpha=alpha, warm_start=True).fit(X[train], y[train])
+        pairs = zip(models, folds, strict=True)
+        scores.append(np.sum([_score(model, X[at], y[at]) for model, (_, at) in pairs], axis=0))
+        if len(scores) - 1 - np.argmin(scores, axis=0).max() >= _PATIENCE:
+            break
+    return float(alphas[min(range(len(scores)), key=lambda k: tuple(scores[k]))])
+
+
+def _score(model: Any, X: Floats, y: Array) -> tuple[float, float]:
+    """The errors, and the total log loss of the rows whose class the model has seen."""
+    log_probabilities = model.predict_log_proba(X)
+    errors = np.sum(model.classes_[log_probabilities.argmax(axis=1)] != y)
+    return float(errors), -float(log_probabilities[y[:, None] == model.classes_].sum())
+
+
+@contextmanager
+def unconverged_fits_allowed() -> Iterator[None]:
+    """For a caller that records `converged_` in its rows instead."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
