@@ -53,9 +53,17 @@ def test_the_search_says_what_it_chose_and_keeps_what_is_pinned(run, customers):
     customers.to_csv("t.csv", index=False)
     done = run("fit", "t.csv", "--target", "plan", "--penalty", "frobenius", "--whitening", 0)
     assert done.status == 0
-    for expected in ("chosen by the search", "penalty frobenius", "whitening 0", "95% confidence"):
+    for expected in ("tuned settings", "penalty frobenius", "whitening 0", "95% confidence"):
         assert expected in done.out
     assert "note: Set aside 'id'" in done.err
+
+
+def test_the_printed_settings_reproduce_the_tuned_model(run, customers):
+    customers.to_csv("t.csv", index=False)
+    flags = ("fit", "t.csv", "--target", "plan", "--penalty", "frobenius", "--whitening", 0.5)
+    chosen = run(*flags, "-o", "tuned.quad", "--json").json["settings"]
+    assert run(*flags, "--alpha", chosen["alpha"], "-o", "pinned.quad").status == 0
+    assert load("pinned.quad").objective_ == pytest.approx(load("tuned.quad").objective_, rel=2e-4)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_refusals(run, customers, model):
     customers.drop(columns=["x", "city"]).to_csv("new.csv", index=False)
     assert "needs: 'x', 'city'" in run("predict", "m.quad", "new.csv").error
     customers.assign(x=1e300).to_csv("new.csv", index=False)
-    assert "1e+300 is too large" in run("predict", "m.quad", "new.csv").error
+    assert "overflows" in run("predict", "m.quad", "new.csv").error
     assert "t.csv is not a quadlearn model" in run("predict", "t.csv", "m.quad").error
     assert "saved model, not a table" in run("predict", "m.quad", "m.quad").error
     save(Whitener().fit(np.eye(3)), "w.quad")

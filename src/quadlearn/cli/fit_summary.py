@@ -76,7 +76,7 @@ def _score_rows(result: "FitResult") -> list[tuple[str, str]]:
 
 def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:
     settings, ranks = dict(result.settings), record["rank"]
-    heading = "chosen by the search" if settings.pop("searched") else "settings"
+    heading = "tuned settings" if settings.pop("searched") else "settings"
     shown = [
         f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in settings.items()

@@ -21,11 +21,15 @@ Target = Annotated[
 ]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page here.")]
-Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print one JSON object.")]
+Json = Annotated[
+    bool, Parameter(name="--json", negative=(), show_default=False, help="Print one JSON object.")
+]
 Seed = Annotated[int, Parameter(help="The seed of every random choice.")]
-Switch = Annotated[bool, Parameter(negative=())]
+Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading the file")]
-Columns = Annotated[ColumnOptions, Parameter(name="*", group="Columns", negative=())]
+Columns = Annotated[
+    ColumnOptions, Parameter(name="*", group="Columns", negative=(), show_default=False)
+]
 
 AUTO_READING = ReadOptions()
 AUTO_COLUMNS = ColumnOptions()

@@ -17,7 +17,7 @@ def check_writable(path: StrPath, *, inputs: tuple[StrPath | None, ...] = ()) ->
     path = Path(path)
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "is a folder; give a file name", str(path))
-    if path.exists() and not path.is_file():
+    if _is_stream(path):
         return
     folder = path.resolve().parent
     if not folder.is_dir():
@@ -29,13 +29,17 @@ def check_writable(path: StrPath, *, inputs: tuple[StrPath | None, ...] = ()) ->
             raise ValueError(f"{path} is also an input; give the output another name.")
 
 
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device must not be replaced, nor the file behind a redirected /dev/stdout."""
+    return path.exists() and (not path.is_file() or str(path.parent) in ("/dev", "/dev/fd"))
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of `path` only if the block ends without error."""
     check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():
-        # A pipe or a device holds nothing to protect, and must not be replaced.
-        with Path(path).open("wb") as stream:
+    if _is_stream(Path(path)):
+        with Path(path).open("ab") as stream:
             yield stream
         return
     final = Path(path).resolve()

@@ -17,4 +17,6 @@ def run_demo(seed: int = 0) -> FitResult:
         lines=np.arange(len(digits.target)) + 1,
         source="Handwritten digits (UCI)",
     )
-    return fit_labelled(label_table(table, "digit"), ModelOptions(), seed)
+    # The search chooses alpha and the rank. Trying the other penalties too would take far longer.
+    options = ModelOptions(penalty="nuclear", whitening=0.5)
+    return fit_labelled(label_table(table, "digit"), options, seed)

@@ -107,8 +107,8 @@ def fit_file(
         else:
             data = label_table(reader.read(), target, columns)
             split = split_table(data, TEST_SIZE, seed)
-        estimator = make_estimator(options, split.task, seed, streamed=streamed)
-        result = _assess(split, estimator, make_linear_baseline(options, split.task, seed), delta)
+        estimator = make_estimator(options, split, seed, streamed=streamed)
+        result = _assess(split, estimator, make_linear_baseline(options, split, seed), delta)
         if refit and streamed:
             model = split_blocks(reader, target, columns, place, 0, seed).fit(estimator)
             result = _refitted(result, model)
@@ -119,9 +119,9 @@ def fit_file(
 
 def fit_labelled(data: LabelledTable, options: ModelOptions, seed: int = 0) -> FitResult:
     """Fit a table that is already in memory."""
-    estimator = make_estimator(options, data.task, seed)
-    linear = make_linear_baseline(options, data.task, seed)
-    return _assess(split_table(data, TEST_SIZE, seed), estimator, linear, delta=0.05)
+    split = split_table(data, TEST_SIZE, seed)
+    estimator = make_estimator(options, split, seed)
+    return _assess(split, estimator, make_linear_baseline(options, split, seed), delta=0.05)
 
 
 def _assess(split: Split, estimator: Any, linear: Any, delta: float) -> FitResult:

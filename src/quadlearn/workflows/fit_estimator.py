@@ -2,17 +2,25 @@
 
 from typing import Any
 
+from scipy.sparse import issparse
+
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.search.candidates import Family
+from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.io.tables.options import Task
+from quadlearn.problem.moments import MOST_WHITENED_COLUMNS
 from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.workflows.fit_split import Split
 
 _REGRESSION_LOSSES = ("squared_error", "huber")
 
 
-def make_estimator(options: ModelOptions, task: Task, seed: int, *, streamed: bool = False) -> Any:
+def make_estimator(
+    options: ModelOptions, split: Split, seed: int, *, streamed: bool = False
+) -> Any:
     """A search over whatever `options` leave open, or a single estimator."""
+    task = split.task
     classifies = task == "classification"
     if options.loss is not None and classifies == (options.loss in _REGRESSION_LOSSES):
         raise ValueError(f"--loss {options.loss} does not suit {task}. Change it, or give --task.")
@@ -22,23 +30,28 @@ def make_estimator(options: ModelOptions, task: Task, seed: int, *, streamed: bo
         loss=options.loss, class_weight=options.class_weight, tol=options.tol, random_state=seed
     )
     if options.searches(streamed=streamed):
-        from quadlearn.estimators.search.estimators import (
-            QuadraticClassifierCV,
-            QuadraticRegressorCV,
-        )
-
         search = QuadraticClassifierCV if classifies else QuadraticRegressorCV
         return search(**shared, **_search_settings(options))
-    whitener = None if options.whitening is None else Whitener(strength=options.whitening)
     pinned = _given(
         penalty=options.penalty,
         alpha=options.strength,
         radius=options.radius,
         degree=options.degree,
         rank=options.rank,
-        preprocess=whitener,
     )
-    return (QuadraticClassifier if classifies else QuadraticRegressor)(**shared, **pinned)
+    estimator = (QuadraticClassifier if classifies else QuadraticRegressor)(**shared, **pinned)
+    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, split))
+
+
+def _whitener(estimator: Any, strength: float | None, split: Split) -> Any:
+    """The one that the search would use, so that the settings it prints can be pinned."""
+    X = split.training.X
+    if strength is None:
+        strength = 0 if issparse(X) or min(X.shape) > MOST_WHITENED_COLUMNS else Whitener().strength
+    elif strength and issparse(X):
+        raise ValueError(f"--whitening {strength:g} would make sparse rows dense. Only 0 applies.")
+    family = Family(estimator.penalty if estimator.degree == 2 else "nuclear", float(strength))
+    return family.estimator(estimator, issparse(X)).preprocess
 
 
 def _search_settings(options: ModelOptions) -> dict[str, Any]:
@@ -58,18 +71,17 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
     )
 
 
-def make_linear_baseline(options: ModelOptions, task: Task, seed: int) -> Any:
+def make_linear_baseline(options: ModelOptions, split: Split, seed: int) -> Any:
     """The linear model to compare with: the same loss and weights, and default settings."""
     plain = ModelOptions(
         loss=options.loss, class_weight=options.class_weight, degree=1, search=False
     )
-    return make_estimator(plain, task, seed)
+    return make_estimator(plain, split, seed)
 
 
 def chosen_settings(estimator: Any) -> dict[str, Any]:
     """The settings of the fitted model, under the names of the flags that would pin them."""
     best = getattr(estimator, "best_estimator_", estimator)
-    whitener = best.preprocess if isinstance(best.preprocess, Whitener) else Whitener()
     return {
         "searched": best is not estimator,
         "degree": best.degree,
@@ -77,7 +89,7 @@ def chosen_settings(estimator: Any) -> dict[str, Any]:
         "loss": best.loss,
         "alpha": best.alpha_ if best.radius is None else None,
         "radius": best.radius,
-        "whitening": 0.0 if best.preprocess is None else whitener.strength,
+        "whitening": best.preprocess.strength,
         "rank": best.rank,
     }
 

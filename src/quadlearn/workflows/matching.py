@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
@@ -77,13 +76,10 @@ class Matcher:
 
     def predict(self, rows: Any, method: str = "predict") -> Any:
         """Run the estimator on encoded rows."""
-        with warnings.catch_warnings(), np.errstate(over="raise"):
+        with warnings.catch_warnings():
             # The columns were matched by name before they became an array.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            try:
-                return getattr(self.estimator, method)(rows)
-            except FloatingPointError:
-                raise ValueError(f"The value {abs(rows).max():g} is too large to score.") from None
+            return getattr(self.estimator, method)(rows)
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""
