@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import beta
 
 from quadlearn import load
-from quadlearn.workflows import fit as workflow
+from quadlearn.workflows.fit import file as workflow
 from quadlearn.workflows.splitting import split_rows
 
 QUICK = ("--target", "plan", "--no-search")

@@ -8,7 +8,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from quadlearn import TableEncoder
-from quadlearn.estimators import table_limits
+from quadlearn.estimators.table import limits
 
 
 @parametrize_with_checks([TableEncoder()])
@@ -132,6 +132,6 @@ def test_bad_settings(options, message):
 
 def test_an_encoding_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     encoder = TableEncoder().fit(np.eye(100))
-    monkeypatch.setattr(table_limits, "memory_limit", lambda: 2**27)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 2**27)
     with pytest.raises(ValueError, match="GiB of memory"):
         encoder.transform(np.broadcast_to(0.0, (10**6, 100)))

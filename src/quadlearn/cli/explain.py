@@ -41,7 +41,7 @@ def explain(
     output
         Write every row's contributions here, as CSV.
     """
-    from quadlearn.estimators.explanation import explainer_of
+    from quadlearn.estimators.explanation.mixin import explainer_of
     from quadlearn.io.model_file import load
     from quadlearn.workflows.explain import explain_file, find_output
 

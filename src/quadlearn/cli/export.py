@@ -28,7 +28,7 @@ def export(
     dtype
         The type of the numbers that go in and come out.
     """
-    from quadlearn.estimators.table_text import listed, quoted
+    from quadlearn.estimators.table.text import listed, quoted
     from quadlearn.io.model_file import load
     from quadlearn.io.onnx_export import to_onnx
 

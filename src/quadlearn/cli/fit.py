@@ -21,7 +21,7 @@ from quadlearn.cli.options import (
 from quadlearn.cli.output import note, print_json, print_notes
 from quadlearn.cli.progress import shown_warnings
 from quadlearn.io.atomic import check_writable
-from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.workflows.fit.options import ModelOptions
 
 Settings = Annotated[ModelOptions, Parameter(name="*", group="Model")]
 AUTO_SETTINGS = ModelOptions()
@@ -60,7 +60,7 @@ def fit(
         The address of a Dask scheduler whose workers can read the file.
     """
     from quadlearn.io.model_file import save
-    from quadlearn.workflows.fit import fit_file
+    from quadlearn.workflows.fit.file import fit_file
 
     for path in filter(None, (output, report)):
         check_writable(path, inputs=(data,))

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.explanation import ExplanationMixin
+from quadlearn.estimators.explanation.mixin import ExplanationMixin
 from quadlearn.estimators.inputs import check_samples, checked_values
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.linalg.machine import memory_limit

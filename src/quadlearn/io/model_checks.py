@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.estimators.table_model import TableModel
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.problem.model import Model
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn import __version__
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.estimators.table_limits import GIB, check_unpacked_size, require_memory
+from quadlearn.estimators.table.limits import GIB, check_unpacked_size, require_memory
 from quadlearn.io.atomic import StrPath, atomic_write
 from quadlearn.io.model_checks import check_consistent
 from quadlearn.io.model_tree import UnknownTypeError, from_tree, to_tree

@@ -13,17 +13,17 @@ _HOMES = {
     "boosting_classifier": "estimators.boosting:QuadraticBoostingClassifier",
     "matrix_classifier": "estimators.matrix:MatrixClassifier",
     "whitener": "estimators.whitener:Whitener",
-    "table_encoder": "estimators.table_encoder:TableEncoder",
-    "table_model": "estimators.table_model:TableModel",
+    "table_encoder": "estimators.table.encoder:TableEncoder",
+    "table_model": "estimators.table.model:TableModel",
     "model": "problem.model:Model",
     "feature_map": "problem.features:FeatureMap",
     "column_moments": "problem.columns:ColumnMoments",
     "spectral": "problem.coefficients:Spectral",
     "whitening": "linalg.whitening:Whitening",
-    "number_rule": "estimators.table_rules:NumberRule",
-    "category_rule": "estimators.table_rules:CategoryRule",
-    "set_aside": "estimators.table_rules:SetAside",
-    "origin": "estimators.table_data:Origin",
+    "number_rule": "estimators.table.rules:NumberRule",
+    "category_rule": "estimators.table.rules:CategoryRule",
+    "set_aside": "estimators.table.rules:SetAside",
+    "origin": "estimators.table.data:Origin",
 }
 _TAGS = {f"quadlearn.{home}": tag for tag, home in _HOMES.items()}
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_rules import CategoryRule, NumberRule
-from quadlearn.estimators.table_text import category_key, missing_words
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.rules import CategoryRule, NumberRule
+from quadlearn.estimators.table.text import category_key, missing_words
 
 if TYPE_CHECKING:
     from quadlearn.io.onnx_graph import Graph

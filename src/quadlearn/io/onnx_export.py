@@ -6,8 +6,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_model import TableModel
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.io.atomic import StrPath, atomic_write
 from quadlearn.io.onnx_encoder import add_encoder

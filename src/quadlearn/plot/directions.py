@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
-from quadlearn.estimators.explanation import explainer_of
-from quadlearn.estimators.explanation_records import Direction
+from quadlearn.estimators.explanation.mixin import explainer_of
+from quadlearn.estimators.explanation.records import Direction
 from quadlearn.estimators.parameters import check_number
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.plot.display import BLUE, DIVERGING, PALE, PALETTE, Display, add_legend, literal

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from quadlearn.estimators.explainer import largest
-from quadlearn.estimators.explanation import explainer_of
+from quadlearn.estimators.explanation.explainer import largest
+from quadlearn.estimators.explanation.mixin import explainer_of
 from quadlearn.estimators.parameters import check_number
 from quadlearn.linalg.arrays import Floats
 from quadlearn.plot.display import DIVERGING, PALE, Display, literal

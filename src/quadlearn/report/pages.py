@@ -18,7 +18,7 @@ from quadlearn.report.model import read_model
 from quadlearn.report.svg import inline_svg
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.fit import FitResult
+    from quadlearn.workflows.fit.file import FitResult
 
 
 def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] = ()) -> None:

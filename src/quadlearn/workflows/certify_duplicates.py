@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from quadlearn.estimators.table_data import Table, locate
+from quadlearn.estimators.table.data import Table, locate
 from quadlearn.linalg.arrays import to_host
 
 MANY = 0.1

@@ -4,8 +4,8 @@ from quadlearn.bounds.certificate import Certificate
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ColumnOptions, ReadOptions
 from quadlearn.workflows.certify import Method, certify
-from quadlearn.workflows.fit_estimator import make_estimator
-from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.workflows.fit.estimator import make_estimator
+from quadlearn.workflows.fit.options import ModelOptions
 from quadlearn.workflows.labelled import read_labelled
 from quadlearn.workflows.matching import read_like
 

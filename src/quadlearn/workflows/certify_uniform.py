@@ -19,7 +19,7 @@ from quadlearn.bounds.uniform import (
     model_margin_bound,
     model_pac_bayes_bound,
 )
-from quadlearn.estimators.table_model import TableModel
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.problem.features import FeatureMap
 from quadlearn.workflows.certify_refusals import is_own

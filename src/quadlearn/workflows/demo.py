@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.datasets import load_digits
 
-from quadlearn.estimators.table_data import Table
-from quadlearn.workflows.fit import FitResult, fit_labelled
-from quadlearn.workflows.fit_options import ModelOptions
+from quadlearn.estimators.table.data import Table
+from quadlearn.workflows.fit.file import FitResult, fit_labelled
+from quadlearn.workflows.fit.options import ModelOptions
 from quadlearn.workflows.labelled import label_table
 
 

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 
 from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.holdout import holdout_bound
-from quadlearn.estimators.table_data import Table
-from quadlearn.estimators.table_text import counted, listed, quoted
+from quadlearn.estimators.table.data import Table
+from quadlearn.estimators.table.text import counted, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.io.tables.reader import TableReader

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.estimators.explanation import explainer_of
-from quadlearn.estimators.explanation_records import Contributions
-from quadlearn.estimators.table_data import Table, cell_text
-from quadlearn.estimators.table_text import category_key, listed, quoted
+from quadlearn.estimators.explanation.mixin import explainer_of
+from quadlearn.estimators.explanation.records import Contributions
+from quadlearn.estimators.table.data import Table, cell_text
+from quadlearn.estimators.table.text import category_key, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.workflows.matching import read_for_model

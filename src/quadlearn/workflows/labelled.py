@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import Origin, Table, locate
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_model import TableModel
-from quadlearn.estimators.table_text import counted, listed, quoted
+from quadlearn.estimators.table.data import Origin, Table, locate
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.text import counted, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ColumnOptions, ReadOptions, Task
 from quadlearn.io.tables.reader import read_table

@@ -10,11 +10,11 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
-from quadlearn.estimators.table_data import Origin, Table, locate
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_model import TableModel
-from quadlearn.estimators.table_rules import NumberRule, SetAside
-from quadlearn.estimators.table_text import counted, listed, quoted
+from quadlearn.estimators.table.data import Origin, Table, locate
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.rules import NumberRule, SetAside
+from quadlearn.estimators.table.text import counted, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.io.tables.reader import read_table

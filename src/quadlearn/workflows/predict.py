@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from quadlearn.estimators.table_data import as_text, cell_text
+from quadlearn.estimators.table.data import as_text, cell_text
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.io.tables.reader import TableReader

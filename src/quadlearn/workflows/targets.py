@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import TEXT, Column, Table, as_text, cell_text
-from quadlearn.estimators.table_limits import MAX_CLASSES
-from quadlearn.estimators.table_numbers import read_numbers
-from quadlearn.estimators.table_rules import FEW_VALUES, checked_values, is_numeric, usual_unit
-from quadlearn.estimators.table_text import (
+from quadlearn.estimators.table.data import TEXT, Column, Table, as_text, cell_text
+from quadlearn.estimators.table.limits import MAX_CLASSES
+from quadlearn.estimators.table.numbers import read_numbers
+from quadlearn.estimators.table.rules import FEW_VALUES, checked_values, is_numeric, usual_unit
+from quadlearn.estimators.table.text import (
     category_key,
     fold,
     group_spellings,

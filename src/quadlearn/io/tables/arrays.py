@@ -8,14 +8,14 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import Table, numbered_names, typed_column
-from quadlearn.estimators.table_limits import (
+from quadlearn.estimators.table.data import Table, numbered_names, typed_column
+from quadlearn.estimators.table.limits import (
     MAX_COLUMNS,
     MAX_UNPACKED_BYTES,
     check_unpacked_size,
     require_memory,
 )
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.text import listed, quoted
 from quadlearn.io.tables.source import Source, open_zip
 
 _TARGET_NAMES = ("y", "Y", "target", "label", "labels")

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from quadlearn.estimators.table_data import Table
-from quadlearn.estimators.table_numbers import is_number
+from quadlearn.estimators.table.data import Table
+from quadlearn.estimators.table.numbers import is_number
 from quadlearn.io.tables.grid import Row, grid_tables
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.io.tables.source import Source, text_lines

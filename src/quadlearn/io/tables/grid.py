@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from quadlearn.estimators.table_data import TEXT, Table
-from quadlearn.estimators.table_numbers import is_number
-from quadlearn.estimators.table_text import counted, fold, quoted, tidy
+from quadlearn.estimators.table.data import TEXT, Table
+from quadlearn.estimators.table.numbers import is_number
+from quadlearn.estimators.table.text import counted, fold, quoted, tidy
 from quadlearn.io.tables.layout import MAX_TITLE_ROWS, Layout, find_layout
 from quadlearn.io.tables.options import ReadOptions
 

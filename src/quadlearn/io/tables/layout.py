@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from quadlearn.estimators.table_data import name_key, numbered_names
-from quadlearn.estimators.table_limits import MAX_COLUMNS
-from quadlearn.estimators.table_numbers import is_number
-from quadlearn.estimators.table_text import fold, looks_like_date, missing_words, quoted, tidy
+from quadlearn.estimators.table.data import name_key, numbered_names
+from quadlearn.estimators.table.limits import MAX_COLUMNS
+from quadlearn.estimators.table.numbers import is_number
+from quadlearn.estimators.table.text import fold, looks_like_date, missing_words, quoted, tidy
 from quadlearn.io.tables.options import ReadOptions
 
 MAX_TITLE_ROWS = 50

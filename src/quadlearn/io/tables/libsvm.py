@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from quadlearn.estimators.table_data import TEXT, Table
-from quadlearn.estimators.table_limits import MAX_SPARSE_INDEX
-from quadlearn.estimators.table_text import quoted
+from quadlearn.estimators.table.data import TEXT, Table
+from quadlearn.estimators.table.limits import MAX_SPARSE_INDEX
+from quadlearn.estimators.table.text import quoted
 from quadlearn.io.tables.options import ReadOptions
 from quadlearn.io.tables.source import Source, text_lines
 

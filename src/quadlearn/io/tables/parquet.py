@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import duckdb
 import numpy as np
 
-from quadlearn.estimators.table_data import Table, typed_column
+from quadlearn.estimators.table.data import Table, typed_column
 from quadlearn.io.tables.layout import distinct_names
 from quadlearn.io.tables.source import Source
 

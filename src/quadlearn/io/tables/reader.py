@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from quadlearn.estimators.table_data import TEXT, Column, Table, as_text
-from quadlearn.estimators.table_limits import MAX_COLUMNS, require_memory
-from quadlearn.estimators.table_numbers import settle_decimals
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.data import TEXT, Column, Table, as_text
+from quadlearn.estimators.table.limits import MAX_COLUMNS, require_memory
+from quadlearn.estimators.table.numbers import settle_decimals
+from quadlearn.estimators.table.text import listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.arrays import npy_rows, npy_shape, npz_table
 from quadlearn.io.tables.delimited import DelimitedFile

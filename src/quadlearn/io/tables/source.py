@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from quadlearn.estimators.table_limits import (
+from quadlearn.estimators.table.limits import (
     MAX_LINE_CHARACTERS,
     MAX_UNPACKED_BYTES,
     check_unpacked_size,

@@ -13,13 +13,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from quadlearn.estimators.table_data import Table, cell_text, locate, name_key
-from quadlearn.estimators.table_limits import (
+from quadlearn.estimators.table.data import Table, cell_text, locate, name_key
+from quadlearn.estimators.table.limits import (
     MAX_SHEET_CELLS,
     MAX_WORKBOOK_BYTES,
     check_unpacked_size,
 )
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.text import listed, quoted
 from quadlearn.io.tables.grid import Row, grid_tables
 from quadlearn.io.tables.layout import MAX_TITLE_ROWS
 from quadlearn.io.tables.options import ReadOptions

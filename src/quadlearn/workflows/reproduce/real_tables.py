@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn import datasets
 from sklearn.base import clone
 
-from quadlearn.estimators.table_data import Table, locate
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_numbers import is_number
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.data import Table, locate
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.numbers import is_number
+from quadlearn.estimators.table.text import listed, quoted
 from quadlearn.io.tables.reader import read_table
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.workflows.labelled import label_table

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import Column, Table
-from quadlearn.estimators.table_text import fold, missing_words, quoted, tidy
+from quadlearn.estimators.table.data import Column, Table
+from quadlearn.estimators.table.text import fold, missing_words, quoted, tidy
 
 UNSETTLED = "?"
 _CURRENCY = "[$€£¥₹₩₽]"

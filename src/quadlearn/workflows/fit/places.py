@@ -13,9 +13,9 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from quadlearn.estimators.table_limits import GIB
-from quadlearn.workflows.fit_blocks import BlockPlan, Counts
-from quadlearn.workflows.fit_split import Encoded
+from quadlearn.estimators.table.limits import GIB
+from quadlearn.workflows.fit.blocks import BlockPlan, Counts
+from quadlearn.workflows.fit.split import Encoded
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10

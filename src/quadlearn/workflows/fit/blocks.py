@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import TEXT, Column, Origin, Table, as_text
-from quadlearn.estimators.table_encoder import TableEncoder
+from quadlearn.estimators.table.data import TEXT, Column, Origin, Table, as_text
+from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.io.tables.reader import TableReader
-from quadlearn.workflows.fit_split import Encoded
+from quadlearn.workflows.fit.split import Encoded
 from quadlearn.workflows.labelled import features_of
 from quadlearn.workflows.targets import distinct_cells, read_labels, read_quantities, read_weights
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_data import Table, as_text
-from quadlearn.estimators.table_numbers import Numbers, parse_number, read_numbers
-from quadlearn.estimators.table_text import (
+from quadlearn.estimators.table.data import Table, as_text
+from quadlearn.estimators.table.numbers import Numbers, parse_number, read_numbers
+from quadlearn.estimators.table.text import (
     category_key,
     counted,
     fold,

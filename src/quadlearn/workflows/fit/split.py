@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from quadlearn.estimators.table_data import Origin, Table
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_limits import require_memory
-from quadlearn.estimators.table_model import TableModel
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.data import Origin, Table
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.limits import require_memory
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.text import listed, quoted
 from quadlearn.io.tables.options import Task
 from quadlearn.workflows.certify_duplicates import warn_of_duplicates
 from quadlearn.workflows.labelled import LabelledTable

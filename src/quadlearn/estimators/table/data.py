@@ -9,7 +9,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
-from quadlearn.estimators.table_text import fold, quoted, tidy
+from quadlearn.estimators.table.text import fold, quoted, tidy
 
 Column = NDArray[Any]
 TEXT = StringDType()

@@ -8,8 +8,8 @@ from scipy.sparse import issparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.explainer import Explainer
-from quadlearn.estimators.explanation_records import (
+from quadlearn.estimators.explanation.explainer import Explainer
+from quadlearn.estimators.explanation.records import (
     Contributions,
     Direction,
     Interaction,

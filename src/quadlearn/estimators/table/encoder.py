@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.table_data import Table, locate
-from quadlearn.estimators.table_frames import as_table
-from quadlearn.estimators.table_limits import MAX_FEATURES, require_memory
-from quadlearn.estimators.table_numbers import read_numbers
-from quadlearn.estimators.table_rules import (
+from quadlearn.estimators.table.data import Table, locate
+from quadlearn.estimators.table.frames import as_table
+from quadlearn.estimators.table.limits import MAX_FEATURES, require_memory
+from quadlearn.estimators.table.numbers import read_numbers
+from quadlearn.estimators.table.rules import (
     CategoryRule,
     NumberRule,
     Policy,
@@ -24,7 +24,7 @@ from quadlearn.estimators.table_rules import (
     learn_rule,
     number_rule,
 )
-from quadlearn.estimators.table_text import counted, listed, quoted
+from quadlearn.estimators.table.text import counted, listed, quoted
 
 Selection = Sequence[str | int] | str
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.estimators.explanation_records import (
+from quadlearn.estimators.explanation.records import (
     Contributions,
     Direction,
     Interaction,

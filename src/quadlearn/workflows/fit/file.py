@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.dimension import intrinsic_dimension
-from quadlearn.estimators.table_data import Table
-from quadlearn.estimators.table_model import TableModel
+from quadlearn.estimators.table.data import Table
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ColumnOptions, ReadOptions, Task
 from quadlearn.io.tables.reader import TableReader
 from quadlearn.io.tables.source import open_source
 from quadlearn.workflows.certify import certify_predictions
-from quadlearn.workflows.fit_estimator import chosen_settings, make_estimator, make_linear_baseline
-from quadlearn.workflows.fit_options import ModelOptions
-from quadlearn.workflows.fit_places import open_place
-from quadlearn.workflows.fit_split import Split, split_table
-from quadlearn.workflows.fit_streamed import check_streamable, is_large, split_blocks
+from quadlearn.workflows.fit.estimator import chosen_settings, make_estimator, make_linear_baseline
+from quadlearn.workflows.fit.options import ModelOptions
+from quadlearn.workflows.fit.places import open_place
+from quadlearn.workflows.fit.split import Split, split_table
+from quadlearn.workflows.fit.streamed import check_streamable, is_large, split_blocks
 from quadlearn.workflows.labelled import LabelledTable, label_table
 from quadlearn.workflows.scores import classification_scores, regression_scores
 

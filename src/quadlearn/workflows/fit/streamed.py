@@ -17,16 +17,16 @@ from sklearn.base import clone, is_classifier
 
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
-from quadlearn.estimators.table_encoder import TableEncoder
-from quadlearn.estimators.table_model import TableModel
-from quadlearn.estimators.table_text import counted
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.text import counted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ColumnOptions
 from quadlearn.io.tables.reader import TableReader, concatenate
 from quadlearn.io.tables.source import open_source
-from quadlearn.workflows.fit_blocks import BlockPlan, Survey, every_label
-from quadlearn.workflows.fit_places import Place, open_place
-from quadlearn.workflows.fit_split import Encoded, Split
+from quadlearn.workflows.fit.blocks import BlockPlan, Survey, every_label
+from quadlearn.workflows.fit.places import Place, open_place
+from quadlearn.workflows.fit.split import Encoded, Split
 from quadlearn.workflows.labelled import choose_task, features_of, find_origin, make_encoder
 from quadlearn.workflows.matching import describe_tally
 from quadlearn.workflows.targets import learn_labels

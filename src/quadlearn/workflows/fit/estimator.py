@@ -10,8 +10,8 @@ from quadlearn.estimators.search.candidates import Family
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.problem.moments import MOST_WHITENED_COLUMNS
-from quadlearn.workflows.fit_options import ModelOptions
-from quadlearn.workflows.fit_split import Split
+from quadlearn.workflows.fit.options import ModelOptions
+from quadlearn.workflows.fit.split import Split
 
 _REGRESSION_LOSSES = ("squared_error", "huber")
 

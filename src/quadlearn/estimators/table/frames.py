@@ -7,9 +7,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array
 
-from quadlearn.estimators.table_data import Column, Table, typed_column
-from quadlearn.estimators.table_numbers import settle_decimals
-from quadlearn.estimators.table_text import listed, quoted
+from quadlearn.estimators.table.data import Column, Table, typed_column
+from quadlearn.estimators.table.numbers import settle_decimals
+from quadlearn.estimators.table.text import listed, quoted
 
 
 def as_table(X: Any) -> Table:

@@ -1,0 +1,1 @@
+"""Reading a fitted model: its interactions, its directions, and Shapley values."""
