@@ -36,6 +36,7 @@ def test_explain_splits_the_scores_of_a_file(run, model):
     printed = run("explain", "m", "data.csv", "-o", "out.csv")
     assert "over 400 rows" in printed.out
     assert "Filled missing cells" in printed.err
+    assert "Put an apostrophe" in printed.err
     written = pd.read_csv("out.csv", dtype={"prediction": str})
     assert set(written["prediction"]) == {"007", "'=gold"}
     assert written.iloc[:, 3:].sum(axis=1).tolist() == pytest.approx(totals)
@@ -62,7 +63,7 @@ def test_explain_refuses(run, model):
     assert "DATA" in run("explain", "m", "-o", "out.csv").error
     assert "also an input" in run("explain", "m", "data.csv", "-o", "data.csv").error
     pd.DataFrame({ODD: [1, 1e300], "city": "Oslo", "noise": 0}).to_csv("huge.csv", index=False)
-    assert "Row 2" in run("explain", "m", "huge.csv").error
+    assert "huge.csv, line 3" in run("explain", "m", "huge.csv").error
     ql.save(model.encoder_, "encoder")
     assert "not a TableEncoder" in run("explain", "encoder").error
 

@@ -34,6 +34,8 @@ def test_the_module_runs_and_passes_on_the_exit_status():
         (["fit", ".", "--target", "y"], "directory"),
         (["fit", "t.csv", "--nonsense"], "--nonsense"),
         (["fit", "t.csv", "--seed", "x"], "--seed"),
+        (["demo", "--seed", "-1"], "--seed must be"),
+        (["fit", "t.csv", "--output=-"], "must name a file"),
         (["fit", "t.csv", "--decimal", ";"], "--decimal"),
         (["predict", "absent.quad", "t.csv"], "absent.quad"),
     ],

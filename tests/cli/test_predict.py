@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from onnxruntime import InferenceSession
 from sklearn.datasets import dump_svmlight_file
 
-from quadlearn import QuadraticClassifier, Whitener, load, save
+from quadlearn import QuadraticClassifier, Whitener, load, save, to_onnx
 from quadlearn.io.tables import grid
 
 
@@ -65,11 +66,26 @@ def test_a_late_error_leaves_no_partial_result(run, customers, model, monkeypatc
     assert Path("p.csv").read_text() == "old"
 
 
+def test_a_declared_missing_code_stays_missing_wherever_the_model_goes(run, customers):
+    customers.loc[:29, "city"] = "none given"
+    customers.fillna(-999).to_csv("t.csv", index=False)
+    declared = ("--missing", "-999", "--missing", "none given")
+    run("fit", "t.csv", "--target", "plan", "--no-search", "-o", "m.quad", *declared)
+    model, coded = load("m.quad"), pd.read_csv("t.csv")
+    expected = model.predict_proba(customers.replace("none given", ""))[:, 1]
+    rows = run("predict", "m.quad", "t.csv", "--proba", "--json").json["predictions"]
+    assert [row["probability_=gold"] for row in rows] == pytest.approx(expected)
+    assert model.predict_proba(coded)[:, 1] == pytest.approx(expected)
+    session = InferenceSession(to_onnx(model, dtype="float64").SerializeToString())
+    inputs = {"X": coded[["x", "noise"]].to_numpy(), "categories": coded[["city"]].to_numpy()}
+    assert session.run(["probabilities"], inputs)[0][:, 1] == pytest.approx(expected)
+
+
 def test_refusals(run, customers, model):
     customers.drop(columns=["x", "city"]).to_csv("new.csv", index=False)
     assert "needs: 'x', 'city'" in run("predict", "m.quad", "new.csv").error
     customers.assign(x=1e300).to_csv("new.csv", index=False)
-    assert "overflows" in run("predict", "m.quad", "new.csv").error
+    assert "line 2, column 'x': 1e+300 is so large" in run("predict", "m.quad", "new.csv").error
     assert "t.csv is not a quadlearn model" in run("predict", "t.csv", "m.quad").error
     assert "saved model, not a table" in run("predict", "m.quad", "m.quad").error
     save(Whitener().fit(np.eye(3)), "w.quad")

@@ -16,7 +16,7 @@ from quadlearn import (
     load,
 )
 from quadlearn.io.tables import reader
-from quadlearn.workflows.fit import streamed
+from quadlearn.workflows.fit import streamed as streaming
 
 
 @pytest.fixture
@@ -52,8 +52,8 @@ def test_a_far_origin_keeps_its_digits(tmp_path):
 def test_a_large_file_is_never_read_whole(run, rows, monkeypatch):
     rows.loc[2_999, "y"] = "rare"
     rows.to_parquet("t.parquet", index=False)
-    monkeypatch.setattr(streamed, "LARGE_CELLS", 10_000)
-    monkeypatch.setattr(streamed, "SAMPLE_CELLS", 1)
+    monkeypatch.setattr(streaming, "LARGE_CELLS", 10_000)
+    monkeypatch.setattr(streaming, "SAMPLE_CELLS", 1)
     monkeypatch.delattr(reader.TableReader, "read")
     result = run("fit", "t.parquet", "--target", "y", "-o", "m.quad", "--json").json
     held_out = rows[np.random.default_rng(0).random(len(rows)) < 0.2]

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Output, Reading
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
 from quadlearn.io.atomic import atomic_write, check_writable
-from quadlearn.io.tables.writer import csv_text
+from quadlearn.io.tables.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.workflows.explain import ExplainedRows
@@ -67,12 +67,11 @@ def explain(
             _print_terms(terms, explainer_of(fitted).labels)
         return
     rows = explain_file(fitted, data, k, reading)
-    if output is not None:
-        _write_csv(rows, output)
-    print_notes(rows.notes)
+    notes = [*rows.notes, *([] if output is None else _write_csv(rows, output))]
+    print_notes(notes)
     if json:
         listing = {"explanations": _records(rows)} if output is None else {"output": output}
-        print_json({"rows": len(rows.labels), **listing, "notes": rows.notes})
+        print_json({"rows": len(rows.labels), **listing, "notes": notes})
     else:
         _print_rows(rows, top)
     if output is not None:
@@ -150,12 +149,14 @@ def _records(rows: "ExplainedRows") -> list[dict[str, Any]]:
     ]
 
 
-def _write_csv(rows: "ExplainedRows", path: Path) -> None:
+def _write_csv(rows: "ExplainedRows", path: Path) -> list[str]:
+    """Returns notes on the cells that were changed."""
     shares = rows.contributions
     names = [f"contribution_{name}" for name in shares.feature_names]
     columns = (rows.predictions, rows.labels, shares.scores.tolist(), shares.baselines.tolist())
     with atomic_write(path) as stream:
-        header = csv_text([["prediction", "label", "score", "baseline", *names]])
-        stream.write(header.encode("utf-8", "backslashreplace"))
+        writer = CsvWriter(stream)
+        writer.write([["prediction", "label", "score", "baseline", *names]])
         for *cells, values in zip(*columns, shares.values, strict=True):
-            stream.write(csv_text([cells + values.tolist()]).encode("utf-8", "backslashreplace"))
+            writer.write([cells + values.tolist()])
+    return writer.notes()

@@ -18,9 +18,9 @@ from quadlearn.cli.options import (
     Switch,
     Target,
 )
-from quadlearn.cli.output import note, print_json, print_notes
+from quadlearn.cli.output import print_json, print_notes
 from quadlearn.cli.progress import shown_warnings
-from quadlearn.io.atomic import check_writable
+from quadlearn.cli.saving import check_destinations, note_written
 from quadlearn.workflows.fit.options import ModelOptions
 
 Settings = Annotated[ModelOptions, Parameter(name="*", group="Model")]
@@ -62,10 +62,7 @@ def fit(
     from quadlearn.io.model_file import save
     from quadlearn.workflows.fit.file import fit_file
 
-    for path in filter(None, (output, report)):
-        check_writable(path, inputs=(data,))
-    if output is not None and report is not None and output.resolve() == report.resolve():
-        raise ValueError(f"--output and --report both name {output}.")
+    check_destinations(output, report, data)
     result = fit_file(
         data,
         target,
@@ -89,4 +86,4 @@ def fit(
         print_json(fit_record(result) | {"output": output})
     else:
         print_fit(result)
-    note("No model was saved: give -o MODEL to keep it." if output is None else f"Saved {output}.")
+    note_written(output, report)

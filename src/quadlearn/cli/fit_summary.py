@@ -93,8 +93,7 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
         ("relative duality gap", f"{record['relative_gap']:.1e} ({verdict}{stage})"),
     ]
     if result.dimension_before is not None and result.dimension_after is not None:
-        dimensions = (
-            f"{result.dimension_before:.1f}, and {result.dimension_after:.1f} once whitened"
-        )
+        stage = "whitened" if settings["whitening"] else "standardised"
+        dimensions = f"{result.dimension_before:.1f}, and {result.dimension_after:.1f} once {stage}"
         rows.append(("intrinsic dimension", dimensions))
     return [*rows, ("time", f"{result.seconds:.1f} s")]

@@ -7,6 +7,12 @@ from cyclopts import Parameter
 
 from quadlearn.io.tables.options import ColumnOptions, ReadOptions
 
+
+def _check_seed(_: type, seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"--seed must be between 0 and {2**32 - 1}, not {seed}.")
+
+
 Data = Annotated[
     Path,
     Parameter(
@@ -24,7 +30,7 @@ Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page
 Json = Annotated[
     bool, Parameter(name="--json", negative=(), show_default=False, help="Print one JSON object.")
 ]
-Seed = Annotated[int, Parameter(help="The seed of every random choice.")]
+Seed = Annotated[int, Parameter(help="The seed of every random choice.", validator=_check_seed)]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading the file")]
 Columns = Annotated[

@@ -11,9 +11,9 @@ from typing import IO, TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from quadlearn.cli.options import AUTO_READING, Data, Json, ModelFile, Output, Reading, Switch
-from quadlearn.cli.output import json_text, print_json, print_notes, printable
+from quadlearn.cli.output import json_text, print_json, print_notes
 from quadlearn.io.atomic import atomic_write, check_writable
-from quadlearn.io.tables.writer import csv_text, spreadsheet_safe
+from quadlearn.io.tables.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.workflows.predict import Predictions
@@ -78,21 +78,12 @@ def _destination(output: Path | None) -> Iterator[IO[bytes]]:
 def _write_csv(
     batches: Iterable["Predictions"], stream: IO[bytes], notes: list[str], *, on_screen: bool
 ) -> int:
-    count = guarded = 0
+    writer, count = CsvWriter(stream, on_screen=on_screen), 0
     for batch in batches:
         rows = list(zip(*batch.columns, strict=True))
-        text = csv_text(rows if count else [batch.names, *rows])
-        if on_screen:
-            text = "\n".join(map(printable, text.split("\n")))
-        stream.write(text.encode("utf-8", "backslashreplace"))
+        writer.write(rows if count else [batch.names, *rows])
         count += len(rows)
-        cells = (cell for c in batch.columns if isinstance(c[0], str) for cell in c)
-        guarded += sum(spreadsheet_safe(cell) != cell for cell in cells)
-    if guarded:
-        notes.append(
-            f"Put an apostrophe before {guarded:,} of the cells, which a spreadsheet would run as "
-            "formulas. With --json and no -o they are printed unchanged."
-        )
+    notes += writer.notes()
     return count
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.numbers import missing_codes
 from quadlearn.estimators.table.rules import CategoryRule, NumberRule
 from quadlearn.estimators.table.text import category_key, missing_words
 
@@ -37,18 +38,22 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
     blocks, columns = [], {}
     if numbers:
         X, columns["X"] = graph.input("X", [len(numbers)]), [rule.name for rule in numbers]
-        blocks.append(graph.op("Where", graph.op("IsNaN", X), [rule.fill for rule in numbers], X))
+        absent = graph.op("IsNaN", X)
+        for code in missing_codes(encoder._missing):
+            absent = graph.op("Or", absent, graph.op("Equal", X, code))
+        blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
     if texts:
         cells = graph.input("categories", [len(texts)], object)
         columns["categories"] = [rule.name for rule in texts]
+        blanks = missing_words(encoder._missing, among_numbers=False)
         for j, rule in enumerate(texts):
-            blocks.append(_indicators(graph, graph.op("Gather", cells, [j], axis=1), rule))
+            blocks.append(_indicators(graph, graph.op("Gather", cells, [j], axis=1), rule, blanks))
     is_text = [isinstance(r, CategoryRule) for r in encoder.rules_ for _ in r.feature_names()]
     places = np.argsort(np.argsort(is_text, kind="stable"))
     return graph.op("Gather", graph.op("Concat", *blocks, axis=1), places, axis=1), columns
 
 
-def _indicators(graph: "Graph", cells: str, rule: CategoryRule) -> str:
+def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable[str]) -> str:
     def matches(patterns: Iterable[str], case_sensitive: bool) -> str:
         flags, options = "" if case_sensitive else "(?i)", "|".join(sorted(set(patterns)))
         pattern = f"{flags}{_PADDING}(?:{options}){_PADDING}"
@@ -59,7 +64,7 @@ def _indicators(graph: "Graph", cells: str, rule: CategoryRule) -> str:
     parts = [graph.op("Concat", *levels, axis=1)]
     if rule.pooled or rule.has_missing:
         unknown = graph.op("Sub", 1.0, graph.op("ReduceSum", parts[0], [1]))
-        blank = matches(map(_literal, missing_words(None, among_numbers=False)), False)
+        blank = matches(map(_literal, blanks), False)
         missing = graph.op("Mul", unknown, blank)
         parts += [graph.op("Sub", unknown, missing)] if rule.pooled else []
         parts += [missing] if rule.has_missing else []

@@ -13,7 +13,6 @@ from quadlearn.estimators.table.data import Table
 from quadlearn.estimators.table.text import counted, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
-from quadlearn.io.tables.reader import TableReader
 from quadlearn.io.tables.source import open_source
 from quadlearn.workflows.labelled import find_column
 from quadlearn.workflows.matching import Matcher
@@ -45,7 +44,7 @@ def evaluate_file(
     truths, guesses, skipped = [], [], 0
     unknown: dict[str, int] = {}
     with open_source(path) as source:
-        reader = TableReader(source, reading, matcher.needed)
+        reader = matcher.reader(source, reading)
         for batch in reader.batches():
             name = _target_column(batch, target, matcher)
             if is_classifier(model):
@@ -57,7 +56,7 @@ def evaluate_file(
                 truths.append(targets.values)
             skipped += len(batch) - len(targets.values)
             if len(targets.values):
-                guesses.append(matcher.predict(matcher.encode(batch[targets.present], [name])))
+                guesses.append(matcher.encode(batch[targets.present], [name]).apply("predict"))
     if not guesses:
         raise ValueError(f"{source.name} has no row with a target.")
     y, predictions = np.concatenate(truths), np.concatenate(guesses)

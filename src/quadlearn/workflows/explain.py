@@ -1,18 +1,16 @@
 """Explain a saved model, and the rows of a file."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from quadlearn.estimators.explanation.mixin import explainer_of
 from quadlearn.estimators.explanation.records import Contributions
-from quadlearn.estimators.table.data import Table, cell_text
+from quadlearn.estimators.table.data import cell_text
 from quadlearn.estimators.table.text import category_key, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
-from quadlearn.workflows.matching import read_for_model
+from quadlearn.io.tables.source import open_source
+from quadlearn.workflows.matching import Matcher
 
 
 @dataclass(frozen=True)
@@ -51,18 +49,11 @@ def explain_file(
     model: Any, path: StrPath, output: int | None = None, reading: ReadOptions | None = None
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
-    rows = read_for_model(model, path, reading=reading)
-    with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
-        # The columns were matched by name before they became an array.
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        contributions = model.contributions(rows, output)
-        if not (finite := np.isfinite(contributions.scores)).all():
-            raise ValueError(f"Row {finite.argmin() + 1:,} has a number too large to be scored.")
-        predictions = model.predict(rows).tolist()
-    labels = explainer_of(model).labels
-    return ExplainedRows(
-        predictions,
-        [labels[k] for k in contributions.outputs],
-        contributions,
-        rows.notes if isinstance(rows, Table) else (),
-    )
+    matcher, explainer = Matcher(model), explainer_of(model)
+    with open_source(path) as source:
+        table = matcher.reader(source, reading).read()
+    rows = matcher.encode(table)
+    predictions = rows.apply("predict").tolist()
+    contributions = explainer.contributions(rows.X, output)
+    labels = [explainer.labels[k] for k in contributions.outputs]
+    return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()))

@@ -4,9 +4,10 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
@@ -17,7 +18,36 @@ from quadlearn.estimators.table.rules import NumberRule, SetAside
 from quadlearn.estimators.table.text import counted, listed, quoted
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
-from quadlearn.io.tables.reader import read_table
+from quadlearn.io.tables.reader import TableReader, read_table
+from quadlearn.io.tables.source import Source
+
+# A refusal of rows whose values are all smaller than this keeps its own message.
+_HUGE = 1e30
+
+
+@dataclass(frozen=True)
+class MatchedRows:
+    """The rows of `table` as the matrix `X` that the estimator takes."""
+
+    X: Any
+    table: Table
+    encoder: TableEncoder
+    estimator: Any
+
+    def apply(self, method: str) -> Any:
+        """Call a method of the estimator, such as "predict". An overflow names its cell."""
+        with warnings.catch_warnings():
+            # The columns were matched by name before they became an array.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            try:
+                return getattr(self.estimator, method)(self.X)
+            except ValueError:
+                sizes = abs(self.X)
+                if sizes.max() < _HUGE:
+                    raise
+        row, feature = np.unravel_index(sizes.argmax(), sizes.shape)
+        cell = self.table.place(int(row), self.encoder.feature_sources_[feature])
+        raise ValueError(f"{cell}: {self.X[row, feature]:g} is so large that the score overflows.")
 
 
 class Matcher:
@@ -40,11 +70,13 @@ class Matcher:
         self.tally: Counter[tuple[str, str]] = Counter()
         self._notes: list[str] = []
 
-    @property
-    def needed(self) -> list[str]:
-        """The names of the columns that the model reads."""
+    def reader(self, source: Source, reading: ReadOptions | None) -> TableReader:
+        """A reader that expects the model's columns, and its spellings of "missing"."""
+        reading = reading or ReadOptions()
+        if reading.missing is None:
+            reading = replace(reading, missing=self._encoder._missing)
         rules = self._encoder.rules_ if self._by_name else ()
-        return [rule.name for rule in rules if not isinstance(rule, SetAside)]
+        return TableReader(source, reading, [r.name for r in rules if not isinstance(r, SetAside)])
 
     def target_in(self, table: Table) -> str | None:
         """The column of `table` that holds what the model predicts, if that can be told."""
@@ -57,8 +89,7 @@ class Matcher:
         same_layout = len(table.names) == len(origin.columns)
         return table.names[origin.columns.index(origin.target)] if same_layout else None
 
-    def features(self, table: Table, others: Sequence[str] = ()) -> Table:
-        """The model's input. Where columns go by position, `others` are known not to be part."""
+    def _features(self, table: Table, others: Sequence[str]) -> Table:
         if table.matrix is not None or (self._by_name and table.named):
             return table
         if (self._by_name or table.named) and not self._notes:
@@ -66,20 +97,16 @@ class Matcher:
         others = [*others, table.default_target or ""]
         return _by_position(table, self._encoder._input_names(), self._origin, others)
 
-    def encode(self, table: Table, others: Sequence[str] = ()) -> Any:
+    def encode(self, table: Table, others: Sequence[str] = ()) -> MatchedRows:
+        """Where columns go by position, `others` are known not to be the model's."""
         if table.matrix is not None and self._is_bare and self._encoder.rules_:
             # Only the file can say where its indices start, and its first rows decide.
             first = int(not (table.matrix.indices == 0).any())
             self._encoder.rules_, self._encoder._first_index = (), first
             self._notes.append(f"Took index {first} as the model's first feature.")
-        return self._encoder._encode(self.features(table, others), self.tally)
-
-    def predict(self, rows: Any, method: str = "predict") -> Any:
-        """Run the estimator on encoded rows."""
-        with warnings.catch_warnings():
-            # The columns were matched by name before they became an array.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            return getattr(self.estimator, method)(rows)
+        table = self._features(table, others)
+        X = self._encoder._encode(table, self.tally)
+        return MatchedRows(X, table, self._encoder, self.estimator)
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""
@@ -122,7 +149,8 @@ def _by_position(
 def _numbers_only(estimator: Any) -> TableEncoder:
     """An encoder that reads the estimator's features as numbers, and fills nothing in."""
     encoder = TableEncoder()
-    encoder.n_features_in_, encoder._first_index = estimator.n_features_in_, 0
+    encoder.n_features_in_ = estimator.n_features_in_
+    encoder._first_index, encoder._missing = 0, None
     names = [f"x{j}" for j in range(estimator.n_features_in_)]
     if hasattr(estimator, "feature_names_in_"):
         names = encoder.feature_names_in_ = estimator.feature_names_in_
@@ -139,13 +167,3 @@ def read_like(path: StrPath, training: Table, *, reading: ReadOptions | None = N
         return _by_position(table, training.names, training.origin, [])
     found = zip(training.names, locate(table.names, training.names), strict=True)
     return table.selected({name: j for name, j in found if j is not None})
-
-
-def read_for_model(model: Any, path: StrPath, *, reading: ReadOptions | None = None) -> Any:
-    """Read a file as input for `model.predict`: a table for a `TableModel`, or else a matrix."""
-    matcher = Matcher(model)
-    table = read_table(path, reading, matcher.needed)
-    rows = matcher.encode(table)
-    if not isinstance(model, TableModel):
-        return rows
-    return replace(matcher.features(table), notes=(*table.notes, *matcher.notes()))

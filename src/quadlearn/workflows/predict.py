@@ -9,7 +9,6 @@ from sklearn.base import is_classifier
 from quadlearn.estimators.table.data import as_text, cell_text
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ReadOptions
-from quadlearn.io.tables.reader import TableReader
 from quadlearn.io.tables.source import open_source
 from quadlearn.workflows.labelled import find_column
 from quadlearn.workflows.matching import Matcher
@@ -46,7 +45,7 @@ def predict_file(
             )
         names += [f"probability_{cell_text(label)}" for label in model.classes_.tolist()]
     with open_source(path) as source:
-        reader = TableReader(source, reading, matcher.needed)
+        reader = matcher.reader(source, reading)
         for batch in reader.batches():
             ids = [] if id_column is None else [find_column(batch, id_column, "--id")]
             header = (*(f"input_{name}" if name in names else name for name in ids), *names)
@@ -56,8 +55,8 @@ def predict_file(
                 table = batch[start : start + step]
                 rows = matcher.encode(table, ids)
                 columns = [as_text(table.column(name)) for name in ids]
-                columns.append(matcher.predict(rows).tolist())
+                columns.append(rows.apply("predict").tolist())
                 if probabilities:
-                    columns += matcher.predict(rows, "predict_proba").T.tolist()
+                    columns += rows.apply("predict_proba").T.tolist()
                 yield Predictions(header, tuple(columns))
     notes += reader.notes + matcher.notes()

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from quadlearn.estimators.explanation.records import (
     Contributions,
@@ -14,9 +15,13 @@ from quadlearn.estimators.explanation.records import (
 )
 from quadlearn.estimators.parameters import check_number
 from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.linalg.machine import memory_limit
 from quadlearn.problem.columns import ColumnMoments
 from quadlearn.problem.expansion import Expansion
 from quadlearn.problem.model import Model
+
+# The rows, their steps from the mean, the products and the result.
+_COPIES = 5
 
 
 @dataclass(frozen=True)
@@ -106,9 +111,10 @@ class Explainer:
         return sorted(found, key=lambda record: -record.strength)[:n]
 
     def contributions(
-        self, X: Floats, output: int | None = None, background: Floats | None = None
+        self, X: Any, output: int | None = None, background: Any = None
     ) -> Contributions:
         allowed = self.outputs(output)
+        X, background = _dense(X), None if background is None else _dense(background)
         outputs = np.full(len(X), allowed[0])
         if len(allowed) > 1:
             outputs = self.model.scores(X).argmax(axis=1)
@@ -127,6 +133,16 @@ class Explainer:
             starts = np.flatnonzero(np.diff(self.groups, prepend=-1))
             values = np.add.reduceat(values, starts, axis=1)
         return Contributions(values, baselines, outputs, self.group_names)
+
+
+def _dense(X: Any) -> Floats:
+    needed = _COPIES * 8 * X.shape[0] * X.shape[1]
+    if needed > memory_limit():
+        raise ValueError(
+            f"Explaining {X.shape[0]:,} rows of {X.shape[1]:,} features needs about "
+            f"{needed / 1e9:,.0f} GB. Pass fewer rows at a time."
+        )
+    return np.asarray(X.toarray() if issparse(X) else X, np.float64)
 
 
 def largest(sizes: Floats, n: int) -> list[int]:

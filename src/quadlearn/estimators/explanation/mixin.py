@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,13 +15,9 @@ from quadlearn.estimators.explanation.records import (
     MainEffect,
 )
 from quadlearn.estimators.inputs import check_samples
-from quadlearn.linalg.arrays import Floats, to_host
-from quadlearn.linalg.machine import memory_limit
+from quadlearn.linalg.arrays import to_host
 from quadlearn.problem.cluster import is_dask
 from quadlearn.problem.model import Model
-
-# The rows, their steps from the mean, the products and the result.
-_COPIES = 5
 
 
 def _is_quadratic(estimator: "ExplanationMixin") -> bool:
@@ -158,9 +153,8 @@ class ExplanationMixin:
                 "contributions() needs rows of features, not matrices. "
                 "transform(X) * eigenvalues_ splits a score among the filters."
             )
-        explainer.outputs(output)
-        others = None if background is None else _dense(self._samples(background))
-        return explainer.contributions(_dense(self._samples(X)), output, others)
+        others = None if background is None else self._samples(background)
+        return explainer.contributions(self._samples(X), output, others)
 
     def _explains(self) -> bool:
         return True
@@ -188,16 +182,6 @@ class ExplanationMixin:
         """`X` as `_model` takes it, in this process."""
         X = X.compute() if is_dask(X) else X
         return to_host(check_samples(self, X, reset=False, matrices=self._model.features.matrices))
-
-
-def _dense(X: Any) -> Floats:
-    needed = _COPIES * 8 * X.shape[0] * X.shape[1]
-    if needed > memory_limit():
-        raise ValueError(
-            f"Explaining {X.shape[0]:,} rows of {X.shape[1]:,} features needs about "
-            f"{needed / 1e9:,.0f} GB. Pass fewer rows at a time."
-        )
-    return np.asarray(X.toarray() if issparse(X) else X, np.float64)
 
 
 def explainer_of(estimator: Any, feature_names: Sequence[str] | None = None) -> Explainer:

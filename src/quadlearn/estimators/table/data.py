@@ -1,4 +1,4 @@
-"""The table that readers produce and the encoder consumes, and frames converted to it."""
+"""The table that readers produce and the encoder consumes."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -104,7 +105,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             rules, first_index = (), int(unused)
         self.rules_: tuple[Rule, ...] = rules
         self.notes_ = tuple(notes)
-        self._first_index = first_index
+        self._first_index, self._missing = first_index, table.missing
         self.n_features_in_ = table.shape[1] - first_index
         self.__dict__.pop("feature_names_in_", None)
         if table.named and rules:
@@ -151,6 +152,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = as_table(X)
         if table.matrix is not None:
             return self._encode_sparse(table, from_file=table is X, tally=tally)
+        if table.missing is None:
+            table = replace(table, missing=self._missing)
         if not self.rules_:
             self._check_width(table.shape[1])
             rules: Sequence[Rule] = [NumberRule(name, np.nan) for name in table.names]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,12 +64,17 @@ def is_number(cell: str) -> bool:
     return number is not None and not any(map(str.isalpha, number[1]))
 
 
+def missing_codes(words: Iterable[str] | None) -> list[float]:
+    """The user's spellings of "missing" that are numbers, such as -999."""
+    return [number[0] for word in words or () if (number := parse_number(fold(word), "."))]
+
+
 def read_numbers(table: Table, j: int) -> Numbers:
     """Read column `j` as numbers, without deciding whether it ought to be numeric."""
     column, name = table.columns[j], table.names[j]
     no_words = np.zeros(len(column), dtype=bool)
     missing = missing_words(table.missing, among_numbers=True)
-    codes = [n[0] for word in table.missing or () if (n := parse_number(fold(word), "."))]
+    codes = missing_codes(table.missing)
     if column.dtype.kind != "T":
         values = np.asarray(column, dtype=np.float64)
         return Numbers(np.where(np.isin(values, codes), np.nan, values), no_words, {})

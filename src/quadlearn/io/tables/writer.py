@@ -3,7 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import IO
+
+from quadlearn.printable import printable
 
 # `-1` and `+1` are everyday labels, and a spreadsheet reads them as numbers.
 _HARMLESS = re.compile(r"[-+](?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?")
@@ -27,3 +30,25 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
         splits = any(isinstance(cell, str) and re.search("[;\t\r]", cell) for cell in cells)
         (quoting if splits else plain).writerow(cells)
     return buffer.getvalue()
+
+
+class CsvWriter:
+    """Writes UTF-8 in batches, and counts the cells that it had to change."""
+
+    def __init__(self, stream: IO[bytes], *, on_screen: bool = False) -> None:
+        self._stream, self._on_screen, self._guarded = stream, on_screen, 0
+
+    def write(self, rows: Sequence[Sequence[object]]) -> None:
+        text = csv_text(rows)
+        if self._on_screen:
+            text = "\n".join(map(printable, text.split("\n")))
+        self._stream.write(text.encode("utf-8", "backslashreplace"))
+        cells = (cell for row in rows for cell in row if isinstance(cell, str))
+        self._guarded += sum(spreadsheet_safe(cell) != cell for cell in cells)
+
+    def notes(self) -> list[str]:
+        note = (
+            f"Put an apostrophe before {self._guarded:,} of the cells, which a spreadsheet would "
+            "run as formulas. With --json and no -o they are printed unchanged."
+        )
+        return [note] if self._guarded else []

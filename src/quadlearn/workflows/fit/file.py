@@ -89,8 +89,6 @@ def fit_file(
     """Fit a file: in row blocks if asked to or if it is large, and otherwise in memory."""
     started = time.perf_counter()
     check_probability("--delta", delta)
-    if not 0 <= seed < 2**32:
-        raise ValueError(f"--seed must be between 0 and {2**32 - 1}, not {seed}.")
     if scheduler is not None and out_of_core is False:
         raise ValueError("--scheduler reads in row blocks, and --no-out-of-core forbids it.")
     with ExitStack() as stack:
@@ -127,9 +125,8 @@ def fit_labelled(data: LabelledTable, options: ModelOptions, seed: int = 0) -> F
 def _assess(split: Split, estimator: Any, linear: Any, delta: float) -> FitResult:
     started = time.perf_counter()
     model = split.fit(estimator)
-    y, predictions, by_linear = split.predict_holdout(
-        [model.estimator_, split.training.fit(linear)]
-    )
+    fitted, shown = model.estimator_, split.shown_encoded
+    y, predictions, by_linear = split.predict_holdout([fitted, split.training.fit(linear)])
     notes, certificate = split.notes, None
     if split.task == "classification":
         labels, counts = np.unique(split.sample.y, return_counts=True)
@@ -143,7 +140,7 @@ def _assess(split: Split, estimator: Any, linear: Any, delta: float) -> FitResul
         baselines = {name: regression_scores(y, guess)["r2"] for name, guess in guesses.items()}
     if split.training.weights is not None:
         notes += ("Weights shape the fit only: held-out scores count every row once.",)
-    before, after = _dimensions(model.estimator_, split.sample.X)
+    before, after = _dimensions(fitted, split.sample.X)
     return FitResult(
         model=model,
         task=split.task,
@@ -153,12 +150,12 @@ def _assess(split: Split, estimator: Any, linear: Any, delta: float) -> FitResul
         holdout_rows=len(y),
         X_holdout=split.shown,
         y_holdout=split.y_shown,
-        predictions=model.predict(split.shown),
-        probabilities=model.predict_proba(split.shown) if hasattr(model, "predict_proba") else None,
+        predictions=fitted.predict(shown),
+        probabilities=fitted.predict_proba(shown) if hasattr(fitted, "predict_proba") else None,
         scores=scores,
         baselines=baselines,
         certificate=certificate,
-        settings=chosen_settings(model.estimator_),
+        settings=chosen_settings(fitted),
         dimension_before=before,
         dimension_after=after,
         notes=notes,

@@ -50,6 +50,7 @@ class Split:
     training: Encoded
     sample: Encoded
     shown: Table
+    shown_encoded: Any
     y_shown: NDArray[Any]
     predict_holdout: Callable[[Sequence[Any]], Sequence[NDArray[Any]]]
     notes: tuple[str, ...]
@@ -92,6 +93,7 @@ def split_table(data: LabelledTable, test_size: float, seed: int) -> Split:
         training=training,
         sample=training,
         shown=shown,
+        shown_encoded=held_out,
         y_shown=data.y[test],
         predict_holdout=predict_holdout,
         notes=tuple(notes),

@@ -147,6 +147,7 @@ def split_blocks(
     tally = sum((count.tally for count in counts), Counter[tuple[str, str]]())
     notes += describe_tally(tally, ", over the whole file")
     shown, y_shown, _ = plan.labelled(concatenate([survey.held_out for survey in surveys]))
+    shown = features_of(shown, origin)
     if test_size and len(y_shown) == 0:
         raise ValueError(f"{reader.source.name} has too few rows to hold some out in row blocks.")
 
@@ -161,7 +162,8 @@ def split_blocks(
         encoder=encoder,
         training=training,
         sample=sample,
-        shown=features_of(shown, origin),
+        shown=shown,
+        shown_encoded=encoder._encode(shown) if len(shown) else None,
         y_shown=y_shown,
         predict_holdout=predict_holdout,
         notes=tuple(notes),

@@ -1,0 +1,23 @@
+"""The model and the page that `fit` and `certify` can write."""
+
+from pathlib import Path
+
+from quadlearn.cli.output import note
+from quadlearn.io.atomic import check_writable
+
+
+def check_destinations(output: Path | None, report: Path | None, *inputs: Path | None) -> None:
+    """Refuse now what would fail after the fit, or would overwrite an input or each other."""
+    for flag, path in (("--output", output), ("--report", report)):
+        if str(path) == "-":
+            raise ValueError(f"{flag} must name a file: stdout has the results.")
+        if path is not None:
+            check_writable(path, inputs=inputs)
+    if output is not None and report is not None and output.resolve() == report.resolve():
+        raise ValueError(f"--output and --report both name {output}.")
+
+
+def note_written(output: Path | None, report: Path | None) -> None:
+    if report is not None:
+        note(f"Wrote {report}.")
+    note("No model was saved: give -o MODEL to keep it." if output is None else f"Saved {output}.")
