@@ -408,6 +408,12 @@ def test_refusals_name_their_cause(estimator, options, message):
         certify(estimator, **{"X": X, "y": Y} | options)
 
 
+def test_dask_rows_are_refused_before_they_are_read():
+    array = pytest.importorskip("dask.array")
+    with pytest.raises(ValueError, match="Dask rows"):
+        certify(QuadraticClassifier(), array.from_array(X), Y)
+
+
 def test_certify_fitted_refusals():
     with pytest.raises(TypeError, match="classifier or regressor"):
         certify_fitted(SCALER, X, Y)

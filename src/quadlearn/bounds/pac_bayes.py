@@ -1,7 +1,6 @@
 """PAC-Bayes-kl with a threshold, which bounds the ordinary, deterministic classifier."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,13 +17,6 @@ PRIOR_WIDTHS = (1.0, 1.02, 1.05, 1.1, 1.2, 1.4, 1.7, 2.0, 3.0, 5.0, 10.0, 30.0)
 PRIOR_LENGTHS = (0.0, *(2 ** (step / 3) for step in range(54)))
 # The posterior is free: the theorem holds for all of them at once.
 _POSTERIOR_LENGTHS = 2 ** (np.arange(-12, 108) / 6)
-
-
-@dataclass(frozen=True)
-class _Prior:
-    length: float
-    width: float
-    divergence: float
 
 
 def pac_bayes_bound(
@@ -70,24 +62,27 @@ def pac_bayes_bound(
     n, grid_size = len(values), len(THRESHOLDS) * len(PRIOR_WIDTHS) * len(lengths)
     confidence = math.log(2 * grid_size * math.sqrt(n) / delta)
 
-    priors = [_nearest_prior(mu, cosine, np.array(lengths), dimension) for mu in _POSTERIOR_LENGTHS]
+    # For each posterior, the nearest centre and then the best width.
+    mus, centers = _POSTERIOR_LENGTHS[:, None], np.array(lengths)
+    distances = (mus - centers) ** 2 + 2 * mus * centers * (1 - cosine)
+    divergences = gaussian_divergence(distances.min(axis=1, keepdims=True), PRIOR_WIDTHS, dimension)
     thresholds = np.array(THRESHOLDS)
     # One row for each posterior, one column for each threshold.
     losses = np.array(
         [ndtr(thresholds[:, None] - mu * unit_margins).mean(axis=1) for mu in _POSTERIOR_LENGTHS]
     )
-    budgets = [[(nearest.divergence + confidence) / n] for nearest in priors]
+    budgets = (divergences.min(axis=1, keepdims=True) + confidence) / n
     bounds = kl_inverses(losses, budgets) / ndtr(thresholds)
     row, column = np.unravel_index(bounds.argmin(), bounds.shape)
     training_loss = float(losses[row, column] / ndtr(thresholds[column]))
     return RiskBound(
         {"training_loss": training_loss, "complexity": float(bounds[row, column]) - training_loss},
         {
-            "kl": priors[row].divergence,
+            "kl": float(divergences[row].min()),
             "threshold": THRESHOLDS[column],
             "posterior_length": float(_POSTERIOR_LENGTHS[row]),
-            "prior_length": priors[row].length,
-            "prior_width": priors[row].width,
+            "prior_length": lengths[distances[row].argmin()],
+            "prior_width": PRIOR_WIDTHS[divergences[row].argmin()],
             "grid_size": grid_size,
         },
     )
@@ -101,13 +96,3 @@ def gaussian_divergence(
     spread = dimension * (1 / variance - 1 + np.log(variance))
     divergence: NDArray[np.float64] = (np.asarray(squared_distance) / variance + spread) / 2
     return divergence
-
-
-def _nearest_prior(
-    length: float, cosine: float, lengths: NDArray[np.float64], dimension: int
-) -> _Prior:
-    distances = (length - lengths) ** 2 + 2 * length * lengths * (1 - cosine)
-    nearest = int(distances.argmin())
-    divergences = gaussian_divergence(distances[nearest], PRIOR_WIDTHS, dimension)
-    best = int(divergences.argmin())
-    return _Prior(float(lengths[nearest]), PRIOR_WIDTHS[best], float(divergences[best]))

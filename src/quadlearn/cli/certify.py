@@ -16,9 +16,9 @@ from quadlearn.cli.options import (
     Seed,
     Target,
 )
-from quadlearn.cli.output import note, print_json, print_notes, say
+from quadlearn.cli.output import print_json, print_notes, say
 from quadlearn.cli.progress import shown_warnings
-from quadlearn.io.atomic import check_writable
+from quadlearn.cli.saving import check_destinations, note_written
 
 
 def certify(
@@ -59,10 +59,7 @@ def certify(
     from quadlearn.io.model_file import save
     from quadlearn.workflows.certify_file import certify_file
 
-    for path in filter(None, (output, report)):
-        check_writable(path, inputs=(data, unlabeled))
-    if output is not None and report is not None and output.resolve() == report.resolve():
-        raise ValueError(f"--output and --report both name {output}.")
+    check_destinations(output, report, data, unlabeled)
     certificate, notes = certify_file(
         data,
         target,
@@ -87,4 +84,4 @@ def certify(
         print_json(certificate.to_dict() | {"notes": notes, "output": output})
     else:
         say(certificate)
-    note("No model was saved: give -o MODEL to keep it." if output is None else f"Saved {output}.")
+    note_written(output, report)

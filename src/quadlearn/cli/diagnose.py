@@ -13,7 +13,7 @@ from quadlearn.cli.options import (
     Seed,
 )
 from quadlearn.cli.output import print_json, print_notes, say
-from quadlearn.io.atomic import check_writable
+from quadlearn.cli.saving import check_destinations
 
 
 def diagnose(
@@ -51,8 +51,7 @@ def diagnose(
 
     if columns.weight is not None:
         raise ValueError("A diagnosis counts each row once. Leave the weights out with --drop.")
-    if report is not None:
-        check_writable(report, inputs=(data,))
+    check_destinations(None, report, data)
     _, X, notes = read_features(data, target, reading=reading, columns=columns)
     print_notes(notes)
     diagnosis = diagnose_rows(

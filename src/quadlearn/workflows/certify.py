@@ -25,7 +25,7 @@ from quadlearn.workflows.splitting import count_rows, split_rows, take_rows
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
 
-_TEST_SIZES = {"holdout": 0.2, "disagreement": 0.2, "pac_bayes": 0.5, "margin": 0.8}
+TEST_SIZES = {"holdout": 0.2, "disagreement": 0.2, "pac_bayes": 0.5, "margin": 0.8}
 _INDEPENDENT = "The rows are independent, and new rows come from the same distribution."
 _ONE_ATTEMPT = (
     "The settings, the method and the seed were not chosen by looking at results on these rows."
@@ -103,7 +103,7 @@ def certify(
     model = clone(estimator)
     check_fresh(estimator, model)
     rng = np.random.default_rng(random_state)
-    train, test = split_rows(len(y), _TEST_SIZES[method] if test_size is None else test_size, rng)
+    train, test = split_rows(len(y), TEST_SIZES[method] if test_size is None else test_size, rng)
     if method in ("pac_bayes", "margin"):
         check_covered(model, method, y)
     if y_range is None and np.all(y[train] == y[train[0]]) and np.any(y != y[0]):

@@ -1,11 +1,14 @@
 """Certify a model of a table on disk."""
 
+import warnings
+
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.io.atomic import StrPath
 from quadlearn.io.tables.options import ColumnOptions, ReadOptions
-from quadlearn.workflows.certify import Method, certify
+from quadlearn.workflows.certify import TEST_SIZES, Method, certify
 from quadlearn.workflows.fit.estimator import make_estimator
 from quadlearn.workflows.fit.options import ModelOptions
+from quadlearn.workflows.fit.split import split_table
 from quadlearn.workflows.labelled import read_labelled
 from quadlearn.workflows.matching import read_like
 
@@ -25,8 +28,6 @@ def certify_file(
     columns: ColumnOptions,
 ) -> tuple[Certificate, tuple[str, ...]]:
     """Give the certificate of a `TableModel`, and notes on how the files were read."""
-    if not 0 <= seed < 2**32:
-        raise ValueError(f"--seed must be between 0 and {2**32 - 1}, not {seed}.")
     if columns.weight is not None:
         raise ValueError("--weight cannot be certified: every bound counts each row as one draw.")
     if (method == "disagreement") != (unlabeled is not None):
@@ -42,15 +43,21 @@ def certify_file(
             "know of the target and not from these rows. --task changes the task."
         )
     fresh = None if unlabeled is None else read_like(unlabeled, data.X, reading=reading)
+    if test_size is None:
+        test_size = TEST_SIZES[method]
+    elif test_size > 1 and test_size % 1 == 0:
+        test_size = int(test_size)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # certify repeats them.
+        # The same seed gives certify's own split, so defaults depend on the uncertified rows only.
+        estimator = make_estimator(options, split_table(data, test_size, seed), seed)
     certificate = certify(
-        data.model(make_estimator(options, data.task, seed)),
+        data.model(estimator),
         data.X,
         data.y,
         delta,
         method,
-        test_size=int(test_size)
-        if test_size and test_size > 1 and test_size % 1 == 0
-        else test_size,
+        test_size=test_size,
         unlabeled=fresh,
         y_range=y_range,
         random_state=seed,

@@ -14,6 +14,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import column_or_1d, get_tags
 
+from quadlearn.problem.cluster import is_dask
 from quadlearn.workflows.splitting import count_rows
 
 
@@ -43,6 +44,11 @@ def check_task(estimator: Any, y_range: Any) -> tuple[float, float] | None:
 
 def check_targets(X: Any, y: Any, *, numeric: bool) -> NDArray[Any]:
     """Give the targets as one column, with one value for each row."""
+    if is_dask(X):
+        raise ValueError(
+            "Dask rows cannot be certified in place. Fit on them, and pass a test set that fits "
+            "in memory to certify_fitted."
+        )
     targets: NDArray[Any] = column_or_1d(y, dtype=float if numeric else None)
     if count_rows(X) != len(targets) or len(targets) == 0:
         raise ValueError(
