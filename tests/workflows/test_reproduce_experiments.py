@@ -45,6 +45,18 @@ def test_rates_have_the_exponents_of_corollary_2(small):
     assert len(verdict["exponents"]) == 14
 
 
+def test_rates_never_put_the_nuclear_ball_above_the_frobenius_ball():
+    for seed in range(10):
+        nuclear, frobenius = rates.measure(np.random.default_rng(seed), "d", 0.1, 8, 50, draws=5)
+        assert nuclear["complexity"] <= frobenius["complexity"]
+
+
+def test_lemma_4_is_exact_on_rows_of_equal_length_even_where_the_frobenius_bound_is_less():
+    (row,) = bounds.measure_ratio(np.random.default_rng(0), "lemma_4", "equal_length", 64, 2, 5)
+    assert row["explicit"] < row["tropp"]
+    assert row["ratio"] == pytest.approx(row["sqrt_r"])
+
+
 def test_bounds_hold_and_lemma_4_needs_rows_of_equal_length(small):
     verdict, failed = small(bounds)
     assert failed == {"lemma_4_anisotropic"}

@@ -105,7 +105,10 @@ def measure_ratio(
     row = _describe(X, draws, rng)
     # Rescaling changes the intrinsic dimension, so the ratio is held against the sample's own.
     root = bounds.lemma_4(r=row["sample_intrinsic_dimension"]).value
-    return [row | {"sqrt_r": root, "ratio": row["kakade"] / row["explicit"]}]
+    # The lemma is about the matrix bound. The explicit one is also capped by the Frobenius bound.
+    v = np.linalg.eigvalsh((X.T * np.sum(X * X, axis=1)) @ X)[-1]
+    tropp = math.sqrt(2 * v * math.log(2 * d)) / n
+    return [row | {"sqrt_r": root, "tropp": tropp, "ratio": row["kakade"] / tropp}]
 
 
 def measure_logarithm(
@@ -155,7 +158,7 @@ def judge(rows: list[Row]) -> Verdict:
 
     def lemma_4(shape: str, where: str) -> Claim:
         measured = _ratio_curve(rows, shape)
-        statement = f"Kakade's bound is sqrt(r) times the explicit one, within a factor 2, {where}."
+        statement = f"Kakade's bound is sqrt(r) times Tropp's, within a factor 2, {where}."
         return within(f"lemma_4_{shape}", statement, measured.mean / measured.x, 0.5, 2)
 
     sphere, coordinate = (
@@ -168,10 +171,11 @@ def judge(rows: list[Row]) -> Verdict:
     halfway = math.sqrt(root_log)
     remark_2 = Claim(
         "remark_2",
-        "The truth over sqrt(r/n) rises by less than half of what sqrt(ln d) does on the sphere, "
-        "and by more on coordinate rows, which are not subgaussian (both in logarithms).",
+        "The factor sqrt(ln d) is needed on coordinate rows and not on the sphere (the truth over "
+        "sqrt(r/n) rises by more, and by less, than the square root of that factor's rise).",
         rise["isotropic"] < halfway < rise["coordinate"],
-        f"factors {rise['isotropic']:.2f} and {rise['coordinate']:.2f}, beside {root_log:.2f}",
+        f"it rises {rise['coordinate']:.2f} and {rise['isotropic']:.2f} times, "
+        f"and sqrt(ln d) {root_log:.2f} times",
     )
     claims = (
         above("explicit", "The explicit bound"),
@@ -217,7 +221,7 @@ def _draw_ratio(rows: list[Row], axes: Axes) -> None:
     plot_curve(axes, equal, "the same, scaled to equal length", drawing.BLUE)
     axes.plot([1, equal.x.max()], [1, equal.x.max()], "k:", label="sqrt(r)")
     title = f"Lemma 4, d = {select(rows, part='lemma_4')[0]['d']}"
-    axes.set(title=title, xlabel="sqrt(r)", ylabel="Kakade's bound / explicit bound")
+    axes.set(title=title, xlabel="sqrt(r)", ylabel="Kakade's bound / Tropp's")
     axes.legend()
 
 

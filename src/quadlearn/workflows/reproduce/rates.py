@@ -47,11 +47,13 @@ def measure(
     rng: np.random.Generator, against: str, s: float, d: int, n: int, draws: int
 ) -> list[Row]:
     X = make_anisotropic(n, d, intrinsic_dimension=d**s, random_state=rng)
+    # With the same signs for both norms, noise cannot put the smaller ball above the larger.
+    signs = int(rng.integers(2**32))
     return [
         {
             "penalty": penalty,
             "complexity": rademacher_complexity(
-                X, penalty, method="monte_carlo", n_draws=draws, random_state=rng
+                X, penalty, method="monte_carlo", n_draws=draws, random_state=signs
             ).value,
         }
         for penalty in PENALTIES

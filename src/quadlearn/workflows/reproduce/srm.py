@@ -177,7 +177,7 @@ def draw(rows: list[Row], figure: Figure) -> None:
     figure.legend(*by_rows[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     rounds = select(rows, part="boosting")
     plot_curve(errors, curve(rounds, "round", "test_error"), "test error", drawing.RED)
-    plot_curve(errors, curve(rounds, "round", "train_error"), "training error", drawing.BLUE)
+    plot_curve(errors, curve(rounds, "round", "train_error"), "training error", drawing.BLUE, "--")
     errors.set(title=f"Boosting inside radius {BOOSTING_RADIUS:g}", xlabel="round", ylabel="error")
     stages, atom = (curve(rounds, "round", name) for name in ("complexity", "atom_complexity"))
     plot_curve(complexity, stages, "the smallest ball that holds the model", drawing.GREEN)
@@ -188,16 +188,17 @@ def draw(rows: list[Row], figure: Figure) -> None:
 
 
 def _draw_radii(rows: list[Row], n: int, axes: Axes) -> None:
-    for name, label, colour in (
-        ("bound", "bound at margin 1", "black"),
-        ("margin_bound", "bound at the best margin", drawing.GREEN),
-        ("test_error", "test error", drawing.RED),
-        ("train_error", "training error", drawing.BLUE),
+    for name, *line in (
+        ("bound", "bound at margin 1", "black", "o-"),
+        ("margin_bound", "bound at the best margin", drawing.GREEN, "o-"),
+        ("test_error", "test error", drawing.RED, "o-"),
+        # With many rows it lies on the test error, which must show through.
+        ("train_error", "training error", drawing.BLUE, "--"),
     ):
-        plot_curve(axes, curve(rows, "radius", name, part="radii", n=n), label, colour)
+        plot_curve(axes, curve(rows, "radius", name, part="radii", n=n), *line)
     for criterion, label, colour, style in (
-        ("bound", "SRM choice", "black", "-"),
-        ("cv_error", "cross-validation choice", drawing.ORANGE, "--"),
+        ("bound", "SRM choice", "grey", ":"),
+        ("cv_error", "cross-validation choice", drawing.ORANGE, "-."),
     ):
         radius = _typical_radius(_choices(rows, n, criterion))
         axes.axvline(radius, color=colour, linestyle=style, label=label)
