@@ -6,16 +6,25 @@ is its mean loss on the population, exactly.
 
 import argparse
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.stats import binom
 
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifier, QuadraticRegressor, certify, certify_fitted
+from quadlearn import (
+    MatrixClassifier,
+    QuadraticClassifier,
+    QuadraticRegressor,
+    certify,
+    certify_fitted,
+)
 
 Y_RANGE = (-2.0, 2.0)
 POPULATION = 4000
+UNIFORM = ("pac_bayes", "margin")
 
 
 @dataclass(frozen=True)
@@ -24,7 +33,11 @@ class Population:
     y: np.ndarray
     n_rows: int
     methods: tuple[str, ...] = ("holdout", "disagreement", "pac_bayes", "margin")
-    regression: bool = False
+    kind: Callable = QuadraticClassifier
+
+    @property
+    def regression(self) -> bool:
+        return self.kind is QuadraticRegressor
 
     def loss(self, model) -> float:
         if self.regression:
@@ -41,6 +54,7 @@ def populations() -> dict[str, Population]:
     coins = np.repeat([0, 1], POPULATION // 2)
     corners = rng.choice([-1.0, 1.0], size=(POPULATION, 2))
     rare = np.where(noise < 0.005, 2, np.where(noise < 0.02, 3, normal[:, 0] * normal[:, 1] > 0))
+    easy = corners + 0.2 * normal[:, :2], (corners.prod(axis=1) > 0) ^ (noise < 0.03)
     return {
         # Every row appears once with each label, so every model's error is exactly one half.
         "random_labels": Population(np.tile(normal[: POPULATION // 2], (2, 1)), coins, 100),
@@ -50,16 +64,22 @@ def populations() -> dict[str, Population]:
         "rare_classes_of_four": Population(
             normal, rare, 150, ("holdout", "disagreement", "margin")
         ),
-        # The one case easy enough for every method to say something.
-        "easy": Population(
-            corners + 0.2 * normal[:, :2], (corners.prod(axis=1) > 0) ^ (noise < 0.03), 1000
-        ),
+        # Easy enough for every method to say something.
+        "easy": Population(*easy, 1000),
         "regression": Population(
             normal,
             normal[:, 0] * normal[:, 1] + 0.2 * heavy[:, 0],
             500,
             ("holdout", "margin"),
-            True,
+            QuadraticRegressor,
+        ),
+        "cubic": Population(*easy, 600, UNIFORM, partial(QuadraticClassifier, degree=3)),
+        "matrices": Population(
+            easy[0][:, :, None] * easy[0][:, None] + 0.1 * np.eye(2),
+            easy[1],
+            600,
+            UNIFORM,
+            MatrixClassifier,
         ),
     }
 
@@ -70,8 +90,7 @@ def run_trial(population: Population, method: str, delta: float, seed: int):
     sample, fresh = rng.integers(POPULATION, size=(2, population.n_rows))
     X, y = population.X[sample], population.y[sample]
     # A rough fit is as good a test as a precise one: the bounds hold for any model.
-    kind = QuadraticRegressor if population.regression else QuadraticClassifier
-    estimator = kind(tol=0.3)
+    estimator = population.kind(tol=0.3)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "[0-9]+% of the")  # Repeats here are independent draws.
         if method == "leaky":

@@ -1,4 +1,7 @@
-"""The time of `diagnose` on Fashion-MNIST, in products X'X of the same array."""
+"""The CPU time of `diagnose` on Fashion-MNIST, in products X'X of the same array.
+
+Run it with one BLAS thread, since idle threads spin and would count.
+"""
 
 import argparse
 import time
@@ -11,9 +14,9 @@ from quadlearn import diagnose
 def fastest(function, X, repeats: int) -> float:
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         function(X)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return min(seconds)
 
 
@@ -31,8 +34,8 @@ def main() -> None:
         rows.append(
             {
                 "dtype": dtype,
-                "product_seconds": product,
-                "diagnose_seconds": whole,
+                "product_cpu_seconds": product,
+                "diagnose_cpu_seconds": whole,
                 "products": whole / product,
             }
         )

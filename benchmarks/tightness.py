@@ -9,11 +9,12 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, add_dummy_fea
 
 from benchmarks.data import add_data_options, load_fashion, load_table
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifier, Whitener, certify
+from quadlearn import QuadraticClassifier, QuadraticClassifierCV, Whitener, certify
 
 GARMENTS = {"trouser_dress": (1, 3), "tshirt_shirt": (0, 6)}
 TASKS = [*GARMENTS, "shuttle", "spam", "letter"]
 SETTINGS = [("nuclear", 1e-3), ("frobenius", 3e-4), ("frobenius", 3e-5), ("frobenius", 3e-7)]
+METHODS = ("holdout", "disagreement", "pac_bayes", "margin")
 DELTA = 0.05
 
 
@@ -66,6 +67,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "[0-9]+% of the")  # spam repeats some rows
     candidates = {
         "default": {"default": QuadraticClassifier()},
+        "tuned": {"QuadraticClassifierCV": QuadraticClassifierCV()},
         "best_of_four": {
             f"{name} {alpha:g}": on_unit_rows(name, alpha) for name, alpha in SETTINGS
         },
@@ -76,7 +78,7 @@ def main() -> None:
             {"task": task, "rows": len(y), "choice": choice}
             | measure(estimators, method, X, y, X_test, y_test)
             for choice, estimators in candidates.items()
-            for method in ("holdout", "disagreement", "pac_bayes", "margin")
+            for method in (METHODS[:1] if choice == "tuned" else METHODS)
         ]
         write_table("tightness", rows, key="task")
 

@@ -7,16 +7,17 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from quadlearn import bounds
+from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
 
 
 @pytest.mark.parametrize(("errors", "n"), [(0, 1), (0, 300), (7, 50), (49, 50), (1200, 10**6)])
 def test_clopper_pearson_is_scipys_exact_interval(errors, n):
     interval = stats.binomtest(errors, n, alternative="less").proportion_ci(0.97, method="exact")
-    assert bounds.clopper_pearson(errors, n, 0.03) == pytest.approx(interval.high, rel=1e-7)
+    assert clopper_pearson(errors, n, 0.03) == pytest.approx(interval.high, rel=1e-7)
 
 
 def test_a_tiny_delta_is_not_rounded_away():
-    assert bounds.clopper_pearson(0, 1000, 1e-30) == pytest.approx(1 - 1e-30 ** (1 / 1000))
+    assert clopper_pearson(0, 1000, 1e-30) == pytest.approx(1 - 1e-30 ** (1 / 1000))
 
 
 @pytest.mark.parametrize("n", [1, 5, 40])
@@ -39,15 +40,15 @@ def test_the_loss_bound_covers_the_worst_distribution():
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.floats(0, 0.9), st.floats(1e-6, 1))
 def test_kl_inverse_spends_its_budget(mean, budget):
-    q = bounds.kl_inverse(mean, budget)
+    q = kl_inverse(mean, budget)
     assert q > mean
     assert stats.entropy([mean, 1 - mean], [q, 1 - q]) == pytest.approx(budget, rel=1e-6)
 
 
 def test_kl_inverse_at_the_edges():
-    assert bounds.kl_inverse(0, 0.3) == pytest.approx(1 - math.exp(-0.3))
-    assert bounds.kl_inverse(1, 0.3) == bounds.kl_inverse(0.2, math.inf) == 1
-    assert bounds.kl_inverse(0.2, 0) == 0.2
+    assert kl_inverse(0, 0.3) == pytest.approx(1 - math.exp(-0.3))
+    assert kl_inverse(1, 0.3) == kl_inverse(0.2, math.inf) == 1
+    assert kl_inverse(0.2, 0) == 0.2
 
 
 def test_disagreement_spends_half_of_delta_on_each_count():
@@ -60,4 +61,4 @@ def test_disagreement_spends_half_of_delta_on_each_count():
 )
 def test_impossible_counts_are_refused(arguments):
     with pytest.raises(ValueError, match=r"must be|cannot be"):
-        bounds.clopper_pearson(*arguments)
+        clopper_pearson(*arguments)

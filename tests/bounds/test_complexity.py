@@ -189,6 +189,11 @@ def test_few_wide_rows_are_rotated_into_their_span():
     assert abs(sampled.value - truth(flattened, "nuclear")) < 4 * sampled.standard_error
 
 
+def test_few_sparse_rows_past_the_width_for_a_matrix_are_still_sampled():
+    rows = sparse.eye_array(30, 1500)
+    assert rademacher_complexity(rows, method="monte_carlo").value == pytest.approx(1 / 30)
+
+
 def test_many_wide_rows_get_a_proved_bound_and_no_estimate():
     X = sparse.eye_array(50_000)
     assert rademacher_complexity(X).value == pytest.approx(50_000**-0.5)
@@ -215,6 +220,8 @@ def test_extreme_units_do_not_overflow(scale):
         (np.arange(8.0).reshape(2, 2, 2), {}, "symmetric"),
         (np.ones((21, 2)), {"method": "exact"}, "at most 20 rows"),
         (np.eye(20), {"method": "exact", "degree": 4}, "too slow"),
+        (np.eye(127), {"degree": 3}, r"8,255 x 8,255 \(0.5 GB each"),
+        (sparse.eye_array(3), {"degree": 4}, "needs dense rows"),
         (np.eye(2), {"method": "guess"}, "method must be"),
         (np.eye(2), {"penalty": "l1"}, "penalty must be"),
         (np.eye(2), {"radius": -1}, "radius must be"),

@@ -193,7 +193,7 @@ def test_the_gaussian_divergence_against_sampling():
     )
 
 
-@pytest.mark.parametrize("n", [1, 2, 5, 8, 100])
+@pytest.mark.parametrize("n", [*range(1, 9), 100])
 def test_maurers_moment_bound_holds_for_small_samples_too(n):
     k = np.arange(n + 1)
     assert stats.binom.pmf(k, n, k / n).sum() <= 2 * math.sqrt(n)

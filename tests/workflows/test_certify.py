@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse, stats
-from scipy.linalg import sqrtm
+from scipy.linalg import block_diag, sqrtm
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
@@ -15,8 +15,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -190,6 +191,51 @@ def test_the_regression_certificate_can_be_recomputed_from_the_polynomial():
     assert certificate.terms == pytest.approx(expected.terms)
 
 
+def flattening(model):
+    """The matrix M with score a(z)' M b(z), offset included, from the public attributes."""
+    U, values = model.components_, model.eigenvalues_
+    M = 2 * (U[:, :4].T * values) @ U[:, 4:] if model.degree == 3 else (U.T * values) @ U
+    M[-1, -1] += model.offset_[0]
+    return M
+
+
+@pytest.mark.parametrize("method", UNIFORM)
+@pytest.mark.parametrize("kind", [3, 4, "matrices"])
+def test_higher_degrees_and_matrices_can_be_recomputed_from_their_coefficients(kind, method):
+    train, test = split(0.5)
+    rows, y, Z = X, X[:, 0] > 0.3, np.c_[X, np.ones(600)]
+    estimator = QuadraticClassifier(degree=kind, preprocess=None, tol=0.01)
+    if kind == "matrices":
+        rows = X[:, :, None] * X[:, None] + FRESH[:, :, None] * FRESH[:, None] / 10
+        y, estimator = Y, quadlearn.MatrixClassifier(preprocess=None, tol=0.01)
+    certificate = certify(estimator, rows, y, method=method, test_size=0.5)
+    models = certificate.model, estimator.fit(rows[train], y[train])
+    if kind == "matrices":
+        A, A0 = map(homogeneous_form, models)
+        T, inverse = change_of_coordinates(certificate, [A0])
+        A, A0, entries, delta = inverse @ A @ inverse, inverse @ A0 @ inverse, 10, 0.05 / 3
+        samples = np.array([T @ block_diag(C, 1) @ T for C in rows[test]])
+        lengths = np.linalg.norm(samples, axis=(1, 2))
+        unit = samples / lengths[:, None, None]
+    else:
+        (A, A0), entries, delta = map(flattening, models), {3: 4 * 10, 4: 55}[kind], 0.05
+        lengths, unit = np.linalg.norm(Z[test], axis=1) ** kind, unit_rows(X[test], np.eye(4))
+    margins = np.where(y[test], 1, -1) * models[0].decision_function(rows[test]) / lengths
+    if method == "pac_bayes":
+        cosine = np.vdot(A, A0) / np.linalg.norm(A) / np.linalg.norm(A0)
+        expected = bounds.pac_bayes_bound(
+            margins, np.linalg.norm(A), entries, prior_cosine=cosine, delta=delta
+        )
+    else:
+        penalty, limit = certificate.details["penalty"], certificate.details["unit_complexity"]
+        norm = np.linalg.norm(A, "nuc" if penalty == "nuclear" else "fro")
+        expected = bounds.margin_bound(margins, norm, limit, delta=0.45 * delta)
+        options = {"degree": 2 if kind == "matrices" else kind, "random_state": 0}
+        assert limit > rademacher_complexity(unit, penalty, method="monte_carlo", **options).value
+        assert certificate.details["norm"] == pytest.approx(norm)
+    assert certificate.terms == pytest.approx(expected.terms)
+
+
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])
 def test_folding_the_offset_keeps_every_score(degree):
     model = QuadraticClassifier(degree=degree, tol=0.01).fit(X, Y)._model
@@ -349,6 +395,22 @@ def test_a_fitted_estimator_gets_a_warning(estimator):
     with pytest.warns(UserWarning, match="arrived fitted") as caught:
         certify(estimator, X, Y)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("last", [SVC(), GaussianNB(), QuadraticClassifier()])
+def test_a_step_that_looks_at_the_whole_batch_gets_a_warning(last):
+    estimator = make_pipeline(FunctionTransformer(scale), last)
+    with pytest.warns(UserWarning, match="depends on the other rows") as caught:
+        model = certify(estimator, X, Y).model
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="depends on the other rows"):
+        certify_fitted(model, FRESH, FRESH_Y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", [None, 0])
+def test_random_predictions_are_not_taken_for_a_batch_step(seed):
+    assert not certify(DummyClassifier(strategy="stratified", random_state=seed), X, Y).informative
 
 
 def test_clean_input_gets_no_warning():

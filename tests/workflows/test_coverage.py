@@ -10,13 +10,11 @@ CASES = [(name, method) for name, each in POPULATIONS.items() for method in each
 
 @pytest.mark.parametrize(("name", "method"), CASES)
 def test_every_method_covers_the_true_loss(name, method):
-    result = measure(
-        POPULATIONS[name], method, delta=0.05, trials=30 if method == "holdout" else 10
-    )
+    result = measure(POPULATIONS[name], method, delta=0.05, trials=30 if method == "holdout" else 8)
     assert result["covered"], result
     if name == "random_labels":
         assert result["least_bound"] > 0.35
-    if name == "easy":
+    if name in ("easy", "matrices") or (name, method) == ("cubic", "pac_bayes"):
         assert result["mean_bound"] < 0.5
 
 

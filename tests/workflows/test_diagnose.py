@@ -65,7 +65,7 @@ def test_the_rows_needed_do_reach_the_gap():
     complexity = rademacher_complexity(normal(n, 3), "frobenius").value
     assert bounds.lipschitz_bound(0, complexity, n).value == pytest.approx(0.1, rel=0.03)
     m = needed["holdout"]
-    assert 0.05 < max(bounds.clopper_pearson(k, m) - k / m for k in range(m)) <= 0.1
+    assert 0.05 < max(bounds.holdout_bound(k, m).value - k / m for k in range(m)) <= 0.1
 
 
 def with_long_row(X):

@@ -1,11 +1,12 @@
 """Complexities, risk bounds with every constant, and the paper's rates.
 
 These are formulas on numbers. `quadlearn.certify` applies them so that their conditions hold.
+Only the names listed here are public; the modules that hold them are not.
 """
 
-from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
 from quadlearn.bounds.clipped_loss import clipped_loss_bound
 from quadlearn.bounds.closed_form import intrinsic_dimension_bound, kakade_bound, worst_case_bound
+from quadlearn.bounds.diagnosis import Condition
 from quadlearn.bounds.disagreement import disagreement_bound
 from quadlearn.bounds.finite_class import finite_class_complexity
 from quadlearn.bounds.holdout import holdout_bound, holdout_loss_bound
@@ -29,10 +30,10 @@ from quadlearn.bounds.srm import srm_share
 
 __all__ = [
     "Complexity",
+    "Condition",
     "Rate",
     "RiskBound",
     "clipped_loss_bound",
-    "clopper_pearson",
     "corollary_1",
     "corollary_2",
     "disagreement_bound",
@@ -41,7 +42,6 @@ __all__ = [
     "holdout_loss_bound",
     "intrinsic_dimension_bound",
     "kakade_bound",
-    "kl_inverse",
     "lemma_3",
     "lemma_4",
     "lipschitz_bound",

@@ -29,6 +29,7 @@ def clipped_loss_bound(
     Parameters
     ----------
     predictions, y : array-like of shape (n,)
+        The model's predictions and the targets, before clipping.
     y_range : (float, float)
         Fixed without these rows, as the preprocessing and the model's offset must be.
     norm : float
@@ -36,6 +37,12 @@ def clipped_loss_bound(
     complexity : float
         An upper bound on the complexity of that norm's unit ball on the same rows.
     delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``training_loss``, ``complexity`` and ``sampling``.
 
     Examples
     --------

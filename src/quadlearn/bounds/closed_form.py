@@ -40,6 +40,17 @@ def intrinsic_dimension_bound(
     It holds for any n rows with ``||z||^2 <= B`` and second moment ``S``. When ``B`` is about
     ``tr S``, it is the paper's Theorems 1 and 3 with their constants.
 
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    max_squared_norm : float
+        ``B``, the largest squared length of a row.
+    top_eigenvalue : float
+        The spectral norm of the rows' second moment.
+    radius : float
+        The limit on the model's norm.
+
     Examples
     --------
     >>> round(intrinsic_dimension_bound(n=1000, d=50, max_squared_norm=50, top_eigenvalue=1), 3)
@@ -59,6 +70,15 @@ def kakade_bound(*, n: int, d: int, max_squared_norm: float, radius: float = 1.0
     This is the bound of Kakade, Shalev-Shwartz and Tewari. It holds for any rows with
     ``||z||^2 <= B``, and for any matrix samples with ``||C||_2 <= B``.
 
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    max_squared_norm : float
+        ``B``, the largest squared length of a row.
+    radius : float
+        The limit on the model's norm.
+
     Examples
     --------
     >>> round(kakade_bound(n=1000, d=50, max_squared_norm=50), 3)
@@ -72,6 +92,17 @@ def worst_case_bound(*, n: int, max_norm: float, degree: int = 1, radius: float 
     """Bound the complexity by ``radius max||z||^degree / sqrt(n)``, which has no dimension in it.
 
     Degree 1 is the lecture's Observation 6. At higher degrees it holds for both norms.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    max_norm : float
+        The largest length of a row.
+    degree : int
+        The degree of the model.
+    radius : float
+        The limit on the model's norm.
 
     Examples
     --------

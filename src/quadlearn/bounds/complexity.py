@@ -13,7 +13,9 @@ from quadlearn.bounds.samples import check_samples, span_coordinates
 from quadlearn.bounds.signs import Complexity, Method, check_method
 from quadlearn.problem.features import FeatureMap
 
-_MOST_COLUMNS = 2048
+# Few rows with many columns are rotated into their own span.
+_FEW_ROWS, _MANY_COLUMNS = 2048, 1024
+_MOST_LIFTED_COLUMNS = 8192
 _EXACT_COST = 2e11
 
 
@@ -35,15 +37,16 @@ def rademacher_complexity(
     X : array-like or sparse matrix of shape (n, d), or array of shape (n, d, d)
         Rows, for ``f(x) = x'Ax``, or symmetric matrices, for ``f(C) = <A, C>``.
     penalty : {"nuclear", "frobenius"}
+        The norm.
     radius : float
         The limit on the norm.
     degree : {1, 2, 3, 4}
         Degree 1 is ``w'x`` with ``||w|| <= radius``, whatever the penalty. Degrees 3 and 4 limit
-        the norm of the tensor's squarest flattening.
+        the norm of the tensor's squarest flattening, and take dense rows of up to 126 columns.
     method : {"closed_form", "monte_carlo", "exact"}
-        An upper bound, an unbiased estimate, or the truth for at most 20 rows. Where ``A`` would
-        have over 2,048 rows, only the closed form is offered, and the nuclear class gets the
-        Frobenius bound, which is valid but looser.
+        An upper bound, an unbiased estimate, or the truth for at most 20 rows. Over 2,048 rows
+        with over 4,097 dense or 1,024 sparse columns get only the closed form at degree 2, and for
+        the nuclear class it is the Frobenius bound, which is valid but looser.
     n_draws, random_state
         For ``"monte_carlo"``.
 
@@ -68,12 +71,19 @@ def rademacher_complexity(
     check_method(method, n, n_draws)
     if degree > 4 or (matrices and degree != 2):
         raise ValueError(f"degree is 1, 2, 3 or 4 for rows and 2 for matrices, got {degree}.")
-    if not matrices and n < d and (method == "exact" or n <= _MOST_COLUMNS < d):
+    if not matrices and n < d and (method == "exact" or (n <= _FEW_ROWS and d > _MANY_COLUMNS)):
         X = span_coordinates(X)
-    if degree > 2 and (sparse.issparse(X) or X.shape[1] > _MOST_COLUMNS // 8):
-        raise ValueError(f"Degree {degree} needs dense rows of at most 256 columns.")
+    features = FeatureMap(X.shape[1], homogeneous=True, degree=degree, matrices=matrices)
+    if degree > 2 and sparse.issparse(X):
+        raise ValueError(f"Degree {degree} needs dense rows.")
+    if degree > 2 and (p := features.space.dimension) > _MOST_LIFTED_COLUMNS:
+        raise ValueError(
+            f"Degree {degree} on {d:,} columns needs matrices of {p:,} x {p:,} "
+            f"({8e-9 * p * p:,.1f} GB each), and the limit is {_MOST_LIFTED_COLUMNS:,} a side. "
+            "bounds.worst_case_bound takes any size."
+        )
 
-    balls = NormBalls(X, FeatureMap(X.shape[1], homogeneous=True, degree=degree, matrices=matrices))
+    balls = NormBalls(X, features)
     if method == "closed_form":
         result = balls.closed_form(penalty)
     elif method == "monte_carlo":

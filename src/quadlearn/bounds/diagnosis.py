@@ -11,7 +11,16 @@ from quadlearn.linalg.arrays import Floats
 
 @dataclass(frozen=True)
 class Condition:
-    """One of the paper's assumptions, checked on the rows at one stage."""
+    """One of the paper's assumptions, checked on the rows at one stage of a `Diagnosis`.
+
+    Attributes
+    ----------
+    name : {"row_lengths", "enough_rows", "theorem_3_rows"}
+    stage : {"raw", "half_whitened"}
+    holds : bool
+    detail : str
+        The measured figure and the requirement, as a sentence.
+    """
 
     name: str
     stage: str
@@ -75,8 +84,8 @@ class Diagnosis:
             lines.append(f"  {stage_name(stage):<14}{dimension:>20.1f}  {largest}")
         lines += ["", f"Rademacher complexity at radius 1 ({source}):"]
         lines += [
-            f"  {stage_name(stage):<14}nuclear {of['nuclear']:.3g}, Frobenius {of['frobenius']:.3g}, "
-            f"ratio {of['ratio']:.2f}"
+            f"  {stage_name(stage):<14}nuclear {of['nuclear']:.3g}, "
+            f"Frobenius {of['frobenius']:.3g}, ratio {of['ratio']:.2f}"
             for stage, of in self.complexities.items()
         ]
         conditions = [

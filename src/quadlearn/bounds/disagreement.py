@@ -19,6 +19,12 @@ def disagreement_bound(
     disagreements, n_unlabeled : int
         The rows on which the two fits differ, among fresh rows that neither saw.
     delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``holdout_error``, ``disagreement`` and ``sampling``.
 
     Examples
     --------

@@ -37,6 +37,11 @@ def finite_class_complexity(
     n_draws, random_state
         For ``"monte_carlo"``.
 
+    Returns
+    -------
+    Complexity
+        With ``value``, ``standard_error`` and ``upper_bound(eta)``.
+
     Examples
     --------
     >>> finite_class_complexity([[1, -1], [1, -1]], method="exact").value

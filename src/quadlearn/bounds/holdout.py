@@ -13,6 +13,23 @@ from quadlearn.bounds.result import RiskBound
 def holdout_bound(errors: int, n: int, delta: float = 0.05) -> RiskBound:
     """Bound the error of a classifier that made `errors` mistakes on `n` rows it never saw.
 
+    It is the one-sided Clopper-Pearson limit: the rate ``q`` at which
+    ``P(Binomial(n, q) <= errors) = delta``.
+
+    Parameters
+    ----------
+    errors : int
+        The mistakes.
+    n : int
+        Independent rows that had no part in fitting or choosing the model.
+    delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``holdout_error`` and ``sampling``.
+
     Examples
     --------
     >>> round(holdout_bound(10, 200).value, 3)
@@ -27,6 +44,8 @@ def holdout_bound(errors: int, n: int, delta: float = 0.05) -> RiskBound:
 def holdout_loss_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05) -> RiskBound:
     """Bound an expected loss by ``c klinv(mean / c, ln(1/delta) / n)`` (Hoeffding, 1963).
 
+    ``klinv(a, b)`` is the largest ``q`` whose Bernoulli divergence ``kl(a, q)`` is at most ``b``.
+
     Parameters
     ----------
     losses : array-like of shape (n,)
@@ -34,6 +53,12 @@ def holdout_loss_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05
     loss_range : float
         ``c``, fixed in advance: every possible loss lies in ``[0, c]``.
     delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``holdout_loss`` and ``sampling``.
 
     Examples
     --------

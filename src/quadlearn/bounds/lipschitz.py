@@ -30,11 +30,18 @@ def lipschitz_bound(
     complexity : float
         ``R``, an upper bound on the class's empirical Rademacher complexity. A `Rate` is refused.
     n : int
+        The number of rows.
     lipschitz, loss_range : float
         ``L`` and ``c``, fixed in advance: the loss is ``L``-Lipschitz and lies in ``[0, c]``.
     delta : float
+        The probability that the bound fails.
     worst_case : bool
         Whether `complexity` holds for every possible sample, which halves the last term.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``training_loss``, ``complexity`` and ``sampling``.
 
     Examples
     --------

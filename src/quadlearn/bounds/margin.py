@@ -33,6 +33,12 @@ def margin_bound(
     outputs : int
         1 for two classes, or else the number of classes.
     delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``training_loss``, ``complexity`` and ``sampling``.
 
     Examples
     --------

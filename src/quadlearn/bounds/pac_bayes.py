@@ -45,6 +45,12 @@ def pac_bayes_bound(
         The cosine between ``A`` and the direction of ``A0``, which is chosen without these rows,
         as the preprocessing is. Without it, ``A0 = 0``.
     delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    RiskBound
+        With the terms ``training_loss`` and ``complexity``, and the best settings as details.
 
     Examples
     --------

@@ -22,6 +22,7 @@ class Rate:
     Attributes
     ----------
     value : float
+        The formula with its constants set to 1.
     name : str
         The result's name in the paper.
     conditions : str
@@ -51,6 +52,19 @@ def theorem_1(
 
     With `subgaussian`, the logarithm goes (Remark 2).
 
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    r : float
+        The intrinsic dimension.
+    top_eigenvalue : float
+        The spectral norm of the rows' second moment.
+    radius : float
+        The limit on the model's norm.
+    subgaussian : bool
+        Whether the rows are subgaussian.
+
     Examples
     --------
     >>> round(theorem_1(n=1000, d=50, r=50, top_eigenvalue=1).value, 3)
@@ -67,6 +81,15 @@ def theorem_1(
 def theorem_2(*, n: int, d: int, max_spectral_norm: float, radius: float = 1.0) -> Rate:
     """Give Kakade, Shalev-Shwartz and Tewari's rate ``radius max||C||_2 sqrt(ln d / n)``.
 
+    Parameters
+    ----------
+    n, d : int
+        The number of samples, and the side of each.
+    max_spectral_norm : float
+        The largest spectral norm of a sample.
+    radius : float
+        The limit on the model's norm.
+
     Examples
     --------
     >>> round(theorem_2(n=1000, d=50, max_spectral_norm=2).value, 3)
@@ -79,6 +102,15 @@ def theorem_2(*, n: int, d: int, max_spectral_norm: float, radius: float = 1.0) 
 
 def corollary_1(*, n: int, d: int, max_squared_norm: float, radius: float = 1.0) -> Rate:
     """Give Theorem 2 for ``C = xx'``: ``radius max||x||^2 sqrt(ln d / n)``.
+
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    max_squared_norm : float
+        ``B``, the largest squared length of a row.
+    radius : float
+        The limit on the model's norm.
 
     Examples
     --------
@@ -99,7 +131,16 @@ def corollary_2(
 ) -> Rate:
     """Give ``radius d^(1 - s/2) sqrt(ln d / n)`` (nuclear) or ``radius d / sqrt(n)`` (Frobenius).
 
-    `s` is the exponent in ``r = d^s``, so 1 is isotropic.
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    s : float
+        The exponent in ``r = d^s``, from 0 to 1, where 1 is isotropic.
+    penalty : {"nuclear", "frobenius"}
+        The norm.
+    radius : float
+        The limit on the model's norm.
 
     Examples
     --------
@@ -129,6 +170,7 @@ def lemma_3(deviations: ArrayLike, dual_norm: float, *, radius: float = 1.0) -> 
     dual_norm : float
         The dual norm of ``Sigma``.
     radius : float
+        The limit on the model's norm.
 
     Examples
     --------
@@ -147,6 +189,11 @@ def lemma_3(deviations: ArrayLike, dual_norm: float, *, radius: float = 1.0) -> 
 
 def lemma_4(*, r: float) -> Rate:
     """Give ``sqrt(r)``, the rate of Corollary 1 over that of Theorem 1.
+
+    Parameters
+    ----------
+    r : float
+        The intrinsic dimension.
 
     Examples
     --------
@@ -174,6 +221,21 @@ def theorem_3(
     ``K1 = ln d / (n - sqrt(n d t))`` and
     ``K2 = sqrt(2 ln(1/delta) ln d) / (2n (sqrt n - sqrt(d t)))``, as the paper prints it. Given
     `margin_loss`, it is the risk's rate, ``margin_loss + radius M + sqrt(ln(1/delta) / 2n)``.
+
+    Parameters
+    ----------
+    n, d : int
+        The numbers of rows and of columns.
+    trace, top_eigenvalue : float
+        ``tr S`` and ``||S||_2``.
+    max_squared_norm : float
+        ``B``, the largest squared length of a row.
+    delta : float
+        The paper's confidence is ``1 - 3 delta``, and ``1 - 4 delta`` for the risk.
+    radius : float
+        The limit on the model's norm.
+    margin_loss : float, optional
+        The mean margin loss on the rows.
 
     Raises
     ------
@@ -206,6 +268,13 @@ def theorem_3(
 
 def theorem_3_rows(d: int, delta: float = 0.05) -> int:
     """Give the fewest rows for which Theorem 3 is defined: ``n > d ln(d / delta)``.
+
+    Parameters
+    ----------
+    d : int
+        The number of columns.
+    delta : float
+        As in `theorem_3`.
 
     Examples
     --------

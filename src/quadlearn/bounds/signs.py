@@ -29,6 +29,7 @@ class Complexity:
     value : float
         An upper bound (``"closed_form"``), an unbiased estimate (``"monte_carlo"``), or the truth.
     method : {"closed_form", "monte_carlo", "exact"}
+        How `value` was found.
     standard_error : float
         0 unless the method is ``"monte_carlo"``.
     sensitivity : float

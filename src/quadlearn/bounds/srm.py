@@ -10,6 +10,13 @@ _LEVELS_PER_DOUBLING = 8
 def srm_share(level: int, delta: float = 0.05) -> float:
     """Give level ``k`` of a nested family its share ``delta / (k (k+1))``; they sum to `delta`.
 
+    Parameters
+    ----------
+    level : int
+        ``k``, counted from 1.
+    delta : float
+        The probability that the bound of any level fails.
+
     Examples
     --------
     >>> srm_share(1, 0.06), srm_share(2, 0.06)

@@ -19,6 +19,7 @@ from quadlearn.workflows.certify_refusals import (
     check_task,
     is_own,
     refuse_weights,
+    warn_of_batch_steps,
 )
 from quadlearn.workflows.certify_uniform import check_covered, refit_and_bound
 from quadlearn.workflows.splitting import count_rows, split_rows, take_rows
@@ -113,6 +114,7 @@ def certify(
     warn_of_duplicates(X, unlabeled)
 
     model.fit(take_rows(X, train), y[train])
+    warn_of_batch_steps(model, X)
     assumptions = [_INDEPENDENT, _ONE_ATTEMPT]
     if method == "holdout":
         bound = bound_by_holdout(model.predict(take_rows(X, test)), y[test], delta, y_range)
@@ -170,6 +172,7 @@ def certify_fitted(
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
     warn_of_duplicates(X_test)
+    warn_of_batch_steps(model, X_test)
     return certify_predictions(model, model.predict(X_test), y, delta, y_range)
 
 

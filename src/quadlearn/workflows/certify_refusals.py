@@ -1,4 +1,4 @@
-"""What would make a certificate untrue, caught before any fit."""
+"""What would make a certificate untrue, caught as early as it can be."""
 
 import inspect
 import math
@@ -14,8 +14,11 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import column_or_1d, get_tags
 
+from quadlearn.estimators.fitted import FittedModel
 from quadlearn.problem.cluster import is_dask
-from quadlearn.workflows.splitting import count_rows
+from quadlearn.workflows.splitting import count_rows, take_rows
+
+_BATCH, _PART = 200, 20
 
 
 def check_task(estimator: Any, y_range: Any) -> tuple[float, float] | None:
@@ -99,6 +102,35 @@ def check_fresh(estimator: Any, cloned: Any) -> None:
             UserWarning,
             stacklevel=3,
         )
+
+
+def warn_of_batch_steps(model: Any, X: Any) -> None:
+    """Warn if a row's prediction depends on the rows beside it, which makes errors dependent."""
+    n = min(count_rows(X), _BATCH)
+    if isinstance(model, FittedModel) or n < 4:
+        return
+    names = ("decision_function", "predict_proba", "predict")
+    respond = next(getattr(model, name) for name in names if hasattr(model, name))
+    part = min(n // 2, _PART)
+    together, apart, again = (
+        np.asarray(respond(take_rows(X, np.arange(count))))[:part] for count in (n, part, part)
+    )
+    # A model that draws random predictions differs from itself, and its certificate is sound.
+    if _agree(apart, again) and not _agree(apart, together):
+        warnings.warn(
+            "The model's prediction for a row depends on the other rows that are passed with it, "
+            "so the guarantee does not hold. A step such as FunctionTransformer(scale) does this: "
+            "use one that learns in fit, such as StandardScaler.",
+            UserWarning,
+            stacklevel=3,
+        )
+
+
+def _agree(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    if first.dtype.kind != "f":
+        return np.array_equal(first, second)
+    size = np.abs(first[np.isfinite(first)]).max(initial=0)
+    return np.allclose(first, second, rtol=0, atol=1e-3 * size, equal_nan=True)
 
 
 def is_own(estimator: Any) -> bool:
