@@ -45,3 +45,9 @@ def test_regression_with_a_negative_range(run):
 )
 def test_refusals(run, flags, message):
     assert message in run("certify", *PLAN, *flags).error
+
+
+def test_the_labelled_rows_with_decimal_commas_are_not_fresh(run, customers, tmp_path):
+    customers[:300].to_csv(tmp_path / "copy.csv", index=False, sep=";", decimal=",")
+    flags = ("--method", "disagreement", "--unlabeled", "copy.csv")
+    assert "also labelled rows" in run("certify", *PLAN, *flags).error

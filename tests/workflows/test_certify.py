@@ -435,6 +435,13 @@ def test_labelled_rows_cannot_pose_as_unlabelled_ones():
         certify(DummyClassifier(), frame(X), Y, method="disagreement", unlabeled=disguised)
 
 
+def test_a_copy_that_differs_only_in_an_unused_column_is_refused():
+    labelled, copy = (frame(X).assign(key=np.arange(600) + start) for start in (0, 600))
+    model = TableModel(DummyClassifier(), encoder=quadlearn.TableEncoder(drop=["key"]))
+    with pytest.raises(ValueError, match="100% of the unlabelled rows"):
+        certify(model, labelled, Y, method="disagreement", unlabeled=copy)
+
+
 def test_honest_collisions_of_discrete_rows_only_warn():
     with pytest.warns(UserWarning, match="independent observations"):
         certify(DummyClassifier(), X > 0, Y, method="disagreement", unlabeled=FRESH > 0)

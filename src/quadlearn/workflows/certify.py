@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn.bounds.certificate import METHODS, Certificate
 from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.result import RiskBound
-from quadlearn.workflows.certify_duplicates import warn_of_duplicates
+from quadlearn.workflows.certify_duplicates import refuse_encoded_copies, warn_of_duplicates
 from quadlearn.workflows.certify_holdout import bound_by_disagreement, bound_by_holdout
 from quadlearn.workflows.certify_refusals import (
     check_fresh,
@@ -119,6 +119,7 @@ def certify(
     if method == "holdout":
         bound = bound_by_holdout(model.predict(take_rows(X, test)), y[test], delta, y_range)
     elif method == "disagreement":
+        refuse_encoded_copies(model, X, unlabeled)
         partial, model = model, clone(estimator).fit(X, y)
         bound = bound_by_disagreement(model, partial, take_rows(X, test), y[test], unlabeled, delta)
         assumptions.append(_UNLABELED)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from quadlearn.estimators.table.data import Table, locate
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.linalg.arrays import to_host
 
 MANY = 0.1
@@ -23,6 +24,19 @@ def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
     if unlabeled is None:
         return
     fresh = _row_keys(_same_columns(unlabeled, X))
+    if (shared := _shared_rows(keys, fresh)) > MANY:
+        _warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", stacklevel=4)
+    _warn_of_repeats(fresh, "unlabelled rows")
+
+
+def refuse_encoded_copies(model: Any, X: Any, unlabeled: Any) -> None:
+    """Look again as a fitted `TableModel` sees the rows, since a copy may be spelled otherwise."""
+    if isinstance(model, TableModel):
+        _shared_rows(*(_row_keys(model._encode(rows)) for rows in (X, unlabeled)))
+
+
+def _shared_rows(keys: NDArray[np.int64], fresh: NDArray[np.int64]) -> float:
+    """Give the share of unlabelled rows that are labelled ones, unless it is too large."""
     shared = float(np.isin(fresh, keys).mean())
     # Few distinct values make honest rows collide, but then the labelled rows collide as well:
     # a new row matches one of them about as often as one of them matches another.
@@ -32,9 +46,7 @@ def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
             f"{shared:.0%} of the unlabelled rows are also labelled rows. The disagreement bound "
             "needs fresh rows that neither fit has seen."
         )
-    if shared > MANY:
-        _warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", stacklevel=4)
-    _warn_of_repeats(fresh, "unlabelled rows")
+    return shared
 
 
 def _warn_of_repeats(keys: NDArray[np.int64], name: str) -> None:
