@@ -85,6 +85,17 @@ def test_what_is_set_aside_is_reported_and_not_needed_again():
     assert forced.feature_sources_ == ("n", "written", "written", "written")
 
 
+def test_dates_stored_as_numbers_are_known_by_name_and_range_together():
+    days = np.arange(30) * 7.0
+    dates = {"Signup date": 45_000 + days, "dueDate": 20_240_101 + days % 28}
+    dates |= {"created_at": 1.7e9 + days, "timestamp": 1.7e12 + days}
+    amounts = {"spend_to_date": 45_000 + days, "updates": 45_000 + days, "date": days}
+    encoder = TableEncoder().fit(pd.DataFrame(dates | amounts))
+    assert encoder.feature_sources_ == tuple(amounts)
+    assert "stored as numbers" in encoder.notes_[0]
+    assert TableEncoder(numeric="dueDate").fit(pd.DataFrame(dates)).feature_sources_ == ("dueDate",)
+
+
 @pytest.mark.parametrize("cell", ["oops", "1_000", "12 kg", "inf", "1,5", "2024-01-01"])
 def test_a_stray_cell_is_named(cell):
     cells = [f"{k}.5" for k in range(100)]

@@ -118,6 +118,7 @@ def describe_tally(tally: Counter[tuple[str, str]], where: str = "") -> list[str
     notes = []
     for event, sentence in (
         ("filled", "Filled missing cells with the training median in {}"),
+        ("pooled", "Read rare or new categories as (other) in {}"),
         ("unseen", "Ignored categories that the training rows did not have in {}"),
     ):
         found = [

@@ -29,6 +29,12 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?(?:id|uuid)|id[ _.-].*|row[ _.]?(?:number|names?)|unnamed: \d+|index)"
     r"|.*[a-z]I[dD]|__index_level_\d+__"
 )
+_DATE_NAME = re.compile(
+    r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
+    r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
+)
+# From 1970 to 2100: a spreadsheet's days, YYYYMMDD, and, from 1973, Unix seconds or milliseconds.
+_DATE_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,8 @@ class CategoryRule:
         slot = np.array([slots[cell] for cell in cells], dtype=np.intp)
         rows = np.flatnonzero(slot >= 0)
         out[rows, slot[rows]] = 1.0
-        return Counter(unseen=len(cells) - len(rows))
+        pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
+        return Counter(unseen=len(cells) - len(rows), pooled=pooled)
 
     def _key(self, text: str) -> str:
         return category_key(text, case_sensitive=self.case_sensitive)
@@ -129,6 +136,8 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
         return _text_rule(table, j, policy, notes)
     if policy.find_identifiers and _numbers_rows(name, numbers.values):
         return SetAside(name, "an identifier (--numeric keeps it)")
+    if _counts_time(name, numbers):
+        return SetAside(name, "dates or times, stored as numbers (--numeric keeps them)")
     return number_rule(table, j, numbers, notes)
 
 
@@ -215,6 +224,16 @@ def _numbers_rows(name: str, values: NDArray[np.float64]) -> bool:
         return distinct > 0.9 * n
     # A counter keeps its density when some rows have been held out.
     return distinct == n > FEW_VALUES and 0 <= values.min() <= 10 and values.max() < 1.5 * n
+
+
+def _counts_time(name: str, numbers: Numbers) -> bool:
+    """Whether both the name and every value are those of dates."""
+    if numbers.units or not _DATE_NAME.fullmatch(name):
+        return False
+    present = numbers.values[~np.isnan(numbers.values)]
+    return len(present) > 0 and any(
+        low <= present.min() and present.max() <= high for low, high in _DATE_RANGES
+    )
 
 
 def _text_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
