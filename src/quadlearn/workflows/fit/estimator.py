@@ -71,10 +71,18 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
     )
 
 
-def make_linear_baseline(options: ModelOptions, split: Split, seed: int) -> Any:
-    """The linear model to compare with: the same loss and weights, and default settings."""
+def make_linear_baseline(
+    options: ModelOptions, split: Split, seed: int, *, streamed: bool = False
+) -> Any:
+    """The linear model to compare with. If the other is tuned, so is this one's alpha."""
+    tuned = options.searches(streamed=streamed)
     plain = ModelOptions(
-        loss=options.loss, class_weight=options.class_weight, degree=1, search=False
+        loss=options.loss,
+        class_weight=options.class_weight,
+        degree=1,
+        whitening=0 if tuned else None,
+        search=tuned,
+        max_time=options.max_time,
     )
     return make_estimator(plain, split, seed)
 

@@ -106,7 +106,8 @@ def fit_file(
             data = label_table(reader.read(), target, columns)
             split = split_table(data, TEST_SIZE, seed)
         estimator = make_estimator(options, split, seed, streamed=streamed)
-        result = _assess(split, estimator, make_linear_baseline(options, split, seed), delta)
+        linear = make_linear_baseline(options, split, seed, streamed=streamed)
+        result = _assess(split, estimator, linear, delta)
         if refit and streamed:
             model = split_blocks(reader, target, columns, place, 0, seed).fit(estimator)
             result = _refitted(result, model)
