@@ -137,7 +137,8 @@ def test_levels_of_one_column_neither_interact_nor_curve(table):
     levels = [terms[f"city={name}"] for name in ("Lima", "Oslo", "Rome")]
     assert [term.curvature for term in levels] == [0, 0, 0]
     jumps = np.array([term.slope for term in levels]) / encoded.std(axis=0)[1:4]
-    assert np.diff(jumps) == pytest.approx(np.diff(model.estimator_.predict(rows)))
+    scores = model.estimator_.predict(rows)
+    assert jumps == pytest.approx(scores - encoded.mean(axis=0)[1:4] @ scores)
 
 
 def test_records_carry_names_and_labels_into_frames(tmp_path):

@@ -31,7 +31,8 @@ def test_the_heat_map_is_the_standardised_polynomial(model):
 
 def test_rows_are_projected_as_transform_does(model):
     display = plot.ProjectionDisplay.from_estimator(model, X, Y)
-    expected = model.transform(X)[:, [one.component for one in model.top_directions(2)]]
+    assert set(display.directions) == set(model.top_directions(2))
+    expected = model.transform(X)[:, [one.component for one in display.directions]]
     assert np.asarray(display.ax_.collections[0].get_offsets()) == pytest.approx(expected)
 
 
@@ -39,6 +40,15 @@ def test_the_two_halves_of_a_linear_term_are_not_drawn_against_each_other():
     model = ql.QuadraticRegressor().fit(X, 9 * X[:, 0] + X[:, 3] ** 2)
     display = plot.ProjectionDisplay.from_estimator(model, X)
     assert [one.features[0] for one in display.directions] == ["x0", "x3"]
+
+
+def test_a_strong_direction_along_which_rows_hardly_vary_is_not_drawn():
+    rows = np.c_[X[:, :3], X[:, 2] + 0.1 * X[:, 3]]
+    y = X[:, 0] ** 2 - 2 * X[:, 1] ** 2 + 0.1 * X[:, 3] ** 2
+    model = ql.QuadraticRegressor(alpha=1e-3, preprocess=ql.Whitener(1)).fit(rows, y)
+    assert set(model.top_directions(1, n_loadings=2)[0].features) == {"x2", "x3"}
+    display = plot.ProjectionDisplay.from_estimator(model, rows)
+    assert [one.features[0] for one in display.directions] == ["x1", "x0"]
 
 
 def test_images_are_the_components(model):

@@ -109,6 +109,7 @@ def test_the_other_pages_lead_with_their_answer(pages):
         ("fit", "two", ["--alpha", "1000"], ["the same answer", "uninformative"]),
         ("fit", "many", [], ["Commonest mistakes", "Each class has a score"]),
         ("certify", "two", ["--method", "pac_bayes"], ["PAC-Bayesian"]),
+        ("certify", "two", ["--alpha", "1000"], ["of new rows. That is uninformative"]),
         ("certify", "number", ["--y-range", "-9", "9"], ["mean squared error"]),
     ],
 )

@@ -21,6 +21,7 @@ def add_scores(graph: "Graph", model: Model, X: str) -> str:
     """The scores (n, K) of the samples `X`."""
     features, spectral = model.features, model.spectral
     _warn_of_lost_digits(graph, model)
+    weights: Floats
     if not len(spectral.values):
         rows = graph.op("Flatten", X, axis=1)
         forms, weights = graph.op("Gather", rows, [0], axis=1), np.zeros((1, spectral.n_outputs))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.plot.display import PALE, PALETTE, Display, add_legend, literal
@@ -47,5 +46,5 @@ class CertificateDisplay(Display):
         ax.set_xlabel("error on new rows" if is_error else "mean squared error on new rows")
         ax.locator_params(axis="x", nbins=5)
         if is_error:
-            ax.xaxis.set_major_formatter(PercentFormatter(1))
+            ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         add_legend(ax, bars, labels, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)

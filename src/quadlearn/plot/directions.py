@@ -18,7 +18,6 @@ from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.plot.display import BLUE, DIVERGING, PALE, PALETTE, Display, add_legend, literal
 
 _MOST_POINTS = 1500
-_CANDIDATES = 10
 _SAME_DIRECTION = 0.95
 
 
@@ -26,7 +25,8 @@ _SAME_DIRECTION = 0.95
 class ProjectionDisplay(Display):
     """Rows on the two leading directions, as `transform` gives them.
 
-    A linear term takes two nearly equal directions, so one that repeats the first is passed over.
+    The leading directions are those whose terms vary most over these rows. A linear term takes two
+    nearly equal directions, so one that repeats the first is passed over.
     At most 1,500 rows are drawn, and a note counts the far outliers that are off the axes.
 
     Examples
@@ -56,7 +56,7 @@ class ProjectionDisplay(Display):
     ) -> Self:
         """Draw the rows `X`, coloured by `y` if it is given."""
         explainer = explainer_of(estimator, feature_names)
-        found = explainer.directions(_CANDIDATES, output)
+        found = explainer.directions(len(explainer.model.spectral.values) or 1, output)
         if len(found) < 2:
             raise ValueError(f"This picture needs two directions, and the model has {len(found)}.")
         rows = estimator._samples(X)
@@ -65,7 +65,13 @@ class ProjectionDisplay(Display):
             raise ValueError(f"X has {count:,} rows, but y has {len(y):,} values.")
         shown = np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
         shown.sort()
-        points = explainer.model.project(rows[shown])[:, [d.component for d in found]]
+        components = [direction.component for direction in found]
+        points = explainer.model.project(rows[shown])[:, components]
+        # A strong direction may lie where the rows hardly vary. Quartiles ignore outliers.
+        low, high = np.quantile(points**2, [0.25, 0.75], axis=0)
+        sway = np.abs(explainer.model.spectral.values[components]) * (high - low)
+        order = np.argsort(-sway, kind="stable")
+        points, found = points[:, order], [found[j] for j in order]
         centred = points - points.mean(axis=0)
         lengths = np.linalg.norm(centred, axis=0)
         differs = np.abs(centred[:, 0] @ centred) < _SAME_DIRECTION * lengths[0] * lengths
@@ -78,10 +84,11 @@ class ProjectionDisplay(Display):
 
     def _draw(self, ax: Axes) -> None:
         style: dict[str, Any] = {"s": 12, "alpha": 0.75, "linewidths": 0}
+        across, up = self.points.T
         if self.y is None:
-            ax.scatter(*self.points.T, color=BLUE, **style)
+            ax.scatter(across, up, color=BLUE, **style)
         elif self.continuous:
-            dots = ax.scatter(*self.points.T, c=self.y.astype(float), **style)
+            dots = ax.scatter(across, up, c=self.y.astype(float), **style)
             ax.figure.colorbar(dots, ax=ax, aspect=30, label="target")
         else:
             self._draw_classes(ax, self.y.astype(str), style)
@@ -102,14 +109,16 @@ class ProjectionDisplay(Display):
         labels, counts = np.unique(y, return_counts=True)
         if len(labels) > len(PALETTE):
             labels = np.sort(labels[np.argsort(-counts, kind="stable")[: len(PALETTE) - 1]])
-        color_of = dict(zip(labels, PALETTE, strict=False))
+        # Of two classes, the score favours the second, and blue is what raises a score.
+        palette = PALETTE[1::-1] if len(labels) == 2 else PALETTE
+        color_of = dict(zip(labels, palette, strict=False))
         legend = [(literal(label, 16), color) for label, color in color_of.items()]
         if not np.isin(y, labels).all():
             legend.append(("the others", PALE))
         # In shuffled order, no class is hidden under another.
         order = np.random.default_rng(0).permutation(len(y))
         colors = [color_of.get(label, PALE) for label in y[order]]
-        ax.scatter(*self.points[order].T, c=colors, **style)
+        ax.scatter(self.points[order, 0], self.points[order, 1], c=colors, **style)
         names = [name for name, _ in legend]
         handles = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in legend]
         place = {

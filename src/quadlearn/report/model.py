@@ -17,6 +17,7 @@ class Reading:
     label: Any
     """The class that the one score favours; None for regression and for several scores."""
     several: bool
+    has_levels: bool
     features: list[MainEffect]
     interactions: list[Interaction]
     directions: list[Direction]
@@ -44,6 +45,7 @@ def read_model(model: Any, X: Any = None, y: Any = None) -> Reading | str:
     return Reading(
         label=None if several else explainer.labels[0],
         several=several,
+        has_levels=len(explainer.group_names) < len(explainer.names),
         features=explainer.main_effects(_TERMS),
         interactions=interactions,
         directions=directions,

@@ -83,6 +83,10 @@ class Explainer:
         at_mean = np.add.reduceat(expansion.loadings * (mean * per_unit), starts, axis=1)
         within = expansion.values @ (expansion.loadings * at_mean[:, self.groups])
         slopes = expansion.slopes + curvatures * per_unit - 2 * within * binary
+        # A column's levels sum to 1, so only their differences count. Make their mean effect 0.
+        is_whole = np.isclose(np.add.reduceat(mean * binary, starts), 1, rtol=1e-9, atol=0)
+        mean_effects = is_whole * np.add.reduceat(slopes * per_unit * mean, starts)
+        slopes -= mean_effects[self.groups] * spread * binary
         return slopes, np.where(binary, 0.0, curvatures)
 
     def directions(self, n: int, output: int | None = None, n_loadings: int = 5) -> list[Direction]:
