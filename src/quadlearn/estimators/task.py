@@ -16,10 +16,11 @@ from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.columns import ColumnMoments, measure_columns
 from quadlearn.problem.design import Batch, Chunk, Design, build_design, is_wide, local_chunks
 from quadlearn.problem.features import FeatureMap
-from quadlearn.problem.gap import null_gradient
+from quadlearn.problem.gap import Problem, null_gradient
 from quadlearn.problem.gradient import Gradient
 from quadlearn.problem.losses import Loss
 from quadlearn.problem.model import Model
+from quadlearn.problem.penalties import Penalty
 
 # Under this many stored numbers, a second look in float64 costs more than float32 saves.
 _FLOAT32_NUMBERS = 20_000
@@ -93,13 +94,8 @@ class Task:
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span.T).canonical(space)
         start = spectral.scaled(1 / targets.unit)
-
-        def loss(batch: Batch) -> float:
-            scores = start.scores(batch.rows)
-            scores += like(targets.offset[:, None], scores)
-            return weighted_sum(targets.loss.value(scores, batch.targets), batch.weights)
-
-        return start if self.design.reduce(loss) < self.null_loss else self.empty()
+        unpenalised = Problem(self.design, targets.loss, Penalty(0.0, nuclear=True), targets.offset)
+        return start if unpenalised.objective(start) < self.null_loss else self.empty()
 
 
 def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:

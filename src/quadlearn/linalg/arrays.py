@@ -17,10 +17,12 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Precision: TypeAlias = Literal["float32", "float64"]
 
+_HOST_TYPES = (np.ndarray, np.generic, float)
+
 
 def is_foreign(array: Array) -> bool:
     """Whether this is an array-API array from a library other than NumPy."""
-    if isinstance(array, np.ndarray | np.generic | float) or issparse(array):
+    if isinstance(array, _HOST_TYPES) or issparse(array):
         return False
     return bool(array_api_compat.is_array_api_obj(array))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.threads import side_by_side
 
 Multiply = Callable[[list[Floats]], list[Floats]]
 """Multiplies one set of row vectors by each of several symmetric matrices, in one pass."""
@@ -16,6 +17,24 @@ def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
     basis, triangle = np.linalg.qr(vectors.T)
     eigenvalues, rotation = np.linalg.eigh((triangle * values) @ triangle.T)
     return eigenvalues, rotation.T @ basis.T
+
+
+def norm_is_under(matrix: Floats, limit: float) -> bool:
+    """Whether a symmetric matrix's spectral norm is under `limit`, at a tenth of its cost."""
+    bound = limit * np.eye(len(matrix))
+    try:
+        np.linalg.cholesky(bound - matrix)
+        np.linalg.cholesky(bound + matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def largest_norm(matrices: Sequence[Floats]) -> float:
+    """The largest spectral norm among symmetric matrices."""
+    return max(
+        side_by_side(lambda matrix: float(np.abs(np.linalg.eigvalsh(matrix)).max()), matrices)
+    )
 
 
 def orthonormalise(vectors: Floats, against: Floats) -> Floats:

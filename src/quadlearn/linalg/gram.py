@@ -5,7 +5,7 @@ import numpy as np
 from quadlearn.linalg.arrays import Array, Floats, like, namespace, take_rows, to_host
 
 # Below this many columns, one fused product beats gathering rows for a symmetric update.
-_FUSED_COLUMNS = 48
+_FUSED_COLUMNS = 24
 
 
 def weighted_grams(Z: Array, weights: Array) -> Floats:
@@ -13,7 +13,9 @@ def weighted_grams(Z: Array, weights: Array) -> Floats:
     xp = namespace(Z)
     n_rows, p = Z.shape
     if p <= _FUSED_COLUMNS:
-        scaled = xp.reshape(weights[:, None, :] * Z.T[None, :, :], (-1, n_rows))
+        # Flattening copies the transpose, and so lays the products out as the next line needs.
+        columns = xp.reshape(xp.reshape(Z.T, (-1,)), (p, n_rows))
+        scaled = xp.reshape(weights[:, None, :] * columns, (-1, n_rows))
         return np.reshape(to_host(scaled @ Z), (-1, p, p))
     host_weights = to_host(weights)
     grams = np.zeros((len(host_weights), p, p), host_weights.dtype)
@@ -26,3 +28,18 @@ def weighted_grams(Z: Array, weights: Array) -> Floats:
                 chosen *= like(np.sqrt(sign * row_weights[index, None]), Z)
                 accumulate(gram, to_host(chosen.T @ chosen), out=gram)
     return grams
+
+
+def thinned(weights: Array, keep: float, sizes: Array | None = None) -> Array:
+    """Unbiased stand-ins for weights (K, m), with at most about `keep` in each row not zero.
+
+    Systematic sampling keeps a weight with a chance in proportion to it, times its row's size.
+    """
+    if keep >= weights.shape[1]:
+        return weights
+    host = to_host(weights)
+    importance = np.abs(host) if sizes is None else np.abs(host) * np.sqrt(to_host(sizes))
+    total = importance.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300
+    chances = np.minimum(importance * (keep / total), 1)
+    chosen = np.diff(np.floor(np.cumsum(chances, axis=1) + 0.5), prepend=0) > 0
+    return like(np.divide(host, chances, out=np.zeros(host.shape), where=chosen), weights)

@@ -1,12 +1,8 @@
-"""What this machine can afford: memory and threads."""
+"""How much memory this machine can afford."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -20,17 +16,3 @@ def memory_limit() -> float:
         with suppress(ValueError, OSError):
             limit = min(limit, int(Path(path).read_text()))
     return limit
-
-
-def blas_threads_for(rows: int, columns: int) -> AbstractContextManager[Any]:
-    """One BLAS thread for a table whose products are too small to share out."""
-    if columns >= 128 and rows * columns >= 2**21:
-        return nullcontext()
-    limiter: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
-    return limiter
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    # Finding the loaded libraries takes milliseconds, as long as a small fit.
-    return ThreadpoolController()

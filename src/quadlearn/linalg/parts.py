@@ -1,12 +1,13 @@
 """A collection of parts that is worked on where it lives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from quadlearn.linalg.arrays import to_host
+from quadlearn.linalg.threads import side_by_side
 
 Part = TypeVar("Part", covariant=True)
 Other = TypeVar("Other")
@@ -56,7 +57,7 @@ class LocalParts(Parts[Part]):
     items: Sequence[Part]
 
     def reduce(self, function: Callable[[Part], Total]) -> Total:
-        return total(map(function, self.items))
+        return total(side_by_side(function, self.items))
 
     def expand(self, function: Callable[[Part], Sequence[Other]]) -> Parts[Other]:
         return LocalParts([new for item in self.items for new in function(item)])
@@ -64,9 +65,9 @@ class LocalParts(Parts[Part]):
     def update(self, function: Callable[[Part], tuple[Other, Total]]) -> tuple[Parts[Other], Total]:
         updated: list[Other] = []
 
-        def visit(item: Any) -> Total:
-            new, term = function(item)
-            updated.append(new)
-            return term
+        def terms() -> Iterator[Total]:
+            for new, term in side_by_side(function, self.items):
+                updated.append(new)
+                yield term
 
-        return LocalParts(updated), self.reduce(visit)
+        return LocalParts(updated), total(terms())

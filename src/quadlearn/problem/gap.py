@@ -15,7 +15,7 @@ import numpy as np
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace, weighted_sum
 from quadlearn.problem.coefficients import Dense, Spectral
 from quadlearn.problem.design import Batch, Block, Design
-from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
+from quadlearn.problem.gradient import KRYLOV_DIMENSION, FullGradient, Gradient, KrylovGradient
 from quadlearn.problem.losses import Loss
 from quadlearn.problem.penalties import Penalty, Regulariser
 
@@ -47,6 +47,16 @@ class Problem:
         scores = scores + like(self.offset[:, None], scores)
         values, residuals = self.loss.evaluate(scores, batch.targets, batch.residuals)
         return weighted_sum(values, batch.weights), residuals
+
+    def objective(self, model: Coefficients, precision: Precision = "float64") -> float:
+        """The true objective of a feasible model, from one pass."""
+
+        def term(batch: Batch) -> float:
+            scores = model.scores(batch.rows)
+            scores += like(self.offset[:, None], scores)
+            return weighted_sum(self.loss.value(scores, batch.targets), batch.weights)
+
+        return self.design.reduce(term, precision) + self.regulariser.value(model.norm())
 
     def dual_point(self, residuals: Array, batch: Batch) -> Array:
         if not self.cutoff:
@@ -103,6 +113,9 @@ def inspect(
     design, (losses, adjoint) = problem.design.with_residuals(visit, precision)
     if form_gradient:
         gradient = FullGradient(adjoint, design.space)
+        large = design.space.dimension >= KRYLOV_DIMENSION
+        if large and precision == "float32" and isinstance(model, Spectral):
+            gradient = gradient.compressed(model)
     elif gradient is None:
         assert isinstance(model, Spectral)
         gradient = KrylovGradient.estimate(design, model, precision, *_KRYLOV[precision])

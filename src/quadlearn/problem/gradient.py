@@ -7,10 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
-from quadlearn.linalg.eigen import Compression, block_lanczos
+from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm, norm_is_under
+from quadlearn.linalg.threads import side_by_side
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch, Design
 from quadlearn.problem.features import Space
+
+KRYLOV_DIMENSION = 400
+"""From this size, rounds are steered by estimates of the eigenvalues."""
+_DENSE_KRYLOV = 12  # both the width of a block and the number of steps
 
 
 class Gradient(Protocol):
@@ -32,17 +37,13 @@ class FullGradient:
     space: Space
 
     @cached_property
-    def norms(self) -> Floats:
-        """The spectral norm of each output's gradient."""
-        sizes = (
-            np.linalg.norm(self.array, axis=1, keepdims=True)
-            if self.space.linear
-            else np.abs(np.linalg.eigvalsh(self.array))
-        )
-        return np.asarray(sizes.max(axis=1))
+    def _norm(self) -> float:
+        if self.space.linear:
+            return float(np.linalg.norm(self.array, axis=1).max())
+        return largest_norm(list(self.array))
 
     def spectral_norm(self) -> float:
-        return float(self.norms.max())
+        return self._norm
 
     def frobenius_norm(self) -> float:
         return float(np.linalg.norm(self.array)) * self.space.frobenius_scale
@@ -52,19 +53,29 @@ class FullGradient:
         return np.concatenate([((vectors @ G) * vectors).sum(axis=1) for G, (_, vectors) in pairs])
 
     def outside(self, model: Spectral, above: float) -> Spectral:
+        if self.space.dimension >= KRYLOV_DIMENSION:
+            return self.compressed(model).outside(model, above)
         pairs = []
-        for G, norm, span in zip(self.array, self.norms, _spans(model, self.space), strict=True):
+        for G, span in zip(self.array, _spans(model, self.space), strict=True):
             half = G - span.T @ (span @ G)
             deflated = half - (half @ span.T) @ span
-            # Most rounds find nothing new, and eigenvalues alone are a third of the work.
-            if norm > above and (
-                not len(span) or np.abs(np.linalg.eigvalsh(deflated)).max() > above
-            ):
+            if not norm_is_under(deflated, above):
                 values, vectors = np.linalg.eigh(deflated)
                 pairs.append((values, vectors.T))
             else:
                 pairs.append((np.empty(0), G[:0]))
         return _by_size(pairs, self.space, above)
+
+    def compressed(self, model: Spectral) -> "KrylovGradient":
+        """An estimate whose eigenpairs cost far less than those of the whole."""
+
+        def compress(output: tuple[Floats, Floats]) -> Compression:
+            G, span = output
+            start = np.random.default_rng(len(span)).standard_normal((_DENSE_KRYLOV, len(G)))
+            return block_lanczos(lambda rows: [rows[0] @ G], [span], [start], _DENSE_KRYLOV)[0]
+
+        outputs = list(zip(self.array, _spans(model, self.space), strict=True))
+        return KrylovGradient(list(side_by_side(compress, outputs)), self.space)
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,7 @@ class KrylovGradient:
         return cls(block_lanczos(multiply, spans, starts, steps), design.space)
 
     def spectral_norm(self) -> float:
-        return max(float(np.abs(np.linalg.eigvalsh(c.matrix)).max()) for c in self.compressions)
+        return largest_norm([compression.matrix for compression in self.compressions])
 
     def along(self, model: Spectral) -> Floats:
         pairs = zip(self.compressions, model.ranks, strict=True)

@@ -1,12 +1,26 @@
 """Second derivatives of the loss, summed over the rows in the forms that the algorithms need."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows, to_host
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Precision,
+    like,
+    namespace,
+    take_rows,
+    to_host,
+)
+from quadlearn.linalg.gram import thinned
+from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch, Design
 from quadlearn.problem.gap import Problem
+from quadlearn.problem.rows import Rows
 
 MOST_UNKNOWNS = 2500
 """The side of the largest Hessian that is ever formed."""
@@ -14,6 +28,9 @@ RIDGE: dict[Precision, float] = {"float32": 1e-5, "float64": 1e-11}
 """Added in proportion to a Hessian's diagonal, to outweigh its rounding error."""
 # A pass does elementwise work on each projection that is worth this many multiplications.
 _ELEMENTWISE_COST = 60
+# With fewer sampled rows than this, Newton steps stop closing the gap at one go.
+_ROWS_PER_UNKNOWN = 20
+_LEAST_HESSIAN_ROWS = 5000
 
 
 def pass_cost(design: Design, directions: int) -> float:
@@ -26,42 +43,22 @@ def row_curvature(problem: Problem, batch: Batch) -> Array:
     return problem.loss.curvature(batch.residuals, batch.targets) * batch.weights
 
 
-def thinned(weights: Array, keep: float, sizes: Array | None = None) -> Array:
-    """Unbiased stand-ins for non-negative weights (K, m), with about `keep` in each row not zero.
+def block_moments(design: Design, envelope: Rows, weights: Array) -> tuple[Array, Array]:
+    """A block's share of the totals (K,) of `weights`, and of the second moments under them.
 
-    Systematic sampling keeps a weight with a chance in proportion to it, times its row's size.
+    The moments come from a sample of the rows, and are only diagonals for a wide design.
     """
-    if keep >= weights.shape[1]:
-        return weights
-    host = to_host(weights)
-    importance = host if sizes is None else host * np.sqrt(to_host(sizes))
-    total = importance.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300
-    chances = np.minimum(importance * (keep / total), 1)
-    chosen = np.diff(np.floor(np.cumsum(chances, axis=1) + 0.5), prepend=0) > 0
-    return like(np.divide(host, chances, out=np.zeros(host.shape), where=chosen), weights)
+    totals = namespace(weights).sum(weights, axis=1)
+    if design.wide:
+        return totals, envelope.diagonal(weights)
+    share = max(4000, 8 * design.space.dimension) / design.n_rows
+    return totals, envelope.adjoint(thinned(weights, share * weights.shape[1]))
 
 
-def curved_moments(problem: Problem, precision: Precision, pooled: bool) -> tuple[Floats, Floats]:
-    """Each output's total curvature `h`, and its second moments `sum_i h_i z_i z_i' / h`.
-
-    There is one moment for all outputs if `pooled`, and only its diagonal for a wide design.
-    """
-    design = problem.design
-    wide, share = design.wide, max(4000, 8 * design.space.dimension) / design.n_rows
-
-    def term(batch: Batch) -> tuple[Array, Array]:
-        curvature, envelope = row_curvature(problem, batch), batch.rows.envelope()
-        xp = namespace(curvature)
-        totals = xp.sum(curvature, axis=1)
-        if pooled:
-            curvature = xp.sum(curvature, axis=0, keepdims=True)
-        if wide:
-            return totals, envelope.diagonal(curvature)
-        return totals, envelope.adjoint(thinned(curvature, share * curvature.shape[1]))
-
-    totals, moments = design.reduce(term, precision)
-    divisors = np.maximum(totals.sum(keepdims=True) if pooled else totals, np.finfo(float).tiny)
-    return totals, (moments.T / divisors).T
+def mean_moments(totals: Floats, moments: Floats) -> Floats:
+    """The sums of `block_moments` as weighted means."""
+    means: Floats = (moments.T / np.maximum(totals, np.finfo(float).tiny)).T
+    return means
 
 
 def feature_hessians(
@@ -83,3 +80,56 @@ def feature_hessians(
         coupled = features * take_rows(coupling * xp.sqrt(weights), outputs)
         hessians.append(coupled @ coupled.T)
     return tuple(hessians)
+
+
+def joint_hessian(hessians: Sequence[Floats], n_outputs: int) -> Floats:
+    """The one matrix that the sums of `feature_hessians` stand for."""
+    joint: Floats = block_diag(*hessians[:n_outputs]) - sum(hessians[n_outputs:])
+    return joint
+
+
+def hessian_cost(design: Design, side: int) -> float:
+    """The cost of forming and factoring a Hessian of `PairFeatures`, in `pass_cost`'s units."""
+    if side > MOST_UNKNOWNS:
+        return float("inf")
+    return side**2 * (_hessian_rows(design, side) + 3 * side)
+
+
+def _hessian_rows(design: Design, side: int) -> int:
+    return min(design.n_rows, max(_ROWS_PER_UNKNOWN * side, _LEAST_HESSIAN_ROWS))
+
+
+@dataclass(frozen=True)
+class PairFeatures:
+    """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`."""
+
+    vectors: Floats
+    first: Integers
+    second: Integers
+    own: Sequence[slice]
+    budget: float = 0.0
+    """Work that may go on more rows than `hessian_cost` counts."""
+
+    def hessians(
+        self, problem: Problem, batch: Batch, residuals: Array, forms: Array, model: Spectral
+    ) -> tuple[Array, ...]:
+        """`feature_hessians` from a sample of the rows, by curvature and the size of `forms`."""
+        design, loss, xp = problem.design, problem.loss, namespace(forms)
+        rows, weights, targets = batch.rows, batch.weights, batch.targets
+        side = len(self.first)
+        share = max(_hessian_rows(design, side), self.budget / side**2) / design.n_rows
+        if share < 1:
+            sizes = like(model.spread(np.ones(len(model.values))), forms) @ xp.abs(forms)
+            bends = to_host(xp.sum(loss.curvature(residuals, targets) * sizes, axis=0) * weights)
+            kept = thinned(bends[None, :], share * len(bends))[0]
+            index = np.flatnonzero(kept)
+            rows, weights = rows.take(index), take_rows(weights, index)
+            weights = weights * like(kept[index] / bends[index], weights)
+            residuals, targets = (take_rows(each.T, index).T for each in (residuals, targets))
+        return feature_hessians(
+            rows.project(self.vectors).cross_forms(self.first, self.second),
+            self.own,
+            loss.curvature(residuals, targets) * weights,
+            loss.coupling(residuals, targets),
+            weights,
+        )

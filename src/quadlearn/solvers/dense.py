@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import LinAlgError, block_diag, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from quadlearn.linalg.arrays import Array, Floats, Precision, namespace
-from quadlearn.linalg.gram import weighted_grams
+from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import pack, triangle, unpack
 from quadlearn.problem.coefficients import Dense
 from quadlearn.problem.design import Batch
@@ -17,11 +17,12 @@ from quadlearn.problem.losses import Softmax
 from quadlearn.solvers.curvature import (
     MOST_UNKNOWNS,
     RIDGE,
-    curved_moments,
+    block_moments,
     feature_hessians,
+    joint_hessian,
+    mean_moments,
     pass_cost,
     row_curvature,
-    thinned,
 )
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
@@ -49,12 +50,12 @@ class Smooth:
         design, precision = problem.design, state.precision
         width = 1 if model.space.linear else model.space.dimension
         each_pass = pass_cost(design, design.n_outputs * width)
-        reduction = max(T["dred"], min(0.3 * (state.tol / max(state.gap, 1e-300)) ** 0.5, 0.5))
+        reduction = max(0.03, min(0.3 * (state.tol / max(state.gap, 1e-300)) ** 0.5, 0.5))
         steps = min(8 + 6 * state.number, 200)
         for _ in range(steps):
             coordinates, cost = self._coordinates(problem, model, precision)
             # A cheap Hessian is renewed often: with outliers, curvature changes at every step.
-            run = steps if cost is None else min(steps, T["drun"] + int(T["dk"] * cost / each_pass))
+            run = steps if cost is None else min(steps, 3 + int(cost / each_pass))
             model, descent = _descend(
                 problem, model, coordinates, Effort(reduction, run, precision)
             )
@@ -76,15 +77,12 @@ class Smooth:
             options.insert(0, (True, joint, joint**2 * (design.n_rows + 3 * joint)))
         for coupled, size, cost in options:
             if size <= MOST_UNKNOWNS and cost <= self.credit and not design.wide:
-                self.credit -= cost * T["dpay"]
+                self.credit -= cost / 2
                 try:
                     return _Newton.build(problem, model, precision, coupled), cost
                 except LinAlgError:
                     break
         return _Kronecker.build(problem, precision), None
-
-
-T = {"dred": 0.03, "drun": 3, "dk": 1, "dpay": 0.5, "dsample": 20}
 
 
 def _descend(
@@ -114,7 +112,7 @@ def _descend(
 
 
 def _sample_size(entries: int, n_rows: int) -> int:
-    return min(T["dsample"] * entries, n_rows)
+    return min(20 * entries, n_rows)
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,12 @@ class _Kronecker:
     @classmethod
     def build(cls, problem: Problem, precision: Precision) -> "_Kronecker":
         design = problem.design
-        totals, moments = curved_moments(problem, precision, pooled=False)
+
+        def term(batch: Batch) -> tuple[Array, Array]:
+            return block_moments(design, batch.rows.envelope(), row_curvature(problem, batch))
+
+        totals, sums = design.reduce(term, precision)
+        moments = mean_moments(totals, sums)
         variances, bases = (moments, None) if design.wide else np.linalg.eigh(moments)
         hessian = totals[:, None] * variances.clip(0)
         if not design.space.linear:
@@ -190,7 +193,7 @@ class _Newton:
 
         hessians = design.reduce(term, precision)
         if coupled:
-            hessians = (block_diag(*hessians[:-1]) - hessians[-1],)
+            hessians = (joint_hessian(hessians, n_outputs),)
             lengths = np.tile(lengths, n_outputs)
         factors = []
         for hessian in hessians:

@@ -1,22 +1,57 @@
 """Preconditioned L-BFGS on the factors `U` of `A = U' diag(signs) U`, at a fixed rank and signs."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
+from scipy.linalg import LinAlgError
 
 from quadlearn.linalg.arrays import Array, Floats, like, take_rows
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
+from quadlearn.solvers.curvature import hessian_cost, pass_cost
+from quadlearn.solvers.gauss_newton import GaussNewton
 from quadlearn.solvers.kronecker import Kronecker
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 
+# The Gauss-Newton Hessian is used if it costs at most this many passes, for this many steps.
+_HESSIAN_PASSES = 4
+_HESSIAN_STEPS = 4
+
 
 def descend(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
-    """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`."""
+    """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
+
+    The blocks must hold the residuals of the model or of one near it, for the preconditioner.
+    """
+    design, precision = problem.design, effort.precision
+    passes = hessian_cost(design, model.vectors.size) / pass_cost(design, len(model.values))
+    if passes <= _HESSIAN_PASSES and not design.wide:
+        with suppress(LinAlgError):
+            return _renewing(problem, model, effort)
+    return _descend(problem, model, Kronecker.build(problem, model, precision), effort)
+
+
+def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
+    """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
+    evaluations, short = 0, replace(effort, steps=_HESSIAN_STEPS)
+    for _ in range(-(-effort.steps // (_HESSIAN_STEPS + 2))):
+        coordinates = GaussNewton.build(problem, model, effort.precision)
+        model, descent = _descend(problem, model, coordinates, short)
+        evaluations += descent.evaluations
+        if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):
+            break
+    return model, replace(descent, evaluations=evaluations)
+
+
+def _descend(
+    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
+) -> tuple[Spectral, Descent]:
     precision, outputs = effort.precision, model.outputs
     signs = np.sign(model.values)
     start = model.vectors * np.sqrt(np.abs(model.values))[:, None]
     combine = model.spread(signs).astype(precision)
-    coordinates = Kronecker.build(problem, model, precision)
 
     def objective(point: Floats) -> tuple[float, Floats]:
         factors = start + coordinates.to_factors(point)

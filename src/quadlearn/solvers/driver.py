@@ -80,7 +80,8 @@ def solve(
     precision, gaps = settings.precision, list[float]()
     record = _Record(settings.least_objective)
     for number in range(settings.max_rounds + 1):
-        seen_in: Precision = "float64" if gradient is not None else precision
+        exact = gradient is not None or (settings.confirm and _nearly_there(gaps, settings.tol))
+        seen_in: Precision = "float64" if exact else precision
         inspection = inspect(problem, model, seen_in, gradient)
         gap, gradient = record.add(model, inspection, seen_in), None
         idle = record.idle_rounds >= _PATIENCE[precision]
@@ -97,7 +98,9 @@ def solve(
         # The empty model can be within tol just under alpha_max, yet it is not the answer.
         if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
             break
-        if precision == "float32" and (idle or gap < _FLOAT32_GAP):
+        # The objective's error is about the gap squared. Gaining far less points to rounding.
+        rounding = idle or gap < _FLOAT32_GAP or record.gain < 1e-3 * gap**2
+        if precision == "float32" and rounding:
             precision, record.idle_rounds = "float64", 0
         too_smooth = inspection.smoothing_gap > 0.6 * (inspection.primal - inspection.dual)
         problem = replace(
@@ -125,6 +128,11 @@ def solve(
     )
 
 
+def _nearly_there(gaps: list[float], tol: float) -> bool:
+    """Whether the last round's gain, repeated, would end the fit, so that one look may serve."""
+    return len(gaps) > 1 and gaps[-1] < 0.05 and gaps[-1] ** 2 <= 3 * tol * gaps[-2]
+
+
 class _Record:
     """The best objective and lower bound so far: those proved in float64, and those estimated."""
 
@@ -136,12 +144,16 @@ class _Record:
         self.proved_dual = 0.0
         self.primal, self.gap = float("inf"), float("inf")
         self.idle_rounds = 0
+        self.gain = float("inf")
 
     def add(self, model: Coefficients, inspection: Inspection, precision: Precision) -> float:
         """Take note of an inspection, and return its own gap."""
         gap = self._relative(inspection.primal, inspection.dual)
         progress = inspection.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
         self.idle_rounds = 0 if progress else self.idle_rounds + 1
+        self.gain = abs(self.primal - inspection.primal) / max(
+            inspection.primal, self.least_objective, 1e-300
+        )
         if inspection.primal <= self.primal:
             self.best_model = model
         self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)

@@ -6,24 +6,17 @@ from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Design
 from quadlearn.problem.gap import Coefficients, Problem
 from quadlearn.solvers.atoms import revise_atoms
-from quadlearn.solvers.curvature import MOST_UNKNOWNS, pass_cost
+from quadlearn.solvers.curvature import hessian_cost, pass_cost
 from quadlearn.solvers.descent import descend
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Effort
-from quadlearn.solvers.subspace import newton_in_span, unknowns
+from quadlearn.solvers.subspace import Polish, newton_in_span, unknowns
 
-T = {
-    "s0": 10,
-    "s1": 5,
-    "red": 0.05,
-    "cut": 0.5,
-    "fin": 0.3,
-    "credit": 1,
-    "bonus": 3,
-    "bad": 0.3,
-    "ngap": 2,
-    "nmax": 30,
-}
+# Early runs are short, since the rank is still wrong.
+_FIRST_STEPS, _MORE_STEPS, _MOST_STEPS = 10, 5, 200
+# Above this gap the span is still moving, and polishing it is wasted, unless the fit is slow.
+_POLISH_GAP = 0.2
+_SLOW_ROUNDS = 8
 
 
 class Factored:
@@ -40,35 +33,27 @@ class Factored:
         model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
         if not len(model.values):
             return Step(model)
-        reduction = max(T["red"], min(T["fin"] * state.tol / max(state.gap, 1e-300), 0.5))
-        effort = Effort(reduction, int(min(T["s0"] + T["s1"] * state.number, 200)), precision)
-        model, descent = descend(problem, model, effort)
-        struggling = descent.reduction > T["bad"]
-        self.credit += (
-            T["credit"]
-            * descent.evaluations
-            * pass_cost(design, len(model.values))
-            * (T["bonus"] if struggling else 1)
-        )
+        reduction = max(0.05, min(0.3 * state.tol / max(state.gap, 1e-300), 0.5))
+        steps = min(_FIRST_STEPS + _MORE_STEPS * state.number, _MOST_STEPS)
+        model, descent = descend(problem, model, Effort(reduction, steps, precision))
+        each_pass = pass_cost(design, len(model.values))
+        self.credit += descent.evaluations * each_pass
 
         cutoff, slack = 0.0, primal * (1e-7 if precision == "float32" else 1e-15)
         if _cutoff_pays(design, model):
-            cutoff = T["cut"] * state.tol * primal / model.n_outputs
+            # Residuals under this lower the dual value by at most about half of tol.
+            cutoff = state.tol * primal / model.n_outputs / 2
             slack += state.tol * primal / 20
-        balanced_for = 0.0
-        for _ in range(T["nmax"] if struggling else 1):
-            size = int(unknowns(model).sum())
-            cost = size**2 * (design.n_rows + 3 * size)
-            if not 0 < size <= MOST_UNKNOWNS or cost > self.credit or state.gap > T["ngap"]:
-                break
-            polish = newton_in_span(
-                replace(problem, cutoff=cutoff), model, "float64" if _ else precision, slack
-            )
-            self.credit -= cost + polish.passes * pass_cost(design, len(model.values))
-            model, balanced_for = polish.model, cutoff
-            if polish.settled:
-                break
-        return Step(model, descent.stalled, balanced_for)
+        if state.gap > max(_POLISH_GAP, 10 * state.tol) and state.number < _SLOW_ROUNDS:
+            return Step(model, descent.stalled, cutoff)
+        cost = hessian_cost(design, int(unknowns(model).sum()))
+        if not 0 < cost <= self.credit:
+            return Step(model, descent.stalled)
+        error = max(state.tol, state.gap / 30) / 2
+        polish = Polish(precision, slack, error, descent.evaluations * each_pass / 4)
+        model, passes = newton_in_span(replace(problem, cutoff=cutoff), model, polish)
+        self.credit -= cost + passes * each_pass
+        return Step(model, descent.stalled, cutoff)
 
 
 def _cutoff_pays(design: Design, model: Spectral) -> bool:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
+from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import curved_moments, row_curvature
+from quadlearn.solvers.curvature import block_moments, mean_moments, row_curvature
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,25 @@ class Kronecker:
         signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
         # A moment for each output pays only if its eigenvectors cost less than a few passes.
         pooled = design.n_rows * len(signed) < 10 * design.n_outputs * design.space.dimension**2
-        totals, moments = curved_moments(problem, precision, pooled and not design.wide)
-        among_features = []
-        if design.wide:
-            variances, images = (
-                moments[model.outputs],
-                _moment_times(problem, model, signed, precision),
-            )
-        else:
-            variances, bases = np.linalg.eigh(moments)
-            groups = model.slices if len(moments) > 1 else [slice(None)]
+        members = model.spread(np.ones(len(signed)))
+
+        def term(batch: Batch) -> tuple[Array, tuple[Array, Array]]:
+            curvature, envelope = row_curvature(problem, batch), batch.rows.envelope()
+            xp, projection = namespace(curvature), envelope.project(signed)
+            images = projection.adjoint_times(take_rows(curvature, model.outputs))
+            # Rows with long projections bend the objective most, which `L` would not show.
+            weights = curvature * xp.sqrt(xp.abs(like(members, curvature) @ projection.forms()))
+            if pooled and not design.wide:
+                weights = xp.sum(weights, axis=0, keepdims=True)
+            return images, block_moments(design, envelope, weights)
+
+        images, sums = design.reduce(term, precision)
+        variances, among_features = mean_moments(*sums), []
+        if not design.wide:
+            variances, bases = np.linalg.eigh(variances)
+            groups = model.slices if len(bases) > 1 else [slice(None)]
             among_features = list(zip(groups, bases.astype(precision), strict=True))
-            images = np.concatenate(
-                [signed[own] @ L for own, L in zip(groups, moments, strict=True)]
-            )
-            images *= totals[model.outputs, None]
-            variances = variances[model.outputs] if len(moments) > 1 else variances
+        variances = variances[model.outputs] if len(variances) > 1 else variances
         strengths, among_factors = np.empty(len(signed)), np.zeros((len(signed),) * 2, precision)
         for own in model.slices:
             strengths[own], among_factors[own, own] = np.linalg.eigh(signed[own] @ images[own].T)
@@ -65,14 +68,3 @@ class Kronecker:
             rotated[own] = rotated[own] @ basis
         rotated *= self.scale
         return rotated.ravel()
-
-
-def _moment_times(
-    problem: Problem, model: Spectral, signed: Floats, precision: Precision
-) -> Floats:
-    def term(batch: Batch) -> Array:
-        curvature = take_rows(row_curvature(problem, batch), model.outputs)
-        return batch.rows.envelope().project(signed).adjoint_times(curvature)
-
-    images: Floats = problem.design.reduce(term, precision)
-    return images

@@ -11,18 +11,24 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, block_diag, cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, like, take_rows
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Precision,
+    like,
+    take_rows,
+)
 from quadlearn.linalg.tensor import triangle
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import RIDGE, feature_hessians
+from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian
 
 _BACKTRACKS = 8
-_CHORD_STEPS = 2
-_SETTLED = 0.03
+_CHORD_STEPS = 4
 
 
 def unknowns(model: Spectral) -> Integers:
@@ -32,17 +38,25 @@ def unknowns(model: Spectral) -> Integers:
 
 @dataclass(frozen=True)
 class Polish:
-    model: Spectral
-    passes: int
-    settled: bool
-    """Whether another step would add little: the gradient fell far, or the objective cannot."""
+    """How far to go."""
+
+    precision: Precision
+    slack: float
+    """The objective may rise by this much, which is rounding error or the effect of a cutoff."""
+    error: float
+    """An entry of the gradient under this share of alpha is small enough."""
+    budget: float
+    """The work that a more exact Hessian is worth."""
 
 
-def newton_in_span(problem: Problem, model: Spectral, precision: Precision, slack: float) -> Polish:
-    """A model in the same span whose objective is lower, or higher by at most `slack`."""
+def newton_in_span(problem: Problem, model: Spectral, polish: Polish) -> tuple[Spectral, int]:
+    """A better model in the same span, and the number of passes made."""
+    precision, slack = polish.precision, polish.slack
     span = _Span.of(model)
     entries = np.where(span.diagonal, model.values[span.first], 0.0)
-    value, gradient, hessian = _evaluate(problem, span, entries, precision, with_hessian=True)
+    value, gradient, hessian = _evaluate(
+        problem, span, entries, precision, hessian_budget=polish.budget
+    )
     hessian += _penalty_hessian(problem, span)
     hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
     passes = 1
@@ -53,14 +67,14 @@ def newton_in_span(problem: Problem, model: Spectral, precision: Precision, slac
             if new_value <= value + slack:
                 break
         else:
-            return Polish(model, passes, True)
+            return model, passes
     except LinAlgError:
-        return Polish(model, passes, True)
+        return model, passes
     entries = entries + step
     first, last = (np.linalg.norm(g[free]) for g in (gradient, new_gradient))
     # While the Hessian stays good, further steps reuse its factorisation and cost one pass each.
     for _ in range(_CHORD_STEPS if last < first / 2 else 0):
-        if last <= _SETTLED * first:
+        if np.abs(new_gradient[free]).max(initial=0) <= polish.error * problem.regulariser.alpha:
             break
         trial = entries.copy()
         trial[free] -= cho_solve(factor, new_gradient[free], check_finite=False)
@@ -69,8 +83,7 @@ def newton_in_span(problem: Problem, model: Spectral, precision: Precision, slac
         if not trial_value <= new_value + slack:
             break
         entries, new_value, last = trial, trial_value, np.linalg.norm(new_gradient[free])
-    settled = bool(last <= 3 * _SETTLED * first) or value - new_value <= slack
-    return Polish(span.spectral(entries).canonical(problem.design.space), passes, settled)
+    return span.spectral(entries).canonical(problem.design.space), passes
 
 
 @dataclass(frozen=True)
@@ -114,16 +127,20 @@ class _Span:
 
 
 def _evaluate(
-    problem: Problem, span: _Span, entries: Floats, precision: Precision, with_hessian: bool = False
+    problem: Problem,
+    span: _Span,
+    entries: Floats,
+    precision: Precision,
+    hessian_budget: float | None = None,
 ) -> tuple[float, Floats, Floats]:
     """The objective, its gradient by the entries, and the loss's Hessian if asked."""
-    values, rotation = span.eigen(entries)
+    with_hessian = hessian_budget is not None
     # The Hessian is taken where the matrices are diagonal, so one projection serves both.
-    values, rotation = (
-        (span.model.values, np.eye(len(values))) if with_hessian else (values, rotation)
-    )
-    model, loss = span.model, problem.loss
+    diagonal = span.model.values, np.eye(len(span.model.values))
+    values, rotation = diagonal if with_hessian else span.eigen(entries)
+    model = span.model
     vectors, combine = rotation.T @ model.vectors, model.spread(values)
+    features = PairFeatures(vectors, span.first, span.second, span.own, hessian_budget or 0.0)
 
     def term(batch: Batch) -> tuple[float, Array, tuple[Array, ...]]:
         projection = batch.rows.project(vectors)
@@ -132,13 +149,7 @@ def _evaluate(
         weights = take_rows(problem.dual_point(residuals, batch) * batch.weights, model.outputs)
         hessians: tuple[Array, ...] = ()
         if with_hessian:
-            hessians = feature_hessians(
-                projection.cross_forms(span.first, span.second),
-                span.own,
-                loss.curvature(residuals, batch.targets) * batch.weights,
-                loss.coupling(residuals, batch.targets),
-                batch.weights,
-            )
+            hessians = features.hessians(problem, batch, residuals, forms, model)
         return value, projection.adjoint_times(weights), hessians
 
     value, images, hessians = problem.design.reduce(term, precision)
@@ -146,7 +157,7 @@ def _evaluate(
     gradient = rotation @ (images @ model.vectors.T + slope * np.sign(values)[:, None] * rotation.T)
     hessian = np.empty((0, 0))
     if with_hessian:
-        hessian = block_diag(*hessians[: model.n_outputs]) - sum(hessians[model.n_outputs :])
+        hessian = joint_hessian(hessians, model.n_outputs)
         hessian *= np.outer(span.copies, span.copies)
     return value + penalty, gradient[span.first, span.second] * span.copies, hessian
 

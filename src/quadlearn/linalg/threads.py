@@ -1,0 +1,79 @@
+"""One pool of threads for a fit: row blocks run side by side, and BLAS runs alone in each.
+
+Sharing out whole blocks also shares the elementwise work between products, which BLAS's own
+threads would leave to one core. The count is BLAS's, so `threadpool_limits` and `OMP_NUM_THREADS`
+limit it. Results are added in the order of the blocks, whatever the count.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Under this many numbers, handing out a block takes as long as working on it.
+_SHARED_NUMBERS = 2**20
+# Past this many columns, eigenvalues outweigh the passes, and only BLAS can share those out.
+_BLAS_COLUMNS = 1500
+# Each thread holds a copy of its block, so this bounds the working memory.
+_MOST_THREADS = 8
+
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def threads_for(rows: int, columns: int) -> Iterator[None]:
+    """Use the threads that suit a table with this many numbers in a row."""
+    if columns > _BLAS_COLUMNS:
+        yield
+        return
+    blas = _blas()
+    count = 1
+    if rows * columns >= _SHARED_NUMBERS:
+        count = min(
+            max((each.num_threads for each in blas.lib_controllers), default=1), _MOST_THREADS
+        )
+    with blas.limit(limits=1):
+        if count == 1:
+            yield
+            return
+        with ThreadPoolExecutor(count) as executor:
+            token = _pool.set((executor, count))
+            try:
+                yield
+            finally:
+                _pool.reset(token)
+
+
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map`, on the threads of `threads_for`, with few results waiting at a time."""
+    if (pool := _pool.get()) is None or len(items) < 2:
+        yield from map(function, items)
+        return
+    executor, count = pool
+
+    def alone(item: Item) -> Result:
+        _pool.set(None)
+        return function(item)
+
+    waiting = deque[Future[Result]]()
+    for item in items:
+        # The context carries NumPy's error state.
+        waiting.append(executor.submit(copy_context().run, alone, item))
+        if len(waiting) > count:
+            yield waiting.popleft().result()
+    for _ in range(len(waiting)):
+        yield waiting.popleft().result()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    # Finding the loaded libraries takes milliseconds, as long as a small fit.
+    return ThreadpoolController().select(user_api="blas")
