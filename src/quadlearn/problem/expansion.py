@@ -72,7 +72,7 @@ class Expansion:
         start, seen = 0, 0
         while start < len(order):
             least = abs(entries[-1]) if len(entries) == n else 0.0
-            n_rivals = np.count_nonzero(sizes * sizes[start] > least)
+            n_rivals = int(np.count_nonzero(sizes * sizes[start] > least))
             if n_rivals <= start:
                 break
             stop = min(start + max(1, _TILE_NUMBERS // (n_rivals - start)), n_rivals)
