@@ -13,6 +13,7 @@ Y = X[:, 0] * X[:, 2] - X[:, 4] ** 2
 
 @pytest.fixture(autouse=True)
 def close_figures():
+    pyplot.close("all")  # Doctests in the same process leave figures open.
     yield
     pyplot.close("all")
 

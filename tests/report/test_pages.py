@@ -47,7 +47,9 @@ def pages(tmp_path_factory):
 def browser():
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("Chromium is not installed.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
 

@@ -143,8 +143,8 @@ class DirectionImagesDisplay(Display):
     >>> from quadlearn import QuadraticClassifier
     >>> X, y = load_digits(n_class=3, return_X_y=True)
     >>> model = QuadraticClassifier(tol=1e-2).fit(X, y)
-    >>> DirectionImagesDisplay.from_estimator(model, (8, 8), n_directions=2).images.shape
-    (6, 8, 8)
+    >>> DirectionImagesDisplay.from_estimator(model, (8, 8), n_directions=1).images.shape
+    (3, 8, 8)
     """
 
     images: Floats
