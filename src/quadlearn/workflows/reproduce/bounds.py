@@ -222,7 +222,7 @@ def _draw_ratio(rows: list[Row], axes: Axes) -> None:
     axes.plot([1, equal.x.max()], [1, equal.x.max()], "k:", label="sqrt(r)")
     title = f"Lemma 4, d = {select(rows, part='lemma_4')[0]['d']}"
     axes.set(title=title, xlabel="sqrt(r)", ylabel="Kakade's bound / Tropp's")
-    axes.legend()
+    axes.legend(loc="lower right")
 
 
 EXPERIMENT = Experiment(

@@ -192,7 +192,7 @@ EXPERIMENT = Experiment(
     "whitening",
     "Does whitening help the nuclear norm on real tables?",
     Size(most_rows=200, splits=2, folds=2),
-    Size(most_rows=500, splits=5, folds=3),
+    Size(most_rows=500, splits=3, folds=3),
     plan,
     judge,
     draw,
