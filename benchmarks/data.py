@@ -56,3 +56,18 @@ def load_fashion(folder: Path, part: str = "train") -> tuple[np.ndarray, np.ndar
 def standardise(X: np.ndarray) -> np.ndarray:
     spread = X.std(axis=0)
     return (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def planted(
+    n_rows: int, n_columns: int, n_classes: int = 2, noise: float = 0.3, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Gaussian rows, labelled by a noisy `p1^2 + p2^2 - p3^2 - p4^2` for each output.
+
+    The rule is the same for every `seed`, which draws only the rows and the noise.
+    """
+    rule, rng = np.random.default_rng(0), np.random.default_rng([1, seed])
+    X, scores = rng.standard_normal((n_rows, n_columns)), np.zeros((n_classes, n_rows))
+    for k in range(n_classes == 2, n_classes):
+        directions = np.linalg.qr(rule.normal(size=(n_columns, 4)))[0]
+        scores[k] = (X @ directions) ** 2 @ [1, 1, -1, -1] + noise * rng.normal(size=n_rows)
+    return X, scores.argmax(axis=0)

@@ -15,7 +15,7 @@ from quadlearn.linalg.parts import Parts
 from quadlearn.problem.design import Chunk
 
 
-def _has_probabilities(estimator: "BaseClassifier") -> bool:
+def has_probabilities(estimator: "BaseClassifier") -> bool:
     if estimator.loss != "logistic":
         raise AttributeError(f'Probabilities need loss="logistic", not loss={estimator.loss!r}.')
     return True
@@ -35,13 +35,13 @@ class BaseClassifier(ClassifierMixin, QuadraticEstimator):
         check_is_fitted(self)
         return self._for_samples(X, lambda samples: self._labels(self._model.scores(samples)))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
         check_is_fitted(self)
         return self._for_samples(X, lambda samples: _probabilities(self._model.scores(samples)))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
         check_is_fitted(self)

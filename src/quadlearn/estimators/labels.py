@@ -21,7 +21,7 @@ def class_targets(
     labels, totals = (np.concatenate(part) for part in chunks.reduce(_class_totals))
     seen, position = np.unique(labels, return_inverse=True)
     totals = np.bincount(position, totals).astype(float)
-    factors = _class_factors(class_weight, seen, totals)
+    factors = class_factors(class_weight, seen, totals)
     totals = totals * factors
     classes, shares = seen[totals > 0], totals[totals > 0] / max(totals.sum(), 1e-300)
     if len(classes) < 2:
@@ -63,7 +63,7 @@ def _class_totals(chunk: Chunk) -> tuple[list[Any], list[Any]]:
     return [labels], [np.bincount(position, chunk.weights)]
 
 
-def _class_factors(class_weight: Any, classes: Any, totals: Floats) -> Floats:
+def class_factors(class_weight: Any, classes: Any, totals: Floats) -> Floats:
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":

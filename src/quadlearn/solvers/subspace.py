@@ -155,7 +155,7 @@ def _evaluate(
     value, images, hessians = problem.design.reduce(term, precision)
     penalty, slope = problem.regulariser.smooth(float(np.abs(values).sum()))
     gradient = rotation @ (images @ model.vectors.T + slope * np.sign(values)[:, None] * rotation.T)
-    hessian = np.empty((0, 0))
+    hessian: Floats = np.empty((0, 0))
     if with_hessian:
         hessian = joint_hessian(hessians, model.n_outputs)
         hessian *= np.outer(span.copies, span.copies)

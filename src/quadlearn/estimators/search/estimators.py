@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from quadlearn.estimators.classifier import QuadraticClassifier, _has_probabilities
-from quadlearn.estimators.labels import _class_factors
+from quadlearn.estimators.classifier import QuadraticClassifier, has_probabilities
+from quadlearn.estimators.labels import class_factors
 from quadlearn.estimators.parameters import contradiction
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.base import QuadraticSearch
@@ -128,12 +128,12 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
         """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
         return self._best.decision_function(X)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
         return self._best.predict_proba(X)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
         return self._best.predict_log_proba(X)
@@ -147,7 +147,8 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
 
     def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
         classes, codes = np.unique(sample.y, return_inverse=True)
-        factors = _class_factors(self.class_weight, classes, np.bincount(codes, sample.weights))
+        totals = np.bincount(codes, sample.weights).astype(float)
+        factors = class_factors(self.class_weight, classes, totals)
         used = sample.weights * factors[codes] > 0
         return replace(sample, codes=codes), BrierErrors(factors), used
 
