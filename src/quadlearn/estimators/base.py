@@ -21,6 +21,7 @@ from quadlearn.problem.features import FeatureMap
 from quadlearn.problem.gap import Inspection, Problem
 from quadlearn.problem.moments import MOST_WHITENED_COLUMNS
 from quadlearn.problem.penalties import Ball, Penalty
+from quadlearn.problem.tempering import Tempering
 from quadlearn.solvers.driver import Settings, Solution
 from quadlearn.solvers.fit import fit_convex
 from quadlearn.solvers.refit import refit
@@ -118,6 +119,9 @@ class QuadraticEstimator(FittedModel):
         else:
             regulariser = Penalty(self.alpha / alpha_unit, nuclear)
         problem = Problem(task.design, task.targets.loss, regulariser, task.targets.offset)
+        if nuclear and self.loss == "logistic":
+            tempering = Tempering.if_needed(task.sample_size, task.largest_size)
+            problem = replace(problem, tempering=tempering)
         if not task.alpha_max or (nuclear and regulariser.alpha >= task.alpha_max):
             gradient = task.null_gradient
             solution = Solution(task.empty(), task.null_loss, 0.0, True, gradient, 0.0, (0.0,))

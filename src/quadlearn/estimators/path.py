@@ -13,6 +13,7 @@ from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.parameters import check_number, contradiction
 from quadlearn.estimators.task import Task
 from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.problem.coefficients import Spectral
 
 # How far a path of a given length falls, by whether the penalty is the nuclear norm.
 _DEPTH = {True: 1e-3, False: 1e-6}
@@ -110,9 +111,21 @@ def walk_path(
     prepared: QuadraticEstimator, task: Task, alphas: Iterable[float]
 ) -> Iterator[QuadraticEstimator]:
     """Fitted copies of an estimator whose `_prepare` made `task`, one by one."""
-    start = None
+    solved: list[tuple[float, Spectral]] = []
     for alpha in alphas:
         fitted = copy(prepared)
         fitted.alpha = float(alpha)
-        start = fitted._solve(task, start)
+        solved = [*solved[-1:], (alpha, fitted._solve(task, _start(task, solved, alpha)))]
         yield fitted
+
+
+def _start(task: Task, solved: list[tuple[float, Spectral]], alpha: float) -> Spectral | None:
+    """The last model, moved on along the line from the one before, at no higher rank."""
+    if len(solved) < 2:
+        return solved[-1][1] if solved else None
+    (older_alpha, older), (last_alpha, last) = solved
+    if older_alpha == last_alpha or task.design.space.linear:
+        return last
+    share = min(1.0, np.log(alpha / last_alpha) / np.log(last_alpha / older_alpha))
+    line = last.scaled(1 + share).joined(older.scaled(-share))
+    return line.canonical(task.design.space).strongest(last.ranks)

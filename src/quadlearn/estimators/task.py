@@ -52,6 +52,7 @@ class Task:
     """With fewer rows than columns, an orthonormal basis of the rows. The optimum lies in it."""
     sample_size: float
     """The weighted mean of `||C||_F`, which is `||z||^degree`."""
+    largest_size: float
     null_loss: float
 
     @cached_property
@@ -107,21 +108,25 @@ def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
     design = build_design(chunks, solver_features, len(targets.offset), targets.encode)
     loss, offset = targets.loss, targets.offset
 
-    def survey(batch: Batch) -> tuple[float, float]:
-        sizes = namespace(batch.weights).sqrt(batch.rows.squared_norms())
+    def survey(batch: Batch) -> tuple[float, float, list[float]]:
+        xp = namespace(batch.weights)
+        sizes = xp.sqrt(batch.rows.squared_norms())
         null_scores = like(offset[:, None], batch.targets) + 0 * batch.targets
         losses = loss.value(null_scores, batch.targets)
-        return weighted_sum(sizes, batch.weights), weighted_sum(losses, batch.weights)
+        largest = float(xp.max(xp.where(batch.weights > 0, sizes, xp.zeros_like(sizes))))
+        return weighted_sum(sizes, batch.weights), weighted_sum(losses, batch.weights), [largest]
 
     with np.errstate(over="ignore", invalid="ignore"):
-        sample_size, null_loss = design.reduce(survey)
+        sample_size, null_loss, largest = design.reduce(survey)
     underflow = sample_size < 1e-60 and features.whitening is None and chunks.reduce(_any_value)
     if underflow or not sample_size < 1e60:
         raise ValueError(
             f"The values in X are too {'small' if sample_size < 1 else 'large'} to be raised to "
             f'the power {features.degree} safely. Rescale them, or use preprocess="auto".'
         )
-    return Task(features, targets, replace(design, seed=seed), span, sample_size, null_loss)
+    return Task(
+        features, targets, replace(design, seed=seed), span, sample_size, max(largest), null_loss
+    )
 
 
 def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bool) -> None:

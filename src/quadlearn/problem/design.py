@@ -3,7 +3,7 @@
 import mmap
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from quadlearn.linalg.arrays import (
     beside,
     cast,
     is_foreign,
+    namespace,
     row_slices,
     take_rows,
     to_host,
@@ -72,6 +73,12 @@ class Samples:
             self._kept[precision] = rows
         return rows
 
+    @cached_property
+    def sizes(self) -> Array:
+        """`||C_i||_F`, which is `||z_i||^degree`."""
+        squares = self.rows("float64").squared_norms()
+        return namespace(squares).sqrt(squares)
+
 
 @dataclass(frozen=True)
 class Block:
@@ -85,7 +92,13 @@ class Block:
     def batch(self, precision: Precision) -> "Batch":
         residuals = None if self.residuals is None else cast(self.residuals, precision)
         rows = self.samples.rows(precision)
-        return Batch(rows, cast(self.targets, precision), cast(self.weights, precision), residuals)
+        return Batch(
+            rows,
+            cast(self.targets, precision),
+            cast(self.weights, precision),
+            residuals,
+            self.samples,
+        )
 
     def __sizeof__(self) -> int:
         # A cluster's scheduler reads this to decide that moving rows is dear.
@@ -100,6 +113,7 @@ class Batch:
     targets: Array
     weights: Array
     residuals: Array | None
+    samples: Samples
 
 
 @dataclass(frozen=True)
@@ -261,4 +275,4 @@ def _block_rows(X: Array, features: FeatureMap, n_outputs: int) -> int:
     if issparse(X) or is_foreign(X):
         return 2**17
     p = features.space.dimension
-    return min(max(2**14 // n_outputs, 1024, 8 * p), max(256, CHUNK_NUMBERS // p))
+    return min(max(2**15 // n_outputs, 1024, 8 * p), max(256, CHUNK_NUMBERS // p))

@@ -12,12 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace, weighted_sum
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    Precision,
+    cast,
+    like,
+    namespace,
+    weighted_sum,
+)
 from quadlearn.problem.coefficients import Dense, Spectral
 from quadlearn.problem.design import Batch, Block, Design
 from quadlearn.problem.gradient import KRYLOV_DIMENSION, FullGradient, Gradient, KrylovGradient
 from quadlearn.problem.losses import Loss
 from quadlearn.problem.penalties import Penalty, Regulariser
+from quadlearn.problem.tempering import Tempering
 
 Coefficients = Spectral | Dense
 
@@ -36,6 +45,7 @@ class Problem:
     cutoff: float = 0.0
     """Residuals under this are zero in the dual point. Any dual point gives a true gap, and a
     sparse one gives it sooner."""
+    tempering: Tempering | None = None
 
     @property
     def gap_is_exact(self) -> bool:
@@ -45,8 +55,29 @@ class Problem:
     def smooth_loss(self, scores: Array, batch: Batch) -> tuple[float, Array]:
         """A block's share of what solvers minimise, and its residuals."""
         scores = scores + like(self.offset[:, None], scores)
+        weights = batch.weights
+        if self.tempering is not None:
+            temperatures = self.tempering.temperatures(batch)
+            scores /= temperatures
+            weights = weights * temperatures
         values, residuals = self.loss.evaluate(scores, batch.targets, batch.residuals)
-        return weighted_sum(values, batch.weights), residuals
+        return weighted_sum(values, weights), residuals
+
+    def curvature_weights(self, batch: Batch) -> Array:
+        """What the loss's second derivatives are multiplied by in those of `smooth_loss`."""
+        if self.tempering is None:
+            return batch.weights
+        return batch.weights / self.tempering.temperatures(batch)
+
+    @property
+    def smoothed(self) -> bool:
+        """Whether solvers see another loss than the true one."""
+        return not self.loss.smooth or self.tempering is not None
+
+    def sharpened(self) -> "Problem":
+        """The problem with less smoothing."""
+        tempering = self.tempering and self.tempering.cooled()
+        return replace(self, loss=self.loss.sharpened(), tempering=tempering)
 
     def objective(self, model: Coefficients, precision: Precision = "float64") -> float:
         """The true objective of a feasible model, from one pass."""
@@ -100,12 +131,12 @@ def inspect(
         shift = like(problem.offset[:, None], scores)
         values = [
             value
-            if loss.smooth and scale == 1
+            if not problem.smoothed and scale == 1
             else weighted_sum(loss.value(scale * scores + shift, batch.targets), batch.weights)
             for scale in scales
         ]
         values.append(
-            0.0 if loss.smooth else _smoothing_gap(loss, scores + shift, residuals, batch)
+            _smoothing_gap(loss, scores + shift, residuals, batch) if problem.smoothed else 0.0
         )
         adjoint = batch.rows.adjoint(residuals * batch.weights) if form_gradient else 0.0
         return residuals, (np.array(values), adjoint)

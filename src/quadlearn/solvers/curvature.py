@@ -40,7 +40,7 @@ def pass_cost(design: Design, directions: int) -> float:
 
 def row_curvature(problem: Problem, batch: Batch) -> Array:
     """The weighted curvature (K, m) at the residuals that the block holds."""
-    return problem.loss.curvature(batch.residuals, batch.targets) * batch.weights
+    return problem.loss.curvature(batch.residuals, batch.targets) * problem.curvature_weights(batch)
 
 
 def block_moments(design: Design, envelope: Rows, weights: Array) -> tuple[Array, Array]:
@@ -115,7 +115,7 @@ class PairFeatures:
     ) -> tuple[Array, ...]:
         """`feature_hessians` from a sample of the rows, by curvature and the size of `forms`."""
         design, loss, xp = problem.design, problem.loss, namespace(forms)
-        rows, weights, targets = batch.rows, batch.weights, batch.targets
+        rows, weights, targets = batch.rows, problem.curvature_weights(batch), batch.targets
         side = len(self.first)
         share = max(_hessian_rows(design, side), self.budget / side**2) / design.n_rows
         if share < 1:

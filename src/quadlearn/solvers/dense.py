@@ -182,14 +182,15 @@ class _Newton:
         def term(batch: Batch) -> tuple[Array, ...]:
             features = batch.rows.project(identity).cross_forms(first, second)
             _, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
-            curvature = problem.loss.curvature(residuals, batch.targets) * batch.weights
+            weights = problem.curvature_weights(batch)
+            curvature = problem.loss.curvature(residuals, batch.targets) * weights
             if not coupled:
                 sizes = namespace(features).sum(features * features, axis=0)
                 kept = thinned(curvature, share * features.shape[1], sizes)
                 return tuple(weighted_grams(features.T, kept))
             repeated = namespace(features).concat([features] * n_outputs)
             coupling = problem.loss.coupling(residuals, batch.targets)
-            return feature_hessians(repeated, own, curvature, coupling, batch.weights)
+            return feature_hessians(repeated, own, curvature, coupling, weights)
 
         hessians = design.reduce(term, precision)
         if coupled:

@@ -103,10 +103,11 @@ def solve(
         if precision == "float32" and rounding:
             precision, record.idle_rounds = "float64", 0
         too_smooth = inspection.smoothing_gap > 0.6 * (inspection.primal - inspection.dual)
+        if problem.tempering is not None:
+            too_smooth |= inspection.smoothing_gap > 0.2 * record.gain * inspection.primal
         problem = replace(
-            problem,
+            problem.sharpened() if too_smooth else problem,
             design=inspection.design,
-            loss=problem.loss.sharpened() if too_smooth else problem.loss,
             regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
         )
         step = algorithm.step(

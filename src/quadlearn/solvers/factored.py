@@ -12,8 +12,8 @@ from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Effort
 from quadlearn.solvers.subspace import Polish, newton_in_span, unknowns
 
-# Early runs are short, since the rank is still wrong.
-_FIRST_STEPS, _MORE_STEPS, _MOST_STEPS = 10, 5, 200
+# From a cold start the first runs are short, since the rank is still wrong.
+_COLD_STEPS, _WARM_STEPS, _MORE_STEPS, _MOST_STEPS = 10, 30, 5, 200
 # Above this gap the span is still moving, and polishing it is wasted, unless the fit is slow.
 _POLISH_GAP = 0.2
 _SLOW_ROUNDS = 8
@@ -22,7 +22,8 @@ _SLOW_ROUNDS = 8
 class Factored:
     """Its only state is the work of the passes since the last Newton step, which pays for more."""
 
-    def __init__(self, one_atom_a_round: bool = False) -> None:
+    def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
+        self.first_steps = _WARM_STEPS if warm else _COLD_STEPS
         self.one_atom_a_round = one_atom_a_round
         self.credit = 0.0
 
@@ -34,7 +35,7 @@ class Factored:
         if not len(model.values):
             return Step(model)
         reduction = max(0.05, min(0.3 * state.tol / max(state.gap, 1e-300), 0.5))
-        steps = min(_FIRST_STEPS + _MORE_STEPS * state.number, _MOST_STEPS)
+        steps = min(self.first_steps + _MORE_STEPS * state.number, _MOST_STEPS)
         model, descent = descend(problem, model, Effort(reduction, steps, precision))
         each_pass = pass_cost(design, len(model.values))
         self.credit += descent.evaluations * each_pass

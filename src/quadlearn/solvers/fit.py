@@ -27,7 +27,9 @@ def fit_convex(
     )
     if not len(start.values) and (first := _from_sample(problem, start, settings)) is not None:
         model, gradient = first, None
-    algorithm: Algorithm = Factored() if problem.regulariser.nuclear else Smooth()
+    algorithm: Algorithm = (
+        Factored(warm=bool(len(start.values))) if problem.regulariser.nuclear else Smooth()
+    )
     return solve(problem, algorithm, model, settings, gradient)
 
 
