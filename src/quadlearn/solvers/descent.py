@@ -12,7 +12,7 @@ from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import hessian_cost, pass_cost
 from quadlearn.solvers.gauss_newton import GaussNewton
-from quadlearn.solvers.kronecker import Kronecker
+from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 
 # The Gauss-Newton Hessian is used if it costs at most this many passes, for this many steps.
@@ -20,17 +20,21 @@ _HESSIAN_PASSES = 4
 _HESSIAN_STEPS = 4
 
 
-def descend(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
+def descend(
+    problem: Problem, model: Spectral, effort: Effort, builder: KroneckerBuilder
+) -> tuple[Spectral, Descent]:
     """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
 
     The blocks must hold the residuals of the model or of one near it, for the preconditioner.
     """
     design, precision = problem.design, effort.precision
-    passes = hessian_cost(design, model.vectors.size) / pass_cost(design, len(model.values))
-    if passes <= _HESSIAN_PASSES and not design.wide:
+    each_pass = pass_cost(design, len(model.values))
+    if hessian_cost(design, model.vectors.size) <= _HESSIAN_PASSES * each_pass and not design.wide:
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
-    return _descend(problem, model, Kronecker.build(problem, model, precision), effort)
+    moved, descent = _descend(problem, model, builder.build(problem, model, precision), effort)
+    builder.credit += descent.evaluations * each_pass
+    return moved, descent
 
 
 def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:

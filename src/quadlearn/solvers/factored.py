@@ -9,23 +9,28 @@ from quadlearn.solvers.atoms import revise_atoms
 from quadlearn.solvers.curvature import hessian_cost, pass_cost
 from quadlearn.solvers.descent import descend
 from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.kronecker import KroneckerBuilder
 from quadlearn.solvers.lbfgs import Effort
 from quadlearn.solvers.subspace import Polish, newton_in_span, unknowns
 
 # From a cold start the first runs are short, since the rank is still wrong.
-_COLD_STEPS, _WARM_STEPS, _MORE_STEPS, _MOST_STEPS = 10, 30, 5, 200
+_COLD_STEPS, _WARM_STEPS, _MOST_STEPS = 10, 30, 200
+# A fit to a gap this loose ends after a few rounds, so its runs lengthen less and polish sooner.
+_LOOSE_TOL = 3e-3
+_MORE_STEPS = {"tight": 5, "loose": 2}
 # Above this gap the span is still moving, and polishing it is wasted, unless the fit is slow.
-_POLISH_GAP = 0.2
+_POLISH_GAP = {"tight": 0.2, "loose": 0.7}
 _SLOW_ROUNDS = 8
 
 
 class Factored:
-    """Its only state is the work of the passes since the last Newton step, which pays for more."""
+    """`credit` is the work of the passes since the last Newton step, which pays for the next."""
 
     def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
         self.first_steps = _WARM_STEPS if warm else _COLD_STEPS
         self.one_atom_a_round = one_atom_a_round
         self.credit = 0.0
+        self.builder = KroneckerBuilder()
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Spectral)
@@ -35,8 +40,10 @@ class Factored:
         if not len(model.values):
             return Step(model)
         reduction = max(0.05, min(0.3 * state.tol / max(state.gap, 1e-300), 0.5))
-        steps = min(self.first_steps + _MORE_STEPS * state.number, _MOST_STEPS)
-        model, descent = descend(problem, model, Effort(reduction, steps, precision))
+        slow = state.number >= _SLOW_ROUNDS
+        pace = "loose" if state.tol > _LOOSE_TOL and not slow else "tight"
+        steps = min(self.first_steps + _MORE_STEPS[pace] * state.number, _MOST_STEPS)
+        model, descent = descend(problem, model, Effort(reduction, steps, precision), self.builder)
         each_pass = pass_cost(design, len(model.values))
         self.credit += descent.evaluations * each_pass
 
@@ -45,8 +52,9 @@ class Factored:
             # Residuals under this lower the dual value by at most about half of tol.
             cutoff = state.tol * primal / model.n_outputs / 2
             slack += state.tol * primal / 20
-        if state.gap > max(_POLISH_GAP, 10 * state.tol) and state.number < _SLOW_ROUNDS:
-            return Step(model, descent.stalled, cutoff)
+        if state.gap > _POLISH_GAP[pace] and not slow:
+            # The next look only steers, so it can leave out still more.
+            return Step(model, descent.stalled, 30 * cutoff)
         cost = hessian_cost(design, int(unknowns(model).sum()))
         if not 0 < cost <= self.credit:
             return Step(model, descent.stalled)

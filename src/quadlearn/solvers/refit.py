@@ -7,6 +7,7 @@ from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.descent import descend
+from quadlearn.solvers.kronecker import KroneckerBuilder
 from quadlearn.solvers.lbfgs import Effort
 
 _MOST_ROUNDS = 20
@@ -14,13 +15,13 @@ _MOST_ROUNDS = 20
 
 def refit(problem: Problem, model: Spectral, tol: float, precision: Precision) -> Spectral:
     """Descend to a local minimum, until a round lowers the objective by less than `tol` of it."""
-    previous = float("inf")
+    previous, builder = float("inf"), KroneckerBuilder()
     for number in range(_MOST_ROUNDS if len(model.values) else 0):
         problem, objective = _at(problem, model, precision)
         if abs(previous - objective) <= tol * objective:
             break
         previous = objective
-        model, _ = descend(problem, model, Effort(0.05, 20 + 5 * number, precision))
+        model, _ = descend(problem, model, Effort(0.05, 20 + 5 * number, precision), builder)
         problem = replace(problem, loss=problem.loss.sharpened())
     return model
 
