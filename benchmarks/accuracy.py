@@ -2,10 +2,11 @@
 
     python -m benchmarks.accuracy --data FOLDER [--sets spam dna] [--methods quadlearn lightgbm]
 
-Each table is split at random, by class, into 75% for training and 25% for testing: five times if
-it has under 1,000 rows, and otherwise once. Every method is tuned on the training rows alone. The
-peers use five folds, or the first of them where the training rows are over 10,000, and choose by
-accuracy. Results are saved after each method, and replace only the same table and method.
+Each table is split at random, by class, into 75% for training and 25% for testing: 20 times if it
+has under 1,000 rows, 3 times under 10,000, and otherwise once. Every method is tuned on the
+training rows alone. The peers use five folds, or the first of them where the training rows are over
+10,000, and choose by accuracy. Results are saved after each method, and replace only the same table
+and method.
 """
 
 import argparse
@@ -29,7 +30,6 @@ from benchmarks.data import BUNDLED, TARGETS, add_data_options, load_table
 from benchmarks.results_table import write_table
 from quadlearn import QuadraticClassifierCV
 
-SMALL_ROWS, SMALL_SPLITS = 1000, 5
 ONE_FOLD_ROWS = 10_000
 SVM_COSTS = [0.1, 1, 10, 100]
 
@@ -115,7 +115,7 @@ METHODS = {
 
 
 def measure(name: str, method: str, X: np.ndarray, y: np.ndarray, seed: int) -> dict:
-    count = SMALL_SPLITS if len(y) < SMALL_ROWS else 1
+    count = 20 if len(y) < 1000 else 3 if len(y) < 10_000 else 1
     accuracies, seconds = [], []
     for train, test in StratifiedShuffleSplit(count, test_size=0.25, random_state=seed).split(X, y):
         folds = StratifiedKFold(5, shuffle=True, random_state=seed).split(X[train], y[train])

@@ -15,7 +15,7 @@ from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_samples, check_weights, fit_inputs
 from quadlearn.estimators.parameters import check_number
-from quadlearn.estimators.search.candidates import Choices
+from quadlearn.estimators.search.candidates import Candidate, Choices
 from quadlearn.estimators.search.folds import Fold, Sample, make_folds
 from quadlearn.estimators.search.judges import Judge, RowErrors
 from quadlearn.estimators.search.results import results_table
@@ -78,17 +78,20 @@ class QuadraticSearch(FittedModel):
         judge = Judge(errors, scorer, weighted=bool(np.ptp(sample.weights[used])))
         study = Study(template, choices, sample, folds, judge, deadline, self.verbose)
         findings = search(study, families, self.n_jobs)
-        best = self._fit_winner(study, findings, X)
+        winner = findings.winner(cautious=scorer is None)
+        best = self._fit_winner(study, findings, winner, X)
         self.__dict__.pop("certificate_", None)
         self.best_estimator_, self.n_splits_ = best, len(folds)
         self.cv_results_ = results_table(findings, len(folds))
-        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_index_ = list(findings.marks).index(winner)
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         return self
 
-    def _fit_winner(self, study: Study, findings: Findings, X: Any) -> QuadraticEstimator:
-        winner, sample = findings.ranking()[0], study.sample
+    def _fit_winner(
+        self, study: Study, findings: Findings, winner: Candidate, X: Any
+    ) -> QuadraticEstimator:
+        sample = study.sample
         if math.isnan(findings.mean(winner).score):
             warnings.warn(
                 f"scoring={self.scoring!r} is undefined on every fold, as when a class is too "

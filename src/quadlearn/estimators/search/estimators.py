@@ -27,6 +27,9 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
     on any folds that remain, and the winner is fitted to `tol` on all rows. Preprocessing is
     learned inside each fold. To pin a choice, give one value for it.
 
+    Under the default `scoring`, another quadratic model must lead the Frobenius fit to standardised
+    rows by a standard error over three or more folds to win, since a smaller lead is mostly luck.
+
     Parameters
     ----------
     penalties : "auto", or one or more of {"nuclear", "frobenius", "linear"}, default="auto"

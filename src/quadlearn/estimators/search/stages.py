@@ -112,7 +112,9 @@ def _finalists(findings: Findings) -> list[Candidate]:
         penalty = candidate.family.penalty
         if (penalty, True) not in kinds:  # A refit that is behind its convex fit is out.
             kinds.setdefault((penalty, candidate.rank is None), candidate)
-    return list(dict.fromkeys([*kinds.values(), *near]))[:_FINALISTS]
+    finalists = list(dict.fromkeys([*kinds.values(), *near]))[:_FINALISTS]
+    plain = findings.plain_leader()
+    return [*finalists, plain] if plain and plain in near and plain not in finalists else finalists
 
 
 def _confirm(trials: Trials, candidates: list[Candidate]) -> None:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 
+import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 
@@ -29,6 +30,7 @@ _GAP_PER_GAIN = 0.2
 _LEAST_GAP = 1e-3
 _MOST_ROUNDS = 15
 _NEARLY_EMPTY = 0.1
+_FOLDS_FOR_AN_ERROR = 3
 # With more folds than this, as when leaving one row out, their prepared rows are not kept.
 _MOST_KEPT_FOLDS = 20
 
@@ -71,6 +73,25 @@ class Findings:
     def leaders(self) -> dict[str, Candidate]:
         """The best candidate of each penalty."""
         return {candidate.family.penalty: candidate for candidate in self.ranking()[::-1]}
+
+    def plain_leader(self) -> Candidate | None:
+        """The best Frobenius fit to standardised rows, which is the quadratic-kernel machine."""
+        plain = Family("frobenius", 0.0)
+        return next((c for c in self.ranking() if c.family == plain and c.rank is None), None)
+
+    def winner(self, cautious: bool) -> Candidate:
+        """The best candidate or, if `cautious`, the plain leader within a standard error of it.
+
+        Among many candidates, a lead that small is mostly luck.
+        """
+        best, plain = self.ranking()[0], self.plain_leader()
+        if not cautious or plain is None or best.family.penalty == "linear":
+            return best
+        ahead, behind = self.marks[best], self.marks[plain]
+        if len(ahead) < _FOLDS_FOR_AN_ERROR or ahead.keys() != behind.keys():
+            return best
+        leads = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
+        return plain if leads.mean() < leads.std(ddof=1) / math.sqrt(len(leads)) else best
 
     def absorb(self, other: "Findings") -> None:
         for candidate, marks in other.marks.items():
