@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -85,37 +86,35 @@ def against_cvxpy(options: argparse.Namespace) -> Iterator[dict]:
     yield row("1,000 x 30, gap 1e-4", "CVXPY", ours, runs[solver][0], note)
 
 
-def polynomial_logistic(X: np.ndarray, y: np.ndarray, alpha: float, steps: int) -> float:
-    """The Frobenius objective after this many steps of scikit-learn's L-BFGS.
-
-    Products off the diagonal are scaled so that the weights' norm is the matrix's. Its intercept
-    is free where ours is fixed, which can only lower its objective.
-    """
+def polynomial_logistic(X: np.ndarray, y: np.ndarray, alpha: float, steps: int) -> tuple:
+    """scikit-learn's L-BFGS on explicit products, scaled so that the norm is the matrix's."""
     expand = PolynomialFeatures(2)
     features = expand.fit_transform(X)
     features *= np.where(expand.powers_.max(axis=1) == 1, 2**0.5, 1)
-    model = LogisticRegression(C=1 / (alpha * len(X)), tol=0, max_iter=steps)
+    model = LogisticRegression(C=1 / (alpha * len(X)), fit_intercept=False, tol=0, max_iter=steps)
     with warnings.catch_warnings(action="ignore"):
-        model.fit(features, y)
-    logs = model.predict_log_proba(features)[np.arange(len(y)), y]
-    return -logs.mean() + alpha * (model.coef_**2).sum() / 2
+        return model.fit(features, y), features
 
 
 def against_polynomial_features(options: argparse.Namespace) -> Iterator[dict]:
+    """The same objective at scikit-learn's default `C=1`: the constant is a penalised column."""
     for name in ("letter", "shuttle"):
         X, y = standard_table(name, options)
-        fit = partial(QuadraticClassifier("frobenius", preprocess=None).fit, X, y)
-        (ours, model), (_, our_memory, _) = timed(fit), traced(fit)
-        # The peer gets the fewest steps, to within a half, that come as near the optimum.
+        alpha, Z = 1 / len(X), np.c_[X, np.ones(len(X))]
+        model = QuadraticClassifier("frobenius", alpha=alpha, homogeneous=True, preprocess=None)
+        ours, our_memory = timed(partial(model.fit, Z, y))[0], traced(partial(model.fit, Z, y))[1]
+        # The peer gets the fewest steps, to within a half, that bring it to the same tolerance.
         for power in range(16):
-            peer = partial(polynomial_logistic, X, y, model.alpha_, int(10 * 1.5**power))
-            theirs, objective = timed(peer, budget=0)
-            if (near := objective <= model.objective_ * (1 + 1e-4)) or theirs > 10 * ours:
+            peer = partial(polynomial_logistic, X, y, alpha, int(50 * 1.5**power))
+            theirs, (fitted, features) = timed(peer, budget=0)
+            logs = log_softmax(fitted.decision_function(features), axis=1)[np.arange(len(y)), y]
+            excess = (alpha * (fitted.coef_**2).sum() / 2 - logs.mean()) / model.objective_ - 1
+            if excess <= 1e-4 or theirs > 4 * ours:
                 break
-        their_memory = traced(partial(polynomial_logistic, X, y, model.alpha_, 10))[1]
+        their_memory = traced(partial(polynomial_logistic, X, y, alpha, 10))[1]
         note = f"{our_memory:.0f} MB against {their_memory:.0f} MB"
-        if not near:
-            note += f"; the peer was stopped {objective / model.objective_ - 1:.1%} above us"
+        if excess > 1e-4:
+            note += f"; the peer was stopped with an objective {excess:.2%} above ours"
         yield row(
             f"{name}, Frobenius", "PolynomialFeatures + LogisticRegression", ours, theirs, note
         )

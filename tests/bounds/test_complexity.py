@@ -106,7 +106,9 @@ def test_tropps_bound_is_the_stated_formula(degree, sizes):
 
 def test_monte_carlo_signs_are_independent_across_blocks():
     n = 50_000
-    result = rademacher_complexity(np.ones((n, 1)), method="monte_carlo", random_state=0)
+    result = rademacher_complexity(
+        np.ones((n, 1)), method="monte_carlo", n_draws=400, random_state=0
+    )
     assert result.value == pytest.approx(math.sqrt(2 / (math.pi * n)), rel=0.15)
 
 

@@ -119,7 +119,7 @@ class QuadraticEstimator(FittedModel):
         else:
             regulariser = Penalty(self.alpha / alpha_unit, nuclear)
         problem = Problem(task.design, task.targets.loss, regulariser, task.targets.offset)
-        if nuclear and self.loss == "logistic":
+        if self.loss == "logistic":
             tempering = Tempering.if_needed(task.sample_size, task.largest_size)
             problem = replace(problem, tempering=tempering)
         if not task.alpha_max or (nuclear and regulariser.alpha >= task.alpha_max):

@@ -71,6 +71,12 @@ def take_rows(array: Array, index: Integers) -> Array:
     return namespace(array).take(array, beside(index, array), axis=0)
 
 
+def transposed(matrix: Array) -> Array:
+    """A transposed copy that is laid out by rows, as elementwise work on it needs."""
+    xp = namespace(matrix)
+    return xp.reshape(xp.reshape(matrix.T, (-1,)), matrix.shape[::-1])
+
+
 def clip(array: Array, low: float, high: float) -> Array:
     """The array limited to [low, high]."""
     return namespace(array).clip(array, low, high)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, like, namespace, take_rows, to_host
+from quadlearn.linalg.arrays import Array, Floats, like, namespace, take_rows, to_host, transposed
+from quadlearn.linalg.tensor import pair_products, triangle, unpack
 
 # Below this many columns, one fused product beats gathering rows for a symmetric update.
 _FUSED_COLUMNS = 24
@@ -12,10 +13,10 @@ def weighted_grams(Z: Array, weights: Array) -> Floats:
     """One Gram matrix of the rows `Z` (m, p) for each row of `weights` (K, m), on the host."""
     xp = namespace(Z)
     n_rows, p = Z.shape
+    if p <= _FUSED_COLUMNS and 2 * weights.shape[0] >= p:
+        return unpack(to_host(weights @ pair_products(Z).T) * triangle(p)[2], p)
     if p <= _FUSED_COLUMNS:
-        # Flattening copies the transpose, and so lays the products out as the next line needs.
-        columns = xp.reshape(xp.reshape(Z.T, (-1,)), (p, n_rows))
-        scaled = xp.reshape(weights[:, None, :] * columns, (-1, n_rows))
+        scaled = xp.reshape(weights[:, None, :] * transposed(Z), (-1, n_rows))
         return np.reshape(to_host(scaled @ Z), (-1, p, p))
     host_weights = to_host(weights)
     grams = np.zeros((len(host_weights), p, p), host_weights.dtype)
@@ -38,7 +39,7 @@ def thinned(weights: Array, keep: float, sizes: Array | None = None) -> Array:
     if keep >= weights.shape[1]:
         return weights
     host = to_host(weights)
-    importance = np.abs(host) if sizes is None else np.abs(host) * np.sqrt(to_host(sizes))
+    importance = np.abs(host) if sizes is None else np.abs(host) * to_host(sizes)
     total = importance.sum(axis=1, keepdims=True, dtype=np.float64) + 1e-300
     chances = np.minimum(importance * (keep / total), 1)
     chosen = np.diff(np.floor(np.cumsum(chances, axis=1) + 0.5), prepend=0) > 0

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Integers, like, take_rows
+from quadlearn.linalg.arrays import Array, Floats, Integers, is_foreign, like, namespace, transposed
 
 
 def power_size(dimension: int, order: int) -> int:
@@ -20,12 +20,22 @@ def triangle(dimension: int) -> tuple[Integers, Integers, Floats]:
     return first, second, np.where(first == second, 1.0, np.sqrt(2.0))
 
 
+def pair_products(Z: Array) -> Array:
+    """The products `z_i z_j`, `i <= j`, of each row, of shape (pairs, m)."""
+    columns = transposed(Z)
+    p, n_rows = columns.shape
+    if is_foreign(Z):
+        return namespace(Z).concat([columns[i, :] * columns[i:, :] for i in range(p)])
+    products, start = np.empty((power_size(p, 2), n_rows), Z.dtype), 0
+    for i in range(p):
+        np.multiply(columns[i], columns[i:], out=products[start : (start := start + p - i)])
+    return products
+
+
 def symmetric_square(Z: Array) -> Array:
-    """The products `z_i z_j`, `i <= j`, of each row, scaled to have norm `||z||^2`."""
-    first, second, factors = triangle(Z.shape[1])
-    products = take_rows(Z.T, first)
-    products *= take_rows(Z.T, second)
-    products *= like(factors[:, None], Z)
+    """Those products as rows, scaled to have norm `||z||^2`."""
+    products = pair_products(Z)
+    products *= like(triangle(Z.shape[1])[2][:, None], Z)
     return products.T
 
 

@@ -22,13 +22,15 @@ def revise_atoms(
 ) -> Spectral:
     """A model no worse, without the directions that a Newton step would empty, and with new ones.
 
-    A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. The
-    rank of an output at most doubles. With `one`, only the strongest of all is added.
+    A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. Past
+    the first few, the rank of an output at most doubles. With `one`, only the strongest of all is added.
     """
     regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])
     room = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
-    counts = np.maximum(model.ranks, _LEAST_GROWTH).clip(max=max(room, 0 if rank else 1))
+    counts = np.maximum(model.ranks, _LEAST_GROWTH * (1 + (model.n_outputs == 1))).clip(
+        max=max(room, 0 if rank else 1)
+    )
     wanted = gradient.outside(model, alpha).strongest(counts)
     if one:
         wanted = wanted.select(np.argsort(-np.abs(wanted.values), kind="stable")[:1])

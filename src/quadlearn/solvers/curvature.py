@@ -43,6 +43,11 @@ def row_curvature(problem: Problem, batch: Batch) -> Array:
     return problem.loss.curvature(batch.residuals, batch.targets) * problem.curvature_weights(batch)
 
 
+def output_sizes(model: Spectral, forms: Array) -> Array:
+    """The squared length (K, m) of each row's projection on each output's directions."""
+    return like(model.spread(np.ones(len(model.values))), forms) @ namespace(forms).abs(forms)
+
+
 def block_moments(design: Design, envelope: Rows, weights: Array) -> tuple[Array, Array]:
     """A block's share of the totals (K,) of `weights`, and of the second moments under them.
 
@@ -111,15 +116,14 @@ class PairFeatures:
     """Work that may go on more rows than `hessian_cost` counts."""
 
     def hessians(
-        self, problem: Problem, batch: Batch, residuals: Array, forms: Array, model: Spectral
+        self, problem: Problem, batch: Batch, residuals: Array, sizes: Array
     ) -> tuple[Array, ...]:
-        """`feature_hessians` from a sample of the rows, by curvature and the size of `forms`."""
-        design, loss, xp = problem.design, problem.loss, namespace(forms)
+        """`feature_hessians` from a sample of the rows, by their curvature and `sizes` (K, m)."""
+        design, loss, xp = problem.design, problem.loss, namespace(residuals)
         rows, weights, targets = batch.rows, problem.curvature_weights(batch), batch.targets
         side = len(self.first)
         share = max(_hessian_rows(design, side), self.budget / side**2) / design.n_rows
         if share < 1:
-            sizes = like(model.spread(np.ones(len(model.values))), forms) @ xp.abs(forms)
             bends = to_host(xp.sum(loss.curvature(residuals, targets) * sizes, axis=0) * weights)
             kept = thinned(bends[None, :], share * len(bends))[0]
             index = np.flatnonzero(kept)

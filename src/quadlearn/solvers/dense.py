@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, namespace
+from quadlearn.linalg.arrays import Array, Floats, Precision, cast
 from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import pack, triangle, unpack
 from quadlearn.problem.coefficients import Dense
@@ -17,8 +17,9 @@ from quadlearn.problem.losses import Softmax
 from quadlearn.solvers.curvature import (
     MOST_UNKNOWNS,
     RIDGE,
+    PairFeatures,
     block_moments,
-    feature_hessians,
+    hessian_cost,
     joint_hessian,
     mean_moments,
     pass_cost,
@@ -39,6 +40,9 @@ class _Coordinates(Protocol):
     def from_coefficients(self, gradient: Floats) -> Floats: ...
 
 
+_LEAST_RUN = 16
+
+
 class Smooth:
     """Uses the most exact Hessian that the passes made so far have paid for."""
 
@@ -55,7 +59,7 @@ class Smooth:
         for _ in range(steps):
             coordinates, cost = self._coordinates(problem, model, precision)
             # A cheap Hessian is renewed often: with outliers, curvature changes at every step.
-            run = steps if cost is None else min(steps, 3 + int(cost / each_pass))
+            run = steps if cost is None else min(steps, _LEAST_RUN + int(cost / each_pass))
             model, descent = _descend(
                 problem, model, coordinates, Effort(reduction, run, precision)
             )
@@ -74,7 +78,7 @@ class Smooth:
         joint, separate = n_outputs * each, _sample_size(each, design.n_rows)
         options = [(False, each, n_outputs * each**2 * (separate + 3 * each))]
         if isinstance(problem.loss, Softmax):
-            options.insert(0, (True, joint, joint**2 * (design.n_rows + 3 * joint)))
+            options.insert(0, (True, joint, hessian_cost(design, joint)))
         for coupled, size, cost in options:
             if size <= MOST_UNKNOWNS and cost <= self.credit and not design.wide:
                 self.credit -= cost / 2
@@ -178,19 +182,18 @@ class _Newton:
         )
         share = _sample_size(each, design.n_rows) / design.n_rows
         own = [slice(k * each, (k + 1) * each) for k in range(n_outputs)]
+        joint = PairFeatures(identity, np.tile(first, n_outputs), np.tile(second, n_outputs), own)
 
         def term(batch: Batch) -> tuple[Array, ...]:
-            features = batch.rows.project(identity).cross_forms(first, second)
             _, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
-            weights = problem.curvature_weights(batch)
-            curvature = problem.loss.curvature(residuals, batch.targets) * weights
-            if not coupled:
-                sizes = namespace(features).sum(features * features, axis=0)
-                kept = thinned(curvature, share * features.shape[1], sizes)
-                return tuple(weighted_grams(features.T, kept))
-            repeated = namespace(features).concat([features] * n_outputs)
-            coupling = problem.loss.coupling(residuals, batch.targets)
-            return feature_hessians(repeated, own, curvature, coupling, weights)
+            sizes = cast(batch.samples.sizes, precision)
+            if coupled:
+                return joint.hessians(problem, batch, residuals, sizes)
+            features = batch.rows.project(identity).cross_forms(first, second)
+            curvature = problem.loss.curvature(residuals, batch.targets)
+            curvature *= problem.curvature_weights(batch)
+            kept = thinned(curvature, share * features.shape[1], sizes)
+            return tuple(weighted_grams(features.T, kept))
 
         hessians = design.reduce(term, precision)
         if coupled:

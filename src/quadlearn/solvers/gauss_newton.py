@@ -13,7 +13,7 @@ from quadlearn.linalg.arrays import Array, Floats, Precision, like
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian
+from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian, output_sizes
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class GaussNewton:
         def term(batch: Batch) -> tuple[Array, ...]:
             forms = batch.rows.project(model.vectors).forms()
             _, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
-            return features.hessians(problem, batch, residuals, forms, model)
+            return features.hessians(problem, batch, residuals, output_sizes(model, forms))
 
         hessian = joint_hessian(problem.design.reduce(term, precision), model.n_outputs)
         slopes = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]

@@ -8,12 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows
+from quadlearn.linalg.arrays import Array, Floats, Precision, namespace, take_rows
 from quadlearn.linalg.threads import side_by_side
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import block_moments, mean_moments, pass_cost, row_curvature
+from quadlearn.solvers.curvature import (
+    block_moments,
+    mean_moments,
+    output_sizes,
+    pass_cost,
+    row_curvature,
+)
 
 # Diagonalising a p x p matrix takes as long as this many times p^3 operations of a product.
 _EIGENVECTOR_COST = 30
@@ -56,7 +62,6 @@ class KroneckerBuilder:
     def build(self, problem: Problem, model: Spectral, precision: Precision) -> Kronecker:
         design = problem.design
         signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
-        members = model.spread(np.ones(len(signed)))
         cost = _EIGENVECTOR_COST * design.n_outputs * design.space.dimension**3
         renew = design.wide or design.n_outputs == 1 or cost < pass_cost(design, len(signed))
         if not renew and self.credit > cost * (1 if self._own is None else 8):
@@ -70,7 +75,7 @@ class KroneckerBuilder:
             if reuse is not None:
                 return images, ()
             # Rows with long projections bend the objective most, which `L` would not show.
-            weights = curvature * xp.sqrt(xp.abs(like(members, curvature) @ projection.forms()))
+            weights = curvature * xp.sqrt(output_sizes(model, projection.forms()))
             weights = weights if renew else xp.sum(weights, axis=0, keepdims=True)
             return images, block_moments(design, envelope, weights)
 

@@ -25,7 +25,7 @@ from quadlearn.linalg.tensor import triangle
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.design import Batch
 from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian
+from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian, output_sizes
 
 _BACKTRACKS = 8
 _CHORD_STEPS = 4
@@ -149,7 +149,7 @@ def _evaluate(
         weights = take_rows(problem.dual_point(residuals, batch) * batch.weights, model.outputs)
         hessians: tuple[Array, ...] = ()
         if with_hessian:
-            hessians = features.hessians(problem, batch, residuals, forms, model)
+            hessians = features.hessians(problem, batch, residuals, output_sizes(model, forms))
         return value, projection.adjoint_times(weights), hessians
 
     value, images, hessians = problem.design.reduce(term, precision)

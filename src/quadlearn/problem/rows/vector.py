@@ -15,8 +15,10 @@ from quadlearn.linalg.arrays import (
     like,
     namespace,
     take_rows,
+    transposed,
 )
 from quadlearn.linalg.gram import weighted_grams
+from quadlearn.linalg.tensor import pack, pair_products, triangle
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,10 @@ class VectorRows:
     def scores(self, coefficients: Floats) -> Array:
         xp = namespace(self.Z)
         n_outputs, p, _ = coefficients.shape
+        if 2 * n_outputs >= p:  # The products of pairs are then fewer than the images below.
+            return like(pack(coefficients) * triangle(p)[2], self.Z) @ pair_products(self.Z)
         images = xp.reshape(self.project(coefficients.reshape(-1, p)).inner, (n_outputs, p, -1))
-        images *= self.Z.T
+        images *= transposed(self.Z)
         return xp.sum(images, axis=1)
 
     def adjoint(self, weights: Array) -> Floats:
