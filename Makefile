@@ -3,14 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
 EXTRAS := onnx,dask
+PYTEST := pytest -q -n auto --maxprocesses 4 --dist worksteal
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.13
 
-.PHONY: demo test lint docs bench-env lock
+.PHONY: demo test lint docs check-install test-oldest test-newest bench-env lock
 
 demo: .venv/.runtime
 	$(BIN)/quadlearn demo
 
 test: .venv/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/$(PYTEST)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -20,6 +23,21 @@ lint: .venv/.lint
 
 docs: .venv/.docs
 	$(BIN)/zensical build --clean --strict
+
+check-install: $(BIN)/uv
+	.ci/check-install $(abspath $(BIN))
+
+# These two ignore the lock file. The first takes the floors that pyproject.toml declares.
+test-oldest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct \
+		--editable ".[$(EXTRAS)]" --group test
+	.venv-oldest/bin/$(PYTEST)
+
+test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv-newest
+	$(BIN)/uv pip install --quiet --python .venv-newest --editable ".[$(EXTRAS)]" --group test
+	.venv-newest/bin/$(PYTEST)
 
 bench-env: .venv/.test .venv/.bench
 

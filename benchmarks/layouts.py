@@ -87,16 +87,18 @@ def matrices(options: argparse.Namespace) -> Iterator[dict]:
     from pyriemann.tangentspace import TangentSpace
 
     tangent = make_pipeline(TangentSpace(), LogisticRegression(max_iter=1000))
+    frobenius = MatrixClassifier("frobenius", tol=1e-2)
     csp = make_pipeline(CSP(), LinearDiscriminantAnalysis())
     images, labels = (part[:8000] for part in load_fashion(options.fashion))
     patches = train_test_split(patch_covariances(images), labels, train_size=5000, random_state=0)
     for task, splits, shares in (
         ("simulated trials", [simulated_trials(seed) for seed in range(5)], [0.5, 0.25, 0.1, 0.03]),
-        ("Fashion-MNIST patches", [patches], [3e-3, 1e-3, 3e-4]),
+        ("Fashion-MNIST patches", [patches], [1e-2, 3e-3]),
     ):
         ours = [tuned_alpha(MatrixClassifier(tol=1e-2), s[0], s[2], shares) for s in splits]
         for method, models in {
-            "MatrixClassifier": ours,
+            "nuclear": ours,
+            "Frobenius": [tuned(frobenius, alpha=[10, 1, 0.1, 1e-2, 1e-3, 1e-4])] * len(ours),
             "tangent space": [tuned(tangent, logisticregression__C=[0.01, 0.1, 1, 10])] * len(ours),
             "CSP + LDA": [tuned(csp, csp__nfilter=[2, 4, 8, 24])] * len(ours),
         }.items():

@@ -32,9 +32,55 @@ _HOMES = {
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
 
-__all__ = sorted(_HOMES)
+__all__ = [
+    "Certificate",
+    "Diagnosis",
+    "MatrixClassifier",
+    "QuadraticBoostingClassifier",
+    "QuadraticClassifier",
+    "QuadraticClassifierCV",
+    "QuadraticRegressor",
+    "QuadraticRegressorCV",
+    "TableEncoder",
+    "TableModel",
+    "Whitener",
+    "certify",
+    "certify_fitted",
+    "diagnose",
+    "fit_out_of_core",
+    "intrinsic_dimension",
+    "load",
+    "maximized_gap",
+    "rademacher_complexity",
+    "regularization_path",
+    "save",
+    "to_onnx",
+]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from quadlearn import bounds as bounds
+    from quadlearn import datasets as datasets
+    from quadlearn import plot as plot
+    from quadlearn.bounds.certificate import Certificate
+    from quadlearn.bounds.complexity import rademacher_complexity
+    from quadlearn.bounds.diagnosis import Diagnosis
+    from quadlearn.bounds.dimension import intrinsic_dimension
+    from quadlearn.estimators.boosting import QuadraticBoostingClassifier
+    from quadlearn.estimators.classifier import QuadraticClassifier
+    from quadlearn.estimators.matrix import MatrixClassifier
+    from quadlearn.estimators.path import regularization_path
+    from quadlearn.estimators.regressor import QuadraticRegressor
+    from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+    from quadlearn.estimators.table.encoder import TableEncoder
+    from quadlearn.estimators.table.model import TableModel
+    from quadlearn.estimators.whitener import Whitener
+    from quadlearn.io.model_file import load, save
+    from quadlearn.io.onnx_export import to_onnx
+    from quadlearn.workflows.certify import certify, certify_fitted
+    from quadlearn.workflows.diagnose import diagnose
+    from quadlearn.workflows.fit.streamed import fit_out_of_core
+    from quadlearn.workflows.maximized_gap import maximized_gap
+else:
 
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, cholesky, solve_triangular
 
 from quadlearn.linalg.arrays import (
     Array,
@@ -93,6 +93,26 @@ def joint_hessian(hessians: Sequence[Floats], n_outputs: int) -> Floats:
     return joint
 
 
+def ridged_cholesky(
+    hessian: Floats, scales: Floats, penalty: float, precision: Precision
+) -> Floats:
+    """The upper factor of `diag(scales) hessian diag(scales) + penalty I`. Overwrites `hessian`."""
+    hessian *= np.outer(scales, scales)
+    diagonal = np.diag_indices_from(hessian)
+    hessian[diagonal] = hessian[diagonal] * (1 + RIDGE[precision]) + penalty
+    factor: Floats = cholesky(hessian, check_finite=False)
+    return factor
+
+
+def solve_blocks(factors: Sequence[Floats], vector: Floats, transpose: str) -> Floats:
+    """Divide by the block-diagonal matrix of these upper factors ("N"), or its transpose ("T")."""
+    parts = np.split(vector.ravel(), np.cumsum([len(factor) for factor in factors])[:-1])
+    pairs = zip(factors, parts, strict=True)
+    return np.concatenate(
+        [solve_triangular(*pair, transpose, check_finite=False) for pair in pairs]
+    )
+
+
 def hessian_cost(design: Design, side: int) -> float:
     """The cost of forming and factoring a Hessian of `PairFeatures`, in `pass_cost`'s units."""
     if side > MOST_UNKNOWNS:
@@ -114,6 +134,8 @@ class PairFeatures:
     own: Sequence[slice]
     budget: float = 0.0
     """Work that may go on more rows than `hessian_cost` counts."""
+    coupled: bool = True
+    """False leaves out the terms between outputs."""
 
     def hessians(
         self, problem: Problem, batch: Batch, residuals: Array, sizes: Array
@@ -134,6 +156,6 @@ class PairFeatures:
             rows.project(self.vectors).cross_forms(self.first, self.second),
             self.own,
             loss.curvature(residuals, targets) * weights,
-            loss.coupling(residuals, targets),
+            loss.coupling(residuals, targets) if self.coupled else None,
             weights,
         )

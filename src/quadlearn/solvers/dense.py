@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.linalg import LinAlgError
 
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast
 from quadlearn.linalg.gram import thinned, weighted_grams
@@ -16,14 +16,15 @@ from quadlearn.problem.gap import Coefficients, Problem
 from quadlearn.problem.losses import Softmax
 from quadlearn.solvers.curvature import (
     MOST_UNKNOWNS,
-    RIDGE,
     PairFeatures,
     block_moments,
     hessian_cost,
     joint_hessian,
     mean_moments,
     pass_cost,
+    ridged_cholesky,
     row_curvature,
+    solve_blocks,
 )
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
@@ -199,13 +200,8 @@ class _Newton:
         if coupled:
             hessians = (joint_hessian(hessians, n_outputs),)
             lengths = np.tile(lengths, n_outputs)
-        factors = []
-        for hessian in hessians:
-            hessian *= np.outer(lengths, lengths)
-            diagonal = np.diag_indices_from(hessian)
-            hessian[diagonal] *= 1 + RIDGE[precision]
-            hessian[diagonal] += problem.regulariser.alpha / space.frobenius_scale**2
-            factors.append(cholesky(hessian, check_finite=False))
+        penalty = problem.regulariser.alpha / space.frobenius_scale**2
+        factors = [ridged_cholesky(hessian, lengths, penalty, precision) for hessian in hessians]
         return cls(factors, space, n_outputs)
 
     @property
@@ -213,17 +209,8 @@ class _Newton:
         return self.n_outputs * self.space.n_entries
 
     def to_coefficients(self, point: Floats) -> Floats:
-        entries = self._solve(point, "N").reshape(self.n_outputs, -1)
+        entries = solve_blocks(self.factors, point, "N").reshape(self.n_outputs, -1)
         return entries if self.space.linear else unpack(entries, self.space.dimension)
 
     def from_coefficients(self, gradient: Floats) -> Floats:
-        return self._solve(gradient if self.space.linear else pack(gradient), "T")
-
-    def _solve(self, vector: Floats, transpose: str) -> Floats:
-        parts = zip(self.factors, vector.reshape(len(self.factors), -1), strict=True)
-        return np.concatenate(
-            [
-                solve_triangular(factor, part, transpose, check_finite=False)
-                for factor, part in parts
-            ]
-        )
+        return solve_blocks(self.factors, gradient if self.space.linear else pack(gradient), "T")

@@ -8,7 +8,7 @@ from scipy.linalg import LinAlgError
 
 from quadlearn.linalg.arrays import Array, Floats, like, take_rows
 from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.problem.design import Batch, Design
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import hessian_cost, pass_cost
 from quadlearn.solvers.gauss_newton import GaussNewton
@@ -18,6 +18,7 @@ from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 # The Gauss-Newton Hessian is used if it costs at most this many passes, for this many steps.
 _HESSIAN_PASSES = 4
 _HESSIAN_STEPS = 4
+_LONG_RUN = 15
 
 
 def descend(
@@ -32,16 +33,27 @@ def descend(
     if hessian_cost(design, model.vectors.size) <= _HESSIAN_PASSES * each_pass and not design.wide:
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
+    if effort.steps > _LONG_RUN and _own_hessians_pay(design, model, effort.steps * each_pass):
+        with suppress(LinAlgError):
+            coordinates = GaussNewton.build(problem, model, precision, coupled=False)
+            return _descend(problem, model, coordinates, effort)
     moved, descent = _descend(problem, model, builder.build(problem, model, precision), effort)
     builder.credit += descent.evaluations * each_pass
     return moved, descent
+
+
+def _own_hessians_pay(design: Design, model: Spectral, run_cost: float) -> bool:
+    """Matrix samples vary little about their mean, which the Kronecker model does not know."""
+    p = design.space.dimension
+    cost = sum(hessian_cost(design, int(rank) * p) for rank in model.ranks)
+    return design.row_numbers >= p**2 and cost <= run_cost / 2
 
 
 def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
     """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
     evaluations, short = 0, replace(effort, steps=_HESSIAN_STEPS)
     for _ in range(-(-effort.steps // (_HESSIAN_STEPS + 2))):
-        coordinates = GaussNewton.build(problem, model, effort.precision)
+        coordinates = GaussNewton.build(problem, model, effort.precision, coupled=True)
         model, descent = _descend(problem, model, coordinates, short)
         evaluations += descent.evaluations
         if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):

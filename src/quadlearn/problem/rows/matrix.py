@@ -19,20 +19,18 @@ from quadlearn.linalg.arrays import (
 
 @dataclass(frozen=True)
 class _MatrixProjection:
-    vectors: Array  # (r, p)
-    images: Array  # (r, m, p): C_i u_j
+    rows: "MatrixRows"
+    vectors: Floats  # (r, p)
 
     def forms(self) -> Array:
-        return (self.images @ self.vectors[:, :, None])[:, :, 0]
+        return self.rows.scores(self.vectors[:, :, None] * self.vectors[:, None, :])
 
     def adjoint_times(self, weights: Array) -> Array:
-        return (weights[:, None, :] @ self.images)[:, 0, :]
+        images = self.rows.adjoint(weights) @ self.vectors[:, :, None]
+        return like(images[:, :, 0], weights)
 
     def cross_forms(self, first: Integers, second: Integers) -> Array:
-        rank, n_samples, _ = self.images.shape
-        every_pair = self.vectors @ self.images.mT
-        flat = namespace(every_pair).reshape(every_pair, (rank * rank, n_samples))
-        return take_rows(flat, first * rank + second)
+        return self.rows.scores(self.vectors[first, :, None] * self.vectors[second, None, :])
 
 
 @dataclass(frozen=True)
@@ -42,14 +40,10 @@ class MatrixRows:
     C: Array
 
     def project(self, vectors: Floats) -> _MatrixProjection:
-        xp = namespace(self.C)
-        n_samples, p, _ = self.C.shape
-        directions = like(vectors, self.C)
-        images = directions @ xp.reshape(self.C, (-1, p)).T
-        return _MatrixProjection(directions, xp.reshape(images, (len(vectors), n_samples, p)))
+        return _MatrixProjection(self, vectors)
 
     def scores(self, coefficients: Floats) -> Array:
-        return like(coefficients.reshape(len(coefficients), -1), self.C) @ self._flat().T
+        return like(coefficients.reshape(-1, self.C.shape[1] ** 2), self.C) @ self._flat().T
 
     def adjoint(self, weights: Array) -> Floats:
         return np.reshape(to_host(weights @ self._flat()), (-1, *self.C.shape[1:]))

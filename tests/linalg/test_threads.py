@@ -1,0 +1,48 @@
+import threading
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from quadlearn import QuadraticClassifier
+from quadlearn.linalg.threads import side_by_side, threads_for
+
+
+def blas_counts():
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+
+@pytest.fixture
+def two_threads():
+    with threadpool_limits(2):
+        if blas_counts() != {2}:
+            pytest.skip("This BLAS has no thread count to set.")
+        yield
+
+
+def test_blocks_leave_the_callers_thread_only_for_large_tables(two_threads):
+    def threads_used(rows):
+        with threads_for(rows, 100):
+            assert blas_counts() == {1}
+            return set(side_by_side(lambda _: threading.get_ident(), range(8)))
+
+    assert threads_used(100) == {threading.get_ident()}
+    assert threading.get_ident() not in threads_used(10**6)
+    assert blas_counts() == {2}
+
+
+def test_order_errors_and_nesting(two_threads):
+    with threads_for(10**6, 100):
+        nested = side_by_side(lambda n: sum(side_by_side(abs, range(n))), range(9))
+        assert list(nested) == [n * (n - 1) // 2 for n in range(9)]
+        with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+            list(side_by_side(np.log, [1.0, 0.0]))
+
+
+def test_the_count_does_not_change_the_model(two_threads):
+    X = np.random.default_rng(0).normal(size=(40_000, 30))
+    y = X[:, 0] * X[:, 1] > X[:, 2]
+    shared = QuadraticClassifier(tol=1e-2).fit(X, y)
+    with threadpool_limits(1):
+        alone = QuadraticClassifier(tol=1e-2).fit(X, y)
+    np.testing.assert_allclose(shared.components_, alone.components_, atol=1e-9)
