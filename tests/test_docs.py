@@ -6,6 +6,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from benchmarks.publish import refreshed
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,3 +30,15 @@ def test_the_readme_links_to_every_page_and_to_nothing_missing():
     links = re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text("utf-8"))
     assert [link for link in links if not (ROOT / link).exists()] == []
     assert {f"docs/{page.name}" for page in PAGES[1:]} - set(links) == {"docs/index.md"}
+
+
+def test_the_tables_are_those_of_the_saved_results():
+    texts = {page.name: page.read_text("utf-8") for page in PAGES}
+    assert [name for name, text in texts.items() if refreshed(text) != text] == []
+
+
+def test_the_readme_shows_what_its_example_prints(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "README.md").read_text("utf-8")
+    exec(BLOCK.search(text)[1], {})
+    assert f"```text\n{capsys.readouterr().out}```" in text

@@ -55,6 +55,9 @@ def test_all_runs_on_a_folder_of_tables_and_notices_an_edit(run, customers):
     assert table["nuclear"]["standardised"] > 0.9
     assert set(pd.read_csv("a/b/whitening.csv")["table"]) == {"'=$a^$"}
 
+    customers.to_csv("tables/=$a^$.csv.gz", index=False, sep=";", decimal=",")
+    assert run(*command).json["experiments"]["whitening"]["tables"] == [table]
+
     customers.assign(x=-customers.x).to_csv("tables/=$a^$.csv.gz", index=False)
     results = run(*command).json["experiments"]
     assert (results["network"]["resumed"], results["whitening"]["resumed"]) == (1, 0)

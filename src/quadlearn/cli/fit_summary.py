@@ -85,6 +85,8 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
     rank = ", ".join(map(str, ranks))
     if len(ranks) > _LISTED_RANKS:
         rank = f"{min(ranks)} to {max(ranks)} for each class"
+    if heading == "tuned settings" and settings["degree"] == 2 and settings["penalty"] != "nuclear":
+        rank += " (--penalty nuclear keeps few directions)"
     stage = ", for the convex fit before the rank was cut" if settings["rank"] else ""
     verdict = "converged" if record["converged"] else "NOT converged"
     rows = [

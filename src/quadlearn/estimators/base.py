@@ -15,6 +15,7 @@ from quadlearn.estimators.inputs import Inputs, fit_inputs
 from quadlearn.estimators.parameters import check_choice, check_flag, check_number, contradiction
 from quadlearn.estimators.task import Targets, Task, build_task, check_size
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.linalg.arrays import is_foreign
 from quadlearn.linalg.threads import threads_for
 from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.features import FeatureMap
@@ -94,14 +95,16 @@ class QuadraticEstimator(FittedModel):
             inputs.n_features, None, bool(self.homogeneous), int(self.degree), self._takes_matrices
         )
         check_size(plain, inputs, len(targets.offset), self._nuclear)
-        with threads_for(inputs.n_rows, 0 if inputs.sparse else inputs.n_features):
+        columns = 0 if inputs.sparse else inputs.n_features
+        with threads_for(inputs.n_rows, columns, is_foreign(X)):
             if features is None and (whitener := self._whitener(inputs)) is not None:
                 features = replace(plain, whitening=whitener._learn(inputs, self._takes_matrices))
             return build_task(features or plain, targets, self._seed())
 
     def _solve(self, task: Task, start: Spectral | None = None) -> Spectral:
         """Fit and store the model. Returns the convex stage's, which can start another fit."""
-        with threads_for(task.design.n_rows, int(task.design.row_numbers)):
+        design = task.design
+        with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
             convex, solution = self._solve_convex(task, start)
             spectral = convex if self.rank is None else self._refit(task, convex, solution)
         self.__dict__.pop("certificate_", None)

@@ -102,9 +102,10 @@ class QuadraticClassifier(BaseClassifier):
         Replace the penalty by the constraint `sum_k ||A_k||_* <= radius`, or
         `sqrt(sum_k ||A_k||_F^2) <= radius`.
     loss : {"logistic", "hinge", "smooth_hinge"}, default="logistic"
-    degree : {1, 2, 3, 4}, default=2
-        1 is `w'z` with the penalty `||w||^2 / 2`, whatever `penalty` says. 3 and 4 penalise the
-        coefficient tensor flattened to a matrix.
+        Only the logistic loss gives probabilities.
+    degree : int, default=2
+        From 1 to 4. 1 is `w'z` with the penalty `||w||^2 / 2`, whatever `penalty` says. 3 and 4
+        penalise the coefficient tensor flattened to a matrix.
     rank : int, optional
         Keep this many directions of each output and refit them under a weaker nuclear penalty.
         The refit is not convex: `objective_` and `relative_gap_` describe the fit before it.

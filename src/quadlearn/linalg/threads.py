@@ -29,9 +29,12 @@ _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", de
 
 
 @contextmanager
-def threads_for(rows: int, columns: int) -> Iterator[None]:
-    """Use the threads that suit a table with this many numbers in a row."""
-    if columns > _BLAS_COLUMNS:
+def threads_for(rows: int, columns: int, foreign: bool = False) -> Iterator[None]:
+    """Use the threads that suit a table with this many numbers in a row.
+
+    A `foreign` library has its own threads, and its current device may belong to the caller's.
+    """
+    if foreign or columns > _BLAS_COLUMNS:
         yield
         return
     blas = _blas()

@@ -128,6 +128,8 @@ class Design:
     """The mean count of stored numbers in a row, which sets the cost of a pass."""
     wide: bool
     """Whether p x p matrices are too large to form."""
+    foreign: bool
+    """Whether the rows are in an array library other than NumPy."""
     seed: int = 0
     """Seeds samples of the rows, and the starts of iterative eigensolvers."""
 
@@ -175,7 +177,7 @@ def build_design(
     encode: Callable[[Any], Any] = np.atleast_2d,
 ) -> Design:
     """The design of these chunks. `encode` turns a chunk's `y` into targets (K, m)."""
-    n_rows, weight, stored, n_sparse, n_mapped = chunks.reduce(_census)
+    n_rows, weight, stored, n_sparse, n_mapped, n_foreign = chunks.reduce(_census)
     space = features.space
     if n_sparse:
         row_numbers = stored / n_rows + 1
@@ -186,7 +188,7 @@ def build_design(
     kept = _kept_precisions(n_rows * row_numbers, room)
     make = partial(_blocks, features, kept, encode, n_outputs, weight)
     wide = is_wide(features, bool(n_sparse))
-    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, wide)
+    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, wide, bool(n_foreign))
 
 
 def is_wide(features: FeatureMap, sparse: bool) -> bool:
@@ -247,9 +249,9 @@ def _stored_numbers(X: Array) -> int:
     return int(X.nnz if issparse(X) else np.prod(X.shape))
 
 
-def _census(chunk: Chunk) -> tuple[int, float, int, int, int]:
-    X = chunk.X
-    return len(chunk.y), float(chunk.weights.sum()), _stored_numbers(X), issparse(X), is_on_disk(X)
+def _census(chunk: Chunk) -> tuple[int, float, int, int, int, int]:
+    X, weight = chunk.X, float(chunk.weights.sum())
+    return len(chunk.y), weight, _stored_numbers(X), issparse(X), is_on_disk(X), is_foreign(X)
 
 
 def _blocks(

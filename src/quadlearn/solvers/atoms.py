@@ -23,7 +23,7 @@ def revise_atoms(
     """A model no worse, without the directions that a Newton step would empty, and with new ones.
 
     A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. Past
-    the first few, the rank of an output at most doubles. With `one`, only the strongest of all is added.
+    the first few, the rank of an output at most doubles. With `one`, only the strongest is added.
     """
     regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])

@@ -77,7 +77,7 @@ class Smooth:
         design = problem.design
         n_outputs, each = design.n_outputs, design.space.n_entries
         joint, separate = n_outputs * each, _sample_size(each, design.n_rows)
-        options = [(False, each, n_outputs * each**2 * (separate + 3 * each))]
+        options = [(False, each, float(n_outputs * each**2 * (separate + 3 * each)))]
         if isinstance(problem.loss, Softmax):
             options.insert(0, (True, joint, hessian_cost(design, joint)))
         for coupled, size, cost in options:

@@ -19,12 +19,14 @@ Size = TypeVar("Size")
 class Trial:
     """The unit of work that is seeded and saved.
 
-    `settings` must tell it from every trial with another result, since they are its key in the
-    journal. They also become the first columns of the rows that `measure` gives.
+    `settings` seed it, and become the first columns of the rows that `measure` gives. With
+    `contents` they are its key in the journal, so they must tell it from every other trial.
     """
 
     settings: Row
     measure: Callable[[np.random.Generator], list[Row]]
+    contents: str = ""
+    """A fingerprint of the data. It seeds nothing, since a table can be spelled in many ways."""
 
 
 def trial(measure: Callable[..., list[Row]], run: int = 0, **settings: Any) -> Trial:

@@ -70,7 +70,7 @@ def run_experiment(
     # The products are small, so more threads would only wait for each other.
     with threadpool_limits(1, user_api="blas"):
         for number, trial in enumerate(trials, start=1):
-            key = json.dumps([__version__, seed, trial.settings])
+            key = json.dumps([__version__, seed, trial.settings, trial.contents])
             if key in journal.finished and not restart:
                 resumed += 1
             else:

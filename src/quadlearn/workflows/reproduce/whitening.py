@@ -51,10 +51,10 @@ def with_tables(experiment: Experiment[Size], tables: Sequence[RealTable]) -> Ex
 def plan(size: Size) -> Iterator[Trial]:
     for table in (*map(bundled_table, size.bundled), *size.tables):
         n = min(size.most_rows, len(table.y) * 4 // 5)
-        settings = {"table": table.name, "contents": table.fingerprint(), "n": n}
+        settings, contents = {"table": table.name, "n": n}, table.fingerprint()
         for run in range(size.splits):
             work = partial(measure, table=table, n=n, folds=size.folds)
-            yield Trial(settings | {"folds": size.folds, "run": run}, work)
+            yield Trial(settings | {"folds": size.folds, "run": run}, work, contents)
 
 
 def measure(rng: np.random.Generator, table: RealTable, n: int, folds: int) -> list[Row]:

@@ -1,0 +1,155 @@
+"""Rewrite the manual's tables from the saved results: `python -m benchmarks.publish`.
+
+A table follows its marker, a line such as `<!-- results: speed -->`.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.results_table import RESULTS
+
+DOCS = Path(__file__).parents[1] / "docs"
+MARKED = re.compile(r"^<!-- results: (\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
+METHODS = {
+    "quadlearn": "quadlearn",
+    "quadratic_svm": "quadratic SVM",
+    "rbf_svm": "RBF SVM",
+    "lightgbm": "LightGBM",
+    "logistic": "logistic",
+    "qda": "QDA",
+    "modern_fm": "modern-fm",
+}
+# The least speed-up that each case aims at. A third means at most three times as slow.
+AIMS = {"sketch": 2, "copt": 100, "cvxpy": 300, "frobenius": 3, "modern_fm": 1, "threads": 1.6}
+AIMS |= {"path": 1 / 3, "search": 1 / 3, "fashion": 8, "predicting": 1000}
+
+
+def saved(name: str) -> pd.DataFrame:
+    return pd.read_csv(RESULTS / f"{name}.csv")
+
+
+def markdown(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]]) + "\n"
+
+
+def figure(value: float) -> str:
+    """Two significant digits, or every digit before the point."""
+    if pd.isna(value):
+        return ""
+    return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
+
+
+def percent(share: float) -> str:
+    return "" if pd.isna(share) else f"{100 * share:.{2 if share < 0.02 else 1}f}"
+
+
+def speed() -> str:
+    def cells(row) -> list[str]:
+        aim = AIMS["predicting" if "predicting" in row.work else row.case]
+        verdict = f"{figure(aim)}" + ("" if row.speedup >= aim else ", **missed**")
+        times = map(figure, (row.seconds, row.peer_seconds, row.speedup))
+        return [row.work, row.peer, *times, verdict, "" if pd.isna(row.note) else row.note]
+
+    header = ["Work", "Peer", "Ours (s)", "Peer (s)", "Times faster", "Aim", "Note"]
+    return markdown(header, map(cells, saved("speed").itertuples()))
+
+
+def accuracy() -> str:
+    results = saved("accuracy")
+    scores, times = (
+        results.pivot(index="set", columns="method", values=values)[list(METHODS)]
+        for values in ("accuracy", "cpu_seconds")
+    )
+    scores.loc["**mean**"], times.loc["**mean**"] = scores.mean(), times.mean()
+
+    def cell(name: str, method: str) -> str:
+        text = f"{100 * scores.at[name, method]:.2f}"
+        text = f"**{text}**" if scores.at[name, method] == scores.loc[name].max() else text
+        return f"{text} ({figure(times.at[name, method])})"
+
+    rows = [[name, *(cell(name, method) for method in METHODS)] for name in scores.index]
+    return markdown(["Table", *METHODS.values()], rows)
+
+
+def growth() -> str:
+    rows = [
+        [
+            r.place,
+            f"{r.rows:,}",
+            r.columns,
+            r.classes,
+            r.rank,
+            figure(r.seconds),
+            figure(r.megabytes),
+        ]
+        for r in saved("growth").itertuples()
+    ]
+    return markdown(["Rows are in", "Rows", "Columns", "Classes", "Rank", "Seconds", "MB"], rows)
+
+
+def layout(case: str) -> str:
+    results = saved("layouts").query("case == @case and method != 'one default fit'")
+
+    def cell(row) -> str:
+        spread = "" if pd.isna(row.spread) else f" ± {100 * row.spread:.2f}"
+        return f"{percent(row.accuracy)}{spread} ({figure(row.seconds)})"
+
+    tasks = results.groupby("task", sort=False)
+    rows = [[task, *map(cell, group.itertuples())] for task, group in tasks]
+    return markdown(["Task", *results.method.unique()], rows)
+
+
+def cluster() -> str:
+    rows = [
+        [f"{r.rows:,}", r.rounds, *map(figure, r[3:6]), f"{r.objective_over_one_process:.0e}"]
+        for r in saved("cluster").itertuples()
+    ]
+    header = ["Rows", "Rounds", "MB to a partition", "MB from it", "Seconds", "Objective's excess"]
+    return markdown(header, rows)
+
+
+def reading() -> str:
+    rows = [[r.format, *map(figure, r[3:6])] for r in saved("reading").itertuples()]
+    return markdown(["Format", "10,000 rows (s)", "100,000 rows (s)", "Ratio"], rows)
+
+
+def tightness() -> str:
+    results, names = saved("tightness"), {"trouser_dress": "trouser / dress"}
+    names |= {"tshirt_shirt": "T-shirt / shirt"} | {n: n for n in ("shuttle", "spam", "letter")}
+    first = results.groupby("task").first()
+    rows = [
+        ["labelled rows", "", *(f"{first.rows[task]:,}" for task in names)],
+        ["majority class", "", *(percent(first.baseline[task]) for task in names)],
+    ]
+    for (choice, method), group in results.groupby(["choice", "method"], sort=False):
+        own = group.set_index("task")
+        cells = [f"{percent(own.bound[t])} ({percent(own.test_error[t])})" for t in names]
+        rows.append([choice.replace("_", " "), f"`{method}`", *cells])
+    return markdown(["model", "method", *names.values()], rows)
+
+
+def coverage() -> str:
+    methods, rows = ["holdout", "disagreement", "pac_bayes", "margin", "leaky"], []
+    for name, group in saved("coverage").groupby("distribution", sort=False):
+        cells = {r.method: f"{r.failures} ({r.mean_bound:.2f})" for r in group.itertuples()}
+        trials = f"{group.trials.iloc[0]:,}"
+        rows.append([name.replace("_", " "), trials, *(cells.get(m, "") for m in methods)])
+    return markdown(["distribution", "trials", *(f"`{m}`" for m in methods[:4]), "leaky"], rows)
+
+
+TABLES = {
+    each.__name__: each for each in (speed, accuracy, growth, cluster, reading, tightness, coverage)
+} | {case: lambda case=case: layout(case) for case in ("cubic", "matrices", "sparse")}
+
+
+def refreshed(text: str) -> str:
+    return MARKED.sub(lambda found: f"<!-- results: {found[1]} -->\n\n{TABLES[found[1]]()}", text)
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(refreshed(page.read_text("utf-8")), "utf-8")
