@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import add_data_options, load_fashion, planted
 from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
-from benchmarks.speed import FASHION_DIVISORS, fashion_model
+from benchmarks.speed import fashion_model
 from quadlearn import QuadraticClassifier
 from quadlearn.problem.rows.vector import VectorProjection, VectorRows
 
@@ -81,7 +81,7 @@ def share_of_peak(options: argparse.Namespace) -> None:
     square = np.random.default_rng(0).random((2048, 2048), np.float32)
     peak = 2 * len(square) ** 3 / timed(lambda: square @ square)[0]
     X, y = load_fashion(options.fashion)
-    model = fashion_model(X, y, FASHION_DIVISORS[0])
+    model = fashion_model(X, y)
     with counting_operations() as counts:
         seconds, _ = timed(partial(model.fit, X, y), budget=0)
     rate = sum(counts) / seconds

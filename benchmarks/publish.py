@@ -75,6 +75,14 @@ def accuracy() -> str:
     return markdown(["Table", *METHODS.values()], rows)
 
 
+def planted() -> str:
+    rows = [
+        [r.task, METHODS.get(r.method, r.method), *map(percent, r[3:6])]
+        for r in saved("planted").itertuples()
+    ]
+    return markdown(["Task", "Method", "Mean accuracy", "Least", "Most"], rows)
+
+
 def growth() -> str:
     rows = [
         [
@@ -142,7 +150,8 @@ def coverage() -> str:
 
 
 TABLES = {
-    each.__name__: each for each in (speed, accuracy, growth, cluster, reading, tightness, coverage)
+    each.__name__: each
+    for each in (speed, accuracy, planted, growth, cluster, reading, tightness, coverage)
 } | {case: lambda case=case: layout(case) for case in ("cubic", "matrices", "sparse")}
 
 

@@ -31,7 +31,7 @@ from quadlearn import QuadraticClassifier, QuadraticClassifierCV, Whitener, regu
 
 # Each table's alpha is alpha_max over this.
 DIVISORS = {"spam": 1000, "dna": 100, "satellite": 1000, "digits": 100, "letter": 300}
-FASHION_DIVISORS = (333, 200)
+FASHION_DIVISOR = 333
 COPT_PATIENCE = 200
 
 
@@ -161,9 +161,9 @@ def search_against_svm_grid(options: argparse.Namespace) -> Iterator[dict]:
         yield row(f"{name}, default search", "GridSearchCV of the SVM", ours, theirs)
 
 
-def fashion_model(X: np.ndarray, y: np.ndarray, divisor: float) -> QuadraticClassifier:
+def fashion_model(X: np.ndarray, y: np.ndarray) -> QuadraticClassifier:
     model = QuadraticClassifier(preprocess=Whitener(standardize=False), tol=1e-2, alpha=1e9)
-    return model.set_params(alpha=model.fit(X, y).alpha_max_ / divisor)
+    return model.set_params(alpha=model.fit(X, y).alpha_max_ / FASHION_DIVISOR)
 
 
 def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:
@@ -171,18 +171,16 @@ def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:
     svm = SVC(kernel="poly", degree=2, coef0=1, C=10, cache_size=4000)
     svm_fit, _ = timed(partial(svm.fit, X, y))
     svm_predict, svm_accuracy = timed(partial(svm.score, X_test, y_test))
-    for divisor in FASHION_DIVISORS:
-        ours, memory, model = traced(partial(fashion_model(X, y, divisor).fit, X, y))
-        predict, accuracy = timed(partial(model.score, X_test, y_test))
-        note = f"accuracy {accuracy:.4f} against {svm_accuracy:.4f}; {memory:.0f} MB"
-        work = f"Fashion-MNIST, alpha_max / {divisor}"
-        yield row(f"{work}, gap 1e-2", "SVC", ours, svm_fit, f"{note}; rank {model.rank_.sum()}")
-        yield row(f"{work}, predicting", "SVC", predict, svm_predict)
+    ours, memory, model = traced(partial(fashion_model(X, y).fit, X, y))
+    predict, accuracy = timed(partial(model.score, X_test, y_test))
+    note = f"accuracy {accuracy:.4f} against {svm_accuracy:.4f}; {memory:.0f} MB"
+    yield row("Fashion-MNIST, gap 1e-2", "SVC", ours, svm_fit, f"{note}; rank {model.rank_.sum()}")
+    yield row("Fashion-MNIST, predicting", "SVC", predict, svm_predict)
 
 
 def fashion_on_two_threads(options: argparse.Namespace) -> Iterator[dict]:
     X, y = load_fashion(options.fashion)
-    fit = partial(fashion_model(X, y, FASHION_DIVISORS[0]).fit, X, y)
+    fit = partial(fashion_model(X, y).fit, X, y)
     one, _ = timed(fit)
     with threadpool_limits(2):
         yield row("Fashion-MNIST, two threads", "one thread", timed(fit)[0], one)

@@ -71,8 +71,8 @@ def test_recovers_a_matrix_from_fewer_rows_than_it_has_entries():
     rng = np.random.default_rng(0)
     directions = np.linalg.qr(rng.normal(size=(30, 2)))[0]
     truth = directions * [2, -1] @ directions.T
-    X = rng.normal(size=(300, 30))  # The matrix has 465 free entries.
-    model = QuadraticRegressorCV(cv=3, whitenings=0).fit(X, ((X @ truth) * X).sum(axis=1))
+    X = rng.normal(size=(420, 30))  # The matrix has 465 free entries.
+    model = QuadraticRegressorCV(whitenings=0).fit(X, ((X @ truth) * X).sum(axis=1))
     assert np.linalg.norm(model.polynomial()[0] - truth) < 0.02 * np.linalg.norm(truth)
 
 

@@ -12,7 +12,7 @@ from quadlearn.problem.coefficients import Spectral
 from quadlearn.problem.columns import ColumnMoments
 from quadlearn.problem.features import FeatureMap
 
-_BLOCK_NUMBERS = 2**19
+_BLOCK_NUMBERS = 2**18
 # An origin this many spreads from zero costs four digits if it is subtracted after projecting.
 _NEAR_ORIGIN = 1e4
 

@@ -49,9 +49,10 @@ class Factored:
 
         cutoff, slack = 0.0, primal * (1e-7 if precision == "float32" else 1e-15)
         if _cutoff_pays(design, model):
-            # Residuals under this lower the dual value by at most about half of tol.
-            cutoff = state.tol * primal / model.n_outputs / 2
-            slack += state.tol * primal / 20
+            # Residuals under this lower the dual value by at most about half of tol. They also
+            # bias the gradient, so in a slow fit the cutoff fades.
+            allowance = state.tol * primal * 0.5 ** max(0, state.number - _SLOW_ROUNDS)
+            cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
         if state.gap > _POLISH_GAP[pace] and not slow:
             # The next look only steers, so it can leave out still more.
             return Step(model, descent.stalled, 30 * cutoff)
@@ -67,5 +68,6 @@ class Factored:
 
 def _cutoff_pays(design: Design, model: Spectral) -> bool:
     """Whether the full gradient costs several passes."""
-    full_cost = design.n_rows * design.n_outputs * design.row_numbers**2
+    width = min(design.row_numbers, design.space.dimension)
+    full_cost = design.n_rows * design.n_outputs * width**2
     return not design.wide and full_cost > 4 * pass_cost(design, len(model.values))
