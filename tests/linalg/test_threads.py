@@ -8,14 +8,16 @@ from quadlearn import QuadraticClassifier
 from quadlearn.linalg.threads import side_by_side, threads_for
 
 
-def blas_counts():
-    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+def blas_threads():
+    """The most of any loaded BLAS. Some packages bring one that has no threads."""
+    counts = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+    return max(counts, default=1)
 
 
 @pytest.fixture
 def two_threads():
     with threadpool_limits(2):
-        if blas_counts() != {2}:
+        if blas_threads() != 2:
             pytest.skip("This BLAS has no thread count to set.")
         yield
 
@@ -23,12 +25,12 @@ def two_threads():
 def test_blocks_leave_the_callers_thread_only_for_large_tables(two_threads):
     def threads_used(rows):
         with threads_for(rows, 100):
-            assert blas_counts() == {1}
+            assert blas_threads() == 1
             return set(side_by_side(lambda _: threading.get_ident(), range(8)))
 
     assert threads_used(100) == {threading.get_ident()}
     assert threading.get_ident() not in threads_used(10**6)
-    assert blas_counts() == {2}
+    assert blas_threads() == 2
 
 
 def test_order_errors_and_nesting(two_threads):
