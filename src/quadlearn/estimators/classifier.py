@@ -146,7 +146,7 @@ class QuadraticClassifier(BaseClassifier):
     gap_is_exact_ : bool
         False for very wide data, where the gap rests on an iterative estimate of an eigenvalue.
     gap_history_ : ndarray
-        The gap at the start and after each round.
+        The gap at the start and after each round. Those before the last may be float32 estimates.
     converged_ : bool
     n_iter_ : int
     rank_ : ndarray of shape (n_outputs,)

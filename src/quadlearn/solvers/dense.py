@@ -29,6 +29,9 @@ from quadlearn.solvers.curvature import (
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 
+# A Hessian serves for this many steps, and for one more for each pass that it cost.
+_LEAST_RUN = 16
+
 
 class _Coordinates(Protocol):
     """A linear change of variables in which a model of the Hessian is the identity."""
@@ -39,9 +42,6 @@ class _Coordinates(Protocol):
     def to_coefficients(self, point: Floats) -> Floats: ...
 
     def from_coefficients(self, gradient: Floats) -> Floats: ...
-
-
-_LEAST_RUN = 16
 
 
 class Smooth:
@@ -59,7 +59,6 @@ class Smooth:
         steps = min(8 + 6 * state.number, 200)
         for _ in range(steps):
             coordinates, cost = self._coordinates(problem, model, precision)
-            # A cheap Hessian is renewed often: with outliers, curvature changes at every step.
             run = steps if cost is None else min(steps, _LEAST_RUN + int(cost / each_pass))
             model, descent = _descend(
                 problem, model, coordinates, Effort(reduction, run, precision)

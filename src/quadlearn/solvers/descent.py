@@ -18,6 +18,7 @@ from quadlearn.solvers.lbfgs import Descent, Effort, minimise
 # The Gauss-Newton Hessian is used if it costs at most this many passes, for this many steps.
 _HESSIAN_PASSES = 4
 _HESSIAN_STEPS = 4
+# Only a run of more steps than this may use a Hessian for each output.
 _LONG_RUN = 15
 
 

@@ -33,7 +33,7 @@ class Step:
     stalled: bool = False
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
-    """The `Problem.cutoff` that this model was balanced for."""
+    """The `Problem.cutoff` for the next look at this model."""
 
 
 class Algorithm(Protocol):
@@ -46,7 +46,7 @@ class Settings:
     tol: float
     max_rounds: int
     precision: Precision = "float64"
-    """Passes start in this precision. Every reported gap is in float64."""
+    """Passes start in this precision. The final gap is proved in float64."""
     least_objective: float = 0.0
     """Gaps are relative to this when the objective is smaller, since the optimum may be 0."""
     confirm: bool = True
