@@ -107,6 +107,11 @@ def run_trial(population: Population, method: str, delta: float, seed: int):
         )
 
 
+def most_failures(trials: int, delta: float) -> int:
+    """A sound method goes past this count in at most one run in a thousand."""
+    return int(binom.ppf(0.999, trials, delta))
+
+
 def measure(population: Population, method: str, delta: float, trials: int) -> dict:
     issued = []
     for seed in range(trials):
@@ -124,8 +129,7 @@ def measure(population: Population, method: str, delta: float, trials: int) -> d
         "issued": len(issued),
         "delta": delta,
         "failures": failures,
-        # A sound method goes past this count in at most one run in a thousand.
-        "covered": bool(failures <= binom.ppf(0.999, len(issued), delta)),
+        "covered": failures <= most_failures(len(issued), delta),
         "mean_loss": losses.mean(),
         "mean_bound": bounds.mean(),
         "least_bound": bounds.min(),

@@ -130,6 +130,25 @@ def test_the_default_score_is_one_minus_the_brier_score():
     )
 
 
+def test_the_kernel_fit_wins_unless_a_rival_leads_it_by_a_standard_error():
+    outcomes = set()
+    for seed in range(6):
+        X, y, _ = table(n=60, d=3 + seed, seed=seed)
+        y = y + (seed < 3) * np.random.default_rng([1, seed]).normal(size=60)
+        model = quick(QuadraticRegressorCV, penalties=["nuclear", "frobenius"], alphas=5, cv=4)
+        results = pd.DataFrame(model.fit(X, y).cv_results_).sort_values("rank_test_score")
+        folds = results.filter(regex=r"split\d")
+        best, kernel = results.index[0], results.index[results.param_penalty == "frobenius"][0]
+        leads = folds.loc[best] - folds.loc[kernel]
+        within_noise = leads.mean() < leads.sem()
+        assert model.best_index_ == (kernel if within_noise else best)
+        assert model.set_params(scoring="r2").fit(X, y).best_score_ == max(
+            model.cv_results_["mean_test_score"]
+        )
+        outcomes |= {within_noise} if best != kernel else set()
+    assert outcomes == {True, False}
+
+
 def test_the_scorer_picks_the_winner():
     X, _, y = table()
     model = quick(alphas=[1e-3, 1e-2, 10], scoring=lambda model, X, y: model.alpha_).fit(X, y)
