@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold
 
 import quadlearn as ql
 from quadlearn import load, save
+from quadlearn.io.model_types import TAGS, TYPES
 from tests.fixtures.make_models import fitted_models, outputs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -157,6 +158,53 @@ def test_refusals_name_the_file_and_the_cause(path, change, message):
     rewrite(path, change)
     with pytest.raises(ValueError, match=rf"m\.quad .*{message}"):
         load(path)
+
+
+def entries(tree):
+    """Each section of fields, fitted attributes or settings, with each of its names."""
+    if isinstance(tree, dict):
+        for section in ("fields", "state", "params"):
+            yield from ((tree[section], name, section) for name in list(tree.get(section, ())))
+    for child in tree.values() if isinstance(tree, dict) else tree if type(tree) is list else ():
+        yield from entries(child)
+
+
+@pytest.mark.parametrize(
+    "name", ["command_line/mixed", "command_line/libsvm", "boosting", "matrix", "whitener"]
+)
+def test_any_missing_or_ill_typed_field_is_refused_at_load(path, name):
+    original = (FIXTURES / "format_1" / f"{name}.quad").read_bytes()
+    with zipfile.ZipFile(io.BytesIO(original)) as archive:
+        fields = list(entries(json.loads(archive.read("model.json"))))
+    optional = {"feature_names_in_", "refit_alpha_", "cv", "scoring", "random_state"}
+    assert len(fields) > 10
+    for place, (_, key, section) in enumerate(fields):
+        changes = [] if key in optional else [dict.pop]
+        if section != "params":
+            changes.append(lambda held, key: held.update({key: [held[key]]}))
+        for change in changes:
+            path.write_bytes(original)
+            rewrite(path, lambda m, f=change, k=place: f(*list(entries(m["model.json"]))[k][:2]))
+            with pytest.raises(ValueError, match=rf"damaged.* {key}\b"):
+                load(path)
+
+
+def test_a_fit_sets_no_attribute_that_the_format_does_not_declare():
+    for name, model, _ in fitted_models():
+        saved = TYPES[TAGS[type(model)]]
+        held = vars(model).keys() - model.get_params() - {"certificate_"}
+        assert saved.fields.keys() <= held <= {*saved.fields, *saved.optional}, name
+        assert {*saved.params.split(), "cv", "scoring", "random_state"} >= set(
+            model.get_params(deep=False)
+        )
+
+
+def test_attributes_that_a_user_added_and_the_output_setting_are_kept(path):
+    model = load(path).set_output(transform="pandas")
+    model.trained_on_ = "March"
+    save(model, path)
+    assert load(path).trained_on_ == "March"
+    assert isinstance(load(path).transform(X), pd.DataFrame)
 
 
 def test_another_zip_is_not_a_model(tmp_path):

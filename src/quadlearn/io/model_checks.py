@@ -18,7 +18,8 @@ def check_consistent(estimator: Any) -> None:
     for name in ("estimator_", "best_estimator_"):
         if name in state:
             check_consistent(state[name])
-    if "relative_gap_" in state or "_model" in state:
+    if "_model" in state:
+        _require(estimator.loss in estimator._losses, "the loss")
         _check_model(state["_model"], state)
 
 
@@ -29,6 +30,7 @@ def _check_model(model: Model, state: dict[str, Any]) -> None:
     _require(spectral.outputs.shape == (rank,), "the directions' outputs")
     _require(model.offset.shape == (spectral.n_outputs,), "the offsets' shape")
     _require(np.isin(spectral.outputs, range(spectral.n_outputs)).all(), "the directions' outputs")
+    _require(state["n_features_in_"] == width, "the number of features")
     if "classes_" in state:
         _require(len(state["classes_"]) == max(spectral.n_outputs, 2), "the number of classes")
     numbers = [spectral.vectors, spectral.values, model.offset]

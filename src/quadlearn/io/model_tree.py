@@ -3,7 +3,6 @@
 JSON's own values stand for themselves. Everything else is an object with a "type".
 """
 
-import dataclasses
 import math
 import warnings
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.io.model_types import class_of, tag_of
+from quadlearn.io.model_types import TAGS, TYPES, SavedType
 
 _ARRAY_KINDS = "biufUSMm"
 # These only steer a fit, and may be any object. A fitted model is complete without them.
@@ -56,20 +55,22 @@ def to_tree(value: Any, arrays: list[NDArray[Any]], where: str = "model") -> Any
     if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS:
         arrays.append(value)
         return {"type": "array", "index": len(arrays) - 1}
-    tag = tag_of(type(value))
+    tag = TAGS.get(type(value))
     if tag is None:
         raise _UnsupportedError(
             f"Cannot save {where}: a model file holds quadlearn's own estimators and plain values, "
             f"not a {type(value).__module__}.{type(value).__qualname__}."
         )
     if isinstance(value, BaseEstimator):
-        return {"type": tag, **_estimator_tree(value, arrays, where)}
-    names = [field.name for field in dataclasses.fields(value)]
+        return {"type": tag, **_estimator_tree(value, TYPES[tag], arrays, where)}
+    names = [*TYPES[tag].fields, *TYPES[tag].optional]
     fields = {name: to_tree(getattr(value, name), arrays, f"{where}.{name}") for name in names}
     return {"type": tag, "fields": fields}
 
 
-def _estimator_tree(estimator: Any, arrays: list[NDArray[Any]], where: str) -> dict[str, Any]:
+def _estimator_tree(
+    estimator: Any, saved: SavedType, arrays: list[NDArray[Any]], where: str
+) -> dict[str, Any]:
     given = estimator.get_params(deep=False)
     params = {}
     for name, value in given.items():
@@ -83,19 +84,18 @@ def _estimator_tree(estimator: Any, arrays: list[NDArray[Any]], where: str) -> d
                 "Predictions are not affected.",
                 stacklevel=4,
             )
-    state = {
-        name: to_tree(value, arrays, f"{where}.{name}")
-        for name, value in vars(estimator).items()
-        if name not in given and _is_state(type(estimator), name)
-    }
+    held, declared = vars(estimator), [*saved.fields, *saved.optional]
+    added = [name for name in held if name not in declared and _is_added(saved.cls, name)]
+    names = [name for name in declared if name in held] + added
+    state = {name: to_tree(held[name], arrays, f"{where}.{name}") for name in names}
     tree = {"params": params, "state": state}
     if (certificate := vars(estimator).get("certificate_")) is not None:
         tree["certificate"] = to_tree(certificate.to_dict(), arrays, where)
     return tree
 
 
-def _is_state(cls: type, name: str) -> bool:
-    """Fitted attributes, but nothing that the class defines: no method and no cached property."""
+def _is_added(cls: type, name: str) -> bool:
+    """Whether a user may have set this attribute, in the style of a fitted one. It is kept."""
     is_fitted_name = name.endswith("_") or name.startswith("_")
     is_foreign = name.startswith(("__", "_parent_", "_skl_")) or name == "_metadata_request"
     return is_fitted_name and not (is_foreign or hasattr(cls, name) or name == "certificate_")
@@ -124,17 +124,32 @@ def from_tree(tree: Any, array: Callable[[int], NDArray[Any]]) -> Any:
             return np.fromiter(items, dtype=object, count=len(items)).reshape(tree["shape"])
         case "array":
             return array(tree["index"])
-    cls = class_of(tree["type"])
-    if cls is None:
-        raise UnknownTypeError(repr(tree["type"][:60]))
-    if not issubclass(cls, BaseEstimator):
-        return cls(**named("fields"))
-    estimator = cls(**named("params"))
-    for name, value in named("state").items():
-        if not _is_state(cls, name):
+    if (saved := TYPES.get(tag := tree["type"])) is None:
+        raise UnknownTypeError(repr(tag[:60]))
+    if not issubclass(saved.cls, BaseEstimator):
+        return saved.cls(**_checked(tag, named("fields")))
+    params, state = named("params"), named("state")
+    if lacking := [name for name in saved.params.split() if name not in params]:
+        raise ValueError(f"the {tag} lacks the setting {lacking[0]}")
+    estimator = saved.cls(**params)
+    for name in state:
+        if not _is_added(saved.cls, name):
             raise ValueError(f"{name[:60]!r} is not a fitted attribute")
-        vars(estimator)[name] = value
+    # An estimator that is only a setting of another has not been fitted.
+    if state.keys() & saved.fields.keys():
+        _checked(tag, state)
+    vars(estimator).update(state)
     if "certificate" in tree:
         stored = from_tree(tree["certificate"], array)
         estimator.certificate_ = Certificate.from_dict(stored, model=estimator)
     return estimator
+
+
+def _checked(tag: str, values: dict[str, Any]) -> dict[str, Any]:
+    saved = TYPES[tag]
+    for name, check in {**saved.fields, **saved.optional}.items():
+        if name not in values and name in saved.fields:
+            raise ValueError(f"the {tag} lacks the field {name}")
+        if name in values and not check(values[name]):
+            raise ValueError(f"the {tag}'s field {name} has the wrong type")
+    return values

@@ -1,41 +1,185 @@
-"""The classes that a model file may hold.
+"""The types that a model file may hold, each with its fields.
 
-A tag is part of the file format and never changes, while its class is free to move.
+Tags and field names are the file format and never change, while a class is free to move.
 """
 
-from importlib import import_module
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-_HOMES = {
-    "classifier": "estimators.classifier:QuadraticClassifier",
-    "regressor": "estimators.regressor:QuadraticRegressor",
-    "classifier_cv": "estimators.search.estimators:QuadraticClassifierCV",
-    "regressor_cv": "estimators.search.estimators:QuadraticRegressorCV",
-    "boosting_classifier": "estimators.boosting:QuadraticBoostingClassifier",
-    "matrix_classifier": "estimators.matrix:MatrixClassifier",
-    "whitener": "estimators.whitener:Whitener",
-    "table_encoder": "estimators.table.encoder:TableEncoder",
-    "table_model": "estimators.table.model:TableModel",
-    "model": "problem.model:Model",
-    "feature_map": "problem.features:FeatureMap",
-    "column_moments": "problem.columns:ColumnMoments",
-    "spectral": "problem.coefficients:Spectral",
-    "whitening": "linalg.whitening:Whitening",
-    "number_rule": "estimators.table.rules:NumberRule",
-    "category_rule": "estimators.table.rules:CategoryRule",
-    "set_aside": "estimators.table.rules:SetAside",
-    "origin": "estimators.table.data:Origin",
+import numpy as np
+
+from quadlearn.estimators.boosting import QuadraticBoostingClassifier
+from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.matrix import MatrixClassifier
+from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+from quadlearn.estimators.table.data import Origin
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.rules import CategoryRule, NumberRule, SetAside
+from quadlearn.estimators.whitener import Whitener
+from quadlearn.linalg.whitening import Whitening
+from quadlearn.problem.coefficients import Spectral
+from quadlearn.problem.columns import ColumnMoments
+from quadlearn.problem.features import FeatureMap
+from quadlearn.problem.model import Model
+
+Check = Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class SavedType:
+    """`fields` are a record's, or a fitted estimator's attributes. `params` are its settings.
+
+    A field or a setting that is added to a released type must be optional.
+    """
+
+    cls: type
+    fields: Mapping[str, Check]
+    optional: Mapping[str, Check] = field(default_factory=dict)
+    params: str = ""
+
+
+def _one_of(*types: type | None) -> Check:
+    """Exact types, since a bool is no count. An estimator must be fitted."""
+    return lambda value: (
+        (None if value is None else type(value)) in types
+        and (not hasattr(value, "get_params") or hasattr(value, "n_features_in_"))
+    )
+
+
+def _array(kinds: str, ndim: int) -> Check:
+    return lambda a: isinstance(a, np.ndarray) and a.dtype.kind in kinds and a.ndim == ndim
+
+
+def _tuple_of(check: Check) -> Check:
+    return lambda items: isinstance(items, tuple) and all(map(check, items))
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and value >= 0
+
+
+_FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
+_VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
+
+_INPUT = {"feature_names_in_": _array("OU", 1), "_sklearn_output_config": _one_of(dict)}
+_REFIT = {**_INPUT, "refit_alpha_": _NUMBER}
+_FIT = {
+    "n_features_in_": _count,
+    **dict.fromkeys(["alpha_", "alpha_max_", "objective_", "relative_gap_"], _NUMBER),
+    **dict.fromkeys(["converged_", "gap_is_exact_"], _FLAG),
+    "gap_history_": _VECTOR,
+    "n_iter_": _count,
+    "_model": _one_of(Model),
 }
-_TAGS = {f"quadlearn.{home}": tag for tag, home in _HOMES.items()}
+_CLASSIFIER = {**_FIT, "classes_": _array("biufUSMmO", 1)}
+_SEARCH = {
+    **dict.fromkeys(["n_splits_", "best_index_"], _count),
+    **dict.fromkeys(["cv_results_", "best_params_"], _one_of(dict)),
+    "best_score_": _NUMBER,
+}
 
+_SOLVING = "loss homogeneous tol max_iter verbose"
+_SINGLE = f"{_SOLVING} preprocess radius penalty alpha rank refit_alpha warm_start"
+_SEARCHING = f"{_SOLVING} penalties whitenings alphas ranks n_jobs max_time"
+_ESTIMATORS = (
+    *(QuadraticClassifier, QuadraticRegressor, QuadraticClassifierCV, QuadraticRegressorCV),
+    *(QuadraticBoostingClassifier, MatrixClassifier, Whitener, TableEncoder, TableModel),
+)
 
-def tag_of(cls: type) -> str | None:
-    """The tag of exactly this class: a subclass would not come back as itself."""
-    return _TAGS.get(f"{cls.__module__}:{cls.__qualname__}")
-
-
-def class_of(tag: str) -> type | None:
-    if tag not in _HOMES:
-        return None
-    module, name = _HOMES[tag].split(":")
-    found: type = getattr(import_module(f"quadlearn.{module}"), name)
-    return found
+TYPES = {
+    "classifier": SavedType(
+        QuadraticClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} degree class_weight"
+    ),
+    "regressor": SavedType(QuadraticRegressor, _FIT, _REFIT, f"{_SINGLE} degree huber_threshold"),
+    "matrix_classifier": SavedType(
+        MatrixClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} class_weight"
+    ),
+    "boosting_classifier": SavedType(
+        QuadraticBoostingClassifier,
+        {**_CLASSIFIER, "_stages": _tuple_of(_one_of(Spectral))},
+        _INPUT,
+        f"{_SOLVING} preprocess radius class_weight",
+    ),
+    "classifier_cv": SavedType(
+        QuadraticClassifierCV,
+        {**_SEARCH, "best_estimator_": _one_of(QuadraticClassifier)},
+        _INPUT,
+        f"{_SEARCHING} class_weight",
+    ),
+    "regressor_cv": SavedType(
+        QuadraticRegressorCV,
+        {**_SEARCH, "best_estimator_": _one_of(QuadraticRegressor)},
+        _INPUT,
+        f"{_SEARCHING} huber_threshold",
+    ),
+    "whitener": SavedType(
+        Whitener,
+        {"n_features_in_": _count, "_whitening": _one_of(Whitening)},
+        _INPUT,
+        "strength standardize center ridge mean_squared_norm",
+    ),
+    "table_encoder": SavedType(
+        TableEncoder,
+        {
+            "rules_": _tuple_of(_one_of(NumberRule, CategoryRule, SetAside)),
+            "notes_": _TEXTS,
+            "_first_index": _count,
+            "_missing": lambda words: words is None or _TEXTS(words),
+            "n_features_in_": _count,
+        },
+        _INPUT,
+        "drop categorical numeric min_frequency max_categories case_sensitive",
+    ),
+    "table_model": SavedType(
+        TableModel,
+        {
+            "encoder_": _one_of(TableEncoder),
+            "estimator_": _one_of(*_ESTIMATORS),
+            "_origin": _one_of(Origin, None),
+        },
+        params="estimator encoder",
+    ),
+    "model": SavedType(
+        Model,
+        {
+            "features": _one_of(FeatureMap),
+            "spectral": _one_of(Spectral),
+            "offset": _VECTOR,
+            "columns": _one_of(ColumnMoments, None),
+        },
+    ),
+    "feature_map": SavedType(
+        FeatureMap,
+        {
+            "n_features": _count,
+            "whitening": _one_of(Whitening, None),
+            "homogeneous": _FLAG,
+            "degree": lambda degree: _count(degree) and 1 <= degree <= 4,
+            "matrices": _FLAG,
+        },
+    ),
+    "column_moments": SavedType(ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}),
+    "spectral": SavedType(
+        Spectral,
+        {"vectors": _MATRIX, "values": _VECTOR, "outputs": _array("i", 1), "n_outputs": _count},
+    ),
+    "whitening": SavedType(
+        Whitening, {"mean": _VECTOR, "scale": _VECTOR, "basis": _MATRIX, "gains": _VECTOR}
+    ),
+    "number_rule": SavedType(NumberRule, {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT}),
+    "category_rule": SavedType(
+        CategoryRule,
+        {
+            "name": _TEXT,
+            "levels": _TEXTS,
+            **dict.fromkeys(["pooled", "has_missing", "case_sensitive"], _FLAG),
+        },
+    ),
+    "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
+    "origin": SavedType(Origin, {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)}),
+}
+TAGS = {saved.cls: tag for tag, saved in TYPES.items()}
+"""By exact class: a subclass would not come back as itself."""
