@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.results_table import write_table
-from quadlearn.workflows.labelled import read_labelled
+from quadlearn.commands.labelled import read_labelled
 
 NUMERIC_COLUMNS = 18
 

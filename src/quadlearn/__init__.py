@@ -18,17 +18,17 @@ _HOMES = {
     "TableEncoder": "estimators.table.encoder",
     "TableModel": "estimators.table.model",
     "Whitener": "estimators.whitener",
-    "certify": "workflows.certify",
-    "certify_fitted": "workflows.certify",
-    "diagnose": "workflows.diagnose",
-    "fit_out_of_core": "workflows.fit.streamed",
+    "certify": "guarantees.certify.issue",
+    "certify_fitted": "guarantees.certify.issue",
+    "diagnose": "guarantees.diagnose.measure",
+    "fit_out_of_core": "commands.fit.streamed",
     "intrinsic_dimension": "bounds.dimension",
-    "load": "io.model_file",
-    "maximized_gap": "workflows.maximized_gap",
+    "load": "store.file",
+    "maximized_gap": "guarantees.maximized_gap",
     "rademacher_complexity": "bounds.complexity",
     "regularization_path": "estimators.path",
-    "save": "io.model_file",
-    "to_onnx": "io.onnx_export",
+    "save": "store.file",
+    "to_onnx": "onnx.export",
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
 
@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from quadlearn.bounds.complexity import rademacher_complexity
     from quadlearn.bounds.diagnosis import Diagnosis
     from quadlearn.bounds.dimension import intrinsic_dimension
+    from quadlearn.commands.fit.streamed import fit_out_of_core
     from quadlearn.estimators.boosting import QuadraticBoostingClassifier
     from quadlearn.estimators.classifier import QuadraticClassifier
     from quadlearn.estimators.matrix import MatrixClassifier
@@ -74,12 +75,11 @@ if TYPE_CHECKING:
     from quadlearn.estimators.table.encoder import TableEncoder
     from quadlearn.estimators.table.model import TableModel
     from quadlearn.estimators.whitener import Whitener
-    from quadlearn.io.model_file import load, save
-    from quadlearn.io.onnx_export import to_onnx
-    from quadlearn.workflows.certify import certify, certify_fitted
-    from quadlearn.workflows.diagnose import diagnose
-    from quadlearn.workflows.fit.streamed import fit_out_of_core
-    from quadlearn.workflows.maximized_gap import maximized_gap
+    from quadlearn.guarantees.certify.issue import certify, certify_fitted
+    from quadlearn.guarantees.diagnose.measure import diagnose
+    from quadlearn.guarantees.maximized_gap import maximized_gap
+    from quadlearn.onnx.export import to_onnx
+    from quadlearn.store.file import load, save
 else:
 
     def __getattr__(name: str) -> Any:

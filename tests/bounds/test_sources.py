@@ -7,7 +7,7 @@ from pathlib import Path
 
 import quadlearn
 from quadlearn import bounds
-from quadlearn.workflows.reproduce.suite import EXPERIMENTS
+from quadlearn.reproduce.suite import EXPERIMENTS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "sources.md").read_text(encoding="utf-8")

@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import beta
 
 from quadlearn import load
-from quadlearn.workflows.fit import file as workflow
-from quadlearn.workflows.splitting import split_rows
+from quadlearn.commands.fit import file as workflow
+from quadlearn.guarantees.splitting import split_rows
 
 QUICK = ("--target", "plan", "--no-search")
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from quadlearn.cli.reproduce import Name
-from quadlearn.workflows.reproduce import network, suite, whitening
-from quadlearn.workflows.reproduce.real_tables import read_real_table
+from quadlearn.reproduce import network, suite, whitening
+from quadlearn.reproduce.real_tables import read_real_table
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from quadlearn import (
     fit_out_of_core,
     load,
 )
-from quadlearn.io.tables import reader
-from quadlearn.workflows.fit import streamed as streaming
+from quadlearn.commands.fit import streamed as streaming
+from quadlearn.tables.readers import reader
 
 
 @pytest.fixture

@@ -15,10 +15,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import quadlearn as ql
+from quadlearn.design.columns import measure_columns
+from quadlearn.design.design import Chunk
+from quadlearn.explain import expansion
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.problem import expansion
-from quadlearn.problem.columns import measure_columns
-from quadlearn.problem.design import Chunk
 
 RNG = np.random.default_rng(0)
 T = RNG.normal(size=(300, 4))

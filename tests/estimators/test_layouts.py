@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from quadlearn import MatrixClassifier, QuadraticClassifier, QuadraticRegressor
-from quadlearn.problem import design
+from quadlearn.design import design
 from quadlearn.solvers import fit
 from tests.oracle import objective_from_predictions, small_table
 

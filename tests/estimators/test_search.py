@@ -25,7 +25,7 @@ from quadlearn import (
     load,
     save,
 )
-from quadlearn.estimators.search import trials
+from quadlearn.search import trials
 
 QUICK = {"penalties": "nuclear", "whitenings": 0, "alphas": 3, "ranks": None, "cv": 2}
 

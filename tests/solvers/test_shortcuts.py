@@ -7,7 +7,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticClassifier
-from quadlearn.estimators import task
+from quadlearn.fitting import task
 from quadlearn.problem import gap, gradient, tempering
 from quadlearn.solvers import curvature, descent, factored, fit, kronecker
 from tests.oracle import objective_from_predictions, optimum, small_table

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from quadlearn.bounds.checks import check_count, check_nonnegative
-from quadlearn.problem.features import Space
+from quadlearn.design.features import Space
 
 Norm: TypeAlias = Literal["nuclear", "frobenius"]
 

@@ -11,7 +11,7 @@ from quadlearn.bounds.closed_form import Norm
 from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.samples import check_samples, span_coordinates
 from quadlearn.bounds.signs import Complexity, Method, check_method
-from quadlearn.problem.features import FeatureMap
+from quadlearn.design.features import FeatureMap
 
 # Few rows with many columns are rotated into their own span.
 _FEW_ROWS, _MANY_COLUMNS = 2048, 1024

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Norm
+from quadlearn.design.features import FeatureMap
 from quadlearn.linalg.arrays import Array, Floats
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.features import FeatureMap
+from quadlearn.model.coefficients import Spectral
 
 FLOORS = (0.3, 0.1)
 _MOST_COLUMNS = 2048

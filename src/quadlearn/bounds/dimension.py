@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from quadlearn.bounds.samples import check_samples
+from quadlearn.design.design import chunk_rows
 from quadlearn.linalg.arrays import row_slices
-from quadlearn.problem.design import chunk_rows
 
 _DENSE_EIGENVALUES = 2048
 

@@ -15,8 +15,8 @@ from quadlearn.bounds.signs import (
     draw,
     enumerate_signs,
 )
+from quadlearn.design.design import CHUNK_NUMBERS
 from quadlearn.linalg.arrays import Floats
-from quadlearn.problem.design import CHUNK_NUMBERS
 
 
 def finite_class_complexity(

@@ -10,11 +10,11 @@ from scipy.sparse import issparse
 from quadlearn.bounds.closed_form import Variance
 from quadlearn.bounds.norm_ball import variance_of
 from quadlearn.bounds.samples import span_coordinates
+from quadlearn.design.design import CHUNK_NUMBERS
+from quadlearn.design.rows import VectorRows
 from quadlearn.linalg.arrays import Array, Floats, Precision, row_slices
 from quadlearn.linalg.parts import total
 from quadlearn.linalg.whitening import Whitening
-from quadlearn.problem.design import CHUNK_NUMBERS
-from quadlearn.problem.rows import VectorRows
 
 # Smaller tables take no time in float64.
 _FLOAT32_COST = 1e9

@@ -7,10 +7,10 @@ import numpy as np
 
 from quadlearn.bounds.closed_form import Norm, Variance, ball_bound
 from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_signs
+from quadlearn.design.design import CHUNK_NUMBERS, Batch, Design, build_design, local_chunks
+from quadlearn.design.features import FeatureMap, Space
+from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import Array, Floats
-from quadlearn.problem.design import CHUNK_NUMBERS, Batch, Design, build_design, local_chunks
-from quadlearn.problem.features import FeatureMap, Space
-from quadlearn.problem.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from quadlearn.bounds.margin import margin_bound
 from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.pac_bayes import pac_bayes_bound
 from quadlearn.bounds.result import RiskBound
+from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Integers
-from quadlearn.problem.features import Space
-from quadlearn.problem.model import Model
+from quadlearn.model.model import Model
 
 _MONTE_CARLO_SHARE = 0.1
 _MONTE_CARLO_COST = 3e11

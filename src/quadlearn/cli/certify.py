@@ -56,8 +56,8 @@ def certify(
     output
         Save the model here, with its certificate.
     """
-    from quadlearn.io.model_file import save
-    from quadlearn.workflows.certify_file import certify_file
+    from quadlearn.commands.certify import certify_file
+    from quadlearn.store.file import save
 
     check_destinations(output, report, data, unlabeled)
     certificate, notes = certify_file(

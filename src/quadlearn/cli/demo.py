@@ -8,7 +8,7 @@ from quadlearn.cli.output import note, print_json, say
 def demo(*, seed: Seed = 0, json: Json = False) -> None:
     """Tune, fit and certify a classifier of handwritten digits."""
     note("Tuning a nuclear-norm quadratic classifier on 8 x 8 images of digits...")
-    from quadlearn.workflows.demo import run_demo
+    from quadlearn.commands.demo import run_demo
 
     result = run_demo(seed)
     if json:

@@ -46,8 +46,8 @@ def diagnose(
     method
         Upper bounds on the complexities, or slower estimates of their true values.
     """
-    from quadlearn.workflows.diagnose import diagnose as diagnose_rows
-    from quadlearn.workflows.labelled import read_features
+    from quadlearn.commands.labelled import read_features
+    from quadlearn.guarantees.diagnose.measure import diagnose as diagnose_rows
 
     if columns.weight is not None:
         raise ValueError("A diagnosis counts each row once. Leave the weights out with --drop.")

@@ -21,8 +21,8 @@ def evaluate(
     delta
         The chance that the error bound may fail.
     """
-    from quadlearn.io.model_file import load
-    from quadlearn.workflows.evaluate import evaluate_file
+    from quadlearn.commands.evaluate import evaluate_file
+    from quadlearn.store.file import load
 
     result = evaluate_file(load(model), data, target=target, delta=delta, reading=reading)
     print_notes(result.notes)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from quadlearn.atomic import atomic_write, check_writable
 from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Output, Reading
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
-from quadlearn.io.atomic import atomic_write, check_writable
-from quadlearn.io.tables.writer import CsvWriter
+from quadlearn.tables.writer import CsvWriter
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.explain import ExplainedRows
+    from quadlearn.commands.explain import ExplainedRows
 
 _SHOWN_REASONS = 3
 
@@ -41,9 +41,9 @@ def explain(
     output
         Write every row's contributions here, as CSV.
     """
-    from quadlearn.estimators.explanation.mixin import explainer_of
-    from quadlearn.io.model_file import load
-    from quadlearn.workflows.explain import explain_file, find_output
+    from quadlearn.commands.explain import explain_file, find_output
+    from quadlearn.estimators.explaining import explainer_of
+    from quadlearn.store.file import load
 
     if top < 1:
         raise ValueError(f"--top must be at least 1, not {top}.")

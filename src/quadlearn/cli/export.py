@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from quadlearn.atomic import check_writable
 from quadlearn.cli.options import Json, ModelFile
 from quadlearn.cli.output import note, print_json, print_table
-from quadlearn.io.atomic import check_writable
 
 
 def export(
@@ -28,9 +28,9 @@ def export(
     dtype
         The type of the numbers that go in and come out.
     """
-    from quadlearn.estimators.table.text import listed, quoted
-    from quadlearn.io.model_file import load
-    from quadlearn.io.onnx_export import to_onnx
+    from quadlearn.onnx.export import to_onnx
+    from quadlearn.store.file import load
+    from quadlearn.tables.text import listed, quoted
 
     if str(output) == "-":
         raise ValueError("An ONNX model is binary, so --output must name a file.")

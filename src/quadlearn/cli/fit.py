@@ -21,7 +21,7 @@ from quadlearn.cli.options import (
 from quadlearn.cli.output import print_json, print_notes
 from quadlearn.cli.progress import shown_warnings
 from quadlearn.cli.saving import check_destinations, note_written
-from quadlearn.workflows.fit.options import ModelOptions
+from quadlearn.commands.fit.options import ModelOptions
 
 Settings = Annotated[ModelOptions, Parameter(name="*", group="Model")]
 AUTO_SETTINGS = ModelOptions()
@@ -59,8 +59,8 @@ def fit(
     scheduler
         The address of a Dask scheduler whose workers can read the file.
     """
-    from quadlearn.io.model_file import save
-    from quadlearn.workflows.fit.file import fit_file
+    from quadlearn.commands.fit.file import fit_file
+    from quadlearn.store.file import save
 
     check_destinations(output, report, data)
     result = fit_file(

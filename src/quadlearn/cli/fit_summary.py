@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from quadlearn.cli.output import print_table, printable, say
-from quadlearn.estimators.table.text import counted, quoted
+from quadlearn.tables.text import counted, quoted
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.fit.file import FitResult
+    from quadlearn.commands.fit.file import FitResult
 
 _LISTED_RANKS = 12
 

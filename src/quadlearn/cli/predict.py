@@ -10,13 +10,13 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from quadlearn.atomic import atomic_write, check_writable
 from quadlearn.cli.options import AUTO_READING, Data, Json, ModelFile, Output, Reading, Switch
 from quadlearn.cli.output import json_text, print_json, print_notes
-from quadlearn.io.atomic import atomic_write, check_writable
-from quadlearn.io.tables.writer import CsvWriter
+from quadlearn.tables.writer import CsvWriter
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.predict import Predictions
+    from quadlearn.commands.predict import Predictions
 
 
 def predict(
@@ -41,8 +41,8 @@ def predict(
     id_column
         A column to copy into the result.
     """
-    from quadlearn.io.model_file import load
-    from quadlearn.workflows.predict import predict_file
+    from quadlearn.commands.predict import predict_file
+    from quadlearn.store.file import load
 
     output = None if str(output) == "-" else output
     if output is not None:

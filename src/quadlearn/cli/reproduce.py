@@ -9,7 +9,7 @@ from quadlearn.cli.options import Json, Seed, Switch
 from quadlearn.cli.output import print_json, print_notes, printable, say
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.reproduce.runner import Outcome
+    from quadlearn.reproduce.runner import Outcome
 
 Name = Literal["all", "gap", "rates", "bounds", "samples", "whitening", "network", "srm"]
 
@@ -44,7 +44,7 @@ def reproduce(
     restart
         Measure again the trials that an earlier run finished.
     """
-    from quadlearn.workflows.reproduce import suite
+    from quadlearn.reproduce import suite
 
     outcomes = suite.reproduce(
         list(suite.EXPERIMENTS) if experiment == "all" else [experiment],

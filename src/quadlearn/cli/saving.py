@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from quadlearn.atomic import check_writable
 from quadlearn.cli.output import note
-from quadlearn.io.atomic import check_writable
 
 
 def check_destinations(output: Path | None, report: Path | None, *inputs: Path | None) -> None:

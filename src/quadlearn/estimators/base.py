@@ -10,17 +10,17 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
+from quadlearn.design.features import FeatureMap
+from quadlearn.design.whitening import MOST_WHITENED_COLUMNS
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import Inputs, fit_inputs
-from quadlearn.estimators.parameters import check_choice, check_flag, check_number, contradiction
-from quadlearn.estimators.task import Targets, Task, build_task, check_size
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.fitting.task import Targets, Task, build_task, check_size
 from quadlearn.linalg.arrays import is_foreign
 from quadlearn.linalg.threads import threads_for
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.features import FeatureMap
+from quadlearn.model.coefficients import Spectral
+from quadlearn.parameters import check_choice, check_flag, check_number, contradiction
 from quadlearn.problem.gap import Inspection, Problem
-from quadlearn.problem.moments import MOST_WHITENED_COLUMNS
 from quadlearn.problem.penalties import Ball, Penalty
 from quadlearn.problem.tempering import Tempering
 from quadlearn.solvers.driver import Settings, Solution

@@ -7,13 +7,13 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.classifier import BaseClassifier, as_decision
-from quadlearn.estimators.parameters import check_number
-from quadlearn.estimators.task import Task
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import Array
-from quadlearn.problem.coefficients import Spectral
+from quadlearn.model.coefficients import Spectral
+from quadlearn.model.model import Model
+from quadlearn.parameters import check_number
 from quadlearn.problem.gap import Inspection, Problem
-from quadlearn.problem.model import Model
 from quadlearn.solvers.driver import Solution, solve
 from quadlearn.solvers.factored import Factored
 

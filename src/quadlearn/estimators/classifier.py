@@ -6,13 +6,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.design import Chunk
 from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.estimators.labels import class_targets
-from quadlearn.estimators.task import Targets
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.fitting.targets import class_targets
+from quadlearn.fitting.task import Targets
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
 from quadlearn.linalg.parts import Parts
-from quadlearn.problem.design import Chunk
 
 
 def has_probabilities(estimator: "BaseClassifier") -> bool:

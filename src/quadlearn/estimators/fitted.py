@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.explanation.mixin import ExplanationMixin
+from quadlearn.design.cluster import as_array, is_dask, outline
+from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.inputs import check_samples, checked_values
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.linalg.machine import memory_limit
-from quadlearn.problem.cluster import as_array, is_dask, outline
-from quadlearn.problem.model import Model
+from quadlearn.model.model import Model
 
 
 class FittedModel(

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
+from quadlearn.design.cluster import cluster_chunks, is_dask, outline
+from quadlearn.design.design import Chunk, chunk_rows, is_on_disk, local_chunks, read
 from quadlearn.linalg.arrays import Array, Floats, cast, is_foreign, namespace, row_slices, to_host
 from quadlearn.linalg.parts import LocalParts, Parts
-from quadlearn.problem.cluster import cluster_chunks, is_dask, outline
-from quadlearn.problem.design import Chunk, chunk_rows, is_on_disk, local_chunks, read
 
 # Up to this many numbers, rows are sorted and equal ones merged.
 _MERGED_NUMBERS = 20_000

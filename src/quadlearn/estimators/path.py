@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.base import clone
 
 from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.estimators.parameters import check_number, contradiction
-from quadlearn.estimators.task import Task
+from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import Floats, Integers
-from quadlearn.problem.coefficients import Spectral
+from quadlearn.model.coefficients import Spectral
+from quadlearn.parameters import check_number, contradiction
 
 # How far a path of a given length falls, by whether the penalty is the nuclear norm.
 _DEPTH = {True: 1e-3, False: 1e-6}

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.design import Chunk
 from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.estimators.parameters import check_number
-from quadlearn.estimators.task import Targets
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.fitting.task import Targets
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.linalg.parts import Parts
-from quadlearn.problem.design import Chunk
+from quadlearn.parameters import check_number
 from quadlearn.problem.losses import SQUARED_ERROR, Huber
 
 

@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.cluster import as_array, is_dask
+from quadlearn.design.whitening import learn_matrix_whitening, learn_sparse_scaling, learn_whitening
 from quadlearn.estimators.inputs import Inputs, check_samples, fit_inputs
-from quadlearn.estimators.parameters import check_flag, check_number
 from quadlearn.linalg.arrays import Array, Floats, cast
 from quadlearn.linalg.whitening import Whitening
-from quadlearn.problem.cluster import as_array, is_dask
-from quadlearn.problem.moments import learn_matrix_whitening, learn_sparse_scaling, learn_whitening
+from quadlearn.parameters import check_flag, check_number
 
 
 class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
-from quadlearn.estimators.explanation.mixin import explainer_of
-from quadlearn.estimators.explanation.records import Direction
-from quadlearn.estimators.parameters import check_number
+from quadlearn.estimators.explaining import explainer_of
+from quadlearn.explain.records import Direction
 from quadlearn.linalg.arrays import Floats, to_host
+from quadlearn.parameters import check_number
 from quadlearn.plot.display import BLUE, DIVERGING, PALE, PALETTE, Display, add_legend, literal
 
 _MOST_POINTS = 1500

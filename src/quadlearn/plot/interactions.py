@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from quadlearn.estimators.explanation.explainer import largest
-from quadlearn.estimators.explanation.mixin import explainer_of
-from quadlearn.estimators.parameters import check_number
+from quadlearn.estimators.explaining import explainer_of
+from quadlearn.explain.explainer import largest
 from quadlearn.linalg.arrays import Floats
+from quadlearn.parameters import check_number
 from quadlearn.plot.display import DIVERGING, PALE, Display, literal
 
 

@@ -1,1 +1,1 @@
-"""Losses, penalties, designs and the duality gap."""
+"""Losses, penalties, the passes over the rows, and the duality gap."""

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from quadlearn.design.design import Batch, Block, Design
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
@@ -21,8 +22,7 @@ from quadlearn.linalg.arrays import (
     namespace,
     weighted_sum,
 )
-from quadlearn.problem.coefficients import Dense, Spectral
-from quadlearn.problem.design import Batch, Block, Design
+from quadlearn.model.coefficients import Dense, Spectral
 from quadlearn.problem.gradient import KRYLOV_DIMENSION, FullGradient, Gradient, KrylovGradient
 from quadlearn.problem.losses import Loss
 from quadlearn.problem.penalties import Penalty, Regulariser

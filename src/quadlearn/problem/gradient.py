@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
+from quadlearn.design.design import Batch, Design
+from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
 from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm, norm_is_under
 from quadlearn.linalg.threads import side_by_side
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch, Design
-from quadlearn.problem.features import Space
+from quadlearn.model.coefficients import Spectral
 
 KRYLOV_DIMENSION = 400
 """From this size, rounds are steered by estimates of the eigenvalues."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, clip, namespace
-from quadlearn.problem.design import Batch
 
 # As multiples of the mean size: a sample that makes tempering pay, and the first ceiling.
 _OUTLIER = 100

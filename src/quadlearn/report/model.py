@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from quadlearn.estimators.explanation.mixin import explainer_of
-from quadlearn.estimators.explanation.records import Direction, Interaction, MainEffect
+from quadlearn.estimators.explaining import explainer_of
+from quadlearn.explain.records import Direction, Interaction, MainEffect
 from quadlearn.plot import InteractionDisplay, ProjectionDisplay
 from quadlearn.report.svg import inline_svg
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quadlearn import __version__
+from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.diagnosis import Diagnosis, stage_name
-from quadlearn.io.atomic import StrPath, atomic_write
 from quadlearn.plot import CertificateDisplay, ConvergenceDisplay, SpectrumDisplay
 from quadlearn.printable import printable
 from quadlearn.report.holdout import confusion, draw_calibration, draw_predictions
@@ -18,7 +18,7 @@ from quadlearn.report.model import read_model
 from quadlearn.report.svg import inline_svg
 
 if TYPE_CHECKING:
-    from quadlearn.workflows.fit.file import FitResult
+    from quadlearn.commands.fit.file import FitResult
 
 
 def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] = ()) -> None:

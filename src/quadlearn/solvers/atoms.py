@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.problem.gradient import Gradient
 from quadlearn.solvers.curvature import row_curvature

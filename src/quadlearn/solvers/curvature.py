@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag, cholesky, solve_triangular
 
+from quadlearn.design.design import Batch, Design
+from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
@@ -17,10 +19,8 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.gram import thinned
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch, Design
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
-from quadlearn.problem.rows import Rows
 
 MOST_UNKNOWNS = 2500
 """The side of the largest Hessian that is ever formed."""

@@ -6,12 +6,12 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import LinAlgError
 
+from quadlearn.design.design import Batch
+from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast
 from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import pack, triangle, unpack
-from quadlearn.problem.coefficients import Dense
-from quadlearn.problem.design import Batch
-from quadlearn.problem.features import Space
+from quadlearn.model.coefficients import Dense
 from quadlearn.problem.gap import Coefficients, Problem
 from quadlearn.problem.losses import Softmax
 from quadlearn.solvers.curvature import (

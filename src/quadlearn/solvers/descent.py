@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import LinAlgError
 
+from quadlearn.design.design import Batch, Design
 from quadlearn.linalg.arrays import Array, Floats, like, take_rows
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch, Design
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import hessian_cost, pass_cost
 from quadlearn.solvers.gauss_newton import GaussNewton

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Design
+from quadlearn.design.design import Design
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Coefficients, Problem
 from quadlearn.solvers.atoms import revise_atoms
 from quadlearn.solvers.curvature import hessian_cost, pass_cost

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from quadlearn.problem.coefficients import Spectral
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Coefficients, Problem
 from quadlearn.problem.gradient import Gradient
 from quadlearn.solvers.dense import Smooth

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, Floats, Precision, like
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import (
     PairFeatures,

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, Floats, Precision, namespace, take_rows
 from quadlearn.linalg.threads import side_by_side
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import (
     block_moments,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, Precision
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.descent import descend
 from quadlearn.solvers.kronecker import KroneckerBuilder

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
+from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
@@ -22,8 +23,7 @@ from quadlearn.linalg.arrays import (
     take_rows,
 )
 from quadlearn.linalg.tensor import triangle
-from quadlearn.problem.coefficients import Spectral
-from quadlearn.problem.design import Batch
+from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.gap import Problem
 from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian, output_sizes
 

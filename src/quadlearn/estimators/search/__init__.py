@@ -1,1 +1,1 @@
-"""The cross-validated estimators and their staged search."""
+"""The estimators that choose their own settings."""

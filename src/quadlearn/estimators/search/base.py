@@ -11,19 +11,19 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_samples, check_weights, fit_inputs
-from quadlearn.estimators.parameters import check_number
-from quadlearn.estimators.search.candidates import Candidate, Choices
-from quadlearn.estimators.search.folds import Fold, Sample, make_folds
-from quadlearn.estimators.search.judges import Judge, RowErrors
-from quadlearn.estimators.search.results import results_table
-from quadlearn.estimators.search.stages import search
-from quadlearn.estimators.search.trials import Findings, Study
 from quadlearn.linalg.arrays import Array, is_foreign, to_host
-from quadlearn.problem.cluster import is_dask
-from quadlearn.problem.model import Model
+from quadlearn.model.model import Model
+from quadlearn.parameters import check_number
+from quadlearn.search.candidates import Candidate, Choices
+from quadlearn.search.folds import Fold, Sample, make_folds
+from quadlearn.search.results import results_table
+from quadlearn.search.scoring import Judge, RowErrors
+from quadlearn.search.stages import search
+from quadlearn.search.trials import Findings, Study
 
 
 class QuadraticSearch(FittedModel):

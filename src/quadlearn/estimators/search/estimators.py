@@ -8,13 +8,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from quadlearn.estimators.classifier import QuadraticClassifier, has_probabilities
-from quadlearn.estimators.labels import class_factors
-from quadlearn.estimators.parameters import contradiction
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.base import QuadraticSearch
-from quadlearn.estimators.search.folds import Sample
-from quadlearn.estimators.search.judges import BrierErrors, ResidualErrors, RowErrors
+from quadlearn.fitting.targets import class_factors
 from quadlearn.linalg.arrays import Array
+from quadlearn.parameters import contradiction
+from quadlearn.search.folds import Sample
+from quadlearn.search.scoring import BrierErrors, ResidualErrors, RowErrors
 
 _PROBABILITY_SCORES = ("log_loss", "brier", "roc_auc_ov")
 

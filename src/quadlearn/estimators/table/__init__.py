@@ -1,1 +1,1 @@
-"""Tables with text and empty cells: their columns, and the rules that make features of them."""
+"""The estimators that take a table with text and empty cells."""

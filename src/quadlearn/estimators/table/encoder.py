@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.table.data import Table, locate
-from quadlearn.estimators.table.frames import as_table
-from quadlearn.estimators.table.limits import MAX_FEATURES, require_memory
-from quadlearn.estimators.table.numbers import read_numbers
-from quadlearn.estimators.table.rules import (
+from quadlearn.tables.frames import as_table
+from quadlearn.tables.limits import MAX_FEATURES, require_memory
+from quadlearn.tables.numbers import read_numbers
+from quadlearn.tables.rules import (
     CategoryRule,
     NumberRule,
     Policy,
@@ -25,7 +24,8 @@ from quadlearn.estimators.table.rules import (
     learn_rule,
     number_rule,
 )
-from quadlearn.estimators.table.text import counted, listed, quoted
+from quadlearn.tables.table import Table, locate
+from quadlearn.tables.text import counted, listed, quoted
 
 Selection = Sequence[str | int] | str
 

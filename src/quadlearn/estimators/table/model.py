@@ -11,10 +11,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.explanation.explainer import Explainer
-from quadlearn.estimators.explanation.mixin import ExplanationMixin
-from quadlearn.estimators.table.data import Origin, Table
+from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.explain.explainer import Explainer
+from quadlearn.tables.table import Origin, Table
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:

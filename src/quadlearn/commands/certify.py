@@ -1,0 +1,66 @@
+"""Certify a model of a table on disk."""
+
+import warnings
+
+from quadlearn.atomic import StrPath
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.commands.fit.estimator import make_estimator
+from quadlearn.commands.fit.options import ModelOptions
+from quadlearn.commands.fit.split import split_table
+from quadlearn.commands.labelled import read_labelled
+from quadlearn.commands.matching import read_like
+from quadlearn.guarantees.certify.issue import TEST_SIZES, Method, certify
+from quadlearn.tables.options import ColumnOptions, ReadOptions
+
+
+def certify_file(
+    path: StrPath,
+    target: str | None,
+    *,
+    method: Method,
+    delta: float,
+    test_size: float | None,
+    unlabeled: StrPath | None,
+    y_range: tuple[float, float] | None,
+    seed: int,
+    options: ModelOptions,
+    reading: ReadOptions,
+    columns: ColumnOptions,
+) -> tuple[Certificate, tuple[str, ...]]:
+    """Give the certificate of a `TableModel`, and notes on how the files were read."""
+    if columns.weight is not None:
+        raise ValueError("--weight cannot be certified: every bound counts each row as one draw.")
+    if (method == "disagreement") != (unlabeled is not None):
+        raise ValueError(
+            "--method disagreement and --unlabeled go together: that method needs a table of "
+            "fresh rows, and no other uses one."
+        )
+    data = read_labelled(path, target, reading=reading, columns=columns)
+    if (data.task == "regression") != (y_range is not None):
+        raise ValueError(
+            f"This is {data.task}, and --y-range LOW HIGH is needed for regression and only for "
+            "it. Predictions and targets are clipped to that range, which must come from what you "
+            "know of the target and not from these rows. --task changes the task."
+        )
+    fresh = None if unlabeled is None else read_like(unlabeled, data.X, reading=reading)
+    if test_size is None:
+        test_size = TEST_SIZES[method]
+    elif test_size > 1 and test_size % 1 == 0:
+        test_size = int(test_size)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # certify repeats them.
+        # The same seed gives certify's own split, so defaults depend on the uncertified rows only.
+        estimator = make_estimator(options, split_table(data, test_size, seed), seed)
+    certificate = certify(
+        data.model(estimator),
+        data.X,
+        data.y,
+        delta,
+        method,
+        test_size=test_size,
+        unlabeled=fresh,
+        y_range=y_range,
+        random_state=seed,
+    )
+    notes = (*data.notes, *certificate.model.encoder_.notes_, *(fresh.notes if fresh else ()))
+    return certificate, notes

@@ -1,0 +1,194 @@
+"""Fit a file that is larger than memory.
+
+One pass samples rows, to learn the encoding. A second encodes the training rows into a memory map
+or a Dask array, which the estimator passes over in blocks. A third predicts the held-out rows.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+
+from quadlearn.atomic import StrPath
+from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
+from quadlearn.commands.fit.places import Place, open_place
+from quadlearn.commands.fit.split import Encoded, Split
+from quadlearn.commands.labelled import choose_task, features_of, find_origin, make_encoder
+from quadlearn.commands.matching import describe_tally
+from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.tables.options import ColumnOptions
+from quadlearn.tables.readers.reader import TableReader, concatenate
+from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.targets import learn_labels
+from quadlearn.tables.text import counted
+
+LARGE_CELLS = 50_000_000
+SAMPLE_CELLS = 4_000_000
+MIN_SAMPLE_ROWS = 500
+# float32 keeps about 7 digits, and an origin this many spreads away would leave 4 of them.
+_FAR_ORIGIN = 1e3
+
+
+def fit_out_of_core(
+    estimator: Any,
+    path: StrPath,
+    target: str,
+    *,
+    weight: str | None = None,
+    scheduler: str | None = None,
+) -> TableModel:
+    """Fit a Parquet or .npy file in row blocks, without ever holding it in memory.
+
+    The encoding is learned from a random sample of about 4 million cells. Encoded rows go to a
+    temporary file, at 4 bytes a number, or stay on the workers of a cluster.
+
+    Parameters
+    ----------
+    estimator : QuadraticClassifier or QuadraticRegressor
+        Or a `TableModel` of one, to set the encoder. It is not changed.
+    path : str or path-like
+    target : str
+        The column to predict: its name, or its position from "1" ("-1" is the last).
+    weight : str, optional
+        A column of row weights.
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers have quadlearn and can read `path`.
+
+    Returns
+    -------
+    TableModel
+        Fitted on every row that has a target.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/rows.npy", np.c_[X, X[:, 0] * X[:, 1] > 0])
+    ...     model = fit_out_of_core(QuadraticClassifier(), f"{folder}/rows.npy", target="-1")
+    >>> model.predict([[1.0, 1.0], [1.0, -1.0]]).tolist()
+    [1, 0]
+    """
+    encoder = None
+    if isinstance(estimator, TableModel):
+        estimator, encoder = estimator.estimator, estimator._new_encoder()
+    if not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
+        raise ValueError(
+            "Only a QuadraticClassifier or QuadraticRegressor can be fitted in row blocks, not a "
+            f"{type(estimator).__name__}."
+        )
+    columns = ColumnOptions(
+        task="classification" if is_classifier(estimator) else "regression",
+        weight=weight,
+        case_sensitive=encoder is not None and encoder.case_sensitive,
+    )
+    with open_source(path) as source:
+        reader = TableReader(source)
+        check_streamable(reader, scheduler)
+        with open_place(scheduler) as place:
+            return split_blocks(reader, target, columns, place, 0, 0, encoder).fit(estimator)
+
+
+def is_large(reader: TableReader) -> bool:
+    rows, width = reader.shape() or (0, 0)
+    return rows * width >= LARGE_CELLS
+
+
+def check_streamable(reader: TableReader, scheduler: str | None) -> None:
+    source = reader.source
+    if reader.shape() is None:
+        raise ValueError(
+            f"Only Parquet and .npy files can be fitted in row blocks, and {source.name} is "
+            f"{reader.format}. Convert it, or leave out --out-of-core and --scheduler."
+        )
+    if scheduler is not None and source.path != Path(source.name).absolute():
+        raise ValueError(
+            "--scheduler needs a plain file that workers can read, not a pipe or gzip."
+        )
+
+
+def split_blocks(
+    reader: TableReader,
+    target: str | None,
+    columns: ColumnOptions,
+    place: Place,
+    test_size: float,
+    seed: int,
+    encoder: TableEncoder | None = None,
+) -> Split:
+    """Hold out each row with probability `test_size`, and encode the others into `place`."""
+    rows, width = reader.shape() or (0, 0)
+    if rows == 0:
+        raise ValueError(f"{reader.source.name} has no data rows.")
+    first = reader.block(range(1))
+    origin = find_origin(first, target, columns)
+    encoder = make_encoder(first, origin, columns) if encoder is None else clone(encoder)
+    share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
+    plan = BlockPlan(reader, origin, seed, test_size, share, encoder)
+    notes = list(first.notes)
+    surveys = place.map(plan.survey, reader.blocks())
+    plan, sample = _learn(plan, surveys, columns, notes)
+
+    n_features = sample.X.shape[1]
+    blocks = reader.blocks(n_features)
+    training, counts = place.keep(plan, blocks, n_features)
+    labelled = sum(count.labelled for count in counts)
+    if labelled < rows:
+        notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
+    tally = sum((count.tally for count in counts), Counter[tuple[str, str]]())
+    notes += describe_tally(tally, ", over the whole file")
+    shown, y_shown, _ = plan.labelled(concatenate([survey.held_out for survey in surveys]))
+    shown = features_of(shown, origin)
+    if test_size and len(y_shown) == 0:
+        raise ValueError(f"{reader.source.name} has too few rows to hold some out in row blocks.")
+
+    def predict_holdout(estimators: Sequence[Any]) -> list[NDArray[Any]]:
+        parts = place.map(partial(plan.predict, estimators), blocks)
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    return Split(
+        task="regression" if plan.classes is None else "classification",
+        origin=origin,
+        rows=labelled,
+        encoder=encoder,
+        training=training,
+        sample=sample,
+        shown=shown,
+        shown_encoded=encoder._encode(shown) if len(shown) else None,
+        y_shown=y_shown,
+        predict_holdout=predict_holdout,
+        notes=tuple(notes),
+    )
+
+
+def _learn(
+    plan: BlockPlan, surveys: list[Survey], columns: ColumnOptions, notes: list[str]
+) -> tuple[BlockPlan, Encoded]:
+    """Complete the plan from the sampled training rows, and return those encoded."""
+    sample = plan.reader.settled(concatenate([survey.training for survey in surveys]), {})
+    plan, target = replace(plan, decimals=sample.decimals), plan.origin.target
+    if choose_task(sample, target, columns, notes) == "classification":
+        labels = every_label(sample, target, surveys)
+        classes = learn_labels(labels, target, case_sensitive=columns.case_sensitive, notes=notes)
+        # As objects, labels take 8 bytes a row however long they are.
+        plan = replace(
+            plan, classes=classes.astype(object) if classes.dtype.kind == "U" else classes
+        )
+    table, y, _ = plan.labelled(sample)
+    if len(y) < 2:
+        raise ValueError(f"{sample.source} has too few rows with a target to learn from.")
+    X = plan.encoder.fit(features := features_of(table, plan.origin))._encode(features)
+    notes.append(f"Fitted in row blocks; learned the encoding from {len(y):,} training rows.")
+    notes += plan.encoder.notes_
+    size, spread = np.abs(X).max(axis=0), np.ptp(X, axis=0)
+    is_delicate = (spread > 0) & ((size > _FAR_ORIGIN * spread) | (size > 1e15) | (size < 1e-15))
+    return replace(plan, dtype="float64" if is_delicate.any() else "float32"), Encoded(X, y)

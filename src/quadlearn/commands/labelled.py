@@ -1,0 +1,189 @@
+"""Read a training file: find its target, and part the features from the labels."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadlearn.atomic import StrPath
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.tables.options import ColumnOptions, ReadOptions, Task
+from quadlearn.tables.readers.reader import read_table
+from quadlearn.tables.readers.source import Source
+from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.targets import (
+    learn_labels,
+    read_labels,
+    read_quantities,
+    read_weights,
+    recognise_task,
+)
+from quadlearn.tables.text import counted, listed, quoted
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    """The rows that have a target. `encoder` is unfitted, and follows the user's options."""
+
+    X: Table
+    y: NDArray[Any]
+    weights: NDArray[np.float64] | None
+    task: Task
+    origin: Origin
+    encoder: TableEncoder
+    notes: tuple[str, ...]
+
+    @property
+    def target(self) -> str:
+        return self.origin.target
+
+    def model(self, estimator: Any) -> TableModel:
+        return TableModel(estimator, encoder=self.encoder)
+
+
+def read_labelled(
+    path: StrPath | Source,
+    target: str | None,
+    *,
+    reading: ReadOptions | None = None,
+    columns: ColumnOptions | None = None,
+) -> LabelledTable:
+    """Read a file whose `target` column is to be predicted from the others."""
+    return label_table(read_table(path, reading, [target] if target else []), target, columns)
+
+
+def label_table(
+    table: Table, target: str | None, columns: ColumnOptions | None = None
+) -> LabelledTable:
+    columns = columns or ColumnOptions()
+    origin = find_origin(table, target, columns)
+    notes = list(table.notes)
+    task = choose_task(table, origin.target, columns, notes)
+    if task == "regression":
+        targets = read_quantities(table, origin.target)
+        y = targets.values
+    else:
+        classes = learn_labels(
+            table, origin.target, case_sensitive=columns.case_sensitive, notes=notes
+        )
+        targets, _ = read_labels(table, origin.target, classes)
+        y = classes[targets.values]
+    encoder = make_encoder(table, origin, columns)
+    if len(y) == 0:
+        raise ValueError(f"The target {quoted(origin.target)} has no values.")
+    if len(y) < len(table):
+        notes.append(skipped_note(table, targets.present))
+        table = table[targets.present]
+    weights = None if origin.weight is None else read_weights(table, origin.weight)
+    X = replace(features_of(table, origin), notes=())
+    return LabelledTable(X, y, weights, task, origin, encoder, tuple(notes))
+
+
+def read_features(
+    path: StrPath,
+    target: str | None = None,
+    *,
+    reading: ReadOptions | None = None,
+    columns: ColumnOptions | None = None,
+) -> tuple[TableEncoder, Any, tuple[str, ...]]:
+    """Encode every row of a file, leaving out its target: the encoder, the matrix and notes."""
+    columns = columns or ColumnOptions()
+    table = read_table(path, reading, [target] if target else [])
+    origin = Origin(table.names, "")
+    if target or table.default_target:
+        origin = find_origin(table, target, columns)
+    elif columns.weight is not None:
+        origin = replace(origin, weight=find_column(table, columns.weight, "--weight"))
+    features = features_of(table, origin)
+    encoder = make_encoder(table, origin, columns).fit(features)
+    return encoder, encoder.transform(features), (*table.notes, *encoder.notes_)
+
+
+def find_column(table: Table, wanted: str, flag: str) -> str:
+    """Resolve a name up to case and spacing, or a position from 1, or from -1 at the end."""
+    names = table.names
+    j = locate(names, [wanted])[0]
+    if j is not None:
+        return names[j]
+    if re.fullmatch(r"-?[1-9]\d{0,8}", wanted) and abs(int(wanted)) <= len(names):
+        return names[int(wanted) - (int(wanted) > 0)]
+    close = difflib.get_close_matches(wanted, names, n=1)
+    guess = f" Did you mean {quoted(close[0])}?" if close else ""
+    headless = "" if table.named else " It has no header; if it does, give --header."
+    raise ValueError(
+        f"{flag} {quoted(wanted)} is not a column of {table.source}.{guess}{headless} "
+        f"Its columns are {listed(map(quoted, names), 20)}."
+    )
+
+
+def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Origin:
+    target = target if target is not None else table.default_target
+    if target is None:
+        raise ValueError(
+            f"Say which column to predict with --target. {table.source} has "
+            f"{listed(map(quoted, table.names), 20)}."
+        )
+    name = find_column(table, target, "--target")
+    weight = None if columns.weight is None else find_column(table, columns.weight, "--weight")
+    if weight == name:
+        raise ValueError(f"--weight and --target both name {quoted(name)}.")
+    if table.matrix is None and len(table.names) == 1 + (weight is not None):
+        raise ValueError(
+            f"{table.source} has no column to learn from beside {quoted(name)}. If its cells were "
+            "not told apart, give --delimiter."
+        )
+    return Origin(table.names, name, weight)
+
+
+def features_of(table: Table, origin: Origin) -> Table:
+    return replace(table.without([origin.target, origin.weight or ""]), origin=origin)
+
+
+def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[str]) -> Task:
+    if columns.task is not None:
+        return columns.task
+    if target in _resolve(table, columns.categorical, "--categorical"):
+        return "classification"
+    task = recognise_task(table, target)
+    if task == "regression":
+        notes.append(f"{quoted(target)} holds quantities: this is regression (--task overrides).")
+    return task
+
+
+def make_encoder(table: Table, origin: Origin, columns: ColumnOptions) -> TableEncoder:
+    drop = _resolve(table, columns.drop, "--drop")
+    if origin.target in drop:
+        raise ValueError(f"--drop and --target both name {quoted(origin.target)}.")
+
+    def features(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if name not in (origin.target, origin.weight))
+
+    return TableEncoder(
+        drop=features(drop),
+        categorical=features(_resolve(table, columns.categorical, "--categorical")),
+        numeric=features(_resolve(table, columns.numeric, "--numeric")),
+        case_sensitive=columns.case_sensitive,
+    )
+
+
+def skipped_note(table: Table, present: NDArray[np.bool_]) -> str:
+    lines = table.lines[~present]
+    where = listed(map(str, lines.tolist()), 5)
+    return f"Skipped {counted(len(lines), 'row')} without a target ({table.line_word} {where})."
+
+
+def _resolve(table: Table, given: Iterable[str], flag: str) -> list[str]:
+    """Each value is one column's name, or else a list of names with commas between."""
+    names = []
+    for value in given:
+        is_one = locate(table.names, [value])[0] is not None
+        names += [
+            find_column(table, part.strip(), flag)
+            for part in ([value] if is_one else value.split(","))
+        ]
+    return names

@@ -1,0 +1,1 @@
+"""The rows as a linear operator, whatever their layout and wherever they are kept."""

@@ -1,0 +1,280 @@
+"""The design: blocks of rows with their targets and weights, wherever they are kept."""
+
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.design.features import FeatureMap, Space
+from quadlearn.design.rows import Rows
+from quadlearn.linalg.arrays import (
+    Array,
+    Precision,
+    beside,
+    cast,
+    is_foreign,
+    namespace,
+    row_slices,
+    take_rows,
+    to_host,
+)
+from quadlearn.linalg.parts import LocalParts, Parts
+
+Total = TypeVar("Total")
+
+CHUNK_NUMBERS = 2**22
+"""Rows are read in chunks of about this many numbers."""
+# Rows are kept ready in a precision only while all of them take less than this.
+_CACHE_BYTES = 2**29
+_WIDE_SPARSE_DIMENSION = 1024
+_WIDE_DENSE_DIMENSION = 4097
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some of the user's samples, untouched, with their targets and weights on the host."""
+
+    X: Array
+    y: Any
+    weights: Any
+
+    def select(self, rows: slice) -> "Chunk":
+        return Chunk(self.X[rows, ...], self.y[rows], self.weights[rows])
+
+    def split(self, most: int) -> list["Chunk"]:
+        slices = row_slices(len(self.y), most)
+        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+
+    def __sizeof__(self) -> int:
+        return _size_in_bytes(self.X)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The user's samples and their feature map. Rows are made on demand, and kept if they fit."""
+
+    X: Array
+    features: FeatureMap
+    kept_precisions: tuple[Precision, ...] = ("float32", "float64")
+    _kept: dict[Precision, Rows] = field(default_factory=dict, repr=False)
+
+    def rows(self, precision: Precision) -> Rows:
+        if precision in self._kept:
+            return self._kept[precision]
+        if precision == "float32" and "float64" in self.kept_precisions:
+            rows = self.rows("float64").cast(precision)
+        else:
+            rows = self.features.rows(read(self.X), precision)
+        if precision in self.kept_precisions:
+            self._kept[precision] = rows
+        return rows
+
+    @cached_property
+    def sizes(self) -> Array:
+        """`||C_i||_F`, which is `||z_i||^degree`."""
+        squares = self.rows("float64").squared_norms()
+        return namespace(squares).sqrt(squares)
+
+
+@dataclass(frozen=True)
+class Block:
+    """m samples. `weights` sum to one over the whole design."""
+
+    samples: Samples
+    targets: Array  # (K, m)
+    weights: Array  # (m,)
+    residuals: Array | None = None  # (K, m): the dual point of the last gap
+
+    def batch(self, precision: Precision) -> "Batch":
+        residuals = None if self.residuals is None else cast(self.residuals, precision)
+        rows = self.samples.rows(precision)
+        return Batch(
+            rows,
+            cast(self.targets, precision),
+            cast(self.weights, precision),
+            residuals,
+            self.samples,
+        )
+
+    def __sizeof__(self) -> int:
+        # A cluster's scheduler reads this to decide that moving rows is dear.
+        return _size_in_bytes(self.samples.X)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A block, loaded in one precision."""
+
+    rows: Rows
+    targets: Array
+    weights: Array
+    residuals: Array | None
+    samples: Samples
+
+
+@dataclass(frozen=True)
+class Design:
+    """Every pass over the rows is a `reduce`, so that no solver or bound knows where they are."""
+
+    blocks: Parts[Block]
+    space: Space
+    n_rows: int
+    n_outputs: int
+    row_numbers: float
+    """The mean count of stored numbers in a row, which sets the cost of a pass."""
+    wide: bool
+    """Whether p x p matrices are too large to form."""
+    foreign: bool
+    """Whether the rows are in an array library other than NumPy."""
+    seed: int = 0
+    """Seeds samples of the rows, and the starts of iterative eigensolvers."""
+
+    def reduce(self, function: Callable[[Batch], Total], precision: Precision = "float64") -> Total:
+        """The sum of `function` over the blocks, on the host."""
+        return self.blocks.reduce(lambda block: function(block.batch(precision)))
+
+    def with_residuals(
+        self, function: Callable[[Batch], tuple[Array, Total]], precision: Precision
+    ) -> tuple["Design", Total]:
+        """Leave the first result of `function` with each block, and sum the second."""
+
+        def visit(block: Block) -> tuple[Block, Total]:
+            residuals, term = function(block.batch(precision))
+            return replace(block, residuals=residuals), term
+
+        blocks, total = self.blocks.update(visit)
+        return replace(self, blocks=blocks), total
+
+    def sample(self, stride: int) -> "Design":
+        """About one row in `stride`, drawn from each block where it is."""
+        kept = _kept_precisions(self.n_rows / stride * self.row_numbers, _CACHE_BYTES)
+        seed = self.seed
+
+        def draw(block: Block) -> tuple[Block, tuple[int, float]]:
+            count = block.weights.shape[0]
+            random = np.random.default_rng([seed, count])
+            index = np.sort(random.choice(count, -(-count // stride), replace=False))
+            X = take_rows(read(block.samples.X), index)
+            weights = take_rows(block.weights, index)
+            targets = take_rows(block.targets.T, index).T
+            drawn = Block(Samples(X, block.samples.features, kept), targets, weights)
+            return drawn, (len(index), float(to_host(weights).sum()))
+
+        drawn, totals = self.blocks.update(draw)
+        n_rows, weight = totals
+        blocks = drawn.expand(lambda block: [replace(block, weights=block.weights / weight)])
+        return replace(self, blocks=blocks, n_rows=n_rows)
+
+
+def build_design(
+    chunks: Parts[Chunk],
+    features: FeatureMap,
+    n_outputs: int = 1,
+    encode: Callable[[Any], Any] = np.atleast_2d,
+) -> Design:
+    """The design of these chunks. `encode` turns a chunk's `y` into targets (K, m)."""
+    n_rows, weight, stored, n_sparse, n_mapped, n_foreign = chunks.reduce(_census)
+    space = features.space
+    if n_sparse:
+        row_numbers = stored / n_rows + 1
+    else:
+        row_numbers = space.dimension ** (2 if features.matrices else 1)
+    # A user who could hold the rows in memory can hold them again in float32.
+    room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
+    kept = _kept_precisions(n_rows * row_numbers, room)
+    make = partial(_blocks, features, kept, encode, n_outputs, weight)
+    wide = is_wide(features, bool(n_sparse))
+    return Design(chunks.expand(make), space, n_rows, n_outputs, row_numbers, wide, bool(n_foreign))
+
+
+def is_wide(features: FeatureMap, sparse: bool) -> bool:
+    """Whether a design of these features works without p x p matrices."""
+    limit = _WIDE_SPARSE_DIMENSION if sparse else _WIDE_DENSE_DIMENSION
+    return features.degree <= 2 and not features.matrices and features.width > limit
+
+
+def local_chunks(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Chunk]:
+    """Views of samples in this process, small enough to copy one at a time."""
+    n_rows = X.shape[0]
+    y = np.zeros(n_rows) if y is None else y
+    whole = Chunk(X, y, np.ones(n_rows) if weights is None else weights)
+    return LocalParts(whole.split(chunk_rows(X)))
+
+
+def chunk_rows(X: Array) -> int:
+    """How many of these rows make a chunk."""
+    return 2**17 if issparse(X) else max(64, CHUNK_NUMBERS // int(np.prod(X.shape[1:])))
+
+
+def read(X: Array) -> Array:
+    """The samples themselves, or a copy if they are on disk, whose pages are then let go."""
+    mapping = _shared_mapping(X)
+    if mapping is None:
+        return X
+    copy = np.array(X)
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return copy
+
+
+def is_on_disk(X: Array) -> bool:
+    """Whether `X` is a view of a memory-mapped file."""
+    return _shared_mapping(X) is not None
+
+
+def _shared_mapping(X: Array) -> mmap.mmap | None:
+    """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
+    owner = X
+    while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
+        return owner.base
+    return None
+
+
+def _kept_precisions(numbers: float, room: float) -> tuple[Precision, ...]:
+    sizes: dict[Precision, int] = {"float32": 4, "float64": 8}
+    return tuple(name for name, size in sizes.items() if size * numbers <= room)
+
+
+def _size_in_bytes(X: Array) -> int:
+    return 8 * _stored_numbers(X)
+
+
+def _stored_numbers(X: Array) -> int:
+    return int(X.nnz if issparse(X) else np.prod(X.shape))
+
+
+def _census(chunk: Chunk) -> tuple[int, float, int, int, int, int]:
+    X, weight = chunk.X, float(chunk.weights.sum())
+    return len(chunk.y), weight, _stored_numbers(X), issparse(X), is_on_disk(X), is_foreign(X)
+
+
+def _blocks(
+    features: FeatureMap,
+    kept: tuple[Precision, ...],
+    encode: Callable[[Any], Any],
+    n_outputs: int,
+    total_weight: float,
+    chunk: Chunk,
+) -> list[Block]:
+    return [
+        Block(
+            Samples(piece.X, features, kept),
+            beside(encode(piece.y), piece.X),
+            beside(piece.weights / total_weight, piece.X),
+        )
+        for piece in chunk.split(_block_rows(chunk.X, features, n_outputs))
+    ]
+
+
+def _block_rows(X: Array, features: FeatureMap, n_outputs: int) -> int:
+    """Few enough that a block's projections stay in cache, and enough to hide the overhead."""
+    if issparse(X) or is_foreign(X):
+        return 2**17
+    p = features.space.dimension
+    return min(max(2**15 // n_outputs, 1024, 8 * p), max(256, CHUNK_NUMBERS // p))

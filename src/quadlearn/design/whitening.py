@@ -1,0 +1,115 @@
+"""Learning a whitening from weighted rows, in two passes over their chunks."""
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.design.design import Chunk, read
+from quadlearn.linalg.arrays import Array, Floats, beside, cast, like, namespace, take_rows, to_host
+from quadlearn.linalg.parts import Parts
+from quadlearn.linalg.whitening import Whitening
+
+MOST_WHITENED_COLUMNS = 5000
+"""Past this many rows *and* columns, the covariance is too large to diagonalise."""
+
+
+def learn_whitening(
+    chunks: Parts[Chunk], strength: float, standardize: bool, center: bool, ridge: float
+) -> Whitening:
+    """The whitening of dense rows. Constant columns are mapped to zero if `center`."""
+    n_rows, weight, sums, extremes = chunks.reduce(_first_pass)
+    low, high, d = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1)), len(sums)
+    mean = np.clip(sums / weight, low, high) if center else np.zeros(d)
+    # Dividing by the range first keeps squares of very large or small numbers finite.
+    reach = np.maximum(high - mean, mean - low)
+    varies = reach > np.maximum(4 * np.finfo(float).eps * np.abs(mean), 1e-300)
+    if not varies.any():
+        return Whitening.scaling(mean, np.zeros(d))
+    unit = varies / np.where(varies & standardize, reach, reach.max())
+    if strength and min(n_rows, d) > MOST_WHITENED_COLUMNS:
+        raise ValueError(
+            f"Whitening {n_rows:,} rows of {d:,} columns needs a {d:,} x {d:,} covariance, past "
+            f"the limit of {MOST_WHITENED_COLUMNS:,}. Use Whitener(strength=0), which only scales."
+        )
+
+    def scaled(chunk: Chunk) -> Array:
+        X = cast(read(chunk.X), "float64")
+        X = X - like(mean, X)
+        X *= like(np.sqrt(chunk.weights / weight)[:, None], X)
+        X *= like(unit, X)
+        return X
+
+    def gram(chunk: Chunk) -> Array:
+        X = scaled(chunk)
+        return X.T @ X if strength else namespace(X).sum(X * X, axis=0)
+
+    few_rows = bool(strength) and n_rows < d
+    if few_rows:
+        rows = np.concatenate(chunks.reduce(lambda chunk: [to_host(scaled(chunk))]))
+        squares = np.sum(rows**2, axis=0)
+    else:
+        moment = chunks.reduce(gram)
+        squares = np.diag(moment) if strength else moment
+    spread = np.sqrt(np.where(squares > 0, squares, 1)) if standardize else np.ones(d)
+    if not strength:
+        return Whitening.scaling(mean, unit / spread * np.sqrt(d / np.sum(squares / spread**2)))
+    if few_rows:
+        _, singular_values, basis = np.linalg.svd(rows / spread, full_matrices=False)
+        variances = singular_values**2
+    else:
+        variances, columns = np.linalg.eigh(moment / np.outer(spread, spread))
+        basis = np.ascontiguousarray(columns.T)
+    return Whitening.from_spectrum(mean, unit / spread, variances, basis, strength, ridge)
+
+
+def learn_sparse_scaling(chunks: Parts[Chunk]) -> Whitening:
+    """Scale each column so that its non-zero entries have a mean square of one.
+
+    Dividing by the standard deviation instead would let the rarest columns dominate.
+    """
+    largest = np.max(chunks.reduce(lambda chunk: [abs(chunk.X).max(axis=0).toarray()]), axis=0)
+    unit = 1 / np.where(largest > 1e-300, largest, 1).astype(float).ravel()
+
+    def term(chunk: Chunk) -> tuple[Floats, Floats]:
+        X = chunk.X.multiply(unit).tocsr()
+        return chunk.weights @ (X != 0), chunk.weights @ X.multiply(X)
+
+    present, squares = chunks.reduce(term)
+    scale = unit * np.sqrt(present / np.where(squares > 0, squares, 1))
+    return Whitening.scaling(np.zeros(len(scale)), scale)
+
+
+def learn_matrix_whitening(
+    chunks: Parts[Chunk], strength: float, standardize: bool, ridge: float
+) -> Whitening:
+    """The whitening whose covariance is the mean of matrix samples."""
+
+    def term(chunk: Chunk) -> tuple[float, Array]:
+        C = cast(read(chunk.X), "float64")
+        weighted = beside(chunk.weights, C)[:, None, None] * C
+        return float(chunk.weights.sum()), namespace(C).sum(weighted, axis=0)
+
+    weight, total = chunks.reduce(term)
+    diagonal = np.abs(np.diag(total)) / weight
+    if not standardize:
+        diagonal = np.full_like(diagonal, diagonal.mean())
+    scale = (diagonal > 0) / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    variances, columns = np.linalg.eigh(total / weight * np.outer(scale, scale))
+    if variances[0] < -1e-6 * np.abs(variances).max() or (total.any() and not scale.any()):
+        raise ValueError(
+            "The mean of the matrices is not positive semidefinite, so it cannot whiten them. "
+            "Pass preprocess=None."
+        )
+    basis = np.ascontiguousarray(columns.T)
+    return Whitening.from_spectrum(np.zeros(len(scale)), scale, variances, basis, strength, ridge)
+
+
+def _first_pass(chunk: Chunk) -> tuple[int, float, Array, list[Floats]]:
+    assert not issparse(chunk.X)
+    X, used = read(chunk.X), np.flatnonzero(chunk.weights)
+    xp, sums = namespace(X), beside(chunk.weights, X) @ cast(X, "float64")
+    if len(used) < len(chunk.weights):
+        X = take_rows(X, used)
+    if not len(used):
+        return len(chunk.weights), 0.0, sums, []
+    extremes = np.array([to_host(xp.min(X, axis=0)), to_host(xp.max(X, axis=0))], np.float64)
+    return len(chunk.weights), float(chunk.weights.sum()), sums, [extremes]

@@ -1,0 +1,175 @@
+"""Training data made ready for any number of fits: its design, loss, offset and `alpha_max`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.design.columns import ColumnMoments, measure_columns
+from quadlearn.design.design import Batch, Chunk, Design, build_design, is_wide, local_chunks
+from quadlearn.design.features import FeatureMap
+from quadlearn.estimators.inputs import Inputs
+from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
+from quadlearn.linalg.machine import memory_limit
+from quadlearn.linalg.parts import LocalParts, Parts
+from quadlearn.model.coefficients import Spectral
+from quadlearn.model.model import Model
+from quadlearn.problem.gap import Problem, null_gradient
+from quadlearn.problem.gradient import Gradient
+from quadlearn.problem.losses import Loss
+from quadlearn.problem.penalties import Penalty
+
+# Under this many stored numbers, a second look in float64 costs more than float32 saves.
+_FLOAT32_NUMBERS = 20_000
+# The gradient, its eigenvectors, moments and their copies, for each output.
+_FULL_MATRICES = 8
+_WIDE_VECTORS = 400
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What is to be learned. The solver sees `(y - shift) / unit` for a regression target."""
+
+    chunks: Parts[Chunk]
+    loss: Loss
+    offset: Floats
+    encode: Callable[[Any], Any]
+    shift: float = 0.0
+    unit: float = 1.0
+
+
+@dataclass(frozen=True)
+class Task:
+    """All but `features` are in the solver's units and, if there is a `span`, its coordinates."""
+
+    features: FeatureMap
+    targets: Targets
+    design: Design
+    span: Floats | None
+    """With fewer rows than columns, an orthonormal basis of the rows. The optimum lies in it."""
+    sample_size: float
+    """The weighted mean of `||C||_F`, which is `||z||^degree`."""
+    largest_size: float
+    null_loss: float
+
+    @cached_property
+    def null_gradient(self) -> Gradient:
+        return null_gradient(self.design, self.targets.loss, self.targets.offset)
+
+    @cached_property
+    def alpha_max(self) -> float:
+        norm = self.null_gradient.spectral_norm()
+        # Anything smaller is the rounding error of a sum that is truly zero.
+        return norm if norm > 1e-14 * self.sample_size * self.null_loss**0.5 else 0.0
+
+    @property
+    def precision(self) -> Precision:
+        large = self.design.n_rows * self.design.row_numbers > _FLOAT32_NUMBERS
+        return "float32" if large and 1e-6 < self.sample_size < 1e8 else "float64"
+
+    @cached_property
+    def columns(self) -> ColumnMoments:
+        return measure_columns(self.targets.chunks)
+
+    def empty(self) -> Spectral:
+        return Spectral.empty(self.design.space, self.design.n_outputs)
+
+    def to_model(self, spectral: Spectral) -> Model:
+        """A solver's result in the user's units."""
+        if self.span is not None:
+            spectral = replace(spectral, vectors=spectral.vectors @ self.span)
+            spectral = spectral.canonical(self.features.space)
+        unit, offset = self.targets.unit, self.targets.offset
+        offset = self.targets.shift + unit * offset
+        return Model(self.features, spectral.scaled(unit), offset, self.columns)
+
+    def to_start(self, spectral: Spectral) -> Spectral:
+        """An earlier model as a starting point; the empty model if it scores worse than that."""
+        space, targets = self.design.space, self.targets
+        shape = spectral.n_outputs, spectral.vectors.shape[1]
+        if shape != (self.design.n_outputs, self.features.space.dimension):
+            return self.empty()
+        if self.span is not None:
+            spectral = replace(spectral, vectors=spectral.vectors @ self.span.T).canonical(space)
+        start = spectral.scaled(1 / targets.unit)
+        unpenalised = Problem(self.design, targets.loss, Penalty(0.0, nuclear=True), targets.offset)
+        return start if unpenalised.objective(start) < self.null_loss else self.empty()
+
+
+def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
+    chunks, solver_features, span = targets.chunks, features, None
+    if (table := _few_rows(chunks, features)) is not None:
+        columns, coordinates = np.linalg.qr(features.embed(table.X).T)
+        chunks, span = local_chunks(coordinates.T, table.y, table.weights), columns.T
+        solver_features = FeatureMap(len(span), homogeneous=True, degree=features.degree)
+    design = build_design(chunks, solver_features, len(targets.offset), targets.encode)
+    loss, offset = targets.loss, targets.offset
+
+    def survey(batch: Batch) -> tuple[float, float, list[float]]:
+        xp = namespace(batch.weights)
+        sizes = xp.sqrt(batch.rows.squared_norms())
+        null_scores = like(offset[:, None], batch.targets) + 0 * batch.targets
+        losses = loss.value(null_scores, batch.targets)
+        largest = float(xp.max(xp.where(batch.weights > 0, sizes, xp.zeros_like(sizes))))
+        return weighted_sum(sizes, batch.weights), weighted_sum(losses, batch.weights), [largest]
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample_size, null_loss, largest = design.reduce(survey)
+    underflow = sample_size < 1e-60 and features.whitening is None and chunks.reduce(_any_value)
+    if underflow or not sample_size < 1e60:
+        raise ValueError(
+            f"The values in X are too {'small' if sample_size < 1 else 'large'} to be raised to "
+            f'the power {features.degree} safely. Rescale them, or use preprocess="auto".'
+        )
+    return Task(
+        features, targets, replace(design, seed=seed), span, sample_size, max(largest), null_loss
+    )
+
+
+def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bool) -> None:
+    """Refuse a fit that is not supported or cannot fit in memory, before any work is done."""
+    if inputs.sparse and features.degree > 2:
+        raise ValueError(
+            f"degree={features.degree} is not supported for sparse X. Pass dense rows."
+        )
+    if (table := _few_rows(inputs.chunks, features)) is not None:
+        features = replace(features, n_features=len(table.y), homogeneous=True)
+    wide, p = is_wide(features, inputs.sparse), features.space.dimension
+    if wide and not nuclear and features.degree == 2:
+        raise ValueError(
+            f'penalty="frobenius" is not supported for {features.n_features:,} columns: it needs '
+            'a matrix with an entry for each pair. Use penalty="nuclear" or degree=1.'
+        )
+    needed = 8 * n_outputs * p * (_WIDE_VECTORS if wide else _FULL_MATRICES * p)
+    if needed > memory_limit():
+        raise ValueError(
+            f"degree={features.degree} on {features.n_features:,} columns, with {n_outputs:,} "
+            f"output(s), works in {p:,} dimensions and needs about {needed / 1e9:,.0f} GB of "
+            f"memory; this machine has {memory_limit() / 1e9:,.0f} GB. Use fewer columns or "
+            "classes, or a lower degree."
+        )
+
+
+def _any_value(chunk: Chunk) -> int:
+    X = chunk.X
+    return int(X.count_nonzero() if issparse(X) else bool(namespace(X).any(X != 0)))
+
+
+def _few_rows(chunks: Parts[Chunk], features: FeatureMap) -> Chunk | None:
+    """The whole table, if it is dense, at hand, quadratic, and has more columns than rows."""
+    if not isinstance(chunks, LocalParts) or features.degree != 2 or features.matrices:
+        return None
+    items: Sequence[Chunk] = chunks.items
+    if not isinstance(items[0].X, np.ndarray) or sum(len(c.y) for c in items) >= features.width:
+        return None
+    if len(items) == 1:
+        return items[0]
+    return Chunk(
+        *(
+            np.concatenate(part)
+            for part in zip(*((c.X, c.y, c.weights) for c in items), strict=True)
+        )
+    )

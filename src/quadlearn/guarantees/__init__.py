@@ -1,0 +1,1 @@
+"""Certificates and diagnoses, for estimators and rows."""

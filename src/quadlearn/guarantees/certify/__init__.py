@@ -1,0 +1,1 @@
+"""Which rows may see what, so that a bound's conditions hold."""

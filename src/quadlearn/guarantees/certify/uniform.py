@@ -1,0 +1,101 @@
+"""The two methods whose bound holds for every model at once, so the fit may use all rows.
+
+They need the feature map to be fixed without the certified rows. So the whole model is fitted on
+the other rows first, and only its last step is then refitted, on the same features.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+
+from quadlearn.bounds.norm_ball import NormBalls
+from quadlearn.bounds.result import RiskBound
+from quadlearn.bounds.uniform import (
+    model_clipped_loss_bound,
+    model_margin_bound,
+    model_pac_bayes_bound,
+)
+from quadlearn.design.features import FeatureMap
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.guarantees.certify.refusals import is_own
+from quadlearn.guarantees.splitting import take_rows
+from quadlearn.linalg.arrays import Floats, to_host
+
+_SEARCHES = (GridSearchCV, RandomizedSearchCV)
+
+
+def check_covered(estimator: Any, method: str, y: NDArray[Any]) -> None:
+    """Refuse a model that the method's theorem is not about."""
+    while isinstance(estimator, (Pipeline, TableModel, *_SEARCHES)):
+        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
+    _check_quadratic(estimator, method)
+    if method == "pac_bayes" and (count := len(set(y.tolist()))) != 2:
+        raise ValueError(
+            f'"pac_bayes" covers two classes, and there are {count}. Use "holdout", '
+            '"disagreement" or "margin".'
+        )
+
+
+def refit_and_bound(
+    model: Any,
+    X: Any,
+    y: NDArray[Any],
+    certified: NDArray[np.intp],
+    method: str,
+    delta: float,
+    y_range: tuple[float, float] | None,
+    rng: np.random.Generator,
+) -> RiskBound:
+    """Refit the last step of `model`, which has not seen the `certified` rows, and bound it."""
+    estimator, X = _last_step(model, X)
+    _check_quadratic(estimator, method)
+    reference = estimator._model
+    samples = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
+    rows, weights = samples[certified], _refit_weights(samples, reference.features, certified)
+    if y_range is not None:
+        estimator._fit(X, y, weights, reference.features)
+        return model_clipped_loss_bound(
+            estimator._model, reference, rows, y[certified], y_range, delta, rng
+        )
+
+    # The list of classes is part of the hypothesis class, so certified rows may not add to it.
+    positions = {label: position for position, label in enumerate(estimator.classes_.tolist())}
+    labels = np.array([positions.get(label, -1) for label in y.tolist()])
+    known = np.flatnonzero(labels >= 0)
+    estimator._fit(take_rows(X, known), y[known], weights[known], reference.features)
+    if method == "margin":
+        return model_margin_bound(estimator._model, reference, rows, labels[certified], delta, rng)
+    return model_pac_bayes_bound(estimator._model, reference, rows, labels[certified], delta)
+
+
+def _refit_weights(samples: Any, features: FeatureMap, certified: NDArray[np.intp]) -> Floats:
+    """Damp the few rows that are longer than any that the preprocessing was fitted on.
+
+    A column that was nearly constant there can make one row outweigh all the others.
+    """
+    lengths = NormBalls(samples, features, unit_rows=True).lengths
+    damped: Floats = np.minimum(np.delete(lengths, certified).max() / lengths, 1) ** 2
+    return damped
+
+
+def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
+    """Give the fitted estimator that makes the predictions, and the rows as it receives them."""
+    if isinstance(model, Pipeline):
+        return _last_step(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    if isinstance(model, TableModel):
+        return _last_step(model.estimator_, model._encode(X))
+    if "best_estimator_" in vars(model):
+        return _last_step(model.best_estimator_, X)
+    return model, X
+
+
+def _check_quadratic(estimator: Any, method: str) -> None:
+    if not is_own(estimator):
+        raise ValueError(
+            f'"{method}" is a theorem about this library\'s models, and does not cover '
+            f'{type(estimator).__name__}. "holdout" and "disagreement" take any classifier.'
+        )

@@ -1,0 +1,1 @@
+"""How hard a table is for a quadratic model."""

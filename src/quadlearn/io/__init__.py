@@ -1,1 +1,0 @@
-"""Table readers, the model file and ONNX."""

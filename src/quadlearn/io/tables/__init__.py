@@ -1,1 +1,0 @@
-"""One reader for every table format, and the CSV writer."""

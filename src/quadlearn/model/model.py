@@ -1,0 +1,112 @@
+"""A fitted model: a feature map, directions with their weights, and the fixed offset."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.design.columns import ColumnMoments
+from quadlearn.design.features import FeatureMap
+from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices, to_host
+from quadlearn.model.coefficients import Spectral
+
+_BLOCK_NUMBERS = 2**18
+# An origin this many spreads from zero costs four digits if it is subtracted after projecting.
+_NEAR_ORIGIN = 1e4
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Directions in the user's units: `u_j' z = loadings[j] @ (x - origin) + constants[j]`."""
+
+    loadings: Floats  # (R, d)
+    origin: Floats  # (d,)
+    constants: Floats  # (R,)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Output k scores `<A_k, C(x)> + offset[k]`."""
+
+    features: FeatureMap
+    spectral: Spectral
+    offset: Floats
+    columns: ColumnMoments | None = None
+
+    @cached_property
+    def folded(self) -> Folded:
+        """The directions with the whitening multiplied in. For degrees 1 and 2."""
+        d, whitening = self.features.n_features, self.features.whitening
+        loadings, constants = self.spectral.vectors[:, :d], self.spectral.vectors[:, d:].sum(axis=1)
+        if whitening is None:
+            return Folded(loadings, np.zeros(d), constants)
+        return Folded(whitening.fold(loadings), whitening.mean, constants)
+
+    def scores(self, X: Array) -> Array:
+        """Scores (n, K) in float64, in the library and on the device of `X`."""
+        weights = self.spectral.spread(self.spectral.values).T
+
+        def score(block: Array) -> Array:
+            forms = self._forms(block)
+            return forms @ like(weights, forms) + like(self.offset, forms)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._in_blocks(score, X)
+        xp = namespace(scores)
+        if not xp.all(xp.isfinite(scores)):
+            row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
+            raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
+        return scores
+
+    def project(self, X: Array) -> Array:
+        """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and `u_j' C u_j` otherwise."""
+        return self._in_blocks(self._project if self._folds else self._forms, X)
+
+    def polynomial(self, output: int) -> tuple[Floats, Floats, float]:
+        """`(A, w, b)` with score `x'Ax + w'x + b` in the user's units. For degrees 1 and 2."""
+        own, folded = self.spectral.slices[output], self.folded
+        values, loadings = self.spectral.values[own], folded.loadings[own]
+        shifts = folded.constants[own] - loadings @ folded.origin
+        if self.features.degree == 1:
+            A, w, b = np.zeros((len(folded.origin),) * 2), values @ loadings, values @ shifts
+        else:
+            A = (loadings.T * values) @ loadings
+            A, w, b = (A + A.T) / 2, 2 * (values * shifts) @ loadings, values @ shifts**2
+        if self.features.matrices:  # The score is <A, C> + b.
+            w = np.zeros_like(w)
+        return A, w, float(b + self.offset[output])
+
+    @property
+    def _folds(self) -> bool:
+        return self.features.degree <= 2 and not self.features.matrices
+
+    @cached_property
+    def _origin_is_near(self) -> bool:
+        whitening = self.features.whitening
+        return whitening is None or bool(
+            np.abs(whitening.mean * whitening.scale).max() < _NEAR_ORIGIN
+        )
+
+    def _project(self, X: Array) -> Array:
+        X, folded = cast(X, "float64"), self.folded
+        constants = folded.constants
+        if issparse(X) or self._origin_is_near:
+            constants = constants - folded.loadings @ folded.origin
+        else:
+            X = X - like(folded.origin, X)
+        return X @ like(folded.loadings.T, X) + like(constants, X)
+
+    def _forms(self, X: Array) -> Array:
+        if not self._folds:
+            return self.features.rows(X).project(self.spectral.vectors).forms().T
+        projections = self._project(X)
+        return projections if self.features.degree == 1 else projections * projections
+
+    def _in_blocks(self, function: Callable[[Array], Array], X: Array) -> Array:
+        width, rank = self.features.space.dimension, len(self.spectral.values)
+        numbers = width * (width + rank) if self.features.matrices else width + rank
+        most = max(256, _BLOCK_NUMBERS // numbers) if not issparse(X) else 2**14
+        results = [function(X[rows, ...]) for rows in row_slices(X.shape[0], most)]
+        return results[0] if len(results) == 1 else namespace(results[0]).concat(results)

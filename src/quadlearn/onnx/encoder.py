@@ -1,0 +1,89 @@
+"""A table encoder's rules as ONNX nodes.
+
+ONNX cannot tidy text, so each level becomes a regular expression that accepts its spellings.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.tables.numbers import missing_codes
+from quadlearn.tables.rules import CategoryRule, NumberRule
+from quadlearn.tables.text import category_key, missing_words
+
+if TYPE_CHECKING:
+    from quadlearn.onnx.graph import Graph
+
+_SPACE = r"[\s\v\p{Z}]"
+_PADDING = r"[\s\v\p{Z}\x{200b}\x{2060}\x{feff}]*"
+_TYPOGRAPHY = {
+    " ": f"{_SPACE}+",
+    "'": r"['\x{2018}\x{2019}]",
+    '"': r'["\x{201c}\x{201d}]',
+    "-": r"[-\x{2013}\x{2212}]",
+}
+
+
+def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, list[str]]]:
+    """The encoded rows, and the names of each input's columns."""
+    if not encoder.rules_:
+        names = encoder.get_feature_names_out().tolist()
+        return graph.input("X", [len(names)]), {"X": names}
+    numbers = [rule for rule in encoder.rules_ if isinstance(rule, NumberRule)]
+    texts = [rule for rule in encoder.rules_ if isinstance(rule, CategoryRule)]
+    blocks, columns = [], {}
+    if numbers:
+        X, columns["X"] = graph.input("X", [len(numbers)]), [rule.name for rule in numbers]
+        absent = graph.op("IsNaN", X)
+        for code in missing_codes(encoder._missing):
+            absent = graph.op("Or", absent, graph.op("Equal", X, code))
+        blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
+    if texts:
+        cells = graph.input("categories", [len(texts)], object)
+        columns["categories"] = [rule.name for rule in texts]
+        blanks = missing_words(encoder._missing, among_numbers=False)
+        for j, rule in enumerate(texts):
+            blocks.append(_indicators(graph, graph.op("Gather", cells, [j], axis=1), rule, blanks))
+    is_text = [isinstance(r, CategoryRule) for r in encoder.rules_ for _ in r.feature_names()]
+    places = np.argsort(np.argsort(is_text, kind="stable"))
+    return graph.op("Gather", graph.op("Concat", *blocks, axis=1), places, axis=1), columns
+
+
+def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable[str]) -> str:
+    def matches(patterns: Iterable[str], case_sensitive: bool) -> str:
+        flags, options = "" if case_sensitive else "(?i)", "|".join(sorted(set(patterns)))
+        pattern = f"{flags}{_PADDING}(?:{options}){_PADDING}"
+        return graph.to_float(graph.op("RegexFullMatch", cells, pattern=pattern))
+
+    sensitive = rule.case_sensitive
+    levels = [matches(_spellings(level, sensitive), sensitive) for level in rule.levels]
+    parts = [graph.op("Concat", *levels, axis=1)]
+    if rule.pooled or rule.has_missing:
+        unknown = graph.op("Sub", 1.0, graph.op("ReduceSum", parts[0], [1]))
+        blank = matches(map(_literal, blanks), False)
+        missing = graph.op("Mul", unknown, blank)
+        parts += [graph.op("Sub", unknown, missing)] if rule.pooled else []
+        parts += [missing] if rule.has_missing else []
+    return graph.op("Concat", *parts, axis=1)
+
+
+def _spellings(level: str, case_sensitive: bool) -> list[str]:
+    """Patterns for the texts that have this level's `category_key`."""
+    key = category_key(level, case_sensitive=case_sensitive)
+    if number := re.fullmatch(r"(-?[0-9]+)(?:\.([0-9]+))?", key):
+        whole, fraction = number.groups()
+        zeros = "0+" if whole == "0" else "(?:00?|0{4,})"  # 1,000 may be a thousand.
+        tail = f"[.,]{fraction}" if fraction else f"(?:[.,]{zeros})?"
+        return [_literal(level), _literal(whole) + tail]
+    forms = (level, key, unicodedata.normalize("NFC", key), unicodedata.normalize("NFD", key))
+    return [_literal(form) for form in forms]
+
+
+def _literal(text: str) -> str:
+    return "".join(
+        c if c.isascii() and c.isalnum() else _TYPOGRAPHY.get(c, rf"\x{{{ord(c):x}}}") for c in text
+    )

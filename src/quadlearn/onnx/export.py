@@ -1,0 +1,100 @@
+"""Write a fitted estimator, with its preprocessing, as an ONNX model."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.atomic import StrPath, atomic_write
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.whitener import Whitener
+from quadlearn.onnx.encoder import add_encoder
+from quadlearn.onnx.model import add_classes, add_scores, add_whitening
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from quadlearn.onnx.graph import Graph
+
+
+def to_onnx(
+    model: Any, path: StrPath | None = None, *, dtype: Literal["float32", "float64"] = "float32"
+) -> "ModelProto":
+    """Convert a fitted estimator to ONNX. It needs the `onnx` extra.
+
+    The input `X` has the shape (rows, n_features), or (rows, d, d) for matrices. For a `TableModel`
+    or `TableEncoder` it has the numeric columns, with NaN for an empty cell, and the string input
+    `categories` has the others. The metadata entry `columns` names each input's columns, as JSON.
+
+    The outputs are `prediction`, and for a classifier `probabilities` (with the logistic loss) and
+    `scores`. A `Whitener` or `TableEncoder` gives `features`.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of quadlearn's, fitted.
+    path : path, optional
+        Also write the result here.
+    dtype : {"float32", "float64"}, default="float32"
+        The type of `X`, of the arithmetic and of the outputs.
+
+    Returns
+    -------
+    onnx.ModelProto
+
+    Examples
+    --------
+    >>> from onnxruntime import InferenceSession
+    >>> from sklearn.datasets import load_iris
+    >>> from quadlearn import QuadraticClassifier, to_onnx
+    >>> X, y = load_iris(return_X_y=True)
+    >>> session = InferenceSession(to_onnx(QuadraticClassifier().fit(X, y)).SerializeToString())
+    >>> session.run(["prediction"], {"X": X[::50].astype("float32")})[0].tolist()
+    [0, 1, 2]
+    """
+    from quadlearn.onnx.graph import Graph
+
+    if dtype not in ("float32", "float64"):
+        raise ValueError(f'dtype must be "float32" or "float64"; got {dtype!r}.')
+    last = model.estimator if isinstance(model, TableModel) else model
+    if not isinstance(last, FittedModel | Whitener | TableEncoder):
+        raise ValueError(
+            f"to_onnx converts quadlearn's own estimators, not a {type(last).__name__}."
+        )
+    check_is_fitted(model)
+    graph = Graph(dtype)
+    X, columns = _add_inputs(graph, model)
+    metadata = _add_outputs(graph, model.estimator_ if isinstance(model, TableModel) else model, X)
+    exported = graph.finish({"columns": columns, **metadata})
+    if path is not None:
+        with atomic_write(path) as stream:
+            stream.write(exported.SerializeToString())
+    return exported
+
+
+def _add_inputs(graph: "Graph", model: Any) -> tuple[str, dict[str, list[str]]]:
+    if isinstance(model, TableModel | TableEncoder):
+        return add_encoder(graph, model.encoder_ if isinstance(model, TableModel) else model)
+    d = model.n_features_in_
+    names = list(getattr(model, "feature_names_in_", (f"x{j}" for j in range(d))))
+    matrices = isinstance(model, FittedModel) and model._model.features.matrices
+    return graph.input("X", [d, d] if matrices else [d]), {"X": names}
+
+
+def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
+    """Returns the metadata that names the outputs' columns."""
+    if not isinstance(estimator, FittedModel):
+        if isinstance(estimator, Whitener):
+            X = add_whitening(graph, estimator._whitening, X)
+        names = estimator.get_feature_names_out().tolist()
+        graph.output("features", X, [len(names)])
+        return {"features": names}
+    scores = add_scores(graph, estimator._model, X)
+    if not is_classifier(estimator):
+        graph.output("prediction", graph.op("Squeeze", scores, [1]), [])
+        return {}
+    classes, logistic = estimator.classes_, hasattr(estimator, "predict_proba")
+    add_classes(graph, scores, classes, len(estimator.rank_), logistic)
+    return {"classes": classes.tolist()}

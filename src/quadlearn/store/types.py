@@ -1,0 +1,185 @@
+"""The types that a model file may hold, each with its fields.
+
+Tags and field names are the file format and never change, while a class is free to move.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from quadlearn.design.columns import ColumnMoments
+from quadlearn.design.features import FeatureMap
+from quadlearn.estimators.boosting import QuadraticBoostingClassifier
+from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.matrix import MatrixClassifier
+from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.whitener import Whitener
+from quadlearn.linalg.whitening import Whitening
+from quadlearn.model.coefficients import Spectral
+from quadlearn.model.model import Model
+from quadlearn.tables.rules import CategoryRule, NumberRule, SetAside
+from quadlearn.tables.table import Origin
+
+Check = Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class SavedType:
+    """`fields` are a record's, or a fitted estimator's attributes. `params` are its settings.
+
+    A field or a setting that is added to a released type must be optional.
+    """
+
+    cls: type
+    fields: Mapping[str, Check]
+    optional: Mapping[str, Check] = field(default_factory=dict)
+    params: str = ""
+
+
+def _one_of(*types: type | None) -> Check:
+    """Exact types, since a bool is no count. An estimator must be fitted."""
+    return lambda value: (
+        (None if value is None else type(value)) in types
+        and (not hasattr(value, "get_params") or hasattr(value, "n_features_in_"))
+    )
+
+
+def _array(kinds: str, ndim: int) -> Check:
+    return lambda a: isinstance(a, np.ndarray) and a.dtype.kind in kinds and a.ndim == ndim
+
+
+def _tuple_of(check: Check) -> Check:
+    return lambda items: isinstance(items, tuple) and all(map(check, items))
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and value >= 0
+
+
+_FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
+_VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
+
+_INPUT = {"feature_names_in_": _array("OU", 1), "_sklearn_output_config": _one_of(dict)}
+_REFIT = {**_INPUT, "refit_alpha_": _NUMBER}
+_FIT = {
+    "n_features_in_": _count,
+    **dict.fromkeys(["alpha_", "alpha_max_", "objective_", "relative_gap_"], _NUMBER),
+    **dict.fromkeys(["converged_", "gap_is_exact_"], _FLAG),
+    "gap_history_": _VECTOR,
+    "n_iter_": _count,
+    "_model": _one_of(Model),
+}
+_CLASSIFIER = {**_FIT, "classes_": _array("biufUSMmO", 1)}
+_SEARCH = {
+    **dict.fromkeys(["n_splits_", "best_index_"], _count),
+    **dict.fromkeys(["cv_results_", "best_params_"], _one_of(dict)),
+    "best_score_": _NUMBER,
+}
+
+_SOLVING = "loss homogeneous tol max_iter verbose"
+_SINGLE = f"{_SOLVING} preprocess radius penalty alpha rank refit_alpha warm_start"
+_SEARCHING = f"{_SOLVING} penalties whitenings alphas ranks n_jobs max_time"
+_ESTIMATORS = (
+    *(QuadraticClassifier, QuadraticRegressor, QuadraticClassifierCV, QuadraticRegressorCV),
+    *(QuadraticBoostingClassifier, MatrixClassifier, Whitener, TableEncoder, TableModel),
+)
+
+TYPES = {
+    "classifier": SavedType(
+        QuadraticClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} degree class_weight"
+    ),
+    "regressor": SavedType(QuadraticRegressor, _FIT, _REFIT, f"{_SINGLE} degree huber_threshold"),
+    "matrix_classifier": SavedType(
+        MatrixClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} class_weight"
+    ),
+    "boosting_classifier": SavedType(
+        QuadraticBoostingClassifier,
+        {**_CLASSIFIER, "_stages": _tuple_of(_one_of(Spectral))},
+        _INPUT,
+        f"{_SOLVING} preprocess radius class_weight",
+    ),
+    "classifier_cv": SavedType(
+        QuadraticClassifierCV,
+        {**_SEARCH, "best_estimator_": _one_of(QuadraticClassifier)},
+        _INPUT,
+        f"{_SEARCHING} class_weight",
+    ),
+    "regressor_cv": SavedType(
+        QuadraticRegressorCV,
+        {**_SEARCH, "best_estimator_": _one_of(QuadraticRegressor)},
+        _INPUT,
+        f"{_SEARCHING} huber_threshold",
+    ),
+    "whitener": SavedType(
+        Whitener,
+        {"n_features_in_": _count, "_whitening": _one_of(Whitening)},
+        _INPUT,
+        "strength standardize center ridge mean_squared_norm",
+    ),
+    "table_encoder": SavedType(
+        TableEncoder,
+        {
+            "rules_": _tuple_of(_one_of(NumberRule, CategoryRule, SetAside)),
+            "notes_": _TEXTS,
+            "_first_index": _count,
+            "_missing": lambda words: words is None or _TEXTS(words),
+            "n_features_in_": _count,
+        },
+        _INPUT,
+        "drop categorical numeric min_frequency max_categories case_sensitive",
+    ),
+    "table_model": SavedType(
+        TableModel,
+        {
+            "encoder_": _one_of(TableEncoder),
+            "estimator_": _one_of(*_ESTIMATORS),
+            "_origin": _one_of(Origin, None),
+        },
+        params="estimator encoder",
+    ),
+    "model": SavedType(
+        Model,
+        {
+            "features": _one_of(FeatureMap),
+            "spectral": _one_of(Spectral),
+            "offset": _VECTOR,
+            "columns": _one_of(ColumnMoments, None),
+        },
+    ),
+    "feature_map": SavedType(
+        FeatureMap,
+        {
+            "n_features": _count,
+            "whitening": _one_of(Whitening, None),
+            "homogeneous": _FLAG,
+            "degree": lambda degree: _count(degree) and 1 <= degree <= 4,
+            "matrices": _FLAG,
+        },
+    ),
+    "column_moments": SavedType(ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}),
+    "spectral": SavedType(
+        Spectral,
+        {"vectors": _MATRIX, "values": _VECTOR, "outputs": _array("i", 1), "n_outputs": _count},
+    ),
+    "whitening": SavedType(
+        Whitening, {"mean": _VECTOR, "scale": _VECTOR, "basis": _MATRIX, "gains": _VECTOR}
+    ),
+    "number_rule": SavedType(NumberRule, {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT}),
+    "category_rule": SavedType(
+        CategoryRule,
+        {
+            "name": _TEXT,
+            "levels": _TEXTS,
+            **dict.fromkeys(["pooled", "has_missing", "case_sensitive"], _FLAG),
+        },
+    ),
+    "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
+    "origin": SavedType(Origin, {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)}),
+}
+TAGS = {saved.cls: tag for tag, saved in TYPES.items()}
+"""By exact class: a subclass would not come back as itself."""

@@ -1,0 +1,123 @@
+"""CSV and its relatives.
+
+The standard library's parser returns each cell as it was written and counts lines, which lets
+every later decision be made in one place and every message name its line.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from quadlearn.tables.numbers import is_number
+from quadlearn.tables.options import ReadOptions
+from quadlearn.tables.readers.grid import Row, grid_tables
+from quadlearn.tables.readers.source import Source, text_lines
+from quadlearn.tables.table import Table
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+# On a tie the earlier one wins: a comma is the likeliest to stand inside a cell.
+_CANDIDATES = "\t;|,"
+_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 2**21
+
+
+class DelimitedFile:
+    """A text file whose delimiter is known as soon as it is opened."""
+
+    def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
+        self._source, self._options, self._notes = source, options, notes
+        self._skipped = options.skip_lines or 0
+        lines = islice(text_lines(source, options.encoding, notes), self._skipped, None)
+        sample = _sample(lines)
+        stated = options.delimiter and _SPELLED_OUT.get(options.delimiter, options.delimiter)
+        if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
+            stated, sample = stated or hint[1], sample[1:]
+            self._skipped += 1
+        if stated is not None and (len(stated) != 1 or stated in '"\r\n'):
+            raise ValueError(f"--delimiter must be one character, tab or space, not {stated!r}.")
+        if not stated and "".join(sample[:3]).lstrip().startswith(
+            ('{"', "[{", "{\n", "[\n", "<?xml")
+        ):
+            raise ValueError(f"{source.name} looks like JSON or XML. Convert it to CSV.")
+        self.delimiter = stated or _choose_delimiter(sample)
+        self._lines = chain(sample, lines)
+
+    def tables(self, expected: Collection[str]) -> Iterator[Table]:
+        return grid_tables(
+            self._rows(),
+            source=self._source.name,
+            line_word="line",
+            options=self._options,
+            expected=expected,
+            notes=self._notes,
+        )
+
+    def _rows(self) -> Iterator[Row]:
+        reader = _parser(self._lines, self.delimiter, strict=True)
+        line = self._skipped + 1
+        try:
+            for cells in reader:
+                # A lone "" is how a one-column table writes a missing cell.
+                yield line, ["NA"] if cells == [""] and not self._options.missing else cells
+                line = self._skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f"{self._source.name}, line {line}: {error}. A quotation mark may be unclosed; "
+                'one inside a quoted cell must be doubled ("").'
+            ) from error
+
+
+def _parser(lines: Iterable[str], delimiter: str, *, strict: bool) -> "Reader":
+    # Without `strict`, an unclosed quote would swallow the rows after it in silence.
+    trimmed = (line.rstrip(" \n") + "\n" for line in lines)
+    return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in lines:
+        sample.append(line)
+        size += len(line)
+        if len(sample) >= _SAMPLE_LINES or (size >= _SAMPLE_CHARACTERS and len(sample) > 3):
+            break
+    return sample
+
+
+def _split(sample: list[str], delimiter: str) -> list[list[str]]:
+    try:
+        return [row for row in _parser(sample, delimiter, strict=False) if any(row)]
+    except csv.Error:
+        return []
+
+
+def _choose_delimiter(sample: list[str]) -> str:
+    """The candidate that cuts the most lines into the same number of cells, more than one."""
+
+    def agreement(delimiter: str) -> float:
+        rows = _split(sample, delimiter)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            return 0.0
+        width, count = widths.most_common(1)[0]
+        # Lines above the first full one may be titles, which count for nothing either way...
+        top = next(k for k, row in enumerate(rows) if len(row) > 1)
+        # ...unless one of them is the header of a single column of decimal commas.
+        is_one_column = delimiter == "," and top == 1 and width == 2
+        if is_one_column and all(is_number(",".join(row)) for row in rows[1:]):
+            return 0.0
+        return count / len(rows) if 2 * sum(widths.values()) > len(rows) - top else 0.0
+
+    best = max(_CANDIDATES, key=agreement)
+    if agreement(best) > 0:
+        return best
+    rows = _split(sample, " ")
+    if agreement(" ") > 0.9 and any(map(is_number, rows[-1])) and len(rows[0]) > 1:
+        return " "
+    return next((c for c in "\t;|" if not any(c in line for line in sample)), ",")

@@ -1,1 +1,0 @@
-"""Whole jobs, from rows to a result."""

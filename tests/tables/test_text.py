@@ -1,0 +1,234 @@
+"""Text files as people save them."""
+
+import csv
+import gzip
+import io
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from quadlearn import TableEncoder
+from quadlearn.tables.options import ReadOptions
+from quadlearn.tables.readers import grid
+from quadlearn.tables.readers.reader import TableReader, read_table
+from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.writer import csv_text
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, expected=(), **options):
+        path = tmp_path / "t.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, ReadOptions(**options), expected)
+
+    return read
+
+
+def numbers(table, name):
+    return (
+        TableEncoder(numeric=[0])
+        .fit_transform(table.selected({name: table.names.index(name)}))[:, 0]
+        .tolist()
+    )
+
+
+def written(value, decimal, thousands):
+    return f"{value:,.2f}".translate(str.maketrans({",": thousands, ".": decimal}))
+
+
+@settings(max_examples=250, derandomize=True, deadline=None)
+@given(
+    cents=st.lists(st.integers(-(10**10), 10**10), min_size=3, max_size=12),
+    words=st.lists(
+        st.sampled_from(["café", 'a "b"', "x, y", "p;q", "two\nlines", "007"]),
+        min_size=12,
+        max_size=12,
+    ),
+    delimiter=st.sampled_from(",;\t|"),
+    marks=st.sampled_from(
+        [(".", ""), (",", ""), (".", ","), (",", "."), (",", "\xa0"), (".", "'")]
+    ),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    title=st.sampled_from(
+        [[], [["Sales"]], [["Sales, 2024"], []], [["Sales", "", ""], ["", "", ""]]]
+    ),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    trailing=st.booleans(),
+    blank=st.booleans(),
+    packed=st.booleans(),
+    hinted=st.booleans(),
+)
+def test_every_dialect_gives_the_same_values(
+    tmp_path_factory,
+    cents,
+    words,
+    delimiter,
+    marks,
+    encoding,
+    newline,
+    title,
+    quoting,
+    trailing,
+    blank,
+    packed,
+    hinted,
+):
+    values = [c / 100 for c in cents]
+    rows = [[" price ", "word", "n"]]
+    rows += [[written(v, *marks), words[k], str(k)] for k, v in enumerate(values)]
+    rows = [[*row, ""] if trailing else row for row in rows]
+    if blank:
+        rows.insert(2, [])
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(title + rows)
+    content = text.getvalue().replace("\r\n", newline).encode(encoding)
+    path = tmp_path_factory.mktemp("dialect") / "t.csv"
+    path.write_bytes(gzip.compress(content) if packed else content)
+
+    table = read_table(path, expected=["N"] if hinted else [])
+    assert table.names == ("price", "word", "n")
+    assert numbers(table, "price") == values
+    assert table.column("word").tolist() == words[: len(values)]
+    assert numbers(table, "n") == list(range(len(values)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.234,5", "1.234", "7"], [1234.5, 1234, 7]),
+        (["1,234.5", "1,234", "7"], [1234.5, 1234, 7]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["1,234,567", "12,34,567"], [1234567, 1234567]),
+        (["\u22123", "(4)", "5-", "+6", "1e3", "\uff17"], [-3, -4, -5, 6, 1000, 7]),
+        (["$1,200.50", "-$3", "0"], [1200.5, -3, 0]),
+        (["12,5 %", "50%"], [0.125, 0.5]),
+        (["3 kg", "4kg"], [3, 4]),
+        (["1", "NA", "n/a", "?", "-", "NULL", "#N/A", "nan", "3"], [1, 2, 2, 2, 2, 2, 2, 2, 3]),
+    ],
+)
+def test_numbers_as_people_write_them(read, cells, values):
+    assert numbers(read("x;k\n" + "".join(f"{cell};a\n" for cell in cells)), "x") == values
+
+
+@pytest.mark.parametrize(
+    ("text", "with_point", "with_comma"),
+    [
+        ("x;y\n1.234;a\n2.500;b\n", [1.234, 2.5], [1234, 2500]),
+        ('x,y\n"1,234",a\n"2,500",b\n', [1234, 2500], [1.234, 2.5]),
+    ],
+)
+def test_an_ambiguous_mark_is_not_guessed(read, text, with_point, with_comma):
+    with pytest.raises(ValueError, match=r"line 2, column 'x'.*--decimal"):
+        TableEncoder().fit(read(text))
+    assert numbers(read(text, decimal="."), "x") == with_point
+    assert numbers(read(text, decimal=","), "x") == with_comma
+
+
+def test_other_columns_settle_an_ambiguous_mark(read):
+    assert numbers(read("x;y\n1.234;0,5\n2.500;1,5\n"), "x") == [1234, 2500]
+    assert numbers(read("x;y\n1.234;0.5\n2.500;1.5\n"), "x") == [1.234, 2.5]
+
+
+def test_a_late_fraction_is_not_rounded_when_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "BATCH_CELLS", 2_000)
+    (tmp_path / "t.csv").write_text("x;y\n" + "1;a\n" * 30_000 + "2,6;b\n")
+    with open_source(tmp_path / "t.csv") as source:
+        batches = list(TableReader(source).batches())
+    assert max(map(len, batches)) == 1_000
+    assert sum(map(len, batches)) == 30_001
+    assert (numbers(batches[-1], "x")[-1], batches[-1].lines[-1]) == (2.6, 30_002)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "first", "note"),
+    [
+        ("1,2,a\n3,4,b\n", ("column1", "column2", "column3"), ["1", "3"], "no header"),
+        ("1,,\n3,4,b\n5,6,a\n", ("column1", "column2", "column3"), ["1", "3", "5"], "no header"),
+        ("y,n\nn,y\ny,n\n", ("column1", "column2"), ["y", "n", "y"], "no header"),
+        ("0,1,2\n5,6,7\n8,9,1\n", ("0", "1", "2"), ["5", "8"], None),
+        (",x\n0,5\n1,6\n", ("column1", "x"), ["0", "1"], "no name"),
+        ("x,x\n0,5\n1,6\n", ("x", "x (2)"), ["0", "1"], "repeats"),
+        ("sep=;\nx;y\n1;2\n3;4\n", ("x", "y"), ["1", "3"], None),
+        ("By,Ann,\nx,y,z\n1,2,3\n4,5,6\n", ("x", "y", "z"), ["1", "4"], "1 line above"),
+        ("x,y\n1,2\n3,4\nTotal,6\n", ("x", "y"), ["1", "3"], "row of totals (at line 4)"),
+        ("x,y\nTotal,2\na,4\nTotal,6\n", ("x", "y"), ["Total", "a", "Total"], None),
+        ("x,y\n1,2\nx,y\n3,4\n", ("x", "y"), ["1", "3"], "repeated header (at line 3)"),
+        ("x,y\n1,2\n# checked\n3,4\n", ("x", "y"), ["1", "3"], "comment (at line 3)"),
+        ("x,y\n1,2\n,\n3,4\n", ("x", "y"), ["1", "3"], "blank row (at line 3)"),
+        ("x,y\n-,-\n1,2\n-,-\n---,---\n", ("x", "y"), ["1", "-"], "2 ruled lines"),
+        ("x,y\n1,2\n\nSource: us,\nDraft\n", ("x", "y"), ["1"], "2 footnotes (from line 4)"),
+        ("x,y\n1,2\n\na,\n3,4\n", ("x", "y"), ["1", "a", "3"], "1 blank row"),
+        ("x y\n1  2\n3 4\n", ("x", "y"), ["1", "3"], None),
+        ("x\n1,5\n2,5\n", ("x",), ["1,5", "2,5"], "decimal commas"),
+    ],
+)
+def test_layouts(read, text, names, first, note):
+    table = read(text)
+    assert (table.names, table.columns[0].tolist()) == (names, first)
+    assert (note in " ".join(table.notes)) if note else not table.notes
+
+
+def test_expected_names_and_flags_settle_the_header(read):
+    text = "y,2019,2020\na,5,6\nb,7,8\n"
+    assert read(text, expected=["Y"]).names == ("y", "2019", "2020")
+    assert read(text, header=True).names == ("y", "2019", "2020")
+    assert len(read("x,y\n1,2\n", header=False)) == 2
+    assert read("a,b\nx,y\n1,2\n", skip_lines=1).names == ("x", "y")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\n1,2\n3\n4,5\n", "line 3 has 1 cell, but the table has 2"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
+        ('x,y\n"a\nb",2\n3,"open\n4,5\n', "line 4.*quotation mark"),
+        ("", "is empty"),
+        ("x,y\n", "no data rows"),
+        ("\n\n", "no rows"),
+        ("x,y\n1,\x002\n", "line 2: a NUL"),
+        ('[{"a": 1}]', "JSON"),
+        (gzip.compress(b"x,y\n" + b"1,2\n" * 100)[:-12], "truncated gzip"),
+        (b"PK\x03\x04 and no more", "damaged"),
+        (b"%PDF-1.4", "a PDF"),
+    ],
+    ids=range(11),
+)
+def test_bad_files_are_refused_by_name(read, content, message):
+    with pytest.raises(ValueError, match=f"t.csv.*{message}"):
+        read(content)
+
+
+def test_limits(read):
+    with pytest.raises(ValueError, match="limit of 100,000"):
+        read(",".join("x" * 100_001) + "\n" + ",".join("1" * 100_001))
+    with pytest.raises(ValueError, match="line 1 is longer than the limit"):
+        read(gzip.compress(b"1" * 2**25))
+    with pytest.raises(ValueError, match="over 500 times its size"):
+        read(gzip.compress(b"x,y\n" + (b" " * 100_000 + b"\n") * 400))
+
+
+def test_a_late_windows_byte_and_a_stated_encoding(read):
+    table = read(b"x,y\n" + b"1,a\n" * 20_000 + b"2,\x80\n")
+    assert table.columns[1][-1] == "€"
+    assert "Windows-1252" in table.notes[0]
+    assert read("x,y\n1,łódź\n".encode("cp1250"), encoding="cp1250").columns[1][0] == "łódź"
+
+
+def test_gzipped_stdin(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"x\ty\n1\t2\n"))))
+    table = read_table("-")
+    assert (table.source, table.names, len(table)) == ("stdin", ("x", "y"), 1)
+
+
+def test_written_cells_are_never_formulas():
+    rows = [["=1+1", "@x", "-2+3", " =x", "-1", "+", "007", -0.5, 'a"b'], ["a;=1"]]
+    text = csv_text(rows)
+    assert next(csv.reader(io.StringIO(text))) == [
+        *["'=1+1", "'@x", "'-2+3", "' =x"],
+        *["-1", "+", "007", "-0.5", 'a"b'],
+    ]
+    assert text.endswith('\n"a;=1"\n')
