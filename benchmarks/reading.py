@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.results_table import write_table
-from quadlearn.commands.labelled import read_labelled
+from quadlearn import TableEncoder
+from quadlearn.tables.labelled import read_labelled
 
 NUMERIC_COLUMNS = 18
 
@@ -38,7 +39,7 @@ WRITERS = {
 def seconds_to_encode(path: Path) -> float:
     start = time.perf_counter()
     data = read_labelled(path, "label")
-    data.encoder.fit_transform(data.X)
+    TableEncoder(**data.encoder_settings).fit_transform(data.X)
     return time.perf_counter() - start
 
 

@@ -42,3 +42,23 @@ def check_number(
 
 def contradiction(first: str, second: str, reason: str) -> ValueError:
     return ValueError(f"{first} and {second} contradict each other: {reason}.")
+
+
+def check_probability(name: str, value: float) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a number strictly between 0 and 1, got {value!r}.")
+
+
+def check_count(name: str, value: int, minimum: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
+
+
+def check_sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        check_count(name, size)
+
+
+def check_nonnegative(**values: float) -> None:
+    for name, value in values.items():
+        check_number(name, value, zero=True)

@@ -15,8 +15,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import quadlearn as ql
+from quadlearn.design.chunks import Chunk
 from quadlearn.design.columns import measure_columns
-from quadlearn.design.design import Chunk
 from quadlearn.explain import expansion
 from quadlearn.linalg.parts import LocalParts
 

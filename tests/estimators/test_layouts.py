@@ -9,8 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from quadlearn import MatrixClassifier, QuadraticClassifier, QuadraticRegressor
-from quadlearn.design import design
-from quadlearn.solvers import fit
+from quadlearn.design import chunks, design
 from tests.oracle import objective_from_predictions, small_table
 
 MODELS = {
@@ -83,6 +82,7 @@ def test_a_memory_map_is_streamed_in_blocks(name, tmp_path, monkeypatch):
     expected = clone(model).fit(X, y, weights)
     np.save(tmp_path / "rows.npy", X)
     monkeypatch.setattr(design, "CHUNK_NUMBERS", 600)
+    monkeypatch.setattr(chunks, "CHUNK_NUMBERS", 600)
     monkeypatch.setattr(design, "_CACHE_BYTES", 0)
     mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
     streamed = clone(model).fit(mapped, y, weights)
@@ -100,12 +100,12 @@ def test_unsaved_changes_to_a_copy_on_write_map_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_start_from_a_sample_changes_no_optimum(name, monkeypatch):
+def test_a_start_from_a_sample_changes_no_optimum(name, tune):
     model, n_classes = MODELS[name]
     X, y, weights = small_table(n_classes, n=1500)
     weights[::3] = 0
     expected = clone(model).fit(X, y, weights)
-    monkeypatch.setattr(fit, "_SAMPLE_ROWS", 1)
+    tune(sample_rows=(1, 60))
     assert_same_optimum(clone(model).fit(X, y, weights), expected)
 
 

@@ -115,7 +115,7 @@ def test_a_path_stops_once_it_has_turned_and_not_before():
     assert len(tried) < 12
     assert tried.min() > 1e-4
     single = QuadraticRegressor(preprocess=Whitener(0))
-    grid = GridSearchCV(single, {"alpha": alphas[:18]}, cv=KFold(2)).fit(X, y)
+    grid = GridSearchCV(single, {"alpha": alphas[:22]}, cv=KFold(2)).fit(X, y)
     assert grid.cv_results_["mean_test_score"][list(alphas).index(model.alpha_)] > (
         grid.best_score_ - 0.02
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from quadlearn.design.rows import VectorRows
-from quadlearn.linalg.eigen import block_lanczos, norm_is_under
+from quadlearn.linalg.eigen import block_lanczos
 from quadlearn.linalg.gram import thinned
 
 
@@ -31,7 +31,5 @@ def test_norms_without_a_full_eigendecomposition(sign):
     rng = np.random.default_rng(0)
     basis = np.linalg.qr(rng.normal(size=(80, 80)))[0]
     G = basis * (sign * np.r_[2, np.linspace(-1.5, 1.5, 79)]) @ basis.T
-    assert norm_is_under(G, 2.001)
-    assert not norm_is_under(G, 1.999)
     (seen,) = block_lanczos(lambda v: [v[0] @ G], [G[:0]], [rng.normal(size=(2, 80))], 20)
     assert np.abs(np.linalg.eigvalsh(seen.matrix)).max() == pytest.approx(2, rel=1e-8)

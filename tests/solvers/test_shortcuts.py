@@ -7,42 +7,35 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticClassifier
-from quadlearn.fitting import task
-from quadlearn.problem import gap, gradient, tempering
-from quadlearn.solvers import curvature, descent, factored, fit, kronecker
+from quadlearn.design.design import Design
+from quadlearn.problem.gradient import FullGradient
+from quadlearn.problem.passes import hessians
+from quadlearn.problem.problem import Problem
+from quadlearn.problem.tempering import Tempering
+from quadlearn.solvers import descent, factored
+from quadlearn.solvers.kronecker import KroneckerBuilder
 from tests.oracle import objective_from_predictions, optimum, small_table
 
 # For each shortcut: the limits that switch it on, a function, and which of its calls show it.
 SHORTCUTS = {
-    "tempering": ([(tempering, "_OUTLIER", 2)], (tempering.Tempering, "temperatures"), None),
-    "lanczos": (
-        [(gap, "KRYLOV_DIMENSION", 2), (gradient, "KRYLOV_DIMENSION", 2)],
-        (gradient.FullGradient, "compressed"),
-        None,
-    ),
+    "tempering": ({"outlier_size": 2}, (Tempering, "temperatures"), None),
+    "lanczos": ({"lanczos_dimension": 2}, (FullGradient, "compressed"), None),
     "cutoff": (
-        [(factored, "_cutoff_pays", lambda *_: True)],
-        (gap.Problem, "dual_point"),
+        {"cutoff_passes": 0},
+        (Problem, "dual_point"),
         lambda result, problem, residuals, batch: (result != residuals).any(),
     ),
-    "sample": (
-        [(fit, "_SAMPLE_ROWS", 10), (fit, "_SAMPLE_ROWS_PER_DIMENSION", 1)],
-        (task.Design, "sample"),
-        None,
-    ),
-    "gauss_newton": ([(descent, "_HESSIAN_PASSES", 1e9)], (descent, "_renewing"), None),
+    "sample": ({"sample_rows": (10, 1)}, (Design, "sample"), None),
+    "polish": ({"polish_share": 1}, (factored, "newton_in_span"), None),
+    "gauss_newton": ({"hessian_passes": 1e9}, (descent, "_renewing"), None),
     "sampled_hessian": (
-        [
-            (curvature, "_LEAST_HESSIAN_ROWS", 30),
-            (curvature, "_ROWS_PER_UNKNOWN", 1),
-            (descent, "_HESSIAN_PASSES", 1e9),
-        ],
-        (curvature, "feature_hessians"),
+        {"least_hessian_rows": 30, "rows_per_unknown": 1, "hessian_passes": 1e9},
+        (hessians, "feature_hessians"),
         lambda result, features, *_: features.shape[1] < 120,
     ),
     "reused_moments": (
-        [(kronecker, "_EIGENVECTOR_COST", 5e3)],
-        (kronecker.KroneckerBuilder, "build"),
+        {"eigenvector_cost": 5e3, "polish_share": 1},
+        (KroneckerBuilder, "build"),
         lambda result, builder, *_: builder.credit > 0 and len(result.among_features) > 1,
     ),
 }
@@ -50,7 +43,7 @@ SHORTCUTS = {
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("name", SHORTCUTS)
-def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, name, n_classes):
+def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, tune, name, n_classes):
     if (name, n_classes) == ("reused_moments", 2):
         pytest.skip("One output's moments are always renewed.")
     limits, (owner, function), shows = SHORTCUTS[name]
@@ -62,16 +55,14 @@ def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, name, n_classes
         return result
 
     monkeypatch.setattr(owner, function, watched)
-    monkeypatch.setattr(task, "_FLOAT32_NUMBERS", 0)
-    monkeypatch.setattr(descent, "_HESSIAN_PASSES", 0)
+    tune(float32_numbers=0, hessian_passes=0, polish_share=0)
     X, y, weights = small_table(n_classes, n=120)
     X[:3] *= 8
     model = QuadraticClassifier(alpha=0.02, preprocess=None, tol=1e-5)
     if name != "reused_moments":
         model.fit(X, y, weights)
         assert not any(uses)
-    for limit in limits:
-        monkeypatch.setattr(*limit)
+    tune(**limits)
     best = optimum(model.fit(X, y, weights), X, y, weights)
     assert any(uses)
     assert model.converged_

@@ -12,7 +12,8 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from quadlearn.commands.labelled import read_labelled
+from quadlearn import TableEncoder
+from quadlearn.tables.labelled import read_labelled
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers import libsvm, reader
 from quadlearn.tables.readers.reader import read_table
@@ -45,14 +46,15 @@ def test_every_format_encodes_like_the_frame(tmp_path, frame, name, monkeypatch)
         content = frame.to_parquet(row_group_size=7)
         path.write_bytes(gzip.compress(content) if name.endswith("gz") else content)
     data = read_labelled(path, "Y")
-    encoded = data.encoder.fit_transform(data.X)
+    encoder = TableEncoder(**data.encoder_settings)
+    encoded = encoder.fit_transform(data.X)
     first = frame['a"b']
     cities = [frame.city == "Köln", frame.city == "Paris", frame.city.isna()]
     expected = [first.fillna(first.median()), frame["count; --"], *cities]
     np.testing.assert_array_equal(encoded[:, :5], np.column_stack(expected).astype(float))
     np.testing.assert_array_equal(encoded[:, -1], frame.flag)
     assert data.y.tolist() == frame.y.tolist()
-    assert "Set aside 'day': dates" in data.encoder.notes_[0]
+    assert "Set aside 'day': dates" in encoder.notes_[0]
 
 
 def test_parquet_keeps_long_integers_and_reads_decimals(tmp_path):
@@ -74,7 +76,7 @@ def test_the_sheet_with_the_target_is_read_and_cells_are_named_by_row(tmp_path):
     data = read_labelled(tmp_path / "t.xlsx", "y")
     assert "Read the sheet 'Data', not 'Sheet'" in data.notes[0]
     with pytest.raises(ValueError, match="row 5, column 'x': 'oops'"):
-        data.encoder.fit(data.X)
+        TableEncoder(**data.encoder_settings).fit(data.X)
     with pytest.raises(ValueError, match=r"no sheet 'Other'\. It has 'Sheet', 'Data'"):
         read_table(tmp_path / "t.xlsx", ReadOptions(sheet="Other"))
 
@@ -94,7 +96,7 @@ def test_libsvm_stays_sparse(tmp_path, zero_based, monkeypatch):
     y = np.tile([-1, 1], 5)
     dump_svmlight_file(X, y, str(tmp_path / "t"), zero_based=zero_based, comment="made up")
     data = read_labelled(tmp_path / "t", None)
-    encoded = data.encoder.fit_transform(data.X)
+    encoded = TableEncoder(**data.encoder_settings).fit_transform(data.X)
     assert sparse.issparse(encoded)
     np.testing.assert_array_equal(encoded.toarray(), X.toarray())
     np.testing.assert_array_equal(data.y, y)
@@ -121,7 +123,7 @@ def test_npy_and_npz(tmp_path):
     np.savez_compressed(tmp_path / "t.npz", X=X, y=y)
     np.testing.assert_array_equal(read_labelled(tmp_path / "t.npy", "-1").y, X[:, 2])
     data = read_labelled(tmp_path / "t.npz", None)
-    np.testing.assert_array_equal(data.encoder.fit_transform(data.X), X)
+    np.testing.assert_array_equal(TableEncoder(**data.encoder_settings).fit_transform(data.X), X)
     assert data.y.tolist() == list("abab")
 
 
@@ -148,7 +150,11 @@ def test_a_stated_decimal_comma_leaves_a_workbook_s_true_numbers_alone(tmp_path)
         tmp_path / "t.xlsx", index=False
     )
     data = read_labelled(tmp_path / "t.xlsx", "y", reading=ReadOptions(decimal=","))
-    assert data.encoder.fit_transform(data.X).ravel().tolist() == [1.234, 2.5, 1234]
+    assert TableEncoder(**data.encoder_settings).fit_transform(data.X).ravel().tolist() == [
+        1.234,
+        2.5,
+        1234,
+    ]
 
 
 @pytest.mark.parametrize(

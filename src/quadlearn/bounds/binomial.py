@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainccinv, rel_entr
 
-from quadlearn.bounds.checks import check_count, check_probability
+from quadlearn.parameters import check_count, check_probability
 
 _BISECTIONS = 60
 

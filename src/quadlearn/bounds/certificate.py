@@ -9,7 +9,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from numbers import Real
 from typing import Any, Self
 
-from quadlearn.bounds.checks import check_count, check_probability
+from quadlearn.parameters import check_count, check_probability
 
 METHODS = ("holdout", "disagreement", "pac_bayes", "margin")
 LOSSES = ("error", "clipped_squared_error")

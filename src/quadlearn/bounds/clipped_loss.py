@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quadlearn.bounds.checks import check_nonnegative
 from quadlearn.bounds.lipschitz import clipped_squared_errors, lipschitz_bound
 from quadlearn.bounds.result import RiskBound
 from quadlearn.bounds.srm import level_holding, level_radius, srm_share
+from quadlearn.parameters import check_nonnegative
 
 # The grid of radii starts at this share of the target's range.
 _SMALLEST_RADIUS = 2.0**-20

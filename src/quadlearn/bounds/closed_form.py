@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from quadlearn.bounds.checks import check_count, check_nonnegative
 from quadlearn.design.features import Space
+from quadlearn.parameters import check_count, check_nonnegative
 
 Norm: TypeAlias = Literal["nuclear", "frobenius"]
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from quadlearn.bounds.checks import check_count, check_nonnegative
 from quadlearn.bounds.closed_form import Norm
 from quadlearn.bounds.norm_ball import NormBalls
-from quadlearn.bounds.samples import check_samples, span_coordinates
+from quadlearn.bounds.samples import scaled_samples, span_coordinates
 from quadlearn.bounds.signs import Complexity, Method, check_method
 from quadlearn.design.features import FeatureMap
+from quadlearn.parameters import check_choice, check_count, check_nonnegative
 
 # Few rows with many columns are rotated into their own span.
 _FEW_ROWS, _MANY_COLUMNS = 2048, 1024
@@ -62,11 +62,10 @@ def rademacher_complexity(
     >>> round(nuclear.value, 1), round(rademacher_complexity(X, "frobenius").value, 1)
     (0.5, 1.6)
     """
-    if penalty not in ("nuclear", "frobenius"):
-        raise ValueError(f'penalty must be "nuclear" or "frobenius", got {penalty!r}.')
+    check_choice("penalty", penalty, ("nuclear", "frobenius"))
     check_nonnegative(radius=radius)
     check_count("degree", degree)
-    X, unit = check_samples(X, matrices=True)
+    X, unit = scaled_samples(X, matrices=True)
     (n, d), matrices = X.shape[:2], X.ndim == 3
     check_method(method, n, n_draws)
     if degree > 4 or (matrices and degree != 2):

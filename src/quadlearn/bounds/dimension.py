@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
-from quadlearn.bounds.samples import check_samples
-from quadlearn.design.design import chunk_rows
+from quadlearn.bounds.samples import scaled_samples
+from quadlearn.design.chunks import chunk_rows
 from quadlearn.linalg.arrays import row_slices
 
 _DENSE_EIGENVALUES = 2048
@@ -29,7 +29,7 @@ def intrinsic_dimension(X: Any) -> float:
     >>> intrinsic_dimension([[2, 0], [0, 1]])
     1.25
     """
-    X, _ = check_samples(X)
+    X, _ = scaled_samples(X)
     tall = X if X.shape[0] >= X.shape[1] else X.T
     if not (X.count_nonzero() if sparse.issparse(X) else X.any()):
         raise ValueError("Every entry of X is 0, so it has no intrinsic dimension.")

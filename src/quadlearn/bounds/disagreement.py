@@ -1,8 +1,8 @@
 """The triangle inequality, which carries a hold-out bound over to a fit on all rows."""
 
 from quadlearn.bounds.binomial import clopper_pearson
-from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.result import RiskBound
+from quadlearn.parameters import check_probability
 
 
 def disagreement_bound(

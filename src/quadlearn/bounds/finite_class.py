@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.bounds.samples import check_samples
+from quadlearn.bounds.samples import scaled_samples
 from quadlearn.bounds.signs import (
     Complexity,
     Method,
@@ -15,7 +15,7 @@ from quadlearn.bounds.signs import (
     draw,
     enumerate_signs,
 )
-from quadlearn.design.design import CHUNK_NUMBERS
+from quadlearn.design.chunks import CHUNK_NUMBERS
 from quadlearn.linalg.arrays import Floats
 
 
@@ -47,7 +47,7 @@ def finite_class_complexity(
     >>> finite_class_complexity([[1, -1], [1, -1]], method="exact").value
     0.5
     """
-    values, unit = check_samples(outputs)
+    values, unit = scaled_samples(outputs)
     n, n_functions = values.shape
     check_method(method, n, n_draws)
     values = values.astype(np.float64) / n

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quadlearn.bounds.binomial import clopper_pearson, kl_inverse
-from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.result import RiskBound
+from quadlearn.parameters import check_probability
 
 
 def holdout_bound(errors: int, n: int, delta: float = 0.05) -> RiskBound:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from quadlearn.bounds.checks import check_count, check_nonnegative, check_probability
 from quadlearn.bounds.result import RiskBound
+from quadlearn.parameters import check_count, check_nonnegative, check_probability
 
 
 def lipschitz_bound(

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from quadlearn.bounds.checks import check_count, check_nonnegative
 from quadlearn.bounds.lipschitz import lipschitz_bound
 from quadlearn.bounds.result import RiskBound
 from quadlearn.bounds.srm import level_holding, level_radius, srm_share
+from quadlearn.parameters import check_count, check_nonnegative
 
 
 def margin_bound(

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from quadlearn.bounds.closed_form import Variance
 from quadlearn.bounds.norm_ball import variance_of
 from quadlearn.bounds.samples import span_coordinates
-from quadlearn.design.design import CHUNK_NUMBERS
+from quadlearn.design.chunks import CHUNK_NUMBERS
 from quadlearn.design.rows import VectorRows
 from quadlearn.linalg.arrays import Array, Floats, Precision, row_slices
 from quadlearn.linalg.parts import total

@@ -7,7 +7,8 @@ import numpy as np
 
 from quadlearn.bounds.closed_form import Norm, Variance, ball_bound
 from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_signs
-from quadlearn.design.design import CHUNK_NUMBERS, Batch, Design, build_design, local_chunks
+from quadlearn.design.chunks import CHUNK_NUMBERS, local_chunks
+from quadlearn.design.design import Batch, Design, build_design
 from quadlearn.design.features import FeatureMap, Space
 from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import Array, Floats

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from quadlearn.bounds.binomial import kl_inverses
-from quadlearn.bounds.checks import check_count, check_nonnegative, check_probability
 from quadlearn.bounds.margin import check_margins
 from quadlearn.bounds.result import RiskBound
+from quadlearn.parameters import check_count, check_nonnegative, check_probability
 
 # The grid of priors and thresholds is paid for by a union bound, so no data may have a part in it.
 THRESHOLDS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
-from quadlearn.bounds.checks import check_count, check_nonnegative, check_probability
+from quadlearn.parameters import check_count, check_nonnegative, check_probability
 
 
 @dataclass(frozen=True)

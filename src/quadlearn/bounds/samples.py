@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from quadlearn.linalg.arrays import Array, Floats, to_host
+from quadlearn.linalg.arrays import Array, Floats, checked_numbers, to_host
 
 # Eighth powers of numbers up to this size, and sums of them, fit in float64.
 _SAFE_MAGNITUDE = 2.0**60
 
 
-def check_samples(X: Any, *, matrices: bool = False) -> tuple[Array, float]:
+def scaled_samples(X: Any, *, matrices: bool = False) -> tuple[Array, float]:
     """Give finite floats of a safe size, and the power of two that they were divided by.
 
     Sparse rows stay sparse. With `matrices`, symmetric samples (n, d, d) pass too.
@@ -29,11 +29,9 @@ def check_samples(X: Any, *, matrices: bool = False) -> tuple[Array, float]:
     if not (X.ndim == 2 or square) or 0 in X.shape:
         shapes = "(n, d) or (n, d, d)" if matrices else "(n, d)"
         raise ValueError(f"X must have the shape {shapes} and not be empty, got {X.shape}.")
-    largest = max(float(X.max()), -float(X.min()))
-    if not math.isfinite(largest):
-        raise ValueError("X holds NaN or infinity. TableEncoder fills empty cells.")
-    if square and np.abs(X - X.mT).max() > 1e-6 * largest:
-        raise ValueError("Samples of shape (d, d) must be symmetric matrices.")
+    extremes = np.array([X.min(), X.max()])
+    checked_numbers(X if square else extremes)
+    largest = float(np.abs(extremes).max())
     if largest == 0 or 1 / _SAFE_MAGNITUDE < largest < _SAFE_MAGNITUDE:
         return X, 1.0
     unit = 2.0 ** math.floor(math.log2(largest))

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from quadlearn.bounds.checks import check_count, check_probability
 from quadlearn.linalg.arrays import Floats, Integers, row_slices
+from quadlearn.parameters import check_count, check_probability
 
 Method: TypeAlias = Literal["closed_form", "monte_carlo", "exact"]
 Signs: TypeAlias = Callable[[Integers], Floats]

@@ -2,7 +2,7 @@
 
 import math
 
-from quadlearn.bounds.checks import check_count, check_probability
+from quadlearn.parameters import check_count, check_probability
 
 _LEVELS_PER_DOUBLING = 8
 

@@ -46,13 +46,13 @@ def diagnose(
     method
         Upper bounds on the complexities, or slower estimates of their true values.
     """
-    from quadlearn.commands.labelled import read_features
+    from quadlearn.commands.diagnose import read_features
     from quadlearn.guarantees.diagnose.measure import diagnose as diagnose_rows
 
     if columns.weight is not None:
         raise ValueError("A diagnosis counts each row once. Leave the weights out with --drop.")
     check_destinations(None, report, data)
-    _, X, notes = read_features(data, target, reading=reading, columns=columns)
+    X, notes = read_features(data, target, reading=reading, columns=columns)
     print_notes(notes)
     diagnosis = diagnose_rows(
         X, gap=gap, radius=radius, delta=delta, method=method, random_state=seed

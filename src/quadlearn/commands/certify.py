@@ -1,15 +1,12 @@
 """Certify a model of a table on disk."""
 
-import warnings
-
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.commands.fit.estimator import make_estimator
+from quadlearn.commands.fit.estimator import make_estimator, table_model
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.commands.fit.split import split_table
-from quadlearn.commands.labelled import read_labelled
-from quadlearn.commands.matching import read_like
-from quadlearn.guarantees.certify.issue import TEST_SIZES, Method, certify
+from quadlearn.guarantees.certify.issue import Method, certify
+from quadlearn.tables.labelled import read_labelled
+from quadlearn.tables.matching import read_like
 from quadlearn.tables.options import ColumnOptions, ReadOptions
 
 
@@ -43,16 +40,11 @@ def certify_file(
             "know of the target and not from these rows. --task changes the task."
         )
     fresh = None if unlabeled is None else read_like(unlabeled, data.X, reading=reading)
-    if test_size is None:
-        test_size = TEST_SIZES[method]
-    elif test_size > 1 and test_size % 1 == 0:
+    if test_size is not None and test_size > 1 and test_size % 1 == 0:
         test_size = int(test_size)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # certify repeats them.
-        # The same seed gives certify's own split, so defaults depend on the uncertified rows only.
-        estimator = make_estimator(options, split_table(data, test_size, seed), seed)
+    estimator = make_estimator(options, data.task, seed, sparse=data.X.matrix is not None)
     certificate = certify(
-        data.model(estimator),
+        table_model(data, estimator),
         data.X,
         data.y,
         delta,

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 
 from quadlearn.commands.fit.file import FitResult, fit_labelled
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.commands.labelled import label_table
+from quadlearn.tables.labelled import label_table
 from quadlearn.tables.table import Table
 
 

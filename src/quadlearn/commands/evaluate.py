@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
-from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.holdout import holdout_bound
-from quadlearn.commands.labelled import find_column
-from quadlearn.commands.matching import Matcher
+from quadlearn.commands.applying import apply, matcher_for
 from quadlearn.commands.scores import classification_scores, regression_scores
+from quadlearn.parameters import check_probability
+from quadlearn.tables.labelled import find_column
+from quadlearn.tables.matching import Matcher
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import Table
@@ -40,7 +41,7 @@ def evaluate_file(
 ) -> Evaluation:
     """Compare the model's predictions with the file's target, a batch of rows at a time."""
     check_probability("delta", delta)
-    matcher = Matcher(model)
+    matcher = matcher_for(model)
     truths, guesses, skipped = [], [], 0
     unknown: dict[str, int] = {}
     with open_source(path) as source:
@@ -56,7 +57,8 @@ def evaluate_file(
                 truths.append(targets.values)
             skipped += len(batch) - len(targets.values)
             if len(targets.values):
-                guesses.append(matcher.encode(batch[targets.present], [name]).apply("predict"))
+                rows = matcher.encode(batch[targets.present], [name])
+                guesses.append(apply(model, "predict", rows))
     if not guesses:
         raise ValueError(f"{source.name} has no row with a target.")
     y, predictions = np.concatenate(truths), np.concatenate(guesses)

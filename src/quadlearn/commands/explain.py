@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from quadlearn.atomic import StrPath
-from quadlearn.commands.matching import Matcher
+from quadlearn.commands.applying import apply, matcher_for
 from quadlearn.estimators.explaining import explainer_of
 from quadlearn.explain.records import Contributions
 from quadlearn.tables.options import ReadOptions
@@ -49,11 +49,11 @@ def explain_file(
     model: Any, path: StrPath, output: int | None = None, reading: ReadOptions | None = None
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
-    matcher, explainer = Matcher(model), explainer_of(model)
+    matcher, explainer = matcher_for(model), explainer_of(model)
     with open_source(path) as source:
         table = matcher.reader(source, reading).read()
     rows = matcher.encode(table)
-    predictions = rows.apply("predict").tolist()
+    predictions = apply(model, "predict", rows).tolist()
     contributions = explainer.contributions(rows.X, output)
     labels = [explainer.labels[k] for k in contributions.outputs]
     return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()))

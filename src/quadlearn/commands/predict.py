@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
-from quadlearn.commands.labelled import find_column
-from quadlearn.commands.matching import Matcher
+from quadlearn.commands.applying import apply, matcher_for
+from quadlearn.tables.labelled import find_column
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import as_text, cell_text
@@ -35,7 +35,7 @@ def predict_file(
     reading: ReadOptions | None = None,
 ) -> Iterator[Predictions]:
     """Yield a prediction for each row, in order. At the end, `notes` gets what was assumed."""
-    matcher = Matcher(model)
+    matcher = matcher_for(model)
     names = ["prediction"]
     if probabilities:
         if not hasattr(model, "predict_proba"):
@@ -49,14 +49,14 @@ def predict_file(
         for batch in reader.batches():
             ids = [] if id_column is None else [find_column(batch, id_column, "--id")]
             header = (*(f"input_{name}" if name in names else name for name in ids), *names)
-            width = matcher.estimator.n_features_in_ if batch.matrix is None else 1
+            width = len(matcher.encoding.feature_sources) if batch.matrix is None else 1
             step = max(_ENCODED_CELLS // width, 1)
             for start in range(0, len(batch), step):
                 table = batch[start : start + step]
                 rows = matcher.encode(table, ids)
                 columns = [as_text(table.column(name)) for name in ids]
-                columns.append(rows.apply("predict").tolist())
+                columns.append(apply(model, "predict", rows).tolist())
                 if probabilities:
-                    columns += rows.apply("predict_proba").T.tolist()
+                    columns += apply(model, "predict_proba", rows).T.tolist()
                 yield Predictions(header, tuple(columns))
     notes += reader.notes + matcher.notes()

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import chdtr, chdtri
 
-from quadlearn.datasets.arguments import Seed, check_sizes
+from quadlearn.datasets.arguments import Seed
+from quadlearn.parameters import check_sizes
 
 
 @dataclass(frozen=True, eq=False)

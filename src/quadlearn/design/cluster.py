@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from quadlearn.design.design import Chunk
+from quadlearn.design.chunks import Chunk
 from quadlearn.linalg.parts import Parts, total
 
 Part = TypeVar("Part", covariant=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.design.design import Chunk, read
+from quadlearn.design.chunks import Chunk, read
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, take_rows, to_host
 from quadlearn.linalg.parts import Parts
 

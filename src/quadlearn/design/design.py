@@ -1,6 +1,5 @@
 """The design: blocks of rows with their targets and weights, wherever they are kept."""
 
-import mmap
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import issparse
 
+from quadlearn.design.chunks import CHUNK_NUMBERS, Chunk, is_on_disk, read, stored_numbers
 from quadlearn.design.features import FeatureMap, Space
 from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import (
@@ -18,39 +18,17 @@ from quadlearn.linalg.arrays import (
     cast,
     is_foreign,
     namespace,
-    row_slices,
     take_rows,
     to_host,
 )
-from quadlearn.linalg.parts import LocalParts, Parts
+from quadlearn.linalg.parts import Parts
 
 Total = TypeVar("Total")
 
-CHUNK_NUMBERS = 2**22
-"""Rows are read in chunks of about this many numbers."""
 # Rows are kept ready in a precision only while all of them take less than this.
 _CACHE_BYTES = 2**29
 _WIDE_SPARSE_DIMENSION = 1024
 _WIDE_DENSE_DIMENSION = 4097
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """Some of the user's samples, untouched, with their targets and weights on the host."""
-
-    X: Array
-    y: Any
-    weights: Any
-
-    def select(self, rows: slice) -> "Chunk":
-        return Chunk(self.X[rows, ...], self.y[rows], self.weights[rows])
-
-    def split(self, most: int) -> list["Chunk"]:
-        slices = row_slices(len(self.y), most)
-        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
-
-    def __sizeof__(self) -> int:
-        return _size_in_bytes(self.X)
 
 
 @dataclass(frozen=True)
@@ -66,7 +44,7 @@ class Samples:
         if precision in self._kept:
             return self._kept[precision]
         if precision == "float32" and "float64" in self.kept_precisions:
-            rows = self.rows("float64").cast(precision)
+            rows = self.rows("float64").map(partial(cast, precision=precision))
         else:
             rows = self.features.rows(read(self.X), precision)
         if precision in self.kept_precisions:
@@ -102,7 +80,7 @@ class Block:
 
     def __sizeof__(self) -> int:
         # A cluster's scheduler reads this to decide that moving rows is dear.
-        return _size_in_bytes(self.samples.X)
+        return 8 * stored_numbers(self.samples.X)
 
 
 @dataclass(frozen=True)
@@ -197,61 +175,14 @@ def is_wide(features: FeatureMap, sparse: bool) -> bool:
     return features.degree <= 2 and not features.matrices and features.width > limit
 
 
-def local_chunks(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Chunk]:
-    """Views of samples in this process, small enough to copy one at a time."""
-    n_rows = X.shape[0]
-    y = np.zeros(n_rows) if y is None else y
-    whole = Chunk(X, y, np.ones(n_rows) if weights is None else weights)
-    return LocalParts(whole.split(chunk_rows(X)))
-
-
-def chunk_rows(X: Array) -> int:
-    """How many of these rows make a chunk."""
-    return 2**17 if issparse(X) else max(64, CHUNK_NUMBERS // int(np.prod(X.shape[1:])))
-
-
-def read(X: Array) -> Array:
-    """The samples themselves, or a copy if they are on disk, whose pages are then let go."""
-    mapping = _shared_mapping(X)
-    if mapping is None:
-        return X
-    copy = np.array(X)
-    if hasattr(mmap, "MADV_DONTNEED"):
-        mapping.madvise(mmap.MADV_DONTNEED)
-    return copy
-
-
-def is_on_disk(X: Array) -> bool:
-    """Whether `X` is a view of a memory-mapped file."""
-    return _shared_mapping(X) is not None
-
-
-def _shared_mapping(X: Array) -> mmap.mmap | None:
-    """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
-    owner = X
-    while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
-        return owner.base
-    return None
-
-
 def _kept_precisions(numbers: float, room: float) -> tuple[Precision, ...]:
     sizes: dict[Precision, int] = {"float32": 4, "float64": 8}
     return tuple(name for name, size in sizes.items() if size * numbers <= room)
 
 
-def _size_in_bytes(X: Array) -> int:
-    return 8 * _stored_numbers(X)
-
-
-def _stored_numbers(X: Array) -> int:
-    return int(X.nnz if issparse(X) else np.prod(X.shape))
-
-
 def _census(chunk: Chunk) -> tuple[int, float, int, int, int, int]:
     X, weight = chunk.X, float(chunk.weights.sum())
-    return len(chunk.y), weight, _stored_numbers(X), issparse(X), is_on_disk(X), is_foreign(X)
+    return len(chunk.y), weight, stored_numbers(X), issparse(X), is_on_disk(X), is_foreign(X)
 
 
 def _blocks(

@@ -1,9 +1,11 @@
 """Learning a whitening from weighted rows, in two passes over their chunks."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.design.design import Chunk, read
+from quadlearn.design.chunks import Chunk, Inputs, read
 from quadlearn.linalg.arrays import Array, Floats, beside, cast, like, namespace, take_rows, to_host
 from quadlearn.linalg.parts import Parts
 from quadlearn.linalg.whitening import Whitening
@@ -12,13 +14,49 @@ MOST_WHITENED_COLUMNS = 5000
 """Past this many rows *and* columns, the covariance is too large to diagonalise."""
 
 
-def learn_whitening(
-    chunks: Parts[Chunk], strength: float, standardize: bool, center: bool, ridge: float
-) -> Whitening:
-    """The whitening of dense rows. Constant columns are mapped to zero if `center`."""
+@dataclass(frozen=True)
+class WhiteningRule:
+    """How to learn a whitening. The fields are those of `Whitener`."""
+
+    strength: float = 0.5
+    standardize: bool = True
+    center: bool = True
+    ridge: float = 1e-6
+    mean_squared_norm: float | None = None
+
+    def learn(self, inputs: Inputs, matrices: bool = False) -> Whitening:
+        chunks, d = inputs.chunks, inputs.n_features
+        if not inputs.sparse:
+            whitening = (_of_matrices if matrices else _of_dense)(chunks, self)
+        elif self.strength or self.center:
+            raise ValueError(
+                f"Whitener(strength={self.strength}, center={self.center}) would make sparse rows "
+                "dense. Use Whitener(strength=0, center=False), or pass dense rows."
+            )
+        else:
+            unscaled = Whitening.scaling(np.zeros(d), np.ones(d))
+            whitening = _of_sparse(chunks) if self.standardize else unscaled
+        if self.mean_squared_norm is None:
+            return whitening
+        reached = _sparse_squared_norm(chunks, whitening) if inputs.sparse else d
+        factor = np.sqrt(self.mean_squared_norm / (reached or 1))
+        return replace(whitening, scale=whitening.scale * factor)
+
+
+def _sparse_squared_norm(chunks: Parts[Chunk], whitening: Whitening) -> float:
+    def term(chunk: Chunk) -> tuple[float, float]:
+        return chunk.weights @ whitening.apply(chunk.X).power(2).sum(axis=1), chunk.weights.sum()
+
+    total, weight = chunks.reduce(term)
+    return float(total / weight)
+
+
+def _of_dense(chunks: Parts[Chunk], rule: WhiteningRule) -> Whitening:
+    """Constant columns are mapped to zero, if rows are centred."""
+    strength, standardize = rule.strength, bool(rule.standardize)
     n_rows, weight, sums, extremes = chunks.reduce(_first_pass)
     low, high, d = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1)), len(sums)
-    mean = np.clip(sums / weight, low, high) if center else np.zeros(d)
+    mean = np.clip(sums / weight, low, high) if rule.center else np.zeros(d)
     # Dividing by the range first keeps squares of very large or small numbers finite.
     reach = np.maximum(high - mean, mean - low)
     varies = reach > np.maximum(4 * np.finfo(float).eps * np.abs(mean), 1e-300)
@@ -58,10 +96,10 @@ def learn_whitening(
     else:
         variances, columns = np.linalg.eigh(moment / np.outer(spread, spread))
         basis = np.ascontiguousarray(columns.T)
-    return Whitening.from_spectrum(mean, unit / spread, variances, basis, strength, ridge)
+    return Whitening.from_spectrum(mean, unit / spread, variances, basis, strength, rule.ridge)
 
 
-def learn_sparse_scaling(chunks: Parts[Chunk]) -> Whitening:
+def _of_sparse(chunks: Parts[Chunk]) -> Whitening:
     """Scale each column so that its non-zero entries have a mean square of one.
 
     Dividing by the standard deviation instead would let the rarest columns dominate.
@@ -78,9 +116,7 @@ def learn_sparse_scaling(chunks: Parts[Chunk]) -> Whitening:
     return Whitening.scaling(np.zeros(len(scale)), scale)
 
 
-def learn_matrix_whitening(
-    chunks: Parts[Chunk], strength: float, standardize: bool, ridge: float
-) -> Whitening:
+def _of_matrices(chunks: Parts[Chunk], rule: WhiteningRule) -> Whitening:
     """The whitening whose covariance is the mean of matrix samples."""
 
     def term(chunk: Chunk) -> tuple[float, Array]:
@@ -90,7 +126,7 @@ def learn_matrix_whitening(
 
     weight, total = chunks.reduce(term)
     diagonal = np.abs(np.diag(total)) / weight
-    if not standardize:
+    if not rule.standardize:
         diagonal = np.full_like(diagonal, diagonal.mean())
     scale = (diagonal > 0) / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     variances, columns = np.linalg.eigh(total / weight * np.outer(scale, scale))
@@ -100,7 +136,7 @@ def learn_matrix_whitening(
             "Pass preprocess=None."
         )
     basis = np.ascontiguousarray(columns.T)
-    return Whitening.from_spectrum(np.zeros(len(scale)), scale, variances, basis, strength, ridge)
+    return Whitening.from_spectrum(0 * scale, scale, variances, basis, rule.strength, rule.ridge)
 
 
 def _first_pass(chunk: Chunk) -> tuple[int, float, Array, list[Floats]]:

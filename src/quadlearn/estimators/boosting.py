@@ -8,14 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.classifier import BaseClassifier, as_decision
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import Array
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.model import Model
 from quadlearn.parameters import check_number
-from quadlearn.problem.gap import Inspection, Problem
-from quadlearn.solvers.driver import Solution, solve
-from quadlearn.solvers.factored import Factored
 
 
 class QuadraticBoostingClassifier(BaseClassifier):
@@ -48,14 +44,9 @@ class QuadraticBoostingClassifier(BaseClassifier):
     True
     """
 
-    penalty, alpha, degree, rank, refit_alpha, warm_start = (
-        "nuclear",
-        "auto",
-        2,
-        None,
-        "auto",
-        False,
-    )
+    penalty, alpha, refit_alpha = "nuclear", "auto", "auto"
+    degree, rank, warm_start, _staged = 2, None, False, True
+    _stages: tuple[Spectral, ...]
 
     def __init__(
         self,
@@ -98,27 +89,6 @@ class QuadraticBoostingClassifier(BaseClassifier):
     def _staged_models(self) -> list[Model]:
         check_is_fitted(self)
         return [replace(self._model, spectral=stage) for stage in self._stages] + [self._model]
-
-    def _solve(self, task: Task, start: Spectral | None = None) -> Spectral:
-        self._stages: tuple[Spectral, ...] = ()
-        return super()._solve(task, start)
-
-    def _run(self, task: Task, problem: Problem, start: Spectral | None) -> Solution:
-        settings, best, stages = self._settings(task), [task.null_loss], [task.empty()]
-
-        def record(number: int, inspection: Inspection, gap: float) -> None:
-            assert isinstance(inspection.feasible, Spectral)
-            stages.append(inspection.feasible if inspection.primal <= min(best) else stages[-1])
-            best.append(inspection.primal)
-            if settings.on_round is not None:
-                settings.on_round(number, inspection, gap)
-
-        # In float64 throughout, the best stage is also the model that the driver returns.
-        recording = replace(settings, precision="float64", on_round=record)
-        algorithm = Factored(one_atom_a_round=True)
-        solution = solve(problem, algorithm, task.empty(), recording, task.null_gradient)
-        self._stages = tuple(task.to_model(stage).spectral for stage in stages[2:-1])
-        return solution
 
     def _check_parameters(self) -> None:
         check_number("radius", self.radius)

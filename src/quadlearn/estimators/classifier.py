@@ -1,28 +1,27 @@
 """The quadratic classifier, and the predictions that every classifier here shares."""
 
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.design import Chunk
 from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.fitting.targets import class_targets
-from quadlearn.fitting.task import Targets
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
-from quadlearn.linalg.parts import Parts
+from quadlearn.problem.losses import LOSSES, loss_class
+from quadlearn.problem.losses.base import ClassLoss, per_class
 
 
-def has_probabilities(estimator: "BaseClassifier") -> bool:
-    if estimator.loss != "logistic":
-        raise AttributeError(f'Probabilities need loss="logistic", not loss={estimator.loss!r}.')
+def has_probabilities(estimator: Any) -> bool:
+    able = [name for name in LOSSES if loss_class(name).has_probabilities]
+    if estimator.loss not in able:
+        wanted = " or ".join(f'loss="{name}"' for name in able)
+        raise AttributeError(f"Probabilities need {wanted}, not loss={estimator.loss!r}.")
     return True
 
 
 class BaseClassifier(ClassifierMixin, QuadraticEstimator):
-    _losses = ("logistic", "hinge", "smooth_hinge")
     class_weight: Any
 
     def decision_function(self, X: Any) -> Array:
@@ -39,47 +38,32 @@ class BaseClassifier(ClassifierMixin, QuadraticEstimator):
     def predict_proba(self, X: Any) -> Array:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
         check_is_fitted(self)
-        return self._for_samples(X, lambda samples: _probabilities(self._model.scores(samples)))
+        return self._for_samples(X, lambda samples: self._loss.link(self._model.scores(samples)))
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
         check_is_fitted(self)
-        return self._for_samples(X, lambda samples: _log_softmax(self._model.scores(samples)))
+        return self._for_samples(
+            X, lambda samples: self._loss.log_link(self._model.scores(samples))
+        )
+
+    @property
+    def _loss(self) -> type[ClassLoss]:
+        return cast(type[ClassLoss], loss_class(self.loss))
 
     def _labels(self, scores: Array) -> Array:
         xp = namespace(scores)
         # Scores that differ can round to equal probabilities, and both must name one class.
-        ranked = _probabilities(scores) if self.loss == "logistic" else _per_class(scores)
+        ranked = self._loss.link(scores) if self._loss.has_probabilities else per_class(scores)
         best = xp.argmax(ranked, axis=1)
         if is_foreign(best) and self.classes_.dtype.kind in "biuf":
             return xp.take(beside(self.classes_, scores), best)
         return self.classes_[to_host(best)]
 
-    def _targets(self, chunks: Parts[Chunk]) -> Targets:
-        self.classes_, targets = class_targets(
-            chunks, self.loss, self.class_weight, self.homogeneous
-        )
-        return targets
-
 
 def as_decision(scores: Array) -> Array:
     return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
-def _per_class(scores: Array) -> Array:
-    xp = namespace(scores)
-    return xp.concat([xp.zeros_like(scores), scores], axis=1) if scores.shape[1] == 1 else scores
-
-
-def _log_softmax(scores: Array) -> Array:
-    xp, scores = namespace(scores), _per_class(scores)
-    shifted = scores - xp.max(scores, axis=1, keepdims=True)
-    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
-
-
-def _probabilities(scores: Array) -> Array:
-    return namespace(scores).exp(_log_softmax(scores))
 
 
 class QuadraticClassifier(BaseClassifier):

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask, outline
 from quadlearn.estimators.explaining import ExplanationMixin
-from quadlearn.estimators.inputs import check_samples, checked_values
-from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.estimators.inputs import check_samples
+from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 
@@ -86,7 +86,7 @@ class FittedModel(
             return function(X)
         X, example = as_array(X), function(np.zeros((1, *outline(X).shape[1:])))
         return X.map_blocks(
-            lambda block: function(checked_values(block)),
+            lambda block: function(checked_numbers(block)),
             chunks=(X.chunks[0], *example.shape[1:]),
             drop_axis=list(range(example.ndim, X.ndim)),
             meta=example[:0],

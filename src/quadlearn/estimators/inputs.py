@@ -1,7 +1,5 @@
 """Checking the user's samples, wherever they live, and cutting them into chunks."""
 
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,50 +8,58 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
+from quadlearn.design.chunks import (
+    Chunk,
+    Inputs,
+    chunk_rows,
+    is_on_disk,
+    local_chunks,
+    local_inputs,
+    read,
+)
 from quadlearn.design.cluster import cluster_chunks, is_dask, outline
-from quadlearn.design.design import Chunk, chunk_rows, is_on_disk, local_chunks, read
-from quadlearn.linalg.arrays import Array, Floats, cast, is_foreign, namespace, row_slices, to_host
-from quadlearn.linalg.parts import LocalParts, Parts
-
-# Up to this many numbers, rows are sorted and equal ones merged.
-_MERGED_NUMBERS = 20_000
-
-
-@dataclass(frozen=True)
-class Inputs:
-    chunks: Parts[Chunk]
-    n_rows: int
-    n_features: int
-    sparse: bool
+from quadlearn.linalg.arrays import Array, Floats, checked_numbers, is_foreign, row_slices, to_host
+from quadlearn.linalg.parts import LocalParts
 
 
 def fit_inputs(
     estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any, *, matrices: bool = False
 ) -> Inputs:
-    """Checked chunks of training data. Records the number and names of the estimator's features."""
+    """Checked training data. Records the number and names of the estimator's features."""
+    if not is_dask(X):
+        return local_inputs(*check_local(estimator, X, y, sample_weight, matrices=matrices))
+    _require_y(estimator, y)
+    X = check_samples(estimator, X, reset=True, matrices=matrices)
+    chunks = cluster_chunks(X, y, sample_weight).expand(_checked_on_worker)
+    totals = chunks.reduce(lambda chunk: (len(chunk.y), float(chunk.weights.sum())))
+    if totals is None:
+        raise ValueError("X has no rows.")
+    _require_weight(totals[1])
+    return Inputs(chunks, totals[0], X.shape[1])
+
+
+def check_local(
+    estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any, *, matrices: bool = False
+) -> tuple[Array, Any, Floats]:
+    """The samples, targets and weights of a fit in this process."""
+    _require_y(estimator, y)
+    X = check_samples(estimator, X, reset=True, matrices=matrices)
+    y, weights = check_targets(y, X.shape[0]), check_weights(sample_weight, X.shape[0])
+    _require_weight(weights.sum())
+    return X, y, weights
+
+
+def _require_y(estimator: BaseEstimator, y: Any) -> None:
     if y is None and estimator.__sklearn_tags__().target_tags.required:
         name = type(estimator).__name__
         raise ValueError(
             f"This {name} estimator requires y to be passed, but the target y is None."
         )
-    X = check_samples(estimator, X, reset=True, matrices=matrices)
-    chunks: Parts[Chunk]
-    if is_dask(X):
-        chunks = cluster_chunks(X, y, sample_weight).expand(_checked_on_worker)
-    else:
-        y, weights = _targets(y, X.shape[0]), check_weights(sample_weight, X.shape[0])
-        if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
-            X, y, weights = _merged(X, y, weights)
-        chunks = local_chunks(X, y, weights)
-    n_rows, weight = chunks.reduce(lambda chunk: (len(chunk.y), float(chunk.weights.sum()))) or (
-        0,
-        0,
-    )
-    if not n_rows:
-        raise ValueError("X has no rows.")
-    if not weight:
+
+
+def _require_weight(total: float) -> None:
+    if not total:
         raise ValueError("sample_weight is all zero: at least one weight must be positive.")
-    return Inputs(chunks, n_rows, X.shape[1], issparse(X))
 
 
 def check_samples(
@@ -74,7 +80,7 @@ def check_samples(
         if 0 in X.shape:
             raise ValueError(f"X is empty: its shape is {tuple(X.shape)}.")
         for rows in row_slices(X.shape[0], chunk_rows(X)):
-            checked_values(read(X[rows, ...]))
+            checked_numbers(read(X[rows, ...]))
     return X
 
 
@@ -95,7 +101,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def _targets(y: Any, n_rows: int) -> Any:
+def check_targets(y: Any, n_rows: int) -> Any:
     if y is None:
         return np.zeros(n_rows)
     y = column_or_1d(to_host(y), warn=True)
@@ -103,63 +109,24 @@ def _targets(y: Any, n_rows: int) -> Any:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ValueError(f"Input y contains {'NaN' if np.isnan(y).any() else 'infinity'}.")
-    if y.dtype == object and any(map(_is_missing, y)):
+    if y.dtype == object and any(map(is_missing, y)):
         raise ValueError("Input y contains a missing value (None or NaN).")
     return y
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA has no truth value.
         return True
 
 
-def checked_values(X: Array) -> Array:
-    """`X` itself, if it is real and finite, and symmetric where it holds matrices."""
-    xp = namespace(X)
-    if not xp.isdtype(X.dtype, ("real floating", "integral", "bool")):
-        raise ValueError(f"X must hold real numbers; it has the type {X.dtype}.")
-    if not xp.all(xp.isfinite(X if xp.isdtype(X.dtype, "real floating") else cast(X, "float32"))):
-        raise ValueError(f"Input X contains {'NaN' if xp.any(xp.isnan(X)) else 'infinity'}.")
-    if X.ndim == 3:
-        C = cast(X, "float64")
-        skew, size = xp.max(xp.abs(C - C.mT), axis=(1, 2)), xp.max(xp.abs(C), axis=(1, 2))
-        if xp.any(skew > 1e-5 * size):
-            raise ValueError("X holds a matrix that is not symmetric.")
-    return X
-
-
 def _checked_on_worker(chunk: Chunk) -> list[Chunk]:
     n_rows = chunk.X.shape[0]
     if not n_rows:
         return []
-    checked_values(chunk.X)
+    checked_numbers(chunk.X)
     chunks: LocalParts[Chunk] = local_chunks(
-        chunk.X, _targets(chunk.y, n_rows), check_weights(chunk.weights, n_rows)
+        chunk.X, check_targets(chunk.y, n_rows), check_weights(chunk.weights, n_rows)
     )
     return list(chunks.items)
-
-
-def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
-    """Distinct rows in a fixed order, so that neither order nor repetition changes a small fit."""
-    used = np.flatnonzero(weights)
-    try:
-        codes = np.unique(y[used], return_inverse=True)[1]
-    except TypeError:  # Labels that cannot be sorted are refused later, by name.
-        return X, y, weights
-    if not len(used):
-        return X, y, weights
-    _, first, group = np.unique(_row_keys(X[used], codes), return_index=True, return_inverse=True)
-    return X[used[first]], y[used[first]], np.bincount(group, weights[used]).astype(float)
-
-
-def _row_keys(X: Array, codes: Any) -> Any:
-    """Values that are equal where both the rows and their codes are."""
-    if issparse(X):
-        X.sum_duplicates()
-        rows = zip(codes, pairwise(X.indptr), strict=True)
-        keys = [np.r_[code, X.indices[a:b], X.data[a:b]].tobytes() for code, (a, b) in rows]
-        return np.array(keys, object)
-    table = np.ascontiguousarray(np.c_[X.reshape(len(X), -1), codes])
-    return table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()

@@ -5,7 +5,6 @@ from typing import Any
 from sklearn.utils import Tags
 
 from quadlearn.estimators.classifier import BaseClassifier
-from quadlearn.estimators.inputs import Inputs
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Floats
 
@@ -83,9 +82,6 @@ class MatrixClassifier(BaseClassifier):
     @property
     def filters_(self) -> Floats:
         return self._model.folded.loadings
-
-    def _whitener(self, inputs: Inputs) -> Whitener | None:
-        return Whitener(1.0) if isinstance(self.preprocess, str) else self.preprocess
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

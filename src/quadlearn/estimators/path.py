@@ -1,6 +1,6 @@
 """Warm-started fits along a sequence of penalties."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.fitting.task import Task
+from quadlearn.estimators.base import QuadraticEstimator, spec_of, store_fit
+from quadlearn.estimators.inputs import fit_inputs
+from quadlearn.fitting.path import check_alphas, solve_path
+from quadlearn.fitting.task import prepare
 from quadlearn.linalg.arrays import Floats, Integers
-from quadlearn.model.coefficients import Spectral
-from quadlearn.parameters import check_number, contradiction
+from quadlearn.parameters import contradiction
 
 # How far a path of a given length falls, by whether the penalty is the nuclear norm.
 _DEPTH = {True: 1e-3, False: 1e-6}
@@ -85,47 +86,12 @@ def regularization_path(
         raise contradiction("alphas", f"radius={estimator.radius}", "a radius replaces the penalty")
     check_alphas(alphas)
     template = clone(estimator)
-    task = template._prepare(X, y, sample_weight)
+    spec = spec_of(template)
+    task = prepare(fit_inputs(template, X, y, sample_weight, matrices=spec.matrices), spec)
     if isinstance(alphas, Integral):
-        alphas = top_alpha(template, task) * np.geomspace(1, _DEPTH[template._nuclear], int(alphas))
-    return RegularizationPath(tuple(walk_path(template, task, np.sort(alphas)[::-1])))
-
-
-def check_alphas(alphas: Any) -> None:
-    if np.ndim(alphas) == 0:
-        check_number("alphas", alphas, whole=True)
-    elif np.ndim(alphas) != 1 or not len(alphas):
-        raise ValueError(f"alphas must be a count or a list of penalties; got {alphas!r}.")
-    else:
-        for alpha in alphas:
-            check_number("each of alphas", alpha)
-
-
-def top_alpha(estimator: QuadraticEstimator, task: Task) -> float:
-    """Where a path starts, in the user's units: the model there is empty, or nearly so."""
-    top = task.alpha_max * task.targets.unit if estimator._nuclear else task.sample_size**2
-    return top or 1.0
-
-
-def walk_path(
-    prepared: QuadraticEstimator, task: Task, alphas: Iterable[float]
-) -> Iterator[QuadraticEstimator]:
-    """Fitted copies of an estimator whose `_prepare` made `task`, one by one."""
-    solved: list[tuple[float, Spectral]] = []
-    for alpha in alphas:
-        fitted = copy(prepared)
-        fitted.alpha = float(alpha)
-        solved = [*solved[-1:], (alpha, fitted._solve(task, _start(task, solved, alpha)))]
-        yield fitted
-
-
-def _start(task: Task, solved: list[tuple[float, Spectral]], alpha: float) -> Spectral | None:
-    """The last model, moved on along the line from the one before, at no higher rank."""
-    if len(solved) < 2:
-        return solved[-1][1] if solved else None
-    (older_alpha, older), (last_alpha, last) = solved
-    if older_alpha == last_alpha or task.design.space.linear:
-        return last
-    share = min(1.0, np.log(alpha / last_alpha) / np.log(last_alpha / older_alpha))
-    line = last.scaled(1 + share).joined(older.scaled(-share))
-    return line.canonical(task.design.space).strongest(last.ranks)
+        alphas = task.top_alpha(spec.nuclear) * np.geomspace(1, _DEPTH[spec.nuclear], int(alphas))
+    alphas = sorted(map(float, alphas), reverse=True)
+    fits = zip(alphas, solve_path(task, spec, alphas), strict=True)
+    return RegularizationPath(
+        tuple(store_fit(copy(template).set_params(alpha=alpha), fit) for alpha, fit in fits)
+    )

@@ -2,18 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.design import Chunk
 from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.fitting.task import Targets
-from quadlearn.linalg.arrays import Array, Floats
-from quadlearn.linalg.parts import Parts
+from quadlearn.linalg.arrays import Array
 from quadlearn.parameters import check_number
-from quadlearn.problem.losses import SQUARED_ERROR, Huber
+from quadlearn.problem.losses import loss_class
 
 
 class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
@@ -39,8 +35,6 @@ class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
     >>> print(round(2 * A[0, 1], 2), round(w[2], 2))
     3.0 1.0
     """
-
-    _losses = ("squared_error", "huber")
 
     def __init__(
         self,
@@ -80,36 +74,9 @@ class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
     def predict(self, X: Any) -> Array:
         """The predicted targets, of shape (n_samples,)."""
         check_is_fitted(self)
-        return self._for_samples(X, lambda samples: self._model.scores(samples)[:, 0])
+        link = loss_class(self.loss).link
+        return self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
 
-    def _targets(self, chunks: Parts[Chunk]) -> Targets:
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_number("huber_threshold", self.huber_threshold)
-        weight, weighted, extremes = chunks.reduce(_survey)
-        # Clipping makes the mean of a constant target exact.
-        shift = (
-            0.0
-            if self.homogeneous
-            else float(np.clip(weighted / weight, min(extremes), max(extremes)))
-        )
-        deviation = chunks.reduce(lambda chunk: chunk.weights @ np.abs(_numbers(chunk.y) - shift))
-        unit = float(deviation / weight) or 1.0
-        loss = Huber(self.huber_threshold) if self.loss == "huber" else SQUARED_ERROR
-        return Targets(
-            chunks, loss, np.zeros(1), lambda y: (_numbers(y)[None, :] - shift) / unit, shift, unit
-        )
-
-
-def _numbers(y: Any) -> Floats:
-    try:
-        return np.asarray(y, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold numbers for a regression: {error}.") from error
-
-
-def _survey(chunk: Chunk) -> tuple[float, float, list[float]]:
-    y = _numbers(chunk.y)
-    if not np.isfinite(y).all():
-        raise ValueError("Input y contains NaN or infinity.")
-    used = y[chunk.weights > 0]
-    extremes = [used.min(), used.max()] if len(used) else []
-    return float(chunk.weights.sum()), float(chunk.weights @ y), extremes

@@ -1,18 +1,15 @@
 """Centring, scaling and partial decorrelation as a scikit-learn transformer."""
 
-from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask
-from quadlearn.design.whitening import learn_matrix_whitening, learn_sparse_scaling, learn_whitening
-from quadlearn.estimators.inputs import Inputs, check_samples, fit_inputs
+from quadlearn.design.whitening import WhiteningRule
+from quadlearn.estimators.inputs import check_samples, fit_inputs
 from quadlearn.linalg.arrays import Array, Floats, cast
-from quadlearn.linalg.whitening import Whitening
 from quadlearn.parameters import check_flag, check_number
 
 
@@ -71,7 +68,7 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the mean and covariance of `X` (n_samples, n_features). `y` is ignored."""
-        self._whitening = self._learn(fit_inputs(self, X, None, sample_weight))
+        self._whitening = rule_of(self).learn(fit_inputs(self, X, None, sample_weight))
         return self
 
     def transform(self, X: Any) -> Array:
@@ -92,34 +89,6 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def matrix_(self) -> Floats:
         return self._whitening.matrix
 
-    def _learn(self, inputs: Inputs, matrices: bool = False) -> Whitening:
-        check_number("mean_squared_norm", self.mean_squared_norm, also=[None])
-        whitening = self._learn_unscaled(inputs, matrices)
-        if self.mean_squared_norm is None:
-            return whitening
-        reached = _sparse_squared_norm(inputs, whitening) if inputs.sparse else inputs.n_features
-        factor = np.sqrt(self.mean_squared_norm / (reached or 1))
-        return replace(whitening, scale=whitening.scale * factor)
-
-    def _learn_unscaled(self, inputs: Inputs, matrices: bool) -> Whitening:
-        check_number("strength", self.strength, zero=True, most=1)
-        check_number("ridge", self.ridge, zero=True)
-        check_flag("standardize", self.standardize)
-        check_flag("center", self.center)
-        chunks, strength, standardize = inputs.chunks, self.strength, bool(self.standardize)
-        if matrices:
-            return learn_matrix_whitening(chunks, strength, standardize, self.ridge)
-        if not inputs.sparse:
-            return learn_whitening(chunks, strength, standardize, self.center, self.ridge)
-        if not self._keeps_sparsity():
-            raise ValueError(
-                f"Whitener(strength={strength}, center={self.center}) would make sparse rows "
-                "dense. Use Whitener(strength=0, center=False), or pass dense rows."
-            )
-        if standardize:
-            return learn_sparse_scaling(chunks)
-        return Whitening.scaling(np.zeros(inputs.n_features), np.ones(inputs.n_features))
-
     def _keeps_sparsity(self) -> bool:
         return not self.strength and not self.center
 
@@ -133,11 +102,11 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _sparse_squared_norm(inputs: Inputs, whitening: Whitening) -> float:
-    total, weight = inputs.chunks.reduce(
-        lambda chunk: (
-            chunk.weights @ whitening.apply(chunk.X).power(2).sum(axis=1),
-            chunk.weights.sum(),
-        )
-    )
-    return float(total / weight)
+def rule_of(whitener: Whitener) -> WhiteningRule:
+    """A `Whitener`'s settings, checked."""
+    check_number("mean_squared_norm", whitener.mean_squared_norm, also=[None])
+    check_number("strength", whitener.strength, zero=True, most=1)
+    check_number("ridge", whitener.ridge, zero=True)
+    check_flag("standardize", whitener.standardize)
+    check_flag("center", whitener.center)
+    return WhiteningRule(**{name: getattr(whitener, name) for name in vars(WhiteningRule())})

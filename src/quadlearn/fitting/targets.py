@@ -1,52 +1,95 @@
-"""Class labels as the solver's targets, with class weights multiplied into the rows' weights."""
+"""Labels or quantities as the solver's targets, with their loss and its offset."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from quadlearn.design.design import Chunk
-from quadlearn.fitting.task import Targets
+from quadlearn.design.chunks import Chunk
+from quadlearn.fitting.spec import Spec
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.parts import Parts
 from quadlearn.parameters import check_number
-from quadlearn.problem.losses import Hinge, Logistic, Loss, SmoothHinge, Softmax
+from quadlearn.problem.losses import loss_class
+from quadlearn.problem.losses.base import Loss
 
 
-def class_targets(
-    chunks: Parts[Chunk], loss_name: str, class_weight: Any, homogeneous: bool
-) -> tuple[Any, Targets]:
-    """The sorted classes that have any weight, and the targets for them."""
+@dataclass(frozen=True)
+class Targets:
+    """What is to be learned. The solver sees `(y - shift) / unit` for a quantity."""
+
+    chunks: Parts[Chunk]
+    """With class weights multiplied into the rows' weights."""
+    loss: Loss
+    offset: Floats
+    encode: Callable[[Any], Any]
+    classes: Any = None
+    """Sorted, and without those that have no weight."""
+    shift: float = 0.0
+    unit: float = 1.0
+
+
+def learn_targets(chunks: Parts[Chunk], spec: Spec) -> Targets:
+    return (_classes if loss_class(spec.loss).classifies else _quantities)(chunks, spec)
+
+
+def _quantities(chunks: Parts[Chunk], spec: Spec) -> Targets:
+    weight, weighted, extremes = chunks.reduce(_survey)
+    # Clipping makes the mean of a constant target exact.
+    mean = float(np.clip(weighted / weight, min(extremes), max(extremes)))
+
+    def mean_of(function: Callable[[Floats], Floats]) -> float:
+        return float(chunks.reduce(lambda c: c.weights @ function(as_numbers(c.y))) / weight)
+
+    loss = loss_class(spec.loss).create(1, spec.loss_settings)
+    shift, unit = loss.scaling(0.0 if spec.homogeneous else mean, mean_of)
+    offset = np.zeros(1) if spec.homogeneous else loss.offset(np.array([(mean - shift) / unit]))
+    return Targets(
+        chunks, loss, offset, lambda y: (as_numbers(y)[None, :] - shift) / unit, None, shift, unit
+    )
+
+
+def as_numbers(y: Any) -> Floats:
+    try:
+        return np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold numbers for a regression: {error}.") from error
+
+
+def _survey(chunk: Chunk) -> tuple[float, float, list[float]]:
+    y = as_numbers(chunk.y)
+    if not np.isfinite(y).all():
+        raise ValueError("Input y contains NaN or infinity.")
+    used = y[chunk.weights > 0]
+    extremes = [used.min(), used.max()] if len(used) else []
+    return float(chunk.weights.sum()), float(chunk.weights @ y), extremes
+
+
+def _classes(chunks: Parts[Chunk], spec: Spec) -> Targets:
     labels, totals = (np.concatenate(part) for part in chunks.reduce(_class_totals))
     seen, position = np.unique(labels, return_inverse=True)
     totals = np.bincount(position, totals).astype(float)
-    factors = class_factors(class_weight, seen, totals)
+    factors = class_factors(spec.class_weight, seen, totals)
     totals = totals * factors
     classes, shares = seen[totals > 0], totals[totals > 0] / max(totals.sum(), 1e-300)
     if len(classes) < 2:
         which = f"only one class, {classes.tolist()[0]!r}," if len(classes) else "no class"
         raise ValueError(f"y has {which} of positive weight; a classifier needs two or more.")
-    if class_weight is not None:
+    if spec.class_weight is not None:
         chunks = chunks.expand(
             lambda chunk: [
                 replace(chunk, weights=chunk.weights * factors[np.searchsorted(seen, chunk.y)])
             ]
         )
     scored = np.flatnonzero(totals > 0)[1 if len(classes) == 2 else 0 :]
-    loss = _loss(loss_name, len(classes))
-    offset = np.zeros(len(scored)) if homogeneous else loss.offset(shares[-len(scored) :])
+    loss = loss_class(spec.loss).create(len(scored), spec.loss_settings)
+    offset = np.zeros(len(scored)) if spec.homogeneous else loss.offset(shares[-len(scored) :])
 
     def encode(y: Any) -> Floats:
         return np.asarray(np.searchsorted(seen, y) == scored[:, None], np.float32)
 
-    return classes, Targets(chunks, loss, offset, encode)
-
-
-def _loss(name: str, n_classes: int) -> Loss:
-    if name == "logistic":
-        return Logistic() if n_classes == 2 else Softmax()
-    return Hinge() if name == "hinge" else SmoothHinge()
+    return Targets(chunks, loss, offset, encode, classes)
 
 
 def _class_totals(chunk: Chunk) -> tuple[list[Any], list[Any]]:

@@ -1,44 +1,35 @@
 """Training data made ready for any number of fits: its design, loss, offset and `alpha_max`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
+from quadlearn.design.chunks import Chunk, Inputs, local_chunks
 from quadlearn.design.columns import ColumnMoments, measure_columns
-from quadlearn.design.design import Batch, Chunk, Design, build_design, is_wide, local_chunks
+from quadlearn.design.design import Batch, Design, build_design, is_wide
 from quadlearn.design.features import FeatureMap
-from quadlearn.estimators.inputs import Inputs
+from quadlearn.fitting.defaults import default_whitening
+from quadlearn.fitting.spec import Spec
+from quadlearn.fitting.targets import Targets, learn_targets
 from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
+from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.model import Model
-from quadlearn.problem.gap import Problem, null_gradient
+from quadlearn.problem import tuning
+from quadlearn.problem.gap import inspect
 from quadlearn.problem.gradient import Gradient
-from quadlearn.problem.losses import Loss
-from quadlearn.problem.penalties import Penalty
+from quadlearn.problem.passes.values import true_objective
+from quadlearn.problem.penalties import Penalty, Regulariser
+from quadlearn.problem.problem import Problem
 
-# Under this many stored numbers, a second look in float64 costs more than float32 saves.
-_FLOAT32_NUMBERS = 20_000
 # The gradient, its eigenvectors, moments and their copies, for each output.
 _FULL_MATRICES = 8
 _WIDE_VECTORS = 400
-
-
-@dataclass(frozen=True)
-class Targets:
-    """What is to be learned. The solver sees `(y - shift) / unit` for a regression target."""
-
-    chunks: Parts[Chunk]
-    loss: Loss
-    offset: Floats
-    encode: Callable[[Any], Any]
-    shift: float = 0.0
-    unit: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +48,7 @@ class Task:
 
     @cached_property
     def null_gradient(self) -> Gradient:
-        return null_gradient(self.design, self.targets.loss, self.targets.offset)
+        return inspect(self.problem(Penalty(1.0, nuclear=True)), self.empty()).gradient
 
     @cached_property
     def alpha_max(self) -> float:
@@ -67,12 +58,19 @@ class Task:
 
     @property
     def precision(self) -> Precision:
-        large = self.design.n_rows * self.design.row_numbers > _FLOAT32_NUMBERS
+        large = self.design.n_rows * self.design.row_numbers > tuning.SOLVER.float32_numbers
         return "float32" if large and 1e-6 < self.sample_size < 1e8 else "float64"
 
     @cached_property
     def columns(self) -> ColumnMoments:
         return measure_columns(self.targets.chunks)
+
+    def top_alpha(self, nuclear: bool) -> float:
+        """Where a path starts, in the user's units: the model there is empty, or nearly so."""
+        return (self.alpha_max * self.targets.unit if nuclear else self.sample_size**2) or 1.0
+
+    def problem(self, regulariser: Regulariser) -> Problem:
+        return Problem(self.design, self.targets.loss, regulariser, self.targets.offset)
 
     def empty(self) -> Spectral:
         return Spectral.empty(self.design.space, self.design.n_outputs)
@@ -95,11 +93,24 @@ class Task:
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span.T).canonical(space)
         start = spectral.scaled(1 / targets.unit)
-        unpenalised = Problem(self.design, targets.loss, Penalty(0.0, nuclear=True), targets.offset)
-        return start if unpenalised.objective(start) < self.null_loss else self.empty()
+        loss = true_objective(self.problem(Penalty(0.0, nuclear=True)), start)
+        return start if loss < self.null_loss else self.empty()
 
 
-def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
+def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> Task:
+    """The part of a fit that no strength or rank affects. Given `features`, none are learned."""
+    targets = learn_targets(inputs.chunks, spec)
+    inputs = replace(inputs, chunks=targets.chunks)
+    plain = FeatureMap(inputs.n_features, None, spec.homogeneous, spec.degree, spec.matrices)
+    check_size(plain, inputs, len(targets.offset), spec.nuclear)
+    rule = default_whitening(inputs, spec.matrices) if spec.whitening == "auto" else spec.whitening
+    with threads_for(inputs.n_rows, 0 if inputs.sparse else inputs.n_features, inputs.foreign):
+        if features is None and rule is not None:
+            features = replace(plain, whitening=rule.learn(inputs, spec.matrices))
+        return _build_task(features or plain, targets, spec.seed)
+
+
+def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
     chunks, solver_features, span = targets.chunks, features, None
     if (table := _few_rows(chunks, features)) is not None:
         columns, coordinates = np.linalg.qr(features.embed(table.X).T)
@@ -110,7 +121,7 @@ def build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
 
     def survey(batch: Batch) -> tuple[float, float, list[float]]:
         xp = namespace(batch.weights)
-        sizes = xp.sqrt(batch.rows.squared_norms())
+        sizes = batch.samples.sizes
         null_scores = like(offset[:, None], batch.targets) + 0 * batch.targets
         losses = loss.value(null_scores, batch.targets)
         largest = float(xp.max(xp.where(batch.weights > 0, sizes, xp.zeros_like(sizes))))

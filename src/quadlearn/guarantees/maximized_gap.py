@@ -1,19 +1,19 @@
 """The largest gap between test and training loss in a norm's ball (the paper's Figure 1)."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from quadlearn.bounds.checks import check_count, check_nonnegative
 from quadlearn.bounds.closed_form import Norm
-from quadlearn.bounds.samples import check_samples
+from quadlearn.bounds.samples import scaled_samples
 from quadlearn.design.rows import VectorRows, vector_rows
 from quadlearn.linalg.arrays import Array, Floats
-from quadlearn.problem.losses import Hinge, Logistic, Loss, SmoothHinge
+from quadlearn.parameters import check_choice, check_count, check_nonnegative
+from quadlearn.problem.losses import loss_class, loss_names
+from quadlearn.problem.losses.base import Loss
 
-_LOSSES = {"smooth_hinge": SmoothHinge(), "logistic": Logistic(), "hinge": Hinge(width=1e-3)}
 _MOST_COLUMNS = 2048
 # Steps are in radii. At the longest, a step lands on the best point for the linearised gap.
 _LONGEST_STEP, _SHORTEST_STEP = 2.0**10, 2.0**-20
@@ -53,7 +53,7 @@ def maximized_gap(
     *,
     penalty: Norm = "nuclear",
     radius: float = 1.0,
-    loss: Literal["smooth_hinge", "logistic", "hinge"] = "smooth_hinge",
+    loss: str = "smooth_hinge",
     n_starts: int = 1,
     max_iter: int = 150,
     tol: float = 1e-4,
@@ -96,16 +96,20 @@ def maximized_gap(
     >>> maximized_gap(*halves, penalty="frobenius").value > 2 * maximized_gap(*halves).value
     True
     """
-    if penalty not in ("nuclear", "frobenius"):
-        raise ValueError(f'penalty must be "nuclear" or "frobenius", got {penalty!r}.')
-    if loss not in _LOSSES:
-        raise ValueError(f"loss must be one of {', '.join(_LOSSES)}; got {loss!r}.")
+    check_choice("penalty", penalty, ("nuclear", "frobenius"))
+    check_choice("loss", loss, loss_names(classifies=True))
     check_nonnegative(radius=radius, tol=tol)
     check_count("n_starts", n_starts)
     check_count("max_iter", max_iter)
     X, n_train = _stack_rows(X_train, X_test, radius)
     targets = _stack_targets(y_train, y_test, n_train, X.shape[0] - n_train)
-    gap = _Gap(vector_rows(X), targets.astype(X.dtype), n_train, _LOSSES[loss], radius)
+    gap = _Gap(
+        vector_rows(X),
+        targets.astype(X.dtype),
+        n_train,
+        loss_class(loss).create(1, {}).sharpened(fully=True),
+        radius,
+    )
 
     rng, d = np.random.default_rng(random_state), X.shape[1]
     results = []
@@ -191,7 +195,7 @@ def _nearest_in_nuclear_ball(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def _stack_rows(X_train: Any, X_test: Any, radius: float) -> tuple[Array, int]:
-    (train, train_unit), (test, test_unit) = check_samples(X_train), check_samples(X_test)
+    (train, train_unit), (test, test_unit) = scaled_samples(X_train), scaled_samples(X_test)
     d = train.shape[1]
     if test.shape[1] != d:
         raise ValueError(f"X_train has {d} columns and X_test has {test.shape[1]}.")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from quadlearn.bounds.checks import check_probability
+from quadlearn.parameters import check_probability
 
 
 def split_rows(

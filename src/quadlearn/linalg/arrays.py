@@ -91,3 +91,19 @@ def row_slices(n_rows: int, most: int) -> list[slice]:
     """Nearly equal consecutive ranges of at most `most` rows."""
     count = max(1, -(-n_rows // max(1, most)))
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+def checked_numbers(X: Array) -> Array:
+    """`X` itself, if it is real and finite, and symmetric where it holds matrices."""
+    xp = namespace(X)
+    if not xp.isdtype(X.dtype, ("real floating", "integral", "bool")):
+        raise ValueError(f"X must hold real numbers; it has the type {X.dtype}.")
+    if not xp.all(xp.isfinite(X if xp.isdtype(X.dtype, "real floating") else cast(X, "float32"))):
+        found = "NaN. TableEncoder fills empty cells" if xp.any(xp.isnan(X)) else "infinity"
+        raise ValueError(f"Input X contains {found}.")
+    if X.ndim == 3:
+        C = cast(X, "float64")
+        skew, size = xp.max(xp.abs(C - C.mT), axis=(1, 2)), xp.max(xp.abs(C), axis=(1, 2))
+        if xp.any(skew > 1e-5 * size):
+            raise ValueError("X holds a matrix that is not symmetric.")
+    return X

@@ -19,17 +19,6 @@ def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
     return eigenvalues, rotation.T @ basis.T
 
 
-def norm_is_under(matrix: Floats, limit: float) -> bool:
-    """Whether a symmetric matrix's spectral norm is under `limit`, at a tenth of its cost."""
-    bound = limit * np.eye(len(matrix))
-    try:
-        np.linalg.cholesky(bound - matrix)
-        np.linalg.cholesky(bound + matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True
-
-
 def largest_norm(matrices: Sequence[Floats]) -> float:
     """The largest spectral norm among symmetric matrices."""
     return max(

@@ -128,6 +128,9 @@ class Dense:
         return Spectral(self.array[used] / lengths[used, None], lengths[used], used, len(lengths))
 
 
+Coefficients = Spectral | Dense
+
+
 def _ordered(eigenpairs: list[tuple[Floats, Floats]], space: Space) -> Spectral:
     pairs = []
     for values, vectors in eigenpairs:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.tables.numbers import missing_codes
 from quadlearn.tables.rules import CategoryRule, NumberRule
 from quadlearn.tables.text import category_key, missing_words
@@ -39,13 +39,13 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
     if numbers:
         X, columns["X"] = graph.input("X", [len(numbers)]), [rule.name for rule in numbers]
         absent = graph.op("IsNaN", X)
-        for code in missing_codes(encoder._missing):
+        for code in missing_codes(encoding_of(encoder).missing):
             absent = graph.op("Or", absent, graph.op("Equal", X, code))
         blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
     if texts:
         cells = graph.input("categories", [len(texts)], object)
         columns["categories"] = [rule.name for rule in texts]
-        blanks = missing_words(encoder._missing, among_numbers=False)
+        blanks = missing_words(encoding_of(encoder).missing, among_numbers=False)
         for j, rule in enumerate(texts):
             blocks.append(_indicators(graph, graph.op("Gather", cells, [j], axis=1), rule, blanks))
     is_text = [isinstance(r, CategoryRule) for r in encoder.rules_ for _ in r.feature_names()]

@@ -12,6 +12,7 @@ from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.onnx.encoder import add_encoder
 from quadlearn.onnx.model import add_classes, add_scores, add_whitening
+from quadlearn.problem.losses import loss_class
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -92,9 +93,12 @@ def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
         graph.output("features", X, [len(names)])
         return {"features": names}
     scores = add_scores(graph, estimator._model, X)
+    link = loss_class(estimator.loss).onnx_link
     if not is_classifier(estimator):
-        graph.output("prediction", graph.op("Squeeze", scores, [1]), [])
+        graph.output(
+            "prediction", graph.op("Squeeze", graph.op(link or "Identity", scores), [1]), []
+        )
         return {}
-    classes, logistic = estimator.classes_, hasattr(estimator, "predict_proba")
-    add_classes(graph, scores, classes, len(estimator.rank_), logistic)
+    classes = estimator.classes_
+    add_classes(graph, scores, classes, len(estimator.rank_), link)
     return {"classes": classes.tolist()}

@@ -41,7 +41,9 @@ def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
     return graph.op("Add", scaled, graph.op("MatMul", stretched, basis))
 
 
-def add_classes(graph: "Graph", scores: str, classes: Any, n_outputs: int, logistic: bool) -> None:
+def add_classes(
+    graph: "Graph", scores: str, classes: Any, n_outputs: int, link: str | None
+) -> None:
     """The outputs of a classifier, in the shapes of its methods."""
     per_class = decision = scores
     if n_outputs == 1:
@@ -53,8 +55,8 @@ def add_classes(graph: "Graph", scores: str, classes: Any, n_outputs: int, logis
     best = graph.op("ArgMax", per_class, axis=1, keepdims=0)
     chosen = graph.op("Gather", graph.constant(labels, exact=True), best)
     graph.output("prediction", chosen, [], labels.dtype)
-    if logistic:
-        graph.output("probabilities", graph.op("Softmax", per_class, axis=1), [len(labels)])
+    if link is not None:
+        graph.output("probabilities", graph.op(link, per_class, axis=1), [len(labels)])
     graph.output("scores", decision, [] if n_outputs == 1 else [n_outputs])
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from quadlearn.design.design import Batch, Design
 from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
-from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm, norm_is_under
+from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm
 from quadlearn.linalg.threads import side_by_side
 from quadlearn.model.coefficients import Spectral
+from quadlearn.problem import tuning
 
-KRYLOV_DIMENSION = 400
-"""From this size, rounds are steered by estimates of the eigenvalues."""
 _DENSE_KRYLOV = 12  # both the width of a block and the number of steps
 
 
@@ -36,14 +35,18 @@ class FullGradient:
     array: Floats
     space: Space
 
+    def spectral_norm(self) -> float:
+        return self._norm
+
     @cached_property
     def _norm(self) -> float:
         if self.space.linear:
             return float(np.linalg.norm(self.array, axis=1).max())
         return largest_norm(list(self.array))
 
-    def spectral_norm(self) -> float:
-        return self._norm
+    @property
+    def is_large(self) -> bool:
+        return self.space.dimension >= tuning.SOLVER.lanczos_dimension
 
     def frobenius_norm(self) -> float:
         return float(np.linalg.norm(self.array)) * self.space.frobenius_scale
@@ -53,17 +56,13 @@ class FullGradient:
         return np.concatenate([((vectors @ G) * vectors).sum(axis=1) for G, (_, vectors) in pairs])
 
     def outside(self, model: Spectral, above: float) -> Spectral:
-        if self.space.dimension >= KRYLOV_DIMENSION:
+        if self.is_large:
             return self.compressed(model).outside(model, above)
         pairs = []
         for G, span in zip(self.array, _spans(model, self.space), strict=True):
             half = G - span.T @ (span @ G)
-            deflated = half - (half @ span.T) @ span
-            if not norm_is_under(deflated, above):
-                values, vectors = np.linalg.eigh(deflated)
-                pairs.append((values, vectors.T))
-            else:
-                pairs.append((np.empty(0), G[:0]))
+            values, vectors = np.linalg.eigh(half - (half @ span.T) @ span)
+            pairs.append((values, vectors.T))
         return _by_size(pairs, self.space, above)
 
     def compressed(self, model: Spectral) -> "KrylovGradient":

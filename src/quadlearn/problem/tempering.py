@@ -6,33 +6,33 @@ that stops every step. Solvers therefore see `t loss(score / t)`, with the tempe
 dual feasible, so the gap is always that of the true loss.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, clip, namespace
-
-# As multiples of the mean size: a sample that makes tempering pay, and the first ceiling.
-_OUTLIER = 100
-_FIRST_CEILING = 2
-_RISE = 8
+from quadlearn.problem.tuning import SolverTuning
 
 
 @dataclass(frozen=True)
 class Tempering:
     ceiling: float
+    rise: float
     largest_size: float
 
     @classmethod
-    def if_needed(cls, mean_size: float, largest_size: float) -> "Tempering | None":
-        outliers = largest_size > _OUTLIER * mean_size
-        return cls(_FIRST_CEILING * mean_size, largest_size) if outliers else None
+    def if_needed(
+        cls, mean_size: float, largest_size: float, tuning: SolverTuning
+    ) -> "Tempering | None":
+        outliers = largest_size > tuning.outlier_size * mean_size
+        first, rise = tuning.ceilings
+        return cls(first * mean_size, rise, largest_size) if outliers else None
 
     def temperatures(self, batch: Batch) -> Array:
         temperatures = clip(batch.samples.sizes / self.ceiling, 1.0, np.inf)
         return namespace(temperatures).astype(temperatures, batch.weights.dtype)
 
     def cooled(self) -> "Tempering | None":
-        ceiling = _RISE * self.ceiling
-        return Tempering(ceiling, self.largest_size) if ceiling < self.largest_size else None
+        ceiling = self.rise * self.ceiling
+        return replace(self, ceiling=ceiling) if ceiling < self.largest_size else None

@@ -11,9 +11,9 @@ from scipy import sparse
 from sklearn import datasets
 from sklearn.base import clone
 
-from quadlearn.commands.labelled import label_table
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.tables.labelled import label_table
 from quadlearn.tables.numbers import is_number
 from quadlearn.tables.readers.reader import read_table
 from quadlearn.tables.table import Table, locate
@@ -83,14 +83,14 @@ def read_real_table(path: Path, targets: Sequence[str], taken: Sequence[str]) ->
         raise ValueError(f"{target} of {path} holds quantities. Name its classes with --target.")
     if len(labelled.y) < FEWEST_ROWS:
         raise ValueError(f"{path} has {len(labelled.y)} labelled rows, and needs {FEWEST_ROWS}.")
-    encoder = clone(labelled.encoder).fit(labelled.X)
+    encoder = TableEncoder(**labelled.encoder_settings).fit(labelled.X)
     _check_width(len(encoder.get_feature_names_out()), str(path))
     stem = Path(path.name.removesuffix(".gz")).stem
     names = [stem, *(f"{stem} ({k})" for k in range(2, len(taken) + 2))]
     name = next(name for name in names if name not in taken)
     notes = (f"The target is {target}.", *labelled.notes, *encoder.notes_)
     y = np.unique_inverse(labelled.y).inverse_indices
-    return RealTable(name, labelled.X, y, labelled.encoder, tuple(f"{name}: {n}" for n in notes))
+    return RealTable(name, labelled.X, y, clone(encoder), tuple(f"{name}: {n}" for n in notes))
 
 
 def _target_of(table: Table, targets: Sequence[str]) -> str:

@@ -11,6 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.path import regularization_path
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.search.scoring import Score
+from quadlearn.search.tuning import SearchTuning
+from quadlearn.search.walks import Walk
 
 # A loose duality gap, since only the accuracy is measured.
 TOLERANCE = 1e-2
@@ -31,15 +34,17 @@ def best_alpha(
     top = regularization_path(estimator, X[folds[0][0]], y[folds[0][0]], alphas=1).alphas[0]
     models = [QuadraticClassifier(**estimator.get_params(deep=False)) for _ in folds]
     alphas = top * _STEP[estimator.penalty] ** np.arange(1, _MOST_STEPS + 1)
-    scores = []
-    for alpha in alphas:
-        for model, (train, _) in zip(models, folds, strict=True):
-            model.set_params(alpha=alpha, warm_start=True).fit(X[train], y[train])
-        pairs = zip(models, folds, strict=True)
-        scores.append(np.sum([_score(model, X[at], y[at]) for model, (_, at) in pairs], axis=0))
-        if len(scores) - 1 - np.argmin(scores, axis=0).max() >= _PATIENCE:
-            break
-    return float(alphas[min(range(len(scores)), key=lambda k: tuple(scores[k]))])
+
+    def score(step: int) -> Score:
+        totals = np.zeros(2)
+        for model, (train, test) in zip(models, folds, strict=True):
+            model.set_params(alpha=alphas[step], warm_start=True).fit(X[train], y[train])
+            totals += _score(model, X[test], y[test])
+        return Score(-totals[0], totals[1])
+
+    walk = Walk(score, SearchTuning(gain=0, loss=np.inf))
+    walk.advance(0, range(1, _MOST_STEPS), _PATIENCE)
+    return float(alphas[walk.best])
 
 
 def _score(model: Any, X: Floats, y: Array) -> tuple[float, float]:

@@ -1,30 +1,25 @@
 """What a search may choose from: families of models, and within each an alpha and a rank."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
+from quadlearn.design.chunks import Inputs
 from quadlearn.design.features import FeatureMap
-from quadlearn.design.whitening import MOST_WHITENED_COLUMNS
-from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.estimators.inputs import Inputs
-from quadlearn.estimators.path import check_alphas
-from quadlearn.estimators.whitener import Whitener
+from quadlearn.design.whitening import WhiteningRule
+from quadlearn.fitting.defaults import default_whitening, whitening_at
+from quadlearn.fitting.path import check_alphas
+from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import check_size
 from quadlearn.parameters import check_choice, check_number, contradiction
+from quadlearn.search import tuning
 
 logger = logging.getLogger("quadlearn")
 
 _PENALTIES = ("nuclear", "frobenius", "linear")
-# A grid's strongest and weakest alpha, and the first one tried, as shares of the path's top.
-_NUCLEAR_SHARES = (10**-0.25, 1e-5, 1e-2)
-_EUCLIDEAN_SHARES = (1e-1, 1e-9, 1e-4)
-# Past this many multiplications a pass, a Frobenius search takes longer than all the others.
-_MOST_FROBENIUS_WORK = 3e10
 
 
 @dataclass(frozen=True)
@@ -32,20 +27,13 @@ class Family:
     """A penalty and a whitening. Its fits to one set of rows share their preprocessing."""
 
     penalty: str
-    whitening: float | Whitener | None
+    whitening: Any
+    """As the user gave it: a strength, a `Whitener` or None."""
+    rule: WhiteningRule | None
 
-    def estimator(self, template: QuadraticEstimator, sparse: bool) -> QuadraticEstimator:
-        preprocess = self.whitening
-        if isinstance(preprocess, float):
-            # The Frobenius norm charges for d^2 products, which would drown the linear terms.
-            norm = 1.0 if self.penalty == "frobenius" else None
-            preprocess = Whitener(preprocess, center=not sparse, mean_squared_norm=norm)
-        estimator: QuadraticEstimator = clone(template).set_params(
-            penalty="nuclear" if self.penalty == "nuclear" else "frobenius",
-            degree=1 if self.penalty == "linear" else 2,
-            preprocess=clone(preprocess, safe=False),
-        )
-        return estimator
+    def spec(self, shared: Spec) -> Spec:
+        penalty, degree = ("frobenius", 1) if self.penalty == "linear" else (self.penalty, 2)
+        return replace(shared, penalty=penalty, degree=degree, whitening=self.rule)
 
 
 @dataclass(frozen=True)
@@ -70,24 +58,21 @@ class Grid:
     alphas: tuple[float, ...]
     start: int = 0
 
-    def from_nearest(self, alpha: float) -> "Grid":
-        return Grid(self.alphas, int(np.abs(np.log(self.alphas) - np.log(alpha)).argmin()))
-
 
 @dataclass(frozen=True)
 class Choices:
     """The user's settings, checked. None stands for "auto"."""
 
     penalties: tuple[str, ...] | None
-    whitenings: tuple[float | Whitener | None, ...] | None
+    whitenings: dict[Any, WhiteningRule | None] | None
+    """Each choice, with its rule if it is not a bare strength."""
     alphas: Any
     ranks: tuple[int | None, ...] | None
 
     @classmethod
     def checked(cls, penalties: Any, whitenings: Any, alphas: Any, ranks: Any) -> "Choices":
         check_alphas(alphas)
-        penalties, ranks = _listed("penalties", penalties), _listed("ranks", ranks)
-        whitenings = _listed("whitenings", whitenings)
+        penalties, ranks = as_choices("penalties", penalties), as_choices("ranks", ranks)
         for penalty in penalties or ():
             check_choice("each of penalties", penalty, _PENALTIES)
         for rank in ranks or ():
@@ -97,7 +82,7 @@ class Choices:
             raise contradiction(f"penalties={penalties}", f"ranks={ranks}", reason)
         return cls(
             penalties and tuple(dict.fromkeys(map(str, penalties))),
-            whitenings and tuple(dict.fromkeys(map(_whitening, whitenings))),
+            whitenings,
             alphas,
             ranks and tuple(dict.fromkeys(rank and int(rank) for rank in ranks)),
         )
@@ -116,11 +101,10 @@ class Choices:
 
     def families(self, inputs: Inputs, n_outputs: int, homogeneous: bool) -> list[Family]:
         """The families that the data's size allows, in the order in which they are tried."""
-        unwhitened = inputs.sparse or min(inputs.n_rows, inputs.n_features) > MOST_WHITENED_COLUMNS
-        whitenings = self.whitenings or ((0.0,) if unwhitened else (0.5, 0.0))
+        whitenings = self.whitenings or dict.fromkeys([default_whitening(inputs).strength, 0.0])
         if inputs.sparse and any(isinstance(each, float) and each for each in whitenings):
             reason = "whitening would make the rows dense. Use 0 or None"
-            raise contradiction(f"whitenings={whitenings}", "sparse X", reason)
+            raise contradiction(f"whitenings={tuple(whitenings)}", "sparse X", reason)
         allowed, refusals = [], []
         for penalty in self.penalties or _PENALTIES[: 3 if self.path_rank is None else 2]:
             try:
@@ -131,19 +115,28 @@ class Choices:
                 refusals.append(refusal)
         if not allowed:
             raise refusals[0]
-        return [Family(penalty, whitening) for whitening in whitenings for penalty in allowed]
+        return [
+            Family(
+                penalty,
+                each,
+                whitening_at(each, inputs.sparse, penalty) if isinstance(each, float) else rule,
+            )
+            for each, rule in whitenings.items()
+            for penalty in allowed
+        ]
 
     def _check_size(self, penalty: str, inputs: Inputs, n_outputs: int, homogeneous: bool) -> None:
         features = FeatureMap(inputs.n_features, None, homogeneous, 1 if penalty == "linear" else 2)
         check_size(features, inputs, n_outputs, penalty == "nuclear")
         if penalty == "frobenius" and self.penalties is None:
             p = features.width if inputs.sparse else min(features.width, inputs.n_rows)
-            if n_outputs * p**2 * (inputs.n_rows + 10 * p) > _MOST_FROBENIUS_WORK:
+            if n_outputs * p**2 * (inputs.n_rows + 10 * p) > tuning.SEARCH.frobenius_work:
                 raise ValueError("It would be slow at this size; name it in penalties to try it.")
 
     def grid(self, family: Family, top: float) -> Grid:
         """The alphas of a family whose model is empty, or nearly so, at `top`."""
-        shares = _NUCLEAR_SHARES if family.penalty == "nuclear" else _EUCLIDEAN_SHARES
+        nuclear = family.penalty == "nuclear"
+        shares = tuning.SEARCH.nuclear_alphas if nuclear else tuning.SEARCH.euclidean_alphas
         strongest, weakest, usual = (top * share for share in shares)
         if not isinstance(self.alphas, Integral):
             alphas = np.unique(np.asarray(self.alphas, float))[::-1]
@@ -151,20 +144,13 @@ class Choices:
             alphas = np.array([usual])
         else:
             alphas = np.geomspace(strongest, weakest, int(self.alphas))
-        return Grid(tuple(alphas.tolist())).from_nearest(usual)
+        return Grid(tuple(alphas.tolist()), int(np.abs(np.log(alphas / usual)).argmin()))
 
 
-def _listed(name: str, value: Any) -> Any:
+def as_choices(name: str, value: Any) -> Any:
     if isinstance(value, str) and value == "auto":
         return None
     items = (value,) if isinstance(value, str) or not np.iterable(value) else tuple(value)
     if not items:
         raise ValueError(f'{name} is empty: give at least one choice, or "auto".')
     return items
-
-
-def _whitening(value: Any) -> float | Whitener | None:
-    if value is None or isinstance(value, Whitener):
-        return value
-    check_number("each of whitenings, unless it is a Whitener or None,", value, zero=True, most=1)
-    return float(value)

@@ -1,21 +1,18 @@
 """The rows of a search, and their division into training and validation folds."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.model_selection import GroupKFold, check_cv
 
+from quadlearn.design.chunks import Inputs, local_inputs
 from quadlearn.linalg.arrays import Floats, Integers
-
-_FOLDS = 5
-# More validation rows than this rarely change the choice, so the default leaves out later folds.
-_VALIDATION_ROWS = 1500
-# This many are enough to tell which candidates deserve the other folds.
-_SCREENING_ROWS = 400
+from quadlearn.linalg.keys import row_keys
+from quadlearn.search import tuning
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,9 @@ class Sample:
     weights: Floats
     codes: Integers | None
     """For a classifier, each row's class as a number."""
+
+    def inputs(self) -> Inputs:
+        return local_inputs(self.X, self.y, self.weights)
 
     def take(self, rows: Integers) -> "Sample":
         codes = None if self.codes is None else self.codes[rows]
@@ -40,7 +40,7 @@ class Fold:
 def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> list[Fold]:
     """Folds of the `used` rows, without those that have nothing to fit or nothing to score.
 
-    Only the default gives an empty list, for a table too small to divide.
+    By default, a table that is too small to divide is validated on its training rows.
     """
     n_rows = len(sample.y)
     if groups is not None and np.shape(groups) != (n_rows,):
@@ -48,7 +48,9 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     if cv is None or isinstance(cv, Integral):
         if cv is not None and int(cv) < 2:
             raise ValueError(f"cv must be at least 2 folds; got {cv!r}.")
-        splits = _shuffled(int(cv or _FOLDS), sample, np.flatnonzero(used), groups, seed)
+        splits = _shuffled(
+            int(cv or tuning.SEARCH.folds), sample, np.flatnonzero(used), groups, seed
+        )
     else:
         splits = check_cv(cv).split(sample.X, sample.y, groups)
     folds, rows = [], np.arange(n_rows)
@@ -63,21 +65,28 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
             f"cv gave no usable split of the {n_rows} sample(s): one needs {needs} and a "
             "validation row, with positive weights."
         )
-    return folds[: math.ceil(_VALIDATION_ROWS * _FOLDS / used.sum())] if cv is None else folds
+    if not folds:
+        warnings.warn(
+            f"{int(used.sum())} sample(s) are too few to hold any out, so the settings were "
+            "chosen, and best_score_ measured, on the training rows.",
+            stacklevel=3,
+        )
+        folds = [Fold(rows[used], rows[used])]
+    enough = math.ceil(tuning.SEARCH.validation_rows * tuning.SEARCH.folds / used.sum())
+    return folds[:enough] if cv is None else folds
 
 
-def screening_count(sample: Sample, folds: list[Fold]) -> int | None:
-    """How many of the first folds are enough to screen on; None if all of them are too few.
+def screening_count(sample: Sample, folds: list[Fold]) -> int:
+    """How many of the first folds are enough to screen on.
 
     It counts distinct rows, so that neither repeating rows nor scaling weights changes it.
     """
-    mixture, seen = np.random.default_rng(0).random(sample.X.shape[1]), set[float]()
+    seen = set[int]()
     for count, fold in enumerate(folds, 1):
-        X = sample.X[fold.test]
-        seen.update((X @ mixture if issparse(X) else (X * mixture).sum(axis=1)).tolist())
-        if len(seen) >= _SCREENING_ROWS:
+        seen.update(row_keys(sample.X[fold.test]).tolist())
+        if len(seen) >= tuning.SEARCH.screening_rows:
             return count
-    return None
+    return len(folds)
 
 
 def _shuffled(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:

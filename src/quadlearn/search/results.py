@@ -1,29 +1,79 @@
-"""A search's findings as the table `cv_results_`."""
+"""What a search has found: every score, the winner, and the table `cv_results_`."""
 
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from quadlearn.search.trials import Findings
+from quadlearn.model.coefficients import Spectral
+from quadlearn.search import tuning
+from quadlearn.search.candidates import Candidate, Family
+from quadlearn.search.scoring import Score
 
 
-def results_table(findings: Findings, n_folds: int) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Results:
+    scores: dict[Candidate, dict[int, Score]] = field(default_factory=dict)
+    """Each candidate's scores, by fold."""
+    starts: dict[tuple[Family, int], Spectral] = field(default_factory=dict)
+    """By family and fold, the best candidate's convex model, from which later fits can start."""
+
+    def mean(self, candidate: Candidate) -> Score:
+        return Score.mean(list(self.scores[candidate].values()))
+
+    def ranking(self) -> list[Candidate]:
+        """Best first. Means over different folds do not compare, so more folds come first."""
+        return sorted(
+            self.scores, key=lambda c: (len(self.scores[c]), self.mean(c).merit), reverse=True
+        )
+
+    def leaders(self) -> dict[str, Candidate]:
+        """The best candidate of each penalty."""
+        return {candidate.family.penalty: candidate for candidate in self.ranking()[::-1]}
+
+    def kernel_leader(self) -> Candidate | None:
+        """The best Frobenius fit to standardised rows, which is the quadratic-kernel machine."""
+        kernel = {"penalty": "frobenius", "whitening": 0.0, "rank": None}.items()
+        return next((c for c in self.ranking() if kernel <= c.params().items()), None)
+
+    def winner(self, cautious: bool) -> Candidate:
+        """The best candidate or, if `cautious`, the kernel leader within a standard error of it.
+
+        Among many candidates, a lead that small is mostly luck.
+        """
+        best, kernel = self.ranking()[0], self.kernel_leader()
+        if not cautious or kernel is None or best.family.penalty == "linear":
+            return best
+        ahead, behind = self.scores[best], self.scores[kernel]
+        if len(ahead) < tuning.SEARCH.folds_for_an_error or ahead.keys() != behind.keys():
+            return best
+        leads = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
+        return kernel if leads.mean() < leads.std(ddof=1) / math.sqrt(len(leads)) else best
+
+    def absorb(self, other: "Results") -> None:
+        for candidate, scores in other.scores.items():
+            self.scores.setdefault(candidate, {}).update(scores)
+        self.starts.update(other.starts)
+
+
+def results_table(results: Results, n_folds: int) -> dict[str, Any]:
     """Columns with one entry for each candidate, in the order in which they were tried."""
-    params = [candidate.params() for candidate in findings.marks]
+    params = [candidate.params() for candidate in results.scores]
     table: dict[str, Any] = {"params": params}
     for name in ("penalty", "whitening", "alpha", "rank"):
         kind = float if name == "alpha" else object
         table[f"param_{name}"] = np.fromiter((row[name] for row in params), kind)
-    scores = np.full((n_folds, len(params)), np.nan)
-    for column, marks in enumerate(findings.marks.values()):
-        scores[list(marks), column] = [mark.score for mark in marks.values()]
-    table |= {f"split{fold}_test_score": row for fold, row in enumerate(scores)}
-    places = {candidate: place for place, candidate in enumerate(findings.ranking(), 1)}
+    values = np.full((n_folds, len(params)), np.nan)
+    for column, scores in enumerate(results.scores.values()):
+        values[list(scores), column] = [score.value for score in scores.values()]
+    table |= {f"split{fold}_test_score": row for fold, row in enumerate(values)}
+    places = {candidate: place for place, candidate in enumerate(results.ranking(), 1)}
     return table | {
-        "n_splits": np.array([len(marks) for marks in findings.marks.values()], int),
-        "mean_test_score": np.array([findings.mean(c).score for c in findings.marks]),
-        "std_test_score": np.array([_spread(column) for column in scores.T]),
-        "rank_test_score": np.array([places[candidate] for candidate in findings.marks], int),
+        "n_splits": np.array([len(scores) for scores in results.scores.values()], int),
+        "mean_test_score": np.array([results.mean(c).value for c in results.scores]),
+        "std_test_score": np.array([_spread(column) for column in values.T]),
+        "rank_test_score": np.array([places[candidate] for candidate in results.scores], int),
     }
 
 

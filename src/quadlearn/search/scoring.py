@@ -1,102 +1,95 @@
-"""Scoring a fitted model on validation rows."""
+"""Scoring a fit on validation rows."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
+from quadlearn.design.chunks import local_chunks
+from quadlearn.fitting.solve import Fit
+from quadlearn.fitting.spec import Spec
+from quadlearn.fitting.targets import Targets, as_numbers, class_factors, learn_targets
 from quadlearn.linalg.arrays import Floats
 from quadlearn.search.folds import Sample
 
 
-class RowErrors(Protocol):
-    def __call__(self, fitted: Any, rows: Sample) -> tuple[Floats, Floats]:
-        """Each row's error, which has no unit and moves smoothly with the model, and its weight."""
-
-
 @dataclass(frozen=True)
-class BrierErrors:
-    """Half the squared distance from the probabilities to the true class.
+class Score:
+    """The user's `value`, which picks the winner, and the `error` that steers and breaks ties."""
 
-    A hinge model has no probabilities, so its scores stand in, mapped from [-1, 1] to [0, 1].
-    """
-
-    class_factors: Floats
-
-    def __call__(self, fitted: Any, rows: Sample) -> tuple[Floats, Floats]:
-        if fitted.loss == "logistic":
-            shares = fitted.predict_proba(rows.X)
-        else:
-            shares = (fitted.decision_function(rows.X).clip(-1, 1) + 1) / 2
-            shares = np.c_[1 - shares, shares] if shares.ndim == 1 else shares
-        truth = rows.y[:, None] == fitted.classes_
-        errors = ((shares - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
-        return errors / 2, rows.weights * self.class_factors[rows.codes]
-
-
-@dataclass(frozen=True)
-class ResidualErrors:
-    """`|residual|^power`, over its mean for a model that predicts the mean of all rows."""
-
-    power: int
-    unit: float
-
-    @classmethod
-    def of(cls, sample: Sample, power: int) -> "ResidualErrors":
-        shares = sample.weights / sample.weights.sum()
-        deviations = np.abs(sample.y - shares @ sample.y)[shares > 0]
-        largest = deviations.max() or 1.0
-        unit = largest * (shares[shares > 0] @ (deviations / largest) ** power) ** (1 / power)
-        return cls(power, float(unit) or 1.0)
-
-    def __call__(self, fitted: Any, rows: Sample) -> tuple[Floats, Floats]:
-        return np.abs((fitted.predict(rows.X) - rows.y) / self.unit) ** self.power, rows.weights
-
-
-@dataclass(frozen=True)
-class Mark:
-    """The user's `score`, which picks the winner, and the `error` that steers and breaks ties."""
-
-    score: float
+    value: float
     error: float
     weight: float = 1.0
 
     @classmethod
-    def mean(cls, marks: list["Mark"]) -> "Mark":
+    def mean(cls, scores: list["Score"]) -> "Score":
         """Over folds. One that could not be scored counts for the error only."""
-        scores, errors, weights = np.array([(m.score, m.error, m.weight) for m in marks]).T
-        known = ~np.isnan(scores)
-        score = np.average(scores[known], weights=weights[known]) if known.any() else math.nan
+        values, errors, weights = np.array([(m.value, m.error, m.weight) for m in scores]).T
+        known = ~np.isnan(values)
+        score = np.average(values[known], weights=weights[known]) if known.any() else math.nan
         return cls(float(score), float(np.average(errors, weights=weights)))
 
     @property
     def merit(self) -> tuple[float, float]:
         """Higher is better. Differences as small as rounding errors are ties."""
-        score = -math.inf if math.isnan(self.score) else self.score
+        score = -math.inf if math.isnan(self.value) else self.value
         return float(f"{score:.10g}"), -round(self.error, 12)
 
-    def gains_on(self, other: "Mark", share: float) -> bool:
+    def gains_on(self, other: "Score", share: float) -> bool:
         """Whether the error is lower by that share, or a score of the user's own is higher."""
-        own_score = not math.isclose(self.score, 1 - self.error, abs_tol=1e-12)
+        own_score = not math.isclose(self.value, 1 - self.error, abs_tol=1e-12)
         lower = self.error < (1 - share) * other.error
         return lower or (own_score and self.merit[0] > other.merit[0])
 
 
-@dataclass(frozen=True)
-class Judge:
-    errors: RowErrors
-    scorer: Callable[..., float] | None
-    """None scores one minus the error."""
-    weighted: bool
+class Validation:
+    """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    def mark(self, fitted: Any, rows: Sample) -> Mark:
-        errors, weights = self.errors(fitted, rows)
+    Without a scorer, a score's value is one minus its error.
+    """
+
+    def __init__(self, sample: Sample, spec: Spec, scorer: Callable[..., float] | None) -> None:
+        # The error of a quantity is measured against its mean, even for a model without an offset.
+        chunks = local_chunks(sample.X, sample.y, sample.weights)
+        targets = learn_targets(chunks, replace(spec, homogeneous=False))
+        self.loss, self.shift, self.unit = targets.loss, targets.shift, targets.unit
+        self.scorer, self.n_outputs, self.null_error = scorer, len(targets.offset), 1.0
+        self.used = sample.weights > 0
+        """Which rows count at all."""
+        if self.loss.classifies:
+            classes, codes = np.unique(sample.y, return_inverse=True)
+            totals = np.bincount(codes, sample.weights).astype(float)
+            self.class_factors = class_factors(spec.class_weight, classes, totals)
+            self.sample = replace(sample, codes=codes)
+            self.used &= self.class_factors[codes] > 0
+        else:
+            self.sample = replace(sample, y=as_numbers(sample.y))
+            self.null_error = self._null_error(targets) or 1.0
+        self.weighted = bool(np.ptp(sample.weights[self.used]))
+
+    def score(self, fit: Fit, rows: Sample, estimator: Callable[[], Any]) -> Score:
+        """`estimator` makes what the user's scorer is given."""
+        scores, weights = fit.model.scores(rows.X), rows.weights
+        if rows.codes is None:
+            errors = self._quantity_errors(scores, rows.y) / self.null_error
+        else:
+            errors = self.loss.validation_errors(scores, rows.y[:, None] == fit.classes)
+            weights = weights * self.class_factors[rows.codes]
         error = float(np.average(errors, weights=weights))
-        score = 1 - error if self.scorer is None else self._score(self.scorer, fitted, rows)
-        return Mark(score, error, float(weights.mean()))
+        value = 1 - error if self.scorer is None else self._score(self.scorer, estimator(), rows)
+        return Score(value, error, float(weights.mean()))
+
+    def _quantity_errors(self, scores: Floats, y: Floats) -> Floats:
+        scaled = ((each - self.shift) / self.unit for each in (scores, y[:, None]))
+        return self.loss.validation_errors(*scaled)
+
+    def _null_error(self, targets: Targets) -> float:
+        y, weights = self.sample.y[self.used], self.sample.weights[self.used]
+        scores = np.full((len(y), 1), self.shift + self.unit * targets.offset)
+        return float(np.average(self._quantity_errors(scores, y), weights=weights))
 
     def _score(self, scorer: Callable[..., float], fitted: Any, rows: Sample) -> float:
         weights = {"sample_weight": rows.weights} if self.weighted else {}

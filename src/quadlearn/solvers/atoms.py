@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadlearn.design.design import Batch
-from quadlearn.linalg.arrays import Array, Floats, Precision, like, namespace, take_rows
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
 from quadlearn.problem.gradient import Gradient
-from quadlearn.solvers.curvature import row_curvature
+from quadlearn.problem.passes.curvature import value_curvatures
+from quadlearn.problem.passes.values import smooth_objectives
+from quadlearn.problem.problem import Problem
 
-_LEAST_GROWTH = 4
 # The rank stops growing when the factors hold this many numbers.
 _MOST_FACTOR_NUMBERS = 2**23
 _BACKTRACKS = 12
@@ -28,9 +27,9 @@ def revise_atoms(
     regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])
     room = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
-    counts = np.maximum(model.ranks, _LEAST_GROWTH * (1 + (model.n_outputs == 1))).clip(
-        max=max(room, 0 if rank else 1)
-    )
+    counts = np.maximum(
+        model.ranks, problem.tuning.least_growth * (1 + (model.n_outputs == 1))
+    ).clip(max=max(room, 0 if rank else 1))
     wanted = gradient.outside(model, alpha).strongest(counts)
     if one:
         wanted = wanted.select(np.argsort(-np.abs(wanted.values), kind="stable")[:1])
@@ -39,15 +38,7 @@ def revise_atoms(
         return model
     vectors, outputs = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
 
-    def term(batch: Batch) -> tuple[Array, Array]:
-        curvature = row_curvature(problem, batch)
-        xp = namespace(curvature)
-        forms = batch.rows.project(vectors).forms()
-        forms *= take_rows(xp.sqrt(curvature), outputs)
-        new = forms[min(rank, len(outputs) - 1) :, :]
-        return xp.sum(forms * forms, axis=1), new @ new.T
-
-    curvatures, new_hessian = problem.design.reduce(term, precision)
+    curvatures, new_hessian = value_curvatures(problem, vectors, outputs, rank, precision)
     alive = np.abs(model.values) * curvatures[:rank] > excess_cost
     steps = _newton_steps(wanted, new_hessian, alpha) if len(wanted.values) else wanted.values
     if alive.all() and not len(steps):
@@ -56,10 +47,10 @@ def revise_atoms(
     # The curvature is only a guess at a kink or far from the optimum, so the objective decides.
     both = Spectral(vectors, np.r_[model.values, 0 * steps], outputs, model.n_outputs)
     trials = [both.values, np.r_[model.values * alive, steps]]
-    ceiling, *values = _objectives(problem, both, trials, precision)
+    ceiling, *values = smooth_objectives(problem, both, trials, precision)
     if not values[0] <= ceiling:
         trials[1:] = [np.r_[model.values, steps * 0.2**power] for power in range(_BACKTRACKS)]
-        values = _objectives(problem, both, trials[1:], precision)
+        values = smooth_objectives(problem, both, trials[1:], precision)
     best = trials[1 + int(np.argmin(values))]
     kept = replace(model, values=best[:rank]).select(best[:rank] != 0)
     return kept.joined(replace(wanted, values=best[rank:]))
@@ -75,22 +66,3 @@ def _newton_steps(wanted: Spectral, hessian: Floats, alpha: float) -> Floats:
         if bend > 0:
             steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / bend))
     return steps
-
-
-def _objectives(
-    problem: Problem, model: Spectral, trials: list[Floats], precision: Precision
-) -> list[float]:
-    """The smooth objective with each trial as the values of these directions, from one pass."""
-    combinations = [model.spread(values) for values in trials]
-
-    def term(batch: Batch) -> Floats:
-        forms = batch.rows.project(model.vectors).forms()
-        return np.array(
-            [problem.smooth_loss(like(c, forms) @ forms, batch)[0] for c in combinations]
-        )
-
-    losses = problem.design.reduce(term, precision)
-    sizes = [float(np.abs(values).sum()) for values in trials]
-    return [
-        loss + problem.regulariser.smooth(size)[0] for loss, size in zip(losses, sizes, strict=True)
-    ]

@@ -1,36 +1,29 @@
 """The algorithm for the Euclidean norms, which are smooth: preconditioned L-BFGS on every entry."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from scipy.linalg import LinAlgError
 
-from quadlearn.design.design import Batch
 from quadlearn.design.features import Space
-from quadlearn.linalg.arrays import Array, Floats, Precision, cast
-from quadlearn.linalg.gram import thinned, weighted_grams
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.linalg.tensor import pack, triangle, unpack
-from quadlearn.model.coefficients import Dense
-from quadlearn.problem.gap import Coefficients, Problem
-from quadlearn.problem.losses import Softmax
-from quadlearn.solvers.curvature import (
+from quadlearn.model.coefficients import Coefficients, Dense
+from quadlearn.problem.losses.logistic import Softmax
+from quadlearn.problem.passes.curvature import row_moments
+from quadlearn.problem.passes.gradients import entry_gradient
+from quadlearn.problem.passes.hessians import PairFeatures, output_hessians
+from quadlearn.problem.problem import Problem
+from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.hessians import (
     MOST_UNKNOWNS,
-    PairFeatures,
-    block_moments,
-    hessian_cost,
-    joint_hessian,
-    mean_moments,
     pass_cost,
     ridged_cholesky,
-    row_curvature,
     solve_blocks,
 )
-from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
-
-# A Hessian serves for this many steps, and for one more for each pass that it cost.
-_LEAST_RUN = 16
 
 
 class _Coordinates(Protocol):
@@ -45,48 +38,46 @@ class _Coordinates(Protocol):
 
 
 class Smooth:
-    """Uses the most exact Hessian that the passes made so far have paid for."""
+    """Uses the Hessian once the passes so far have paid for it, and until then a model of it."""
 
     def __init__(self) -> None:
         self.credit = 0.0
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Dense)
-        design, precision = problem.design, state.precision
+        design, tuning = problem.design, problem.tuning
         width = 1 if model.space.linear else model.space.dimension
         each_pass = pass_cost(design, design.n_outputs * width)
-        reduction = max(0.03, min(0.3 * (state.tol / max(state.gap, 1e-300)) ** 0.5, 0.5))
-        steps = min(8 + 6 * state.number, 200)
+        first, more = tuning.entry_steps
+        steps = min(first + more * state.number, tuning.most_steps)
+        effort = state.effort(steps, tuning.entry_reductions, power=0.5)
         for _ in range(steps):
-            coordinates, cost = self._coordinates(problem, model, precision)
-            run = steps if cost is None else min(steps, _LEAST_RUN + int(cost / each_pass))
-            model, descent = _descend(
-                problem, model, coordinates, Effort(reduction, run, precision)
-            )
+            coordinates, cost = self._coordinates(problem, model, state.precision)
+            # A Hessian serves for one more step for each pass that it cost.
+            run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
+            model, descent = _descend(problem, model, coordinates, replace(effort, steps=run))
             self.credit += descent.evaluations * each_pass
             steps -= run
-            if steps <= 0 or descent.stalled or descent.reduction <= reduction:
+            if steps <= 0 or descent.stalled or descent.reduction <= effort.reduction:
                 break
         return Step(model, descent.stalled)
 
     def _coordinates(
         self, problem: Problem, model: Dense, precision: Precision
-    ) -> tuple[_Coordinates, float | None]:
+    ) -> tuple[_Coordinates, float]:
         """New coordinates, and their cost if they come from the Hessian itself."""
-        design = problem.design
-        n_outputs, each = design.n_outputs, design.space.n_entries
-        joint, separate = n_outputs * each, _sample_size(each, design.n_rows)
-        options = [(False, each, float(n_outputs * each**2 * (separate + 3 * each)))]
-        if isinstance(problem.loss, Softmax):
-            options.insert(0, (True, joint, hessian_cost(design, joint)))
-        for coupled, size, cost in options:
-            if size <= MOST_UNKNOWNS and cost <= self.credit and not design.wide:
-                self.credit -= cost / 2
-                try:
-                    return _Newton.build(problem, model, precision, coupled), cost
-                except LinAlgError:
-                    break
-        return _Kronecker.build(problem, precision), None
+        design, tuning, each = problem.design, problem.tuning, problem.design.space.n_entries
+        rows = min(tuning.rows_per_unknown * each, design.n_rows)
+        cost = design.n_outputs * each**2 * (rows + 3 * each)
+        if (
+            each <= MOST_UNKNOWNS
+            and cost <= tuning.entry_hessian_share * self.credit
+            and not design.wide
+        ):
+            self.credit -= cost / 2
+            with suppress(LinAlgError):
+                return _Newton.build(problem, model, precision), cost
+        return _Kronecker.build(problem, precision), 0
 
 
 def _descend(
@@ -102,21 +93,13 @@ def _descend(
     def objective(point: Floats) -> tuple[float, Floats]:
         array = centre(model.array + coordinates.to_coefficients(point))
 
-        def term(batch: Batch) -> tuple[float, Floats]:
-            value, residuals = problem.smooth_loss(batch.rows.scores(array), batch)
-            return value, batch.rows.adjoint(residuals * batch.weights)
-
-        loss, gradient = problem.design.reduce(term, precision)
+        at = entry_gradient(problem, Dense(array, space), precision)
         penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
-        gradient += slope * stretch * array
-        return loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
+        gradient = at.gradient + slope * stretch * array
+        return at.loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
 
     descent = minimise(objective, coordinates.size, effort)
     return Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space), descent
-
-
-def _sample_size(entries: int, n_rows: int) -> int:
-    return min(20 * entries, n_rows)
 
 
 @dataclass(frozen=True)
@@ -130,11 +113,7 @@ class _Kronecker:
     def build(cls, problem: Problem, precision: Precision) -> "_Kronecker":
         design = problem.design
 
-        def term(batch: Batch) -> tuple[Array, Array]:
-            return block_moments(design, batch.rows.envelope(), row_curvature(problem, batch))
-
-        totals, sums = design.reduce(term, precision)
-        moments = mean_moments(totals, sums)
+        totals, moments = row_moments(problem, precision)
         variances, bases = (moments, None) if design.wide else np.linalg.eigh(moments)
         hessian = totals[:, None] * variances.clip(0)
         if not design.space.linear:
@@ -164,41 +143,23 @@ def _rotate(array: Floats, bases: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class _Newton:
-    """The Hessian itself: of each output, or of all at once."""
+    """Each output's own Hessian."""
 
     factors: list[Floats]  # upper Cholesky factors
     space: Space
     n_outputs: int
 
     @classmethod
-    def build(
-        cls, problem: Problem, model: Dense, precision: Precision, coupled: bool
-    ) -> "_Newton":
+    def build(cls, problem: Problem, model: Dense, precision: Precision) -> "_Newton":
         design, space = problem.design, problem.design.space
         n_outputs, each, identity = design.n_outputs, space.n_entries, np.eye(space.dimension)
         entries = np.arange(each)
         first, second, lengths = (
             (entries, entries, np.ones(each)) if space.linear else triangle(space.dimension)
         )
-        share = _sample_size(each, design.n_rows) / design.n_rows
-        own = [slice(k * each, (k + 1) * each) for k in range(n_outputs)]
-        joint = PairFeatures(identity, np.tile(first, n_outputs), np.tile(second, n_outputs), own)
-
-        def term(batch: Batch) -> tuple[Array, ...]:
-            _, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
-            sizes = cast(batch.samples.sizes, precision)
-            if coupled:
-                return joint.hessians(problem, batch, residuals, sizes)
-            features = batch.rows.project(identity).cross_forms(first, second)
-            curvature = problem.loss.curvature(residuals, batch.targets)
-            curvature *= problem.curvature_weights(batch)
-            kept = thinned(curvature, share * features.shape[1], sizes)
-            return tuple(weighted_grams(features.T, kept))
-
-        hessians = design.reduce(term, precision)
-        if coupled:
-            hessians = (joint_hessian(hessians, n_outputs),)
-            lengths = np.tile(lengths, n_outputs)
+        hessians = output_hessians(
+            problem, model, PairFeatures(identity, first, second, []), precision
+        )
         penalty = problem.regulariser.alpha / space.frobenius_scale**2
         factors = [ridged_cholesky(hessian, lengths, penalty, precision) for hessian in hessians]
         return cls(factors, space, n_outputs)

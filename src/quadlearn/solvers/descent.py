@@ -6,20 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import LinAlgError
 
-from quadlearn.design.design import Batch, Design
-from quadlearn.linalg.arrays import Array, Floats, like, take_rows
+from quadlearn.linalg.arrays import Floats
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import hessian_cost, pass_cost
+from quadlearn.problem.passes.gradients import direction_gradient
+from quadlearn.problem.problem import Problem
 from quadlearn.solvers.gauss_newton import GaussNewton
+from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
-
-# The Gauss-Newton Hessian is used if it costs at most this many passes, for this many steps.
-_HESSIAN_PASSES = 4
-_HESSIAN_STEPS = 4
-# Only a run of more steps than this may use a Hessian for each output.
-_LONG_RUN = 15
 
 
 def descend(
@@ -31,30 +25,22 @@ def descend(
     """
     design, precision = problem.design, effort.precision
     each_pass = pass_cost(design, len(model.values))
-    if hessian_cost(design, model.vectors.size) <= _HESSIAN_PASSES * each_pass and not design.wide:
+    if (
+        hessian_cost(problem, model.vectors.size) <= problem.tuning.hessian_passes * each_pass
+        and not design.wide
+    ):
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
-    if effort.steps > _LONG_RUN and _own_hessians_pay(design, model, effort.steps * each_pass):
-        with suppress(LinAlgError):
-            coordinates = GaussNewton.build(problem, model, precision, coupled=False)
-            return _descend(problem, model, coordinates, effort)
     moved, descent = _descend(problem, model, builder.build(problem, model, precision), effort)
     builder.credit += descent.evaluations * each_pass
     return moved, descent
 
 
-def _own_hessians_pay(design: Design, model: Spectral, run_cost: float) -> bool:
-    """Matrix samples vary little about their mean, which the Kronecker model does not know."""
-    p = design.space.dimension
-    cost = sum(hessian_cost(design, int(rank) * p) for rank in model.ranks)
-    return design.row_numbers >= p**2 and cost <= run_cost / 2
-
-
 def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
     """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
-    evaluations, short = 0, replace(effort, steps=_HESSIAN_STEPS)
-    for _ in range(-(-effort.steps // (_HESSIAN_STEPS + 2))):
-        coordinates = GaussNewton.build(problem, model, effort.precision, coupled=True)
+    evaluations, short = 0, replace(effort, steps=problem.tuning.hessian_steps)
+    for _ in range(-(-effort.steps // (short.steps + 2))):
+        coordinates = GaussNewton.build(problem, model, effort.precision)
         model, descent = _descend(problem, model, coordinates, short)
         evaluations += descent.evaluations
         if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):
@@ -65,31 +51,18 @@ def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectr
 def _descend(
     problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
 ) -> tuple[Spectral, Descent]:
-    precision, outputs = effort.precision, model.outputs
+    precision = effort.precision
     signs = np.sign(model.values)
     start = model.vectors * np.sqrt(np.abs(model.values))[:, None]
-    combine = model.spread(signs).astype(precision)
+    signed, problem = replace(model, values=signs), replace(problem, cutoff=0.0)
 
     def objective(point: Floats) -> tuple[float, Floats]:
         factors = start + coordinates.to_factors(point)
-        rounded = factors.astype(precision, copy=False)
-
-        def term(batch: Batch) -> tuple[float, Array]:
-            projection = batch.rows.project(rounded)
-            forms = projection.forms()
-            value, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
-            del forms
-            residuals *= batch.weights
-            weights = residuals if len(combine) == 1 else take_rows(residuals, outputs)
-            return value, projection.adjoint_times(weights)
-
-        loss, gradient = problem.design.reduce(term, precision)
+        at = direction_gradient(problem, replace(signed, vectors=factors), precision)
         penalty, slope = problem.regulariser.smooth(float(np.vdot(factors, factors)))
-        gradient *= 2 * signs[:, None]
-        gradient += 2 * slope * factors
-        return loss + penalty, coordinates.from_factors(gradient)
+        gradient = 2 * (at.gradient * signs[:, None] + slope * factors)
+        return at.loss + penalty, coordinates.from_factors(gradient)
 
     descent = minimise(objective, start.size, effort)
     factors = start + coordinates.to_factors(descent.point)
-    moved = Spectral(factors, signs, outputs, model.n_outputs)
-    return moved.canonical(problem.design.space), descent
+    return replace(signed, vectors=factors).canonical(problem.design.space), descent

@@ -1,19 +1,16 @@
 """The one loop that owns stopping, precision, limits and progress for every convex fit."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from quadlearn.linalg.arrays import Precision
-from quadlearn.problem.gap import Coefficients, Inspection, Problem, inspect
+from quadlearn.model.coefficients import Coefficients
+from quadlearn.problem.gap import Inspection, inspect
 from quadlearn.problem.gradient import Gradient
-
-logger = logging.getLogger("quadlearn")
-
-# Under this gap, rounding in float32 is as large as what is left to gain.
-_FLOAT32_GAP = 2e-5
-_PATIENCE: dict[Precision, int] = {"float32": 3, "float64": 12}
+from quadlearn.problem.problem import Problem
+from quadlearn.problem.tuning import SolverTuning
+from quadlearn.solvers.lbfgs import Effort
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,12 @@ class Round:
     tol: float
     precision: Precision
     inspection: Inspection
+
+    def effort(self, steps: int, reductions: tuple[float, float], power: float = 1) -> Effort:
+        """For a descent whose gradient, to one over this power, sets the gap."""
+        least, most = reductions
+        wanted = 0.3 * (self.tol / max(self.gap, 1e-300)) ** power
+        return Effort(max(least, min(wanted, most)), steps, self.precision)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Solution:
     """The gap before the first round and after each one."""
 
 
-def solve(
+def drive(
     problem: Problem,
     algorithm: Algorithm,
     model: Coefficients,
@@ -78,13 +81,15 @@ def solve(
 ) -> Solution:
     """Step from `model` until the gap is within `tol`. `gradient`, if known, is that at `model`."""
     precision, gaps = settings.precision, list[float]()
-    record = _Record(settings.least_objective)
+    record, tuning = _Record(settings.least_objective), problem.tuning
     for number in range(settings.max_rounds + 1):
-        exact = gradient is not None or (settings.confirm and _nearly_there(gaps, settings.tol))
+        exact = gradient is not None or (
+            settings.confirm and _nearly_there(gaps, settings.tol, tuning)
+        )
         seen_in: Precision = "float64" if exact else precision
         inspection = inspect(problem, model, seen_in, gradient)
         gap, gradient = record.add(model, inspection, seen_in), None
-        idle = record.idle_rounds >= _PATIENCE[precision]
+        idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
         last = number == settings.max_rounds or (idle and precision == "float64")
         if seen_in == "float32" and (gap <= settings.tol or last):
             model = record.best_model if last else model
@@ -92,19 +97,22 @@ def solve(
                 inspection = inspect(problem, model)
             gap = record.add(model, inspection, "float64")
         gaps.append(gap)
-        logger.info("round %d: objective %.6g, gap %.1e", number, inspection.primal, gap)
         if settings.on_round is not None:
             settings.on_round(number, inspection, gap)
         # The empty model can be within tol just under alpha_max, yet it is not the answer.
         if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
             break
         # The objective's error is about the gap squared. Gaining far less points to rounding.
-        rounding = idle or gap < _FLOAT32_GAP or record.gain < 1e-3 * gap**2
+        rounding = idle or gap < tuning.float32_gap or record.gain < 1e-3 * gap**2
         if precision == "float32" and rounding:
             precision, record.idle_rounds = "float64", 0
-        too_smooth = inspection.smoothing_gap > 0.6 * (inspection.primal - inspection.dual)
+        too_smooth = inspection.smoothing_gap > tuning.smoothing_share * (
+            inspection.primal - inspection.dual
+        )
         if problem.tempering is not None:
-            too_smooth |= inspection.smoothing_gap > 0.2 * record.gain * inspection.primal
+            too_smooth |= (
+                inspection.smoothing_gap > tuning.tempering_share * record.gain * inspection.primal
+            )
         problem = replace(
             problem.sharpened() if too_smooth else problem,
             design=inspection.design,
@@ -129,9 +137,9 @@ def solve(
     )
 
 
-def _nearly_there(gaps: list[float], tol: float) -> bool:
+def _nearly_there(gaps: list[float], tol: float, tuning: SolverTuning) -> bool:
     """Whether the last round's gain, repeated, would end the fit, so that one look may serve."""
-    return len(gaps) > 1 and gaps[-1] < 0.05 and gaps[-1] ** 2 <= 3 * tol * gaps[-2]
+    return len(gaps) > 1 and gaps[-1] < tuning.last_look_gap and gaps[-1] ** 2 <= 3 * tol * gaps[-2]
 
 
 class _Record:

@@ -1,63 +1,43 @@
 """The Gauss-Newton Hessian by the factors, as a change of coordinates.
 
 It sees each row's own curvature, so it copes with outliers that defeat the Kronecker model. Its
-side is the number of entries in the factors, so it suits narrow tables and matrix samples.
+side is the number of entries in the factors, so it suits narrow tables.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.design.design import Batch
-from quadlearn.linalg.arrays import Array, Floats, Precision, like
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import (
-    PairFeatures,
-    joint_hessian,
-    output_sizes,
-    ridged_cholesky,
-    solve_blocks,
-)
+from quadlearn.problem.passes.hessians import PairFeatures, pair_hessian
+from quadlearn.problem.problem import Problem
+from quadlearn.solvers.hessians import ridged_cholesky, solve_blocks
 
 
 @dataclass(frozen=True)
 class GaussNewton:
     """Coordinates in which that Hessian is the identity."""
 
-    factors: list[Floats]  # upper Cholesky factors: of the whole, or of each output
+    factor: Floats  # its upper Cholesky factor
     shape: tuple[int, ...]
     precision: Precision
 
     @classmethod
-    def build(
-        cls, problem: Problem, model: Spectral, precision: Precision, coupled: bool
-    ) -> "GaussNewton":
+    def build(cls, problem: Problem, model: Spectral, precision: Precision) -> "GaussNewton":
         """Raises `LinAlgError` if rounding leaves the Hessian indefinite."""
         rank, p = model.vectors.shape
         direction, axis = np.divmod(np.arange(rank * p), p)
         own = [slice(rows.start * p, rows.stop * p) for rows in model.slices]
         vectors = np.r_[model.vectors, np.eye(p)]
-        features = PairFeatures(vectors, direction, rank + axis, own, coupled=coupled)
-        combine = model.spread(model.values)
-
-        def term(batch: Batch) -> tuple[Array, ...]:
-            forms = batch.rows.project(model.vectors).forms()
-            _, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
-            return features.hessians(problem, batch, residuals, output_sizes(model, forms))
-
-        hessians = problem.design.reduce(term, precision)
-        if coupled:
-            hessians, own = (joint_hessian(hessians, model.n_outputs),), [slice(None)]
+        pairs = PairFeatures(vectors, direction, rank + axis, own)
+        hessian = pair_hessian(problem, model, pairs, precision)
         slopes = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]
-        factors = [
-            ridged_cholesky(hessian, slopes[rows], 2 * problem.regulariser.alpha, precision)
-            for hessian, rows in zip(hessians, own, strict=True)
-        ]
-        return cls(factors, (rank, p), precision)
+        factor = ridged_cholesky(hessian, slopes, 2 * problem.regulariser.alpha, precision)
+        return cls(factor, (rank, p), precision)
 
     def to_factors(self, coordinates: Floats) -> Floats:
-        return solve_blocks(self.factors, coordinates, "N").reshape(self.shape)
+        return solve_blocks([self.factor], coordinates, "N").reshape(self.shape)
 
     def from_factors(self, gradient: Floats) -> Floats:
-        return solve_blocks(self.factors, gradient, "T").astype(self.precision)
+        return solve_blocks([self.factor], gradient, "T").astype(self.precision)

@@ -4,25 +4,16 @@ For `A = U' diag(signs) U`, the Hessian by `U` is about `4 R (x) L + 2 alpha I`,
 curvature-weighted second moment of the rows and `R` that of their projections.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quadlearn.design.design import Batch
-from quadlearn.linalg.arrays import Array, Floats, Precision, namespace, take_rows
+from quadlearn.linalg.arrays import Array, Floats, Precision
 from quadlearn.linalg.threads import side_by_side
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import (
-    block_moments,
-    mean_moments,
-    output_sizes,
-    pass_cost,
-    row_curvature,
-)
-
-# Diagonalising a p x p matrix takes as long as this many times p^3 operations of a product.
-_EIGENVECTOR_COST = 30
+from quadlearn.problem.passes.curvature import factor_moments
+from quadlearn.problem.problem import Problem
+from quadlearn.solvers.hessians import pass_cost
 
 
 @dataclass(frozen=True)
@@ -62,28 +53,23 @@ class KroneckerBuilder:
     def build(self, problem: Problem, model: Spectral, precision: Precision) -> Kronecker:
         design = problem.design
         signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
-        cost = _EIGENVECTOR_COST * design.n_outputs * design.space.dimension**3
+        cost = problem.tuning.eigenvector_cost * design.n_outputs * design.space.dimension**3
         renew = design.wide or design.n_outputs == 1 or cost < pass_cost(design, len(signed))
-        if not renew and self.credit > cost * (1 if self._own is None else 8):
+        if not renew and self.credit > cost * (
+            1 if self._own is None else problem.tuning.moment_reuses
+        ):
             renew, self.credit = True, 0.0
         reuse = None if renew else self._own
 
-        def term(batch: Batch) -> tuple[Array, tuple[Array, ...]]:
-            curvature, envelope = row_curvature(problem, batch), batch.rows.envelope()
-            xp, projection = namespace(curvature), envelope.project(signed)
-            images = projection.adjoint_times(take_rows(curvature, model.outputs))
-            if reuse is not None:
-                return images, ()
-            # Rows with long projections bend the objective most, which `L` would not show.
-            weights = curvature * xp.sqrt(output_sizes(model, projection.forms()))
-            weights = weights if renew else xp.sum(weights, axis=0, keepdims=True)
-            return images, block_moments(design, envelope, weights)
-
-        images, sums = design.reduce(term, precision)
+        n_moments = design.n_outputs if renew else int(reuse is None)
+        images, moments = factor_moments(
+            problem, replace(model, vectors=signed), n_moments, precision
+        )
         if design.wide:
-            variances, among_features = mean_moments(*sums), []
+            assert moments is not None
+            variances, among_features = moments, []
         else:
-            variances, bases = reuse or _eigenpairs(mean_moments(*sums))
+            variances, bases = reuse or _eigenpairs(moments)
             self._own = (variances, bases) if renew else self._own
             groups = model.slices if len(bases) > 1 else [slice(None)]
             among_features = list(zip(groups, bases.astype(precision), strict=True))
@@ -96,6 +82,6 @@ class KroneckerBuilder:
         return Kronecker(among_factors, among_features, (hessian**-0.5).astype(precision))
 
 
-def _eigenpairs(matrices: Floats) -> tuple[Floats, Floats]:
+def _eigenpairs(matrices: Array) -> tuple[Floats, Floats]:
     values, vectors = zip(*side_by_side(np.linalg.eigh, list(matrices)), strict=True)
     return np.array(values), np.array(vectors)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from quadlearn.design.design import Batch
-from quadlearn.linalg.arrays import Array, Precision
+from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
+from quadlearn.problem.passes.values import hold_residuals
+from quadlearn.problem.problem import Problem
 from quadlearn.solvers.descent import descend
 from quadlearn.solvers.kronecker import KroneckerBuilder
 from quadlearn.solvers.lbfgs import Effort
@@ -17,21 +17,10 @@ def refit(problem: Problem, model: Spectral, tol: float, precision: Precision) -
     """Descend to a local minimum, until a round lowers the objective by less than `tol` of it."""
     previous, builder = float("inf"), KroneckerBuilder()
     for number in range(_MOST_ROUNDS if len(model.values) else 0):
-        problem, objective = _at(problem, model, precision)
+        problem, objective = hold_residuals(problem, model, precision)
         if abs(previous - objective) <= tol * objective:
             break
         previous = objective
         model, _ = descend(problem, model, Effort(0.05, 20 + 5 * number, precision), builder)
         problem = replace(problem, loss=problem.loss.sharpened())
     return model
-
-
-def _at(problem: Problem, model: Spectral, precision: Precision) -> tuple[Problem, float]:
-    """The problem with this model's residuals in its blocks, and the smooth objective."""
-
-    def visit(batch: Batch) -> tuple[Array, float]:
-        value, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
-        return residuals, value
-
-    design, loss = problem.design.with_residuals(visit, precision)
-    return replace(problem, design=design), loss + problem.regulariser.value(model.norm())

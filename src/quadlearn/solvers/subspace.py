@@ -6,29 +6,28 @@ It also settles weak directions, which factors move slowly.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
     Integers,
     Precision,
-    like,
-    take_rows,
 )
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.gap import Problem
-from quadlearn.solvers.curvature import RIDGE, PairFeatures, joint_hessian, output_sizes
+from quadlearn.problem.passes.gradients import direction_gradient
+from quadlearn.problem.passes.hessians import PairFeatures, joint_hessian
+from quadlearn.problem.passes.values import smooth_objectives
+from quadlearn.problem.problem import Problem
+from quadlearn.solvers.hessians import RIDGE
 
 _BACKTRACKS = 8
-_CHORD_STEPS = 4
 
 
 def unknowns(model: Spectral) -> Integers:
@@ -36,54 +35,33 @@ def unknowns(model: Spectral) -> Integers:
     return model.ranks * (model.ranks + 1) // 2
 
 
-@dataclass(frozen=True)
-class Polish:
-    """How far to go."""
+def newton_in_span(
+    problem: Problem, model: Spectral, precision: Precision, slack: float
+) -> tuple[Spectral, int]:
+    """A better model in the same span, and the number of passes made.
 
-    precision: Precision
-    slack: float
-    """The objective may rise by this much, which is rounding error or the effect of a cutoff."""
-    error: float
-    """An entry of the gradient under this share of alpha is small enough."""
-    budget: float
-    """The work that a more exact Hessian is worth."""
-
-
-def newton_in_span(problem: Problem, model: Spectral, polish: Polish) -> tuple[Spectral, int]:
-    """A better model in the same span, and the number of passes made."""
-    precision, slack = polish.precision, polish.slack
+    The objective may rise by `slack`, which is rounding error or the effect of a cutoff.
+    """
     span = _Span.of(model)
-    entries = np.where(span.diagonal, model.values[span.first], 0.0)
-    value, gradient, hessian = _evaluate(
-        problem, span, entries, precision, hessian_budget=polish.budget
-    )
+    pairs = PairFeatures(model.vectors, span.first, span.second, span.own)
+    at = direction_gradient(problem, model, precision, pairs)
+    penalty, slope = problem.regulariser.smooth(model.norm())
+    gradient = at.gradient @ model.vectors.T + np.diag(slope * np.sign(model.values))
+    hessian = joint_hessian(at.hessians, model.n_outputs) * np.outer(span.copies, span.copies)
     hessian += _penalty_hessian(problem, span)
     hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
-    passes = 1
-    try:
-        for step, free, factor in _trial_steps(problem, span, entries, gradient, hessian):  # noqa: B007
-            new_value, new_gradient, _ = _evaluate(problem, span, entries + step, precision)
-            passes += 1
-            if new_value <= value + slack:
-                break
-        else:
-            return model, passes
-    except LinAlgError:
-        return model, passes
-    entries = entries + step
-    first, last = (np.linalg.norm(g[free]) for g in (gradient, new_gradient))
-    # While the Hessian stays good, further steps reuse its factorisation and cost one pass each.
-    for _ in range(_CHORD_STEPS if last < first / 2 else 0):
-        if np.abs(new_gradient[free]).max(initial=0) <= polish.error * problem.regulariser.alpha:
-            break
-        trial = entries.copy()
-        trial[free] -= cho_solve(factor, new_gradient[free], check_finite=False)
-        trial_value, new_gradient, _ = _evaluate(problem, span, trial, precision)
-        passes += 1
-        if not trial_value <= new_value + slack:
-            break
-        entries, new_value, last = trial, trial_value, np.linalg.norm(new_gradient[free])
-    return span.spectral(entries).canonical(problem.design.space), passes
+    entries, passes = np.where(span.diagonal, model.values[span.first], 0.0), 1
+    with suppress(LinAlgError):
+        for step in _trial_steps(
+            problem, span, entries, gradient[span.first, span.second] * span.copies, hessian
+        ):
+            trial, passes = span.spectral(entries + step), passes + 1
+            if (
+                smooth_objectives(problem, trial, [trial.values], precision)[0]
+                <= at.loss + penalty + slack
+            ):
+                return trial.canonical(problem.design.space), passes
+    return model, passes
 
 
 @dataclass(frozen=True)
@@ -111,55 +89,14 @@ class _Span:
         """How often each entry stands in its matrix."""
         return np.where(self.diagonal, 1.0, 2.0)
 
-    def eigen(self, entries: Floats) -> tuple[Floats, Floats]:
-        """Eigenvalues (R,) and block-diagonal eigenvectors (R, R) of the matrices."""
+    def spectral(self, entries: Floats) -> Spectral:
+        """The model whose matrices have these entries."""
         rank = len(self.model.values)
         values, matrix = np.empty(rank), np.zeros((rank, rank))
         matrix[self.second, self.first] = entries
         for own in self.model.slices:
             values[own], matrix[own, own] = np.linalg.eigh(matrix[own, own])
-        return values, matrix
-
-    def spectral(self, entries: Floats) -> Spectral:
-        values, rotation = self.eigen(entries)
-        model = self.model
-        return Spectral(rotation.T @ model.vectors, values, model.outputs, model.n_outputs)
-
-
-def _evaluate(
-    problem: Problem,
-    span: _Span,
-    entries: Floats,
-    precision: Precision,
-    hessian_budget: float | None = None,
-) -> tuple[float, Floats, Floats]:
-    """The objective, its gradient by the entries, and the loss's Hessian if asked."""
-    with_hessian = hessian_budget is not None
-    # The Hessian is taken where the matrices are diagonal, so one projection serves both.
-    diagonal = span.model.values, np.eye(len(span.model.values))
-    values, rotation = diagonal if with_hessian else span.eigen(entries)
-    model = span.model
-    vectors, combine = rotation.T @ model.vectors, model.spread(values)
-    features = PairFeatures(vectors, span.first, span.second, span.own, hessian_budget or 0.0)
-
-    def term(batch: Batch) -> tuple[float, Array, tuple[Array, ...]]:
-        projection = batch.rows.project(vectors)
-        forms = projection.forms()
-        value, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
-        weights = take_rows(problem.dual_point(residuals, batch) * batch.weights, model.outputs)
-        hessians: tuple[Array, ...] = ()
-        if with_hessian:
-            hessians = features.hessians(problem, batch, residuals, output_sizes(model, forms))
-        return value, projection.adjoint_times(weights), hessians
-
-    value, images, hessians = problem.design.reduce(term, precision)
-    penalty, slope = problem.regulariser.smooth(float(np.abs(values).sum()))
-    gradient = rotation @ (images @ model.vectors.T + slope * np.sign(values)[:, None] * rotation.T)
-    hessian: Floats = np.empty((0, 0))
-    if with_hessian:
-        hessian = joint_hessian(hessians, model.n_outputs)
-        hessian *= np.outer(span.copies, span.copies)
-    return value + penalty, gradient[span.first, span.second] * span.copies, hessian
+        return replace(self.model, vectors=matrix.T @ self.model.vectors, values=values)
 
 
 def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
@@ -175,15 +112,15 @@ def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
 
 def _trial_steps(
     problem: Problem, span: _Span, entries: Floats, gradient: Floats, hessian: Floats
-) -> Iterator[tuple[Floats, Array, Any]]:
-    """Steps to try in turn, each with the entries that it solved for and their factorisation.
+) -> Iterator[Floats]:
+    """Steps to try in turn.
 
     The nuclear norm has a kink where a direction's sign would flip. The first step empties such
     directions. The rest slow them with the curvature of a quadratic that lies above the kink.
     """
     values = span.model.values
     flipping = np.zeros(len(values), bool)
-    for _ in range(4):
+    for _ in range(problem.tuning.flip_solves):
         free = ~(flipping[span.first] | flipping[span.second])
         step = np.where(free, 0.0, -entries)
         factor = cho_factor(hessian[np.ix_(free, free)], check_finite=False)
@@ -194,11 +131,11 @@ def _trial_steps(
         flipping |= flipped
     if flipping.any():
         if gradient @ step < 0:
-            yield step, free, factor
+            yield step
         slope = problem.regulariser.smooth(span.model.norm())[1]
         sizes = np.abs(values[span.first]) + np.abs(values[span.second])
         slowed = hessian + np.diag(~free * 2 * slope * span.copies / sizes)
-        free, factor = np.ones_like(free), cho_factor(slowed, check_finite=False)
+        factor = cho_factor(slowed, check_finite=False)
         step = -cho_solve(factor, gradient, check_finite=False)
     for power in range(_BACKTRACKS):
-        yield step * 0.3**power, free, factor
+        yield step * 0.3**power

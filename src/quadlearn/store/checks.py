@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.model.model import Model
+from quadlearn.problem.losses import loss_names
 
 
 def check_consistent(estimator: Any) -> None:
@@ -19,7 +21,7 @@ def check_consistent(estimator: Any) -> None:
         if name in state:
             check_consistent(state[name])
     if "_model" in state:
-        _require(estimator.loss in estimator._losses, "the loss")
+        _require(estimator.loss in loss_names(classifies=is_classifier(estimator)), "the loss")
         _check_model(state["_model"], state)
 
 

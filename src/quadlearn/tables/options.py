@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Format = Literal["csv", "parquet", "xlsx", "libsvm", "npy", "npz"]
-Task = Literal["classification", "regression"]
+TargetKind = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ class ColumnOptions:
         Keep labels and categories apart that differ only in letter case.
     """
 
-    task: Task | None = None
+    task: TargetKind | None = None
     weight: str | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

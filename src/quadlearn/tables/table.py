@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -96,18 +95,6 @@ class Table:
 
     def renamed(self, names: Sequence[str]) -> "Table":
         return replace(self.selected({name: j for j, name in enumerate(names)}), named=True)
-
-    def row_keys(self) -> NDArray[np.int64]:
-        """A hash of each row, so that repeated rows can be counted."""
-        keys = np.zeros(len(self), dtype=np.int64)
-        for column in self.columns:
-            cells = column.tolist() if column.dtype.kind == "T" else map(repr, column.tolist())
-            keys = keys * 1_000_003 + np.fromiter(map(hash, cells), np.int64, len(self))
-        if (matrix := self.matrix) is not None:
-            rows = (slice(*ends) for ends in pairwise(matrix.indptr))
-            entries = ((matrix.indices[r].tobytes(), matrix.data[r].tobytes()) for r in rows)
-            keys ^= np.fromiter(map(hash, entries), np.int64, len(self))
-        return keys
 
     def place(self, row: int, name: str) -> str:
         """Name one cell, for a message."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from quadlearn.tables.limits import MAX_CLASSES
 from quadlearn.tables.numbers import read_numbers
-from quadlearn.tables.options import Task
+from quadlearn.tables.options import TargetKind
 from quadlearn.tables.rules import FEW_VALUES, checked_values, is_numeric, usual_unit
 from quadlearn.tables.table import TEXT, Column, Table, as_text, cell_text
 from quadlearn.tables.text import (
@@ -32,14 +32,14 @@ _ADVICE = "Correct it, declare it with --missing, or give --task classification.
 
 
 @dataclass(frozen=True)
-class Targets:
+class TargetColumn:
     """The targets of the rows where `present` is true."""
 
     values: NDArray[Any]
     present: NDArray[np.bool_]
 
 
-def recognise_task(table: Table, name: str) -> Task:
+def recognise_task(table: Table, name: str) -> TargetKind:
     """Numbers are quantities if some are fractions, or if they take many values."""
     j = table.names.index(name)
     column, numbers = table.columns[j], read_numbers(table, j)
@@ -61,12 +61,12 @@ def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) ->
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
 
 
-def read_quantities(table: Table, name: str, advice: str = _ADVICE) -> Targets:
+def read_quantities(table: Table, name: str, advice: str = _ADVICE) -> TargetColumn:
     j = table.names.index(name)
     numbers = read_numbers(table, j)
     values = checked_values(table, j, numbers, usual_unit(numbers), advice=advice)
     present = ~np.isnan(values)
-    return Targets(values[present], present)
+    return TargetColumn(values[present], present)
 
 
 def learn_labels(
@@ -100,7 +100,7 @@ def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
         )
 
 
-def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[Targets, list[str]]:
+def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetColumn, list[str]]:
     """Each row's position among `classes` and then the other labels, which are returned too."""
     known = [cell_text(label) for label in classes.tolist()]
     exact = {category_key(text, case_sensitive=True): k for k, text in enumerate(known)}
@@ -117,7 +117,7 @@ def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[Targets
 
     cells, inverse = np.unique(table.column(name), return_inverse=True)
     codes = np.array([position(cell) for cell in as_text(cells)], dtype=np.int32)[inverse]
-    return Targets(codes[codes >= 0], codes >= 0), list(others)
+    return TargetColumn(codes[codes >= 0], codes >= 0), list(others)
 
 
 def distinct_cells(column: Column) -> Column:

@@ -1,6 +1,5 @@
 """A Parquet or .npy file as blocks of rows, each read, split and encoded on its own."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadlearn.commands.fit.split import Encoded
-from quadlearn.commands.labelled import features_of
-from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.tables.encoding import Tally
+from quadlearn.tables.labelled import features_of
 from quadlearn.tables.readers.reader import TableReader
 from quadlearn.tables.table import TEXT, Column, Origin, Table, as_text
 from quadlearn.tables.targets import distinct_cells, read_labels, read_quantities, read_weights
@@ -31,7 +31,7 @@ class Counts:
 
     training: int
     labelled: int
-    tally: Counter[tuple[str, str]]
+    tally: Tally
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ class BlockPlan:
         """The training rows. Held-out ones are encoded too, to find a bad cell before the fit."""
         table, y, present = self.labelled(self.reader.block(rows))
         training = self.draws(rows)[present] >= self.test_size
-        tally: Counter[tuple[str, str]] = Counter()
-        X = self.encoder._encode(features_of(table, self.origin), tally)
+        tally = Tally()
+        X = encoding_of(self.encoder).encode(features_of(table, self.origin), tally)
         if np.abs(X).max(initial=0) > np.finfo(self.dtype).max:
             raise ValueError(f"{table.source} has a value too large to square, near row {rows[0]}.")
         weight = self.origin.weight
@@ -96,7 +96,7 @@ class BlockPlan:
         table, y, _ = self.labelled(self.reader.block(rows)[self.draws(rows) < self.test_size])
         if len(y) == 0:
             return [y] * (1 + len(estimators))
-        X = self.encoder._encode(features_of(table, self.origin))
+        X = encoding_of(self.encoder).encode(features_of(table, self.origin))
         return [y, *(estimator.predict(X) for estimator in estimators)]
 
 

@@ -1,28 +1,32 @@
 """From the user's settings to an estimator, and from a fitted one back to its settings."""
 
+from dataclasses import asdict
 from typing import Any
 
-from scipy.sparse import issparse
-
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.commands.fit.split import Split
-from quadlearn.design.whitening import MOST_WHITENED_COLUMNS
+from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.search.candidates import Family
+from quadlearn.fitting.defaults import whitening_at
+from quadlearn.problem.losses import loss_class
+from quadlearn.tables.labelled import LabelledTable
+from quadlearn.tables.options import TargetKind
 
-_REGRESSION_LOSSES = ("squared_error", "huber")
+
+def table_model(data: LabelledTable, estimator: Any) -> TableModel:
+    return TableModel(estimator, encoder=TableEncoder(**data.encoder_settings))
 
 
 def make_estimator(
-    options: ModelOptions, split: Split, seed: int, *, streamed: bool = False
+    options: ModelOptions, task: TargetKind, seed: int, *, sparse: bool, streamed: bool = False
 ) -> Any:
     """A search over whatever `options` leave open, or a single estimator."""
-    task = split.task
     classifies = task == "classification"
-    if options.loss is not None and classifies == (options.loss in _REGRESSION_LOSSES):
+    if options.loss is not None and classifies != loss_class(options.loss).classifies:
         raise ValueError(f"--loss {options.loss} does not suit {task}. Change it, or give --task.")
     if options.class_weight is not None and not classifies:
         raise ValueError("--class-weight does not suit regression. Drop it, or give --task.")
@@ -40,18 +44,18 @@ def make_estimator(
         rank=options.rank,
     )
     estimator = (QuadraticClassifier if classifies else QuadraticRegressor)(**shared, **pinned)
-    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, split))
+    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, sparse))
 
 
-def _whitener(estimator: Any, strength: float | None, split: Split) -> Any:
+def _whitener(estimator: Any, strength: float | None, sparse: bool) -> Any:
     """The one that the search would use, so that the settings it prints can be pinned."""
-    X = split.training.X
-    if strength is None:
-        strength = 0 if issparse(X) or min(X.shape) > MOST_WHITENED_COLUMNS else Whitener().strength
-    elif strength and issparse(X):
+    if strength and sparse:
         raise ValueError(f"--whitening {strength:g} would make sparse rows dense. Only 0 applies.")
-    family = Family(estimator.penalty if estimator.degree == 2 else "nuclear", float(strength))
-    return family.estimator(estimator, issparse(X)).preprocess
+    penalty = estimator.penalty if estimator.degree == 2 else "nuclear"
+    # Only the fit knows if the rows are too large to whiten. The Frobenius norm refuses those.
+    if strength is None and penalty == "nuclear":
+        return "auto"
+    return Whitener(**asdict(whitening_at(strength and float(strength), sparse, penalty)))
 
 
 def _search_settings(options: ModelOptions) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
 
 
 def make_linear_baseline(
-    options: ModelOptions, split: Split, seed: int, *, streamed: bool = False
+    options: ModelOptions, task: TargetKind, seed: int, *, sparse: bool, streamed: bool = False
 ) -> Any:
     """The linear model to compare with. If the other is tuned, so is this one's alpha."""
     tuned = options.searches(streamed=streamed)
@@ -84,7 +88,7 @@ def make_linear_baseline(
         search=tuned,
         max_time=options.max_time,
     )
-    return make_estimator(plain, split, seed)
+    return make_estimator(plain, task, seed, sparse=sparse)
 
 
 def chosen_settings(estimator: Any) -> dict[str, Any]:
@@ -97,9 +101,15 @@ def chosen_settings(estimator: Any) -> dict[str, Any]:
         "loss": best.loss,
         "alpha": best.alpha_ if best.radius is None else None,
         "radius": best.radius,
-        "whitening": best.preprocess.strength,
+        "whitening": _strength(best),
         "rank": best.rank,
     }
+
+
+def _strength(fitted: Any) -> float:
+    if isinstance(fitted.preprocess, Whitener):
+        return fitted.preprocess.strength
+    return WhiteningRule.strength if len(fitted._model.features.whitening.basis) else 0.0
 
 
 def _given(**settings: Any) -> dict[str, Any]:

@@ -10,18 +10,23 @@ from numpy.typing import NDArray
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.dimension import intrinsic_dimension
-from quadlearn.commands.fit.estimator import chosen_settings, make_estimator, make_linear_baseline
+from quadlearn.commands.fit.estimator import (
+    chosen_settings,
+    make_estimator,
+    make_linear_baseline,
+    table_model,
+)
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.places import open_place
 from quadlearn.commands.fit.split import Split, split_table
 from quadlearn.commands.fit.streamed import check_streamable, is_large, split_blocks
-from quadlearn.commands.labelled import LabelledTable, label_table
 from quadlearn.commands.scores import classification_scores, regression_scores
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.issue import certify_predictions
-from quadlearn.tables.options import ColumnOptions, ReadOptions, Task
+from quadlearn.parameters import check_probability
+from quadlearn.tables.labelled import LabelledTable, label_table
+from quadlearn.tables.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.tables.readers.reader import TableReader
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import Table
@@ -53,7 +58,7 @@ class FitResult:
     """
 
     model: TableModel
-    task: Task
+    task: TargetKind
     target: str
     source: str
     rows: int
@@ -105,26 +110,31 @@ def fit_file(
         else:
             data = label_table(reader.read(), target, columns)
             split = split_table(data, TEST_SIZE, seed)
-        estimator = make_estimator(options, split, seed, streamed=streamed)
-        linear = make_linear_baseline(options, split, seed, streamed=streamed)
-        result = _assess(split, estimator, linear, delta)
+        result = _assess(split, options, seed, delta, streamed)
+        estimator = result.model.estimator
         if refit and streamed:
             model = split_blocks(reader, target, columns, place, 0, seed).fit(estimator)
             result = _refitted(result, model)
         elif refit:
-            result = _refitted(result, data.model(estimator).fit(data.X, data.y, data.weights))
+            result = _refitted(
+                result, table_model(data, estimator).fit(data.X, data.y, data.weights)
+            )
     return replace(result, seconds=time.perf_counter() - started)
 
 
 def fit_labelled(data: LabelledTable, options: ModelOptions, seed: int = 0) -> FitResult:
     """Fit a table that is already in memory."""
-    split = split_table(data, TEST_SIZE, seed)
-    estimator = make_estimator(options, split, seed)
-    return _assess(split, estimator, make_linear_baseline(options, split, seed), delta=0.05)
+    return _assess(split_table(data, TEST_SIZE, seed), options, seed, delta=0.05, streamed=False)
 
 
-def _assess(split: Split, estimator: Any, linear: Any, delta: float) -> FitResult:
+def _assess(
+    split: Split, options: ModelOptions, seed: int, delta: float, streamed: bool
+) -> FitResult:
     started = time.perf_counter()
+    estimator, linear = (
+        make(options, split.task, seed, sparse=split.shown.matrix is not None, streamed=streamed)
+        for make in (make_estimator, make_linear_baseline)
+    )
     model = split.fit(estimator)
     fitted, shown = model.estimator_, split.shown_encoded
     y, predictions, by_linear = split.predict_holdout([fitted, split.training.fit(linear)])

@@ -1,7 +1,14 @@
 """The model settings of `quadlearn fit`. The command line makes its flags from these fields."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from quadlearn.problem.losses import LOSSES
+
+if TYPE_CHECKING:
+    LossName = str
+else:
+    LossName = Literal[tuple(LOSSES)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +46,7 @@ class ModelOptions:
     penalty: Literal["nuclear", "frobenius"] | None = None
     alpha: str | None = None
     radius: float | None = None
-    loss: Literal["logistic", "hinge", "smooth_hinge", "squared_error", "huber"] | None = None
+    loss: LossName | None = None
     degree: int | None = None
     rank: int | None = None
     whitening: float | None = None

@@ -1,6 +1,5 @@
 """Rows made ready for a fit: encoded training rows, and a way to predict the held-out ones."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from quadlearn.commands.labelled import LabelledTable
-from quadlearn.commands.matching import describe_tally
-from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.estimators.table.model import TableModel, store_parts
 from quadlearn.guarantees.certify.duplicates import warn_of_duplicates
 from quadlearn.guarantees.splitting import split_rows
+from quadlearn.tables.encoding import Tally, describe_tally
+from quadlearn.tables.labelled import LabelledTable
 from quadlearn.tables.limits import require_memory
-from quadlearn.tables.options import Task
+from quadlearn.tables.options import TargetKind
 from quadlearn.tables.table import Origin, Table
 from quadlearn.tables.text import listed, quoted
 
@@ -43,7 +42,7 @@ class Split:
     `predict_holdout` gives the targets of all held-out rows, then each estimator's predictions.
     """
 
-    task: Task
+    task: TargetKind
     origin: Origin
     rows: int
     encoder: TableEncoder
@@ -58,7 +57,7 @@ class Split:
     def fit(self, estimator: Any) -> TableModel:
         """Fit `estimator` to the training rows, and join it to the encoder."""
         model = TableModel(estimator, encoder=clone(self.encoder))
-        return model._adopt(self.encoder, self.training.fit(clone(estimator)), self.origin)
+        return store_parts(model, self.encoder, self.training.fit(clone(estimator)), self.origin)
 
 
 def split_table(data: LabelledTable, test_size: float, seed: int) -> Split:
@@ -67,15 +66,15 @@ def split_table(data: LabelledTable, test_size: float, seed: int) -> Split:
         raise ValueError(f"{data.X.source} needs at least 3 rows with a target: one is held out.")
     train, test = split_rows(len(data.y), test_size, np.random.default_rng(seed))
     rows, shown = data.X[train], data.X[test]
-    encoder = clone(data.encoder).fit(rows)
+    encoder = TableEncoder(**data.encoder_settings).fit(rows)
     if rows.matrix is None:
         width = len(encoder.feature_sources_)
         job = f"Fitting {len(rows):,} rows of {width:,} features"
         require_memory(8 * _COPIES_IN_A_FIT * len(rows) * width, job)
     weights = None if data.weights is None else data.weights[train]
-    training = Encoded(encoder._encode(rows), data.y[train], weights)
-    tally: Counter[tuple[str, str]] = Counter()
-    held_out = encoder._encode(shown, tally)
+    training = Encoded(encoding_of(encoder).encode(rows), data.y[train], weights)
+    tally = Tally()
+    held_out = encoding_of(encoder).encode(shown, tally)
     notes = [*data.notes, *encoder.notes_]
     notes += describe_tally(tally, ", among the held-out rows")
     if data.task == "classification":

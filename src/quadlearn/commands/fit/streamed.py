@@ -4,7 +4,6 @@ One pass samples rows, to learn the encoding. A second encodes the training rows
 or a Dask array, which the estimator passes over in blocks. A third predicts the held-out rows.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,12 +18,12 @@ from quadlearn.atomic import StrPath
 from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
 from quadlearn.commands.fit.places import Place, open_place
 from quadlearn.commands.fit.split import Encoded, Split
-from quadlearn.commands.labelled import choose_task, features_of, find_origin, make_encoder
-from quadlearn.commands.matching import describe_tally
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
-from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.estimators.table.model import TableModel
+from quadlearn.tables.encoding import Tally, describe_tally
+from quadlearn.tables.labelled import choose_task, encoder_settings, features_of, find_origin
 from quadlearn.tables.options import ColumnOptions
 from quadlearn.tables.readers.reader import TableReader, concatenate
 from quadlearn.tables.readers.source import open_source
@@ -80,7 +79,7 @@ def fit_out_of_core(
     """
     encoder = None
     if isinstance(estimator, TableModel):
-        estimator, encoder = estimator.estimator, estimator._new_encoder()
+        estimator, encoder = estimator.estimator, estimator.encoder
     if not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
         raise ValueError(
             "Only a QuadraticClassifier or QuadraticRegressor can be fitted in row blocks, not a "
@@ -131,7 +130,7 @@ def split_blocks(
         raise ValueError(f"{reader.source.name} has no data rows.")
     first = reader.block(range(1))
     origin = find_origin(first, target, columns)
-    encoder = make_encoder(first, origin, columns) if encoder is None else clone(encoder)
+    encoder = clone(encoder or TableEncoder(**encoder_settings(first, origin, columns)))
     share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
     plan = BlockPlan(reader, origin, seed, test_size, share, encoder)
     notes = list(first.notes)
@@ -144,7 +143,7 @@ def split_blocks(
     labelled = sum(count.labelled for count in counts)
     if labelled < rows:
         notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
-    tally = sum((count.tally for count in counts), Counter[tuple[str, str]]())
+    tally = sum((count.tally for count in counts), Tally())
     notes += describe_tally(tally, ", over the whole file")
     shown, y_shown, _ = plan.labelled(concatenate([survey.held_out for survey in surveys]))
     shown = features_of(shown, origin)
@@ -163,7 +162,7 @@ def split_blocks(
         training=training,
         sample=sample,
         shown=shown,
-        shown_encoded=encoder._encode(shown) if len(shown) else None,
+        shown_encoded=encoding_of(encoder).encode(shown) if len(shown) else None,
         y_shown=y_shown,
         predict_holdout=predict_holdout,
         notes=tuple(notes),
@@ -186,7 +185,7 @@ def _learn(
     table, y, _ = plan.labelled(sample)
     if len(y) < 2:
         raise ValueError(f"{sample.source} has too few rows with a target to learn from.")
-    X = plan.encoder.fit(features := features_of(table, plan.origin))._encode(features)
+    X = encoding_of(plan.encoder.fit(features := features_of(table, plan.origin))).encode(features)
     notes.append(f"Fitted in row blocks; learned the encoding from {len(y):,} training rows.")
     notes += plan.encoder.notes_
     size, spread = np.abs(X).max(axis=0), np.ptp(X, axis=0)

@@ -1,9 +1,10 @@
 """Rows `z` for the linear class, where the sample is `z` itself and coefficients are (K, p)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from quadlearn.design.rows.vector import VectorProjection, VectorRows
-from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, take_rows, to_host
+from quadlearn.linalg.arrays import Array, Floats, Integers, take_rows, to_host
 
 
 class _LinearProjection(VectorProjection):
@@ -43,8 +44,5 @@ class LinearRows:
     def envelope(self) -> VectorRows:
         return self.vectors
 
-    def take(self, index: Integers) -> "LinearRows":
-        return LinearRows(self.vectors.take(index))
-
-    def cast(self, precision: Precision) -> "LinearRows":
-        return LinearRows(self.vectors.cast(precision))
+    def map(self, function: Callable[[Array], Array]) -> "LinearRows":
+        return LinearRows(self.vectors.map(function))

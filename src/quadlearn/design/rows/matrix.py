@@ -1,5 +1,6 @@
 """Samples that are symmetric matrices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,8 @@ from quadlearn.linalg.arrays import (
     Array,
     Floats,
     Integers,
-    Precision,
-    cast,
     like,
     namespace,
-    take_rows,
     to_host,
 )
 
@@ -64,11 +62,8 @@ class MatrixRows:
         norms = xp.sqrt(self.squared_norms()) + xp.finfo(self.C.dtype).smallest_normal
         return MatrixRows(self.C @ self.C / norms[:, None, None])
 
-    def take(self, index: Integers) -> "MatrixRows":
-        return MatrixRows(take_rows(self.C, index))
-
-    def cast(self, precision: Precision) -> "MatrixRows":
-        return MatrixRows(cast(self.C, precision))
+    def map(self, function: Callable[[Array], Array]) -> "MatrixRows":
+        return MatrixRows(function(self.C))
 
     def _flat(self) -> Array:
         return namespace(self.C).reshape(self.C, (self.C.shape[0], -1))

@@ -4,6 +4,7 @@ A rectangular model `a' M b` is then `<A, C>` for `A = [[0, M/2], [M'/2, 0]]`, w
 nuclear norm as `M`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,6 @@ from quadlearn.linalg.arrays import (
     Array,
     Floats,
     Integers,
-    Precision,
-    cast,
     like,
     namespace,
     take_rows,
@@ -83,8 +82,5 @@ class PairRows:
     def envelope(self) -> VectorRows:
         return VectorRows(namespace(self.a).concat([self.a, self.b], axis=1))
 
-    def take(self, index: Integers) -> "PairRows":
-        return PairRows(take_rows(self.a, index), take_rows(self.b, index))
-
-    def cast(self, precision: Precision) -> "PairRows":
-        return PairRows(cast(self.a, precision), cast(self.b, precision))
+    def map(self, function: Callable[[Array], Array]) -> "PairRows":
+        return PairRows(function(self.a), function(self.b))

@@ -1,8 +1,9 @@
 """What solvers and bounds may ask of a block of samples."""
 
+from collections.abc import Callable
 from typing import Protocol
 
-from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
+from quadlearn.linalg.arrays import Array, Floats, Integers
 
 
 class Projection(Protocol):
@@ -46,8 +47,5 @@ class Rows(Protocol):
     def envelope(self) -> "Rows":
         """Positive semidefinite samples of about the same size and span, for preconditioners."""
 
-    def take(self, index: Integers) -> "Rows":
-        """The samples at `index`."""
-
-    def cast(self, precision: Precision) -> "Rows":
-        """The same samples in this precision."""
+    def map(self, function: Callable[[Array], Array]) -> "Rows":
+        """The samples after a function of their arrays, such as taking some or casting them."""

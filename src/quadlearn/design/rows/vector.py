@@ -1,5 +1,6 @@
 """Rows `z`, dense or sparse, as the samples `C = z z'`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,8 +11,6 @@ from quadlearn.linalg.arrays import (
     Array,
     Floats,
     Integers,
-    Precision,
-    cast,
     like,
     namespace,
     take_rows,
@@ -76,11 +75,8 @@ class VectorRows:
     def envelope(self) -> Self:
         return self
 
-    def take(self, index: Integers) -> Self:
-        return type(self)(take_rows(self.Z, index))
-
-    def cast(self, precision: Precision) -> Self:
-        return type(self)(cast(self.Z, precision))
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        return type(self)(function(self.Z))
 
 
 class SparseRows(VectorRows):

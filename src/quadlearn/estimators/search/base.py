@@ -3,31 +3,37 @@
 import math
 import time
 import warnings
+from copy import copy
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from scipy.sparse import issparse
+from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import is_dask
-from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.design.whitening import WhiteningRule
+from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.inputs import check_samples, check_weights, fit_inputs
-from quadlearn.linalg.arrays import Array, is_foreign, to_host
+from quadlearn.estimators.inputs import check_local
+from quadlearn.estimators.whitener import Whitener, rule_of
+from quadlearn.fitting.solve import Fit, solve
+from quadlearn.fitting.task import prepare
+from quadlearn.linalg.arrays import Array, is_foreign
 from quadlearn.model.model import Model
 from quadlearn.parameters import check_number
-from quadlearn.search.candidates import Candidate, Choices
-from quadlearn.search.folds import Fold, Sample, make_folds
+from quadlearn.search.candidates import Candidate, Choices, as_choices
+from quadlearn.search.folds import Sample, make_folds
 from quadlearn.search.results import results_table
-from quadlearn.search.scoring import Judge, RowErrors
-from quadlearn.search.stages import search
-from quadlearn.search.trials import Findings, Study
+from quadlearn.search.scoring import Validation
+from quadlearn.search.stages import run_search
+from quadlearn.search.trials import Search
 
 
 class QuadraticSearch(FittedModel):
-    """A subclass says which estimator is tuned, and how its errors are measured."""
+    """A subclass says which estimator is tuned."""
 
     _estimator_class: ClassVar[type[QuadraticEstimator]]
     penalties: Any
@@ -55,72 +61,62 @@ class QuadraticSearch(FittedModel):
         """
         check_number("max_time", self.max_time, also=[None])
         deadline = time.time() + (self.max_time or math.inf)
-        choices = Choices.checked(self.penalties, self.whitenings, self.alphas, self.ranks)
+        choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
         template, scorer = self._template(), self._scorer()
+        spec = spec_of(template)
         self._check_local(X=X, y=y, sample_weight=sample_weight)
+        validation = Validation(
+            Sample(*check_local(template, X, y, sample_weight), None), spec, scorer
+        )
+        inputs = validation.sample.inputs()
+        families = choices.families(inputs, validation.n_outputs, spec.homogeneous)
+        folds = make_folds(self.cv, validation.sample, validation.used, groups, spec.seed)
+        on_arrays = partial(_fitted, clone(template), warn=False)
+        search = Search(spec, choices, validation, folds, on_arrays, deadline, self.verbose)
 
-        # Fitting the template this far checks the data exactly as a single fit would.
-        inputs = fit_inputs(template, X, y, sample_weight)
-        n_outputs = len(template._targets(inputs.chunks).offset)
-        families = choices.families(inputs, n_outputs, bool(template.homogeneous))
-        rows, y = check_samples(template, X, reset=True), np.asarray(to_host(y)).ravel()
-        sample = Sample(rows, y, check_weights(sample_weight, len(y)), None)
-        sample, errors, used = self._validation(sample)
-        folds = make_folds(self.cv, sample, used, groups, template.random_state)
-        if not folds:
-            warnings.warn(
-                f"{int(used.sum())} sample(s) are too few to hold any out, so the settings were "
-                "chosen, and best_score_ measured, on the training rows.",
-                stacklevel=2,
-            )
-            folds = [Fold(np.flatnonzero(used), np.flatnonzero(used))]
-
-        judge = Judge(errors, scorer, weighted=bool(np.ptp(sample.weights[used])))
-        study = Study(template, choices, sample, folds, judge, deadline, self.verbose)
-        findings = search(study, families, self.n_jobs)
-        winner = findings.winner(cautious=scorer is None)
-        best = self._fit_winner(study, findings, winner, X)
-        self.__dict__.pop("certificate_", None)
-        self.best_estimator_, self.n_splits_ = best, len(folds)
-        self.cv_results_ = results_table(findings, len(folds))
-        self.best_index_ = list(findings.marks).index(winner)
-        self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
-        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        return self
-
-    def _fit_winner(
-        self, study: Study, findings: Findings, winner: Candidate, X: Any
-    ) -> QuadraticEstimator:
-        sample = study.sample
-        if math.isnan(findings.mean(winner).score):
+        results = run_search(search, families, self.n_jobs)
+        winner = results.winner(cautious=scorer is None)
+        if math.isnan(results.mean(winner).value):
             warnings.warn(
                 f"scoring={self.scoring!r} is undefined on every fold, as when a class is too "
                 "rare to be in each. The default score chose the settings.",
-                stacklevel=3,
+                stacklevel=2,
             )
-        if time.time() > study.deadline:
-            study.say(f"stopped at max_time={self.max_time:g}")
-        study.say(f"fitting {winner} on all rows")
-        best = winner.family.estimator(study.template, issparse(sample.X))
-        best.set_params(alpha=winner.alpha, rank=winner.rank)
-        task = best._prepare(X, sample.y, sample.weights)
-        best._solve(task, task.to_start(findings.starts[winner.family, 0]))
-        return best
+        if time.time() > deadline:
+            search.say(f"stopped at max_time={self.max_time:g}")
+        search.say(f"fitting {winner} on all rows")
+        spec = replace(winner.family.spec(spec), alpha=winner.alpha, rank=winner.rank)
+        task = prepare(inputs, spec)
+        fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
+
+        self.best_estimator_, self.n_splits_ = _fitted(template, winner, fit), len(folds)
+        self.__dict__.pop("certificate_", None)
+        self.cv_results_ = results_table(results, len(folds))
+        self.best_index_ = list(results.scores).index(winner)
+        self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        return self
 
     def predict(self, X: Any) -> Array:
         """The predictions of `best_estimator_`, of shape (n_samples,)."""
         return self._best.predict(X)
 
-    def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
-        """The sample as folds need it, how errors are measured, and which rows count at all."""
-        raise NotImplementedError
+    def _whitenings(self) -> dict[Any, WhiteningRule | None] | None:
+        rules: dict[Any, WhiteningRule | None] = {}
+        for each in as_choices("whitenings", self.whitenings) or ():
+            if each is None or isinstance(each, Whitener):
+                rules[each] = each and rule_of(each)
+            else:
+                name = "each of whitenings, unless it is a Whitener or None,"
+                check_number(name, each, zero=True, most=1)
+                rules[float(each)] = None
+        return rules or None
 
     def _template(self) -> QuadraticEstimator:
         """The single estimator with the settings that are not searched, and a fixed seed."""
         template, own = self._estimator_class(), self.get_params(deep=False)
         template.set_params(**{name: own[name] for name in template.get_params() if name in own})
-        template._check_parameters()
-        template.random_state = template._seed()
+        template.random_state = seed_of(template.random_state)
         return template
 
     def _scorer(self) -> Any:
@@ -164,3 +160,16 @@ class QuadraticSearch(FittedModel):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _fitted(
+    template: QuadraticEstimator, candidate: Candidate, fit: Fit, warn: bool = True
+) -> QuadraticEstimator:
+    """The estimator whose own `fit` would solve the candidate's problem."""
+    spec, rule = candidate.family.spec(spec_of(template)), candidate.family.rule
+    fitted = copy(template)
+    fitted.penalty, fitted.degree = spec.penalty, spec.degree
+    fitted.alpha, fitted.rank = candidate.alpha, candidate.rank
+    fitted.preprocess = None if rule is None else Whitener(**asdict(rule))
+    fitted.n_features_in_ = fit.model.features.n_features
+    return store_fit(fitted, fit, warn=warn)

@@ -1,20 +1,15 @@
 """The classifier and the regressor that choose their own settings."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from quadlearn.estimators.classifier import QuadraticClassifier, has_probabilities
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.base import QuadraticSearch
-from quadlearn.fitting.targets import class_factors
 from quadlearn.linalg.arrays import Array
 from quadlearn.parameters import contradiction
-from quadlearn.search.folds import Sample
-from quadlearn.search.scoring import BrierErrors, ResidualErrors, RowErrors
 
 _PROBABILITY_SCORES = ("log_loss", "brier", "roc_auc_ov")
 
@@ -143,17 +138,10 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
 
     def _scorer(self) -> Any:
         scorer, name = super()._scorer(), self.scoring if isinstance(self.scoring, str) else ""
-        if self.loss != "logistic" and any(part in name for part in _PROBABILITY_SCORES):
+        if not hasattr(self, "predict_proba") and any(part in name for part in _PROBABILITY_SCORES):
             reason = "only the logistic loss gives probabilities"
             raise contradiction(f"scoring={name!r}", f"loss={self.loss!r}", reason)
         return scorer
-
-    def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
-        classes, codes = np.unique(sample.y, return_inverse=True)
-        totals = np.bincount(codes, sample.weights).astype(float)
-        factors = class_factors(self.class_weight, classes, totals)
-        used = sample.weights * factors[codes] > 0
-        return replace(sample, codes=codes), BrierErrors(factors), used
 
 
 class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
@@ -216,8 +204,3 @@ class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
         self.max_iter = max_iter
         self.random_state = random_state
         self.verbose = verbose
-
-    def _validation(self, sample: Sample) -> tuple[Sample, RowErrors, Any]:
-        sample = replace(sample, y=np.asarray(sample.y, float))
-        errors = ResidualErrors.of(sample, power=1 if self.loss == "huber" else 2)
-        return sample, errors, sample.weights > 0

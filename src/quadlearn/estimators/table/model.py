@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.explaining import ExplanationMixin
-from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.explain.explainer import Explainer
 from quadlearn.tables.table import Origin, Table
 
@@ -51,6 +51,8 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
     [True, False]
     """
 
+    _origin: Origin | None
+
     def __init__(self, estimator: Any, *, encoder: TableEncoder | None = None) -> None:
         self.estimator = estimator
         self.encoder = encoder
@@ -63,43 +65,30 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         self.__dict__.pop("certificate_", None)
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
-        encoder = self._new_encoder().fit(X)
-        estimator = clone(self.estimator).fit(encoder._encode(X), y, **fit_params)
-        return self._adopt(encoder, estimator, X.origin if isinstance(X, Table) else None)
-
-    def _new_encoder(self) -> TableEncoder:
-        encoder: TableEncoder = TableEncoder() if self.encoder is None else clone(self.encoder)
-        return encoder
-
-    def _adopt(self, encoder: TableEncoder, estimator: Any, origin: Origin | None) -> Self:
-        """Take parts that were fitted elsewhere, as when rows are streamed."""
-        self.encoder_, self.estimator_, self._origin = encoder, estimator, origin
-        return self
-
-    def _encode(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return self.encoder_._encode(X)
+        encoder = (TableEncoder() if self.encoder is None else clone(self.encoder)).fit(X)
+        estimator = clone(self.estimator).fit(encoding_of(encoder).encode(X), y, **fit_params)
+        return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
 
     def predict(self, X: Any) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name."""
-        rows = self._encode(X)
+        rows = encoded_rows(self, X)
         return self.estimator_.predict(rows)
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         """Class probabilities, of shape (n_rows, n_classes)."""
-        rows = self._encode(X)
+        rows = encoded_rows(self, X)
         return self.estimator_.predict_proba(rows)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
         """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
-        rows = self._encode(X)
+        rows = encoded_rows(self, X)
         return self.estimator_.decision_function(rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
-        rows = self._encode(X)
+        rows = encoded_rows(self, X)
         return float(self.estimator_.score(rows, y, sample_weight=sample_weight))
 
     @available_if(_estimator_has("polynomial"))
@@ -122,7 +111,7 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
 
     def _samples(self, X: Any) -> Any:
-        rows = self._encode(X)
+        rows = encoded_rows(self, X)
         return self.estimator_._samples(rows)
 
     def __getattr__(self, name: str) -> Any:
@@ -143,3 +132,20 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.sparse = inner.input_tags.sparse
         return tags
+
+
+Fitted = TypeVar("Fitted", bound=TableModel)
+
+
+def store_parts(
+    model: Fitted, encoder: TableEncoder, estimator: Any, origin: Origin | None
+) -> Fitted:
+    """Make a fitted model of parts that were fitted elsewhere, as when rows are streamed."""
+    model.encoder_, model.estimator_, model._origin = encoder, estimator, origin
+    return model
+
+
+def encoded_rows(model: TableModel, X: Any) -> Any:
+    """`X` as the model's estimator takes it."""
+    check_is_fitted(model)
+    return encoding_of(model.encoder_).encode(X)

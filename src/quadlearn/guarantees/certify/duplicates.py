@@ -2,16 +2,16 @@
 
 import warnings
 from dataclasses import replace
-from itertools import pairwise
+from functools import reduce
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.model import TableModel, encoded_rows
 from quadlearn.linalg.arrays import to_host
+from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.tables.table import Table, locate
 
 MANY = 0.1
@@ -32,10 +32,10 @@ def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
 def refuse_encoded_copies(model: Any, X: Any, unlabeled: Any) -> None:
     """Look again as a fitted `TableModel` sees the rows, since a copy may be spelled otherwise."""
     if isinstance(model, TableModel):
-        _shared_rows(*(_row_keys(model._encode(rows)) for rows in (X, unlabeled)))
+        _shared_rows(*(_row_keys(encoded_rows(model, rows)) for rows in (X, unlabeled)))
 
 
-def _shared_rows(keys: NDArray[np.int64], fresh: NDArray[np.int64]) -> float:
+def _shared_rows(keys: Keys, fresh: Keys) -> float:
     """Give the share of unlabelled rows that are labelled ones, unless it is too large."""
     shared = float(np.isin(fresh, keys).mean())
     # Few distinct values make honest rows collide, but then the labelled rows collide as well:
@@ -49,7 +49,7 @@ def _shared_rows(keys: NDArray[np.int64], fresh: NDArray[np.int64]) -> float:
     return shared
 
 
-def _warn_of_repeats(keys: NDArray[np.int64], name: str) -> None:
+def _warn_of_repeats(keys: Keys, name: str) -> None:
     repeated = 1 - len(np.unique(keys)) / len(keys)
     if repeated > MANY:
         _warn(f"{repeated:.0%} of the {name} are duplicates of another row.", stacklevel=5)
@@ -80,29 +80,13 @@ def _same_columns(rows: Any, X: Any) -> Any:
     return rows
 
 
-def _row_keys(X: Any) -> NDArray[np.int64]:
-    """Hash each row, so that equal rows have equal keys."""
+def _row_keys(X: Any) -> Keys:
     if isinstance(X, Table):
-        return X.row_keys()
-    if sparse.issparse(X):
-        X = X.tocsr()
-        rows = (
-            (X.indices[start:stop].astype(np.int64).tobytes(), _codes(X.data[start:stop]).tobytes())
-            for start, stop in pairwise(X.indptr)
-        )
-        return np.fromiter(map(hash, rows), dtype=np.int64)
-    if nw.dependencies.is_into_dataframe(X):
-        columns = nw.from_native(X, eager_only=True).iter_columns()
-        X = np.column_stack([_codes(column.to_numpy()) for column in columns])
+        parts = [*X.columns] if X.matrix is None else [*X.columns, X.matrix]
+    elif nw.dependencies.is_into_dataframe(X):
+        parts = [each.to_numpy() for each in nw.from_native(X, eager_only=True).iter_columns()]
     elif isinstance(X, list | tuple) and not np.ndim(X[0]):
-        X = np.array(X, dtype=object)
-    return np.fromiter(
-        (hash(_codes(row).tobytes()) for row in np.asarray(to_host(X))), dtype=np.int64
-    )
-
-
-def _codes(values: Any) -> NDArray[np.float64]:
-    values = np.asarray(values)
-    if values.dtype.kind in "biuf":
-        return np.asarray(values, dtype=np.float64)
-    return np.array([hash(str(value)) for value in values.ravel()], dtype=np.float64)
+        parts = [np.array(X, dtype=object)]
+    else:
+        parts = [X if sparse.issparse(X) else np.asarray(to_host(X))]
+    return reduce(np.add, (row_keys(part, j) for j, part in enumerate(parts)))

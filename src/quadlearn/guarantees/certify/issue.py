@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.bounds.certificate import METHODS, Certificate
-from quadlearn.bounds.checks import check_probability
 from quadlearn.bounds.result import RiskBound
 from quadlearn.guarantees.certify.duplicates import refuse_encoded_copies, warn_of_duplicates
 from quadlearn.guarantees.certify.holdout import bound_by_disagreement, bound_by_holdout
@@ -23,6 +22,7 @@ from quadlearn.guarantees.certify.refusals import (
 )
 from quadlearn.guarantees.certify.uniform import check_covered, refit_and_bound
 from quadlearn.guarantees.splitting import count_rows, split_rows, take_rows
+from quadlearn.parameters import check_probability
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
 

@@ -16,6 +16,7 @@ from sklearn.utils import column_or_1d, get_tags
 
 from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.inputs import is_missing
 from quadlearn.guarantees.splitting import count_rows, take_rows
 
 _BATCH, _PART = 200, 20
@@ -61,15 +62,10 @@ def check_targets(X: Any, y: Any, *, numeric: bool) -> NDArray[Any]:
     if targets.dtype.kind == "f":
         missing = int(np.count_nonzero(~np.isfinite(targets)))
     else:
-        missing = sum(map(_is_missing, targets)) if targets.dtype == object else 0
+        missing = sum(map(is_missing, targets)) if targets.dtype == object else 0
     if missing:
         raise ValueError(f"{missing} of the {len(targets)} targets are missing or infinite.")
     return targets
-
-
-def _is_missing(label: Any) -> bool:
-    # NaN differs from itself, and comparing pandas' NA gives no truth value at all.
-    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
 
 
 def refuse_weights(sample_weight: Any) -> None:

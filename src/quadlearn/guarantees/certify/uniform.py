@@ -20,7 +20,8 @@ from quadlearn.bounds.uniform import (
     model_pac_bayes_bound,
 )
 from quadlearn.design.features import FeatureMap
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.base import fit_estimator
+from quadlearn.estimators.table.model import TableModel, encoded_rows
 from quadlearn.guarantees.certify.refusals import is_own
 from quadlearn.guarantees.splitting import take_rows
 from quadlearn.linalg.arrays import Floats, to_host
@@ -57,7 +58,7 @@ def refit_and_bound(
     samples = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
     rows, weights = samples[certified], _refit_weights(samples, reference.features, certified)
     if y_range is not None:
-        estimator._fit(X, y, weights, reference.features)
+        fit_estimator(estimator, X, y, weights, reference.features)
         return model_clipped_loss_bound(
             estimator._model, reference, rows, y[certified], y_range, delta, rng
         )
@@ -66,7 +67,7 @@ def refit_and_bound(
     positions = {label: position for position, label in enumerate(estimator.classes_.tolist())}
     labels = np.array([positions.get(label, -1) for label in y.tolist()])
     known = np.flatnonzero(labels >= 0)
-    estimator._fit(take_rows(X, known), y[known], weights[known], reference.features)
+    fit_estimator(estimator, take_rows(X, known), y[known], weights[known], reference.features)
     if method == "margin":
         return model_margin_bound(estimator._model, reference, rows, labels[certified], delta, rng)
     return model_pac_bayes_bound(estimator._model, reference, rows, labels[certified], delta)
@@ -87,7 +88,7 @@ def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
     if isinstance(model, Pipeline):
         return _last_step(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if isinstance(model, TableModel):
-        return _last_step(model.estimator_, model._encode(X))
+        return _last_step(model.estimator_, encoded_rows(model, X))
     if "best_estimator_" in vars(model):
         return _last_step(model.best_estimator_, X)
     return model, X

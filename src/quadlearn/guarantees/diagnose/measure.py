@@ -5,12 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.bounds.checks import check_nonnegative, check_probability
 from quadlearn.bounds.closed_form import Norm, ball_bound
 from quadlearn.bounds.complexity import rademacher_complexity
 from quadlearn.bounds.diagnosis import Diagnosis
 from quadlearn.bounds.moments import Moments
-from quadlearn.bounds.samples import check_samples
+from quadlearn.bounds.samples import scaled_samples
 from quadlearn.bounds.signs import check_method
 from quadlearn.design.features import Space
 from quadlearn.estimators.whitener import Whitener
@@ -22,6 +21,7 @@ from quadlearn.guarantees.diagnose.advice import (
 )
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.linalg.whitening import Whitening
+from quadlearn.parameters import check_nonnegative, check_probability
 
 _MOST_EIGENVALUES = 4096
 _NORMS: tuple[Norm, ...] = ("nuclear", "frobenius")
@@ -69,7 +69,7 @@ def diagnose(
     check_nonnegative(radius=radius)
     if method not in ("closed_form", "monte_carlo"):
         raise ValueError(f'method must be "closed_form" or "monte_carlo", got {method!r}.')
-    X, unit = check_samples(X)
+    X, unit = scaled_samples(X)
     n, d = X.shape
     check_method(method, n, n_draws)
     _check_size(X, unit)

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadlearn.atomic import StrPath
-from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel
-from quadlearn.tables.options import ColumnOptions, ReadOptions, Task
+from quadlearn.tables.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.tables.readers.reader import read_table
 from quadlearn.tables.readers.source import Source
 from quadlearn.tables.table import Origin, Table, locate
@@ -28,22 +26,19 @@ from quadlearn.tables.text import counted, listed, quoted
 
 @dataclass(frozen=True)
 class LabelledTable:
-    """The rows that have a target. `encoder` is unfitted, and follows the user's options."""
+    """The rows that have a target. `encoder_settings` are a `TableEncoder`'s, as the user asks."""
 
     X: Table
     y: NDArray[Any]
     weights: NDArray[np.float64] | None
-    task: Task
+    task: TargetKind
     origin: Origin
-    encoder: TableEncoder
+    encoder_settings: dict[str, Any]
     notes: tuple[str, ...]
 
     @property
     def target(self) -> str:
         return self.origin.target
-
-    def model(self, estimator: Any) -> TableModel:
-        return TableModel(estimator, encoder=self.encoder)
 
 
 def read_labelled(
@@ -73,7 +68,7 @@ def label_table(
         )
         targets, _ = read_labels(table, origin.target, classes)
         y = classes[targets.values]
-    encoder = make_encoder(table, origin, columns)
+    settings = encoder_settings(table, origin, columns)
     if len(y) == 0:
         raise ValueError(f"The target {quoted(origin.target)} has no values.")
     if len(y) < len(table):
@@ -81,27 +76,7 @@ def label_table(
         table = table[targets.present]
     weights = None if origin.weight is None else read_weights(table, origin.weight)
     X = replace(features_of(table, origin), notes=())
-    return LabelledTable(X, y, weights, task, origin, encoder, tuple(notes))
-
-
-def read_features(
-    path: StrPath,
-    target: str | None = None,
-    *,
-    reading: ReadOptions | None = None,
-    columns: ColumnOptions | None = None,
-) -> tuple[TableEncoder, Any, tuple[str, ...]]:
-    """Encode every row of a file, leaving out its target: the encoder, the matrix and notes."""
-    columns = columns or ColumnOptions()
-    table = read_table(path, reading, [target] if target else [])
-    origin = Origin(table.names, "")
-    if target or table.default_target:
-        origin = find_origin(table, target, columns)
-    elif columns.weight is not None:
-        origin = replace(origin, weight=find_column(table, columns.weight, "--weight"))
-    features = features_of(table, origin)
-    encoder = make_encoder(table, origin, columns).fit(features)
-    return encoder, encoder.transform(features), (*table.notes, *encoder.notes_)
+    return LabelledTable(X, y, weights, task, origin, settings, tuple(notes))
 
 
 def find_column(table: Table, wanted: str, flag: str) -> str:
@@ -144,7 +119,7 @@ def features_of(table: Table, origin: Origin) -> Table:
     return replace(table.without([origin.target, origin.weight or ""]), origin=origin)
 
 
-def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[str]) -> Task:
+def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[str]) -> TargetKind:
     if columns.task is not None:
         return columns.task
     if target in _resolve(table, columns.categorical, "--categorical"):
@@ -155,7 +130,7 @@ def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[s
     return task
 
 
-def make_encoder(table: Table, origin: Origin, columns: ColumnOptions) -> TableEncoder:
+def encoder_settings(table: Table, origin: Origin, columns: ColumnOptions) -> dict[str, Any]:
     drop = _resolve(table, columns.drop, "--drop")
     if origin.target in drop:
         raise ValueError(f"--drop and --target both name {quoted(origin.target)}.")
@@ -163,12 +138,12 @@ def make_encoder(table: Table, origin: Origin, columns: ColumnOptions) -> TableE
     def features(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name for name in names if name not in (origin.target, origin.weight))
 
-    return TableEncoder(
-        drop=features(drop),
-        categorical=features(_resolve(table, columns.categorical, "--categorical")),
-        numeric=features(_resolve(table, columns.numeric, "--numeric")),
-        case_sensitive=columns.case_sensitive,
-    )
+    return {
+        "drop": features(drop),
+        "categorical": features(_resolve(table, columns.categorical, "--categorical")),
+        "numeric": features(_resolve(table, columns.numeric, "--numeric")),
+        "case_sensitive": columns.case_sensitive,
+    }
 
 
 def skipped_note(table: Table, present: NDArray[np.bool_]) -> str:

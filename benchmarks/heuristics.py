@@ -1,0 +1,91 @@
+"""What each heuristic buys: CPU time without it over time with it, where it changes the work.
+
+    python -m benchmarks.heuristics --data FOLDER [--only Tempering]
+
+Runs with and without alternate, so that a machine's drift falls on both.
+"""
+
+import argparse
+import time
+import warnings
+from dataclasses import replace
+from math import inf
+from unittest.mock import patch
+
+import numpy as np
+from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
+
+from benchmarks import workloads
+from benchmarks.data import add_data_options
+from benchmarks.results_table import write_table
+from quadlearn.problem import tuning as solver
+from quadlearn.search import tuning as search
+
+# For each heuristic, the values that switch it off.
+SOLVER = {
+    "Passes in float32": {"float32_numbers": inf},
+    "One look to end a fit": {"last_look_gap": 0},
+    "Longer descents from a warm start": {"warm_steps": solver.SOLVER.cold_steps},
+    "Shorter descents for a loose gap": {"loose_tol": inf},
+    "Newton step in the span": {"polish_share": 0},
+    "Gauss-Newton coordinates": {"hessian_passes": 0},
+    "Each output's Hessian": {"entry_hessian_share": 0},
+    "Hessians from sampled rows": {"least_hessian_rows": inf},
+    "Moments from sampled rows": {"least_moment_rows": inf},
+    "Reusing moments": {"eigenvector_cost": 0},
+    "Lanczos between proofs": {"lanczos_dimension": inf},
+    "Leaving out small residuals": {"cutoff_passes": inf},
+    "Starting on a sample": {"sample_rows": (inf, 0)},
+    "Extrapolating along a path": {"path_reach": 0},
+    "Tempering": {"outlier_size": inf},
+}
+SEARCH = {
+    "Screening on the first folds": {"screening_rows": 10**9},
+    "Fewer folds for more rows": {"validation_rows": 10**9},
+}
+PAIR_SECONDS, MOST_PAIRS = 0.8, 6
+
+
+def run(work, off: dict) -> tuple[float, float]:
+    """The CPU seconds, and a number that changes with the work done."""
+    module, name = (search, "SEARCH") if off in SEARCH.values() else (solver, "SOLVER")
+    with patch.object(module, name, replace(getattr(module, name), **off)):
+        started = time.process_time()
+        result = work()
+        seconds = time.process_time() - started
+    return seconds, sum(getattr(fit, "best_score_", 0) + fit.objective_ for fit in result)
+
+
+def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:
+    ratios = {}
+    for job, work in jobs.items():
+        usual[job] = usual.get(job) or run(work, {})[1]
+        seconds, result = run(work, off)
+        if result == usual[job]:
+            continue
+        pairs = [(seconds, run(work, {})[0])]
+        while len(pairs) < MOST_PAIRS and np.sum(pairs) < PAIR_SECONDS:
+            pairs.append((run(work, off)[0], run(work, {})[0]))
+        ratios[job] = np.divide(*np.min(pairs, axis=0))
+    best = max(ratios, key=ratios.get)
+    mean = gmean(list(ratios.values()))
+    return {"heuristic": name, "jobs": len(ratios), "mean": mean, "most": ratios[best], "on": best}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add_data_options(parser)
+    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *SEARCH])
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        for heuristics, make in ((SOLVER, workloads.fits), (SEARCH, workloads.searches)):
+            jobs, usual = make(options.data), {}
+            for name, off in heuristics.items():
+                if name in (options.only or heuristics):
+                    write_table("heuristics", [measure(name, off, jobs, usual)], key="heuristic")
+
+
+if __name__ == "__main__":
+    main()

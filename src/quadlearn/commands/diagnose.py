@@ -1,0 +1,31 @@
+"""The features of a file, for a diagnosis."""
+
+from dataclasses import replace
+from typing import Any
+
+from quadlearn.atomic import StrPath
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.tables.labelled import encoder_settings, features_of, find_column, find_origin
+from quadlearn.tables.options import ColumnOptions, ReadOptions
+from quadlearn.tables.readers.reader import read_table
+from quadlearn.tables.table import Origin
+
+
+def read_features(
+    path: StrPath,
+    target: str | None = None,
+    *,
+    reading: ReadOptions | None = None,
+    columns: ColumnOptions | None = None,
+) -> tuple[Any, tuple[str, ...]]:
+    """Encode every row of a file, leaving out its target: the matrix and notes."""
+    columns = columns or ColumnOptions()
+    table = read_table(path, reading, [target] if target else [])
+    origin = Origin(table.names, "")
+    if target or table.default_target:
+        origin = find_origin(table, target, columns)
+    elif columns.weight is not None:
+        origin = replace(origin, weight=find_column(table, columns.weight, "--weight"))
+    features = features_of(table, origin)
+    encoder = TableEncoder(**encoder_settings(table, origin, columns)).fit(features)
+    return encoder.transform(features), (*table.notes, *encoder.notes_)

@@ -1,0 +1,110 @@
+"""The user's samples, untouched, in chunks that are small enough to copy."""
+
+import mmap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.linalg.arrays import Array, Floats, is_foreign, row_slices
+from quadlearn.linalg.keys import row_keys
+from quadlearn.linalg.parts import LocalParts, Parts
+
+CHUNK_NUMBERS = 2**22
+"""Rows are read in chunks of about this many numbers."""
+
+# Up to this many numbers, rows are sorted and equal ones merged.
+_MERGED_NUMBERS = 20_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some of the user's samples, untouched, with their targets and weights on the host."""
+
+    X: Array
+    y: Any
+    weights: Any
+
+    def select(self, rows: slice) -> "Chunk":
+        return Chunk(self.X[rows, ...], self.y[rows], self.weights[rows])
+
+    def split(self, most: int) -> list["Chunk"]:
+        slices = row_slices(len(self.y), most)
+        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+
+    def __sizeof__(self) -> int:
+        return 8 * stored_numbers(self.X)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Checked training data, wherever it is kept."""
+
+    chunks: Parts[Chunk]
+    n_rows: int
+    n_features: int
+    sparse: bool = False
+    foreign: bool = False
+
+
+def local_inputs(X: Array, y: Any, weights: Floats) -> Inputs:
+    """Samples that are in this process, and have been checked."""
+    if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
+        X, y, weights = _merged(X, y, weights)
+    return Inputs(local_chunks(X, y, weights), len(y), X.shape[1], issparse(X), is_foreign(X))
+
+
+def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
+    """Distinct rows in a fixed order, so that neither order nor repetition changes a small fit."""
+    used = np.flatnonzero(weights)
+    try:
+        codes = np.unique(y[used], return_inverse=True)[1]
+    except TypeError:  # Labels that cannot be sorted are refused later, by name.
+        return X, y, weights
+    keys = row_keys(codes) + row_keys(X[used], first_column=1)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return X[used[first]], y[used[first]], np.bincount(group, weights[used]).astype(float)
+
+
+def local_chunks(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Chunk]:
+    """Views of samples in this process, small enough to copy one at a time."""
+    n_rows = X.shape[0]
+    y = np.zeros(n_rows) if y is None else y
+    whole = Chunk(X, y, np.ones(n_rows) if weights is None else weights)
+    return LocalParts(whole.split(chunk_rows(X)))
+
+
+def chunk_rows(X: Array) -> int:
+    """How many of these rows make a chunk."""
+    return 2**17 if issparse(X) else max(64, CHUNK_NUMBERS // int(np.prod(X.shape[1:])))
+
+
+def read(X: Array) -> Array:
+    """The samples themselves, or a copy if they are on disk, whose pages are then let go."""
+    mapping = _shared_mapping(X)
+    if mapping is None:
+        return X
+    copy = np.array(X)
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return copy
+
+
+def is_on_disk(X: Array) -> bool:
+    """Whether `X` is a view of a memory-mapped file."""
+    return _shared_mapping(X) is not None
+
+
+def _shared_mapping(X: Array) -> mmap.mmap | None:
+    """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
+    owner = X
+    while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
+        return owner.base
+    return None
+
+
+def stored_numbers(X: Array) -> int:
+    return int(X.nnz if issparse(X) else np.prod(X.shape))

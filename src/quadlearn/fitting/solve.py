@@ -1,0 +1,120 @@
+"""The one way to fit: `solve(task, spec)`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from quadlearn.fitting import defaults
+from quadlearn.fitting.spec import Spec
+from quadlearn.fitting.task import Task
+from quadlearn.linalg.threads import threads_for
+from quadlearn.model.coefficients import Spectral
+from quadlearn.model.model import Model
+from quadlearn.problem.gap import Inspection
+from quadlearn.problem.penalties import Ball, Penalty
+from quadlearn.problem.problem import Problem
+from quadlearn.problem.tempering import Tempering
+from quadlearn.solvers.driver import Settings, Solution, drive
+from quadlearn.solvers.factored import Factored
+from quadlearn.solvers.fit import fit_convex
+from quadlearn.solvers.refit import refit
+
+# An objective this far under the null model's is zero for every purpose.
+_LEAST_OBJECTIVE = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A model and the evidence about it, in the user's units, under the estimators' names."""
+
+    model: Model
+    classes: Any
+    alpha: float
+    alpha_max: float
+    objective: float
+    relative_gap: float
+    converged: bool
+    gap_is_exact: bool
+    gaps: tuple[float, ...]
+    convex: Spectral
+    """The model before any refit, in the task's coordinates, so that it can start another fit."""
+    refit_alpha: float | None = None
+    stages: tuple[Spectral, ...] = ()
+
+
+def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
+    """Fit the task, from `start` if there is one. A fit that falls short says so, and is silent."""
+    design, unit = task.design, task.targets.unit
+    stages: list[Spectral] = []
+    with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
+        regulariser = _regulariser(task, spec)
+        problem = task.problem(regulariser)
+        solution = _solve_convex(task, spec, problem, start, stages)
+        spectral = convex = solution.model.canonical(design.space)
+        refit_alpha = None
+        if spec.rank is not None:
+            usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * unit
+            refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
+            weaker = task.problem(Penalty(refit_alpha / unit, nuclear=True))
+            spectral = refit(weaker, convex.strongest(spec.rank), spec.tol, task.precision)
+        model = task.to_model(spectral)
+    alpha = regulariser.alpha
+    if isinstance(regulariser, Ball):
+        alpha = regulariser.multiplier(solution.dual_norm)
+    return Fit(
+        model=model,
+        classes=task.targets.classes,
+        alpha=alpha * (unit if spec.nuclear else 1.0),
+        alpha_max=task.alpha_max * unit,
+        objective=solution.objective * unit * unit,
+        relative_gap=solution.relative_gap,
+        converged=solution.converged,
+        gap_is_exact=problem.gap_is_exact,
+        gaps=solution.gaps,
+        convex=convex,
+        refit_alpha=refit_alpha,
+        stages=tuple(task.to_model(stage).spectral for stage in stages[1:-1]),
+    )
+
+
+def _regulariser(task: Task, spec: Spec) -> Ball | Penalty:
+    unit = task.targets.unit
+    if spec.radius is not None:
+        return Ball(spec.radius / unit, spec.nuclear)
+    if spec.alpha is not None:
+        return Penalty(spec.alpha / (unit if spec.nuclear else 1.0), spec.nuclear)
+    if spec.nuclear:
+        return Penalty(defaults.NUCLEAR_ALPHA * task.alpha_max, nuclear=True)
+    return Penalty(defaults.EUCLIDEAN_ALPHA * task.sample_size**2, nuclear=False)
+
+
+def _solve_convex(
+    task: Task, spec: Spec, problem: Problem, start: Spectral | None, stages: list[Spectral]
+) -> Solution:
+    """A staged fit adds the best model so far to `stages` after each look."""
+    if not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max):
+        return Solution(task.empty(), task.null_loss, 0.0, True, task.null_gradient, 0.0, (0.0,))
+    if problem.loss.can_be_tempered:
+        tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
+        problem = replace(problem, tempering=tempering)
+    best, least = task.empty(), task.null_loss
+
+    def on_round(number: int, inspection: Inspection, gap: float) -> None:
+        nonlocal best, least
+        if spec.staged:
+            assert isinstance(inspection.feasible, Spectral)
+            if inspection.primal <= least:
+                best, least = inspection.feasible, inspection.primal
+            stages.append(best)
+        if spec.on_round is not None:
+            spec.on_round(number, inspection.primal, gap)
+
+    # In float64 throughout, the best stage is also the model that the driver returns.
+    precision = "float64" if spec.staged else task.precision
+    floor = _LEAST_OBJECTIVE * task.null_loss
+    settings = Settings(spec.tol, spec.max_iter, precision, floor, on_round=on_round)
+    if spec.staged:
+        algorithm = Factored(one_atom_a_round=True)
+        return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
+    if start is None or not len(start.values):
+        return fit_convex(problem, task.empty(), settings, task.null_gradient)
+    return fit_convex(problem, start, settings)

@@ -1,0 +1,39 @@
+"""Everything that can be asked of one fit, already checked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from quadlearn.design.whitening import WhiteningRule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """The names are the estimators', as are the units. None for a strength is its default."""
+
+    # Read by `prepare`. Fits that agree on these can share a task.
+    loss: str
+    loss_settings: Mapping[str, Any] = field(default_factory=dict)
+    class_weight: Any = None
+    homogeneous: bool = False
+    degree: int = 2
+    matrices: bool = False
+    whitening: WhiteningRule | Literal["auto"] | None = "auto"
+    seed: int = 0
+
+    # Read by `solve`.
+    penalty: str = "nuclear"
+    alpha: float | None = None
+    radius: float | None = None
+    rank: int | None = None
+    refit_alpha: float | None = None
+    tol: float = 1e-4
+    max_iter: int = 200
+    staged: bool = False
+    """Add one direction a round, and keep each round's model."""
+    on_round: Callable[[int, float, float], None] | None = None
+    """Told each round's number, objective and gap."""
+
+    @property
+    def nuclear(self) -> bool:
+        return self.penalty == "nuclear" and self.degree > 1

@@ -1,0 +1,40 @@
+"""The squared error, and Huber's robust form of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, clip, namespace
+from quadlearn.problem.losses.base import FLAT_CURVATURE, Loss
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """`r^2 / 2` for an error `r` up to `threshold`, and straight beyond it."""
+
+    threshold: float = np.inf
+
+    def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
+        errors = scores - targets
+        residuals = clip(errors, -self.threshold, self.threshold)
+        return (residuals * (errors - residuals / 2))[0, :], residuals
+
+    def conjugate(self, residuals: Array, targets: Array) -> Array:
+        return (residuals * (targets + residuals / 2))[0, :]
+
+    def curvature(self, residuals: Array, targets: Array) -> Array:
+        xp = namespace(residuals)
+        curved = xp.abs(residuals) < self.threshold * (1 - 1e-6)
+        return xp.astype(curved, residuals.dtype) + FLAT_CURVATURE
+
+
+class Huber(SquaredError):
+    @classmethod
+    def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
+        return cls(settings["huber_threshold"])
+
+    def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
+        errors: Floats = np.abs(scores - targets)[:, 0]
+        return errors

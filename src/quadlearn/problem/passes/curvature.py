@@ -1,0 +1,76 @@
+"""Passes that give the loss's curvature in brief, at the residuals that the blocks hold."""
+
+import numpy as np
+
+from quadlearn.design.design import Batch
+from quadlearn.design.rows import Rows
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
+from quadlearn.linalg.gram import thinned
+from quadlearn.model.coefficients import Spectral
+from quadlearn.problem.problem import Problem
+
+
+def row_curvature(problem: Problem, batch: Batch) -> Array:
+    """Each row's weighted curvature, of shape (K, m)."""
+    return problem.loss.curvature(batch.residuals, batch.targets) * problem.curvature_weights(batch)
+
+
+def value_curvatures(
+    problem: Problem, vectors: Floats, outputs: Integers, first_new: int, precision: Precision
+) -> tuple[Floats, Floats]:
+    """Second derivatives by directions' values: each one's own, and all among the new ones."""
+
+    def term(batch: Batch) -> tuple[Array, Array]:
+        curvature = row_curvature(problem, batch)
+        xp = namespace(curvature)
+        forms = batch.rows.project(vectors).forms()
+        forms *= take_rows(xp.sqrt(curvature), outputs)
+        new = forms[min(first_new, len(outputs) - 1) :, :]
+        return xp.sum(forms * forms, axis=1), new @ new.T
+
+    return problem.design.reduce(term, precision)
+
+
+def row_moments(problem: Problem, precision: Precision) -> tuple[Floats, Floats]:
+    """Each output's total curvature, and the rows' second moment when weighted by it."""
+    totals, sums = problem.design.reduce(
+        lambda b: _moment_sums(problem, b.rows.envelope(), row_curvature(problem, b)), precision
+    )
+    return totals, _means(totals, sums)
+
+
+def factor_moments(
+    problem: Problem, factors: Spectral, n_moments: int, precision: Precision
+) -> tuple[Floats, Floats | None]:
+    """Each factor times its output's curvature-weighted moment, and some moments themselves.
+
+    `n_moments` is 0, 1 for one that serves all outputs, or the number of outputs.
+    """
+
+    def term(batch: Batch) -> tuple[Array, tuple[Array, ...]]:
+        curvature, envelope = row_curvature(problem, batch), batch.rows.envelope()
+        xp, projection = namespace(curvature), envelope.project(factors.vectors)
+        images = projection.adjoint_times(take_rows(curvature, factors.outputs))
+        if not n_moments:
+            return images, ()
+        weights = curvature if n_moments > 1 else xp.sum(curvature, axis=0, keepdims=True)
+        return images, _moment_sums(problem, envelope, weights)
+
+    images, sums = problem.design.reduce(term, precision)
+    return images, _means(*sums) if sums else None
+
+
+def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:
+    """The moments come from a sample of the rows, and are only diagonals for a wide design."""
+    design, totals = problem.design, namespace(weights).sum(weights, axis=1)
+    if design.wide:
+        return totals, envelope.diagonal(weights)
+    wanted = max(
+        problem.tuning.least_moment_rows, problem.tuning.moment_rows * design.space.dimension
+    )
+    return totals, envelope.adjoint(thinned(weights, wanted / design.n_rows * weights.shape[1]))
+
+
+def _means(totals: Floats, sums: Floats) -> Floats:
+    means: Floats = (sums.T / np.maximum(totals, np.finfo(float).tiny)).T
+    return means

@@ -1,0 +1,124 @@
+"""Passes that give the loss's Hessian by a few coefficients, from a sample of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from quadlearn.design.design import Batch
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Precision,
+    cast,
+    like,
+    namespace,
+    take_rows,
+    to_host,
+)
+from quadlearn.linalg.gram import thinned, weighted_grams
+from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.problem.problem import Problem
+
+
+def hessian_rows(problem: Problem, side: int) -> int:
+    """How many rows a Hessian of this side is made from."""
+    wanted = max(problem.tuning.rows_per_unknown * side, problem.tuning.least_hessian_rows)
+    return int(min(problem.design.n_rows, wanted))
+
+
+def output_sizes(model: Spectral, forms: Array) -> Array:
+    """The squared length (K, m) of each row's projection on each output's directions."""
+    return like(model.spread(np.ones(len(model.values))), forms) @ namespace(forms).abs(forms)
+
+
+@dataclass(frozen=True)
+class PairFeatures:
+    """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`."""
+
+    vectors: Floats
+    first: Integers
+    second: Integers
+    own: Sequence[slice]
+
+    def hessians(
+        self, problem: Problem, batch: Batch, residuals: Array, sizes: Array
+    ) -> tuple[Array, ...]:
+        """`feature_hessians` from a sample of the rows, by their curvature and `sizes` (K, m)."""
+        design, loss, xp = problem.design, problem.loss, namespace(residuals)
+        rows, weights, targets = batch.rows, problem.curvature_weights(batch), batch.targets
+        share = hessian_rows(problem, len(self.first)) / design.n_rows
+        if share < 1:
+            bends = to_host(xp.sum(loss.curvature(residuals, targets) * sizes, axis=0) * weights)
+            kept = thinned(bends[None, :], share * len(bends))[0]
+            index = np.flatnonzero(kept)
+            rows, weights = rows.map(partial(take_rows, index=index)), take_rows(weights, index)
+            weights = weights * like(kept[index] / bends[index], weights)
+            residuals, targets = (take_rows(each.T, index).T for each in (residuals, targets))
+        return feature_hessians(
+            rows.project(self.vectors).cross_forms(self.first, self.second),
+            self.own,
+            loss.curvature(residuals, targets) * weights,
+            loss.coupling(residuals, targets),
+            weights,
+        )
+
+
+def pair_hessian(
+    problem: Problem, model: Spectral, pairs: PairFeatures, precision: Precision
+) -> Floats:
+    """The Hessian of all outputs together."""
+
+    def term(batch: Batch) -> tuple[Array, ...]:
+        forms = batch.rows.project(model.vectors).forms()
+        _, residuals = problem.smooth_loss(like(model.spread(model.values), forms) @ forms, batch)
+        return pairs.hessians(problem, batch, residuals, output_sizes(model, forms))
+
+    return joint_hessian(problem.design.reduce(term, precision), model.n_outputs)
+
+
+def output_hessians(
+    problem: Problem, model: Coefficients, pairs: PairFeatures, precision: Precision
+) -> tuple[Floats, ...]:
+    """Each output's Hessian by all of `pairs`, from rows sampled for that output."""
+    share = problem.tuning.rows_per_unknown * len(pairs.first) / problem.design.n_rows
+
+    def term(batch: Batch) -> tuple[Array, ...]:
+        _, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
+        features = batch.rows.project(pairs.vectors).cross_forms(pairs.first, pairs.second)
+        curvature = problem.loss.curvature(residuals, batch.targets)
+        curvature *= problem.curvature_weights(batch)
+        kept = thinned(curvature, share * features.shape[1], cast(batch.samples.sizes, precision))
+        return tuple(weighted_grams(features.T, kept))
+
+    return problem.design.reduce(term, precision)
+
+
+def feature_hessians(
+    features: Array, own: Sequence[slice], curvature: Array, coupling: Array | None, weights: Array
+) -> tuple[Array, ...]:
+    """A block's Hessian by coefficients of `features` (D, m), where output k uses `own[k]`.
+
+    Returns one matrix for each output, then, if outputs are coupled, the term to subtract from the
+    whole. `curvature` is weighted, and includes the diagonal of that term.
+    """
+    xp = namespace(features)
+    if coupling is not None:
+        curvature = curvature + coupling * coupling * weights
+    roots = xp.sqrt(curvature)
+    scaled = [features[rows, :] * roots[k, :] for k, rows in enumerate(own)]
+    hessians = [part @ part.T for part in scaled]
+    if coupling is not None:
+        outputs = np.repeat(np.arange(len(own)), [rows.stop - rows.start for rows in own])
+        coupled = features * take_rows(coupling * xp.sqrt(weights), outputs)
+        hessians.append(coupled @ coupled.T)
+    return tuple(hessians)
+
+
+def joint_hessian(hessians: Sequence[Floats], n_outputs: int) -> Floats:
+    """The one matrix that the sums of `feature_hessians` stand for."""
+    joint: Floats = block_diag(*hessians[:n_outputs]) - sum(hessians[n_outputs:])
+    return joint

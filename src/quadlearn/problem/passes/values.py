@@ -1,0 +1,50 @@
+"""Passes that give the objective."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from quadlearn.design.design import Batch
+from quadlearn.linalg.arrays import Array, Floats, Precision, like
+from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.problem.problem import Problem
+
+
+def true_objective(
+    problem: Problem, model: Coefficients, precision: Precision = "float64"
+) -> float:
+    """The objective of a feasible model."""
+    loss = problem.design.reduce(lambda b: problem.true_loss(model.scores(b.rows), b), precision)
+    return loss + problem.regulariser.value(model.norm())
+
+
+def smooth_objectives(
+    problem: Problem, model: Spectral, trials: list[Floats], precision: Precision
+) -> list[float]:
+    """The smooth objective with each trial as the values of these directions, from one pass."""
+    combinations = [model.spread(values) for values in trials]
+
+    def term(batch: Batch) -> Floats:
+        forms = batch.rows.project(model.vectors).forms()
+        return np.array(
+            [problem.smooth_loss(like(c, forms) @ forms, batch)[0] for c in combinations]
+        )
+
+    losses = problem.design.reduce(term, precision)
+    sizes = [float(np.abs(values).sum()) for values in trials]
+    return [
+        loss + problem.regulariser.smooth(size)[0] for loss, size in zip(losses, sizes, strict=True)
+    ]
+
+
+def hold_residuals(
+    problem: Problem, model: Coefficients, precision: Precision
+) -> tuple[Problem, float]:
+    """The problem with this model's residuals in its blocks, and the smooth objective."""
+
+    def visit(batch: Batch) -> tuple[Array, float]:
+        value, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
+        return residuals, value
+
+    design, loss = problem.design.with_residuals(visit, precision)
+    return replace(problem, design=design), loss + problem.regulariser.value(model.norm())

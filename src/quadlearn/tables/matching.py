@@ -1,0 +1,104 @@
+"""Line up a new file's columns with those that a model was fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from quadlearn.atomic import StrPath
+from quadlearn.tables.encoding import Encoding, Tally, describe_tally
+from quadlearn.tables.options import ReadOptions
+from quadlearn.tables.readers.reader import TableReader, read_table
+from quadlearn.tables.readers.source import Source
+from quadlearn.tables.rules import SetAside
+from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.text import counted, listed, quoted
+
+
+@dataclass(frozen=True)
+class MatchedRows:
+    """The rows of `table` as the matrix `X` that the estimator takes."""
+
+    X: Any
+    table: Table
+    encoding: Encoding
+
+
+class Matcher:
+    """Turns tables into the rows that a model's estimator takes, and keeps count of what it did."""
+
+    def __init__(
+        self, encoding: Encoding, origin: Origin | None, takes_any_sparse: bool = False
+    ) -> None:
+        self.encoding, self._origin, self._takes_any_sparse = encoding, origin, takes_any_sparse
+        self.target = origin and origin.target
+        self.tally = Tally()
+        self._notes: list[str] = []
+
+    def reader(self, source: Source, reading: ReadOptions | None) -> TableReader:
+        """A reader that expects the model's columns, and its spellings of "missing"."""
+        reading = reading or ReadOptions()
+        if reading.missing is None:
+            reading = replace(reading, missing=self.encoding.missing)
+        rules = self.encoding.rules if self.encoding.named else ()
+        return TableReader(source, reading, [r.name for r in rules if not isinstance(r, SetAside)])
+
+    def target_in(self, table: Table) -> str | None:
+        """The column of `table` that holds what the model predicts, if that can be told."""
+        origin = self._origin
+        if origin is None or table.matrix is not None:
+            return table.default_target
+        if self.encoding.named and table.named:
+            j = locate(table.names, [origin.target])[0]
+            return table.default_target if j is None else table.names[j]
+        same_layout = len(table.names) == len(origin.columns)
+        return table.names[origin.columns.index(origin.target)] if same_layout else None
+
+    def _features(self, table: Table, others: Sequence[str]) -> Table:
+        if table.matrix is not None or (self.encoding.named and table.named):
+            return table
+        if (self.encoding.named or table.named) and not self._notes:
+            self._notes.append("Matched columns by position, as the model or file has no names.")
+        others = [*others, table.default_target or ""]
+        return _by_position(table, self.encoding.input_names, self._origin, others)
+
+    def encode(self, table: Table, others: Sequence[str] = ()) -> MatchedRows:
+        """Where columns go by position, `others` are known not to be the model's."""
+        if table.matrix is not None and self._takes_any_sparse and self.encoding.rules:
+            # Only the file can say where its indices start, and its first rows decide.
+            first = int(not (table.matrix.indices == 0).any())
+            self.encoding = replace(self.encoding, rules=(), first_index=first)
+            self._notes.append(f"Took index {first} as the model's first feature.")
+        table = self._features(table, others)
+        X = self.encoding.encode(table, self.tally)
+        return MatchedRows(X, table, self.encoding)
+
+    def notes(self) -> list[str]:
+        """What has been assumed, filled in or ignored so far."""
+        return self._notes + describe_tally(self.tally)
+
+
+def _by_position(
+    table: Table, inputs: Sequence[str], origin: Origin | None, others: Sequence[str]
+) -> Table:
+    """The table is either the model's inputs alone, or laid out like the training file."""
+    for candidate in (table.without(others), table):
+        if len(candidate.names) == len(inputs):
+            return candidate.renamed(inputs)
+        if origin is not None and len(table.names) == len(origin.columns):
+            return table.renamed(origin.columns).without([origin.target, origin.weight or ""])
+    raise ValueError(
+        f"{table.source} cannot be matched to the model by column names, nor by position: it has "
+        f"{counted(len(table.names), 'column')}, and the model takes {len(inputs):,} "
+        f"({listed(map(quoted, inputs))})."
+    )
+
+
+def read_like(path: StrPath, training: Table, *, reading: ReadOptions | None = None) -> Table:
+    """Read more rows of the kind in `training`, with or without a target."""
+    table = read_table(path, reading, training.names if training.named else ())
+    if table.matrix is not None:
+        return table.without(table.names)
+    if not (table.named and training.named):
+        return _by_position(table, training.names, training.origin, [])
+    found = zip(training.names, locate(table.names, training.names), strict=True)
+    return table.selected({name: j for name, j in found if j is not None})
