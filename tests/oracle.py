@@ -32,10 +32,13 @@ def _samples(model, X):
     return _power(Z, model.degree // 2)[:, :, None] * _power(Z, (model.degree + 1) // 2)[:, None, :]
 
 
-def _mean_loss(model, scores, y, w):
+def mean_loss(model, scores, y, w):
     n_classes = len(getattr(model, "classes_", ()))
+    homogeneous = getattr(model, "homogeneous", False)
+    known = ("squared_error", "huber", "logistic", "hinge", "smooth_hinge")
+    assert model.loss in known, "Write this loss here too."
     if not n_classes:
-        offset = 0 if model.homogeneous else w @ y
+        offset = 0 if homogeneous else w @ y
         errors = scores[:, 0] + offset - y
         if model.loss == "squared_error":
             return w @ cp.square(errors) / 2
@@ -44,7 +47,7 @@ def _mean_loss(model, scores, y, w):
     if model.loss == "logistic":
         if n_classes == 2:
             scores = cp.hstack([np.zeros((len(y), 1)), scores])
-        if not model.homogeneous:
+        if not homogeneous:
             scores = scores + np.tile(np.log(w @ Y), (len(y), 1))
         return w @ (cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(Y, scores), axis=1))
     shortfall = cp.pos(1 - cp.multiply(2 * Y[:, -scores.shape[1] :] - 1, scores))
@@ -58,7 +61,7 @@ def optimum(model, X, y, weights=None, **solver):
     symmetric = model.degree == 2
     A = [cp.Variable(C.shape[1:], symmetric=symmetric) for _ in model.rank_]
     scores = cp.vstack([C.reshape(len(C), -1) @ cp.vec(Ak, order="C") for Ak in A]).T
-    loss = _mean_loss(model, scores, y, w / w.sum())
+    loss = mean_loss(model, scores, y, w / w.sum())
     if model.penalty == "nuclear" and model.degree > 1:
         norm = size = sum(cp.normNuc(Ak) for Ak in A)
     else:
@@ -76,7 +79,7 @@ def objective_from_predictions(model, X, y, weights=None):
     """The objective, from nothing but the model's public scores and eigenvalues."""
     w = np.ones(len(y)) if weights is None else weights
     scores = getattr(model, "decision_function", model.predict)(X).reshape(len(y), -1)
-    loss = _mean_loss(model, cp.Constant(scores - model.offset_), y, w / w.sum()).value
+    loss = mean_loss(model, cp.Constant(scores - model.offset_), y, w / w.sum()).value
     if model.radius is not None:
         return loss
     nuclear = model.penalty == "nuclear" and model.degree > 1

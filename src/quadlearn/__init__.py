@@ -13,6 +13,8 @@ _HOMES = {
     "QuadraticBoostingClassifier": "estimators.boosting",
     "QuadraticClassifier": "estimators.classifier",
     "QuadraticClassifierCV": "estimators.search.estimators",
+    "QuadraticGAMClassifier": "estimators.curved.models",
+    "QuadraticGAMRegressor": "estimators.curved.models",
     "QuadraticRegressor": "estimators.regressor",
     "QuadraticRegressorCV": "estimators.search.estimators",
     "TableEncoder": "estimators.table.encoder",
@@ -39,6 +41,8 @@ __all__ = [
     "QuadraticBoostingClassifier",
     "QuadraticClassifier",
     "QuadraticClassifierCV",
+    "QuadraticGAMClassifier",
+    "QuadraticGAMRegressor",
     "QuadraticRegressor",
     "QuadraticRegressorCV",
     "TableEncoder",
@@ -68,6 +72,7 @@ if TYPE_CHECKING:
     from quadlearn.commands.fit.streamed import fit_out_of_core
     from quadlearn.estimators.boosting import QuadraticBoostingClassifier
     from quadlearn.estimators.classifier import QuadraticClassifier
+    from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
     from quadlearn.estimators.matrix import MatrixClassifier
     from quadlearn.estimators.path import regularization_path
     from quadlearn.estimators.regressor import QuadraticRegressor

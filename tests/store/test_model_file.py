@@ -142,7 +142,7 @@ def directions(members):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m["model.json"].update(version=2), "format version 2, from a newer"),
+        (lambda m: m["model.json"].update(version=3), "format version 3, from a newer"),
         (lambda m: m["model.json"].update(format="other"), "not a quadlearn model"),
         (lambda m: model_of(m).update(type="collections.Counter"), "does not know"),
         (lambda m: model_of(m)["state"].update(predict=1), "not a fitted attribute"),
@@ -170,13 +170,28 @@ def entries(tree):
 
 
 @pytest.mark.parametrize(
-    "name", ["command_line/mixed", "command_line/libsvm", "boosting", "matrix", "whitener"]
+    "name",
+    [
+        *(
+            f"1/{n}"
+            for n in ("command_line/mixed", "command_line/libsvm", "boosting", "matrix", "whitener")
+        ),
+        "2/curved",
+    ],
 )
 def test_any_missing_or_ill_typed_field_is_refused_at_load(path, name):
-    original = (FIXTURES / "format_1" / f"{name}.quad").read_bytes()
+    original = (FIXTURES / f"format_{name}.quad").read_bytes()
     with zipfile.ZipFile(io.BytesIO(original)) as archive:
         fields = list(entries(json.loads(archive.read("model.json"))))
-    optional = {"feature_names_in_", "refit_alpha_", "cv", "scoring", "random_state"}
+    optional = {
+        "slopes",
+        "curves",
+        "feature_names_in_",
+        "refit_alpha_",
+        "cv",
+        "scoring",
+        "random_state",
+    }
     assert len(fields) > 10
     for place, (_, key, section) in enumerate(fields):
         changes = [] if key in optional else [dict.pop]

@@ -18,6 +18,7 @@ from quadlearn.model.coefficients import Spectral
 
 FLOORS = (0.3, 0.1)
 _MOST_COLUMNS = 2048
+_MOST_CURVED_NUMBERS = 2**24
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Coordinates:
         """How many `alternatives` there are. It does not depend on the certified rows."""
         is_quadratic = self.features.degree == 2 and self.features.width <= _MOST_COLUMNS
         can_shrink = is_quadratic and not issparse(self.X) and self.reference.values.any()
+        if self.features.curves is not None:  # Its rows are far longer than `X`'s.
+            can_shrink = (
+                can_shrink and self.X.shape[0] * self.features.width <= _MOST_CURVED_NUMBERS
+            )
         return 1 + len(FLOORS) * bool(can_shrink)
 
     def alternatives(self) -> Iterator["Coordinates"]:

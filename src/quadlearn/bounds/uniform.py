@@ -12,6 +12,7 @@ from quadlearn.bounds.clipped_loss import clipped_loss_bound
 from quadlearn.bounds.coordinates import Coordinates, fold_offset
 from quadlearn.bounds.margin import margin_bound
 from quadlearn.bounds.norm_ball import NormBalls
+from quadlearn.bounds.one_form import as_one_form
 from quadlearn.bounds.pac_bayes import pac_bayes_bound
 from quadlearn.bounds.result import RiskBound
 from quadlearn.design.features import Space
@@ -85,6 +86,7 @@ def model_pac_bayes_bound(
 def _coordinates(
     model: Model, reference: Model, X: Array, fixed_offset: Floats | float = 0
 ) -> Coordinates:
+    model, reference = as_one_form(model), as_one_form(reference)
     A, A0 = (
         fold_offset(each.spectral, each.offset - fixed_offset, each.features)
         for each in (model, reference)

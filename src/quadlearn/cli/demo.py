@@ -6,8 +6,8 @@ from quadlearn.cli.output import note, print_json, say
 
 
 def demo(*, seed: Seed = 0, json: Json = False) -> None:
-    """Tune, fit and certify a classifier of handwritten digits."""
-    note("Tuning a nuclear-norm quadratic classifier on 8 x 8 images of digits...")
+    """Tune, fit and certify a curved model of how diamonds are graded."""
+    note("Tuning a curved model that grades a diamond's cut from its size, colour and price...")
     from quadlearn.commands.demo import run_demo
 
     result = run_demo(seed)

@@ -11,6 +11,7 @@ from quadlearn.cli.options import (
     Reading,
     Report,
     Seed,
+    Switch,
 )
 from quadlearn.cli.output import print_json, print_notes, say
 from quadlearn.cli.saving import check_destinations
@@ -25,6 +26,7 @@ def diagnose(
     radius: float = 1.0,
     delta: float = 0.05,
     method: Literal["closed_form", "monte_carlo"] = "closed_form",
+    curves: Switch = False,
     report: Report = None,
     seed: Seed = 0,
     json: Json = False,
@@ -45,6 +47,8 @@ def diagnose(
         The chance that such a bound may fail.
     method
         Upper bounds on the complexities, or slower estimates of their true values.
+    curves
+        Diagnose the curved model's coordinates, not the encoded columns.
     """
     from quadlearn.commands.diagnose import read_features
     from quadlearn.guarantees.diagnose.measure import diagnose as diagnose_rows
@@ -52,7 +56,7 @@ def diagnose(
     if columns.weight is not None:
         raise ValueError("A diagnosis counts each row once. Leave the weights out with --drop.")
     check_destinations(None, report, data)
-    X, notes = read_features(data, target, reading=reading, columns=columns)
+    X, notes = read_features(data, target, reading=reading, columns=columns, curves=curves)
     print_notes(notes)
     diagnosis = diagnose_rows(
         X, gap=gap, radius=radius, delta=delta, method=method, random_state=seed

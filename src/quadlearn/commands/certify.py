@@ -2,7 +2,7 @@
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.commands.fit.estimator import make_estimator, table_model
+from quadlearn.commands.fit.estimator import Situation, is_curved_fit, make_estimator, table_model
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.guarantees.certify.issue import Method, certify
 from quadlearn.tables.labelled import read_labelled
@@ -42,7 +42,12 @@ def certify_file(
     fresh = None if unlabeled is None else read_like(unlabeled, data.X, reading=reading)
     if test_size is not None and test_size > 1 and test_size % 1 == 0:
         test_size = int(test_size)
-    estimator = make_estimator(options, data.task, seed, sparse=data.X.matrix is not None)
+    # These two bounds are far tighter for the plain model, so they take curves only on request.
+    chosen: list[str] = []
+    by_default = method in ("holdout", "disagreement") or options.wants_curves() is not None
+    curved = by_default and is_curved_fit(options, data.X, 0, chosen)
+    at = Situation(data.task, seed, data.X.shape, sparse=data.X.matrix is not None)
+    estimator = make_estimator(options, at, curved=curved)
     certificate = certify(
         table_model(data, estimator),
         data.X,
@@ -54,5 +59,10 @@ def certify_file(
         y_range=y_range,
         random_state=seed,
     )
-    notes = (*data.notes, *certificate.model.encoder_.notes_, *(fresh.notes if fresh else ()))
+    notes = (
+        *data.notes,
+        *chosen,
+        *certificate.model.encoder_.notes_,
+        *(fresh.notes if fresh else ()),
+    )
     return certificate, notes

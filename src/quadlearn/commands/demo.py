@@ -1,22 +1,13 @@
-"""The main job, on the handwritten digits that come with scikit-learn."""
+"""The main job, on a real table that comes with the package."""
 
-import numpy as np
-from sklearn.datasets import load_digits
+from dataclasses import replace
 
 from quadlearn.commands.fit.file import FitResult, fit_labelled
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.tables.labelled import label_table
-from quadlearn.tables.table import Table
+from quadlearn.datasets import diamonds_path
+from quadlearn.tables.labelled import read_labelled
 
 
 def run_demo(seed: int = 0) -> FitResult:
-    digits = load_digits()
-    table = Table(
-        names=(*digits.feature_names, "digit"),
-        columns=(*digits.data.T, digits.target),
-        lines=np.arange(len(digits.target)) + 1,
-        source="Handwritten digits (UCI)",
-    )
-    # The search chooses alpha and the rank. Trying the other penalties too would take far longer.
-    options = ModelOptions(penalty="nuclear", whitening=0.5)
-    return fit_labelled(label_table(table, "digit"), options, seed)
+    result = fit_labelled(read_labelled(diamonds_path(), "cut"), ModelOptions(), seed)
+    return replace(result, source="Diamonds (ggplot2)")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from quadlearn.atomic import StrPath
+from quadlearn.estimators.table.curve_encoder import CurveEncoder, curve_coordinates
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.tables.labelled import encoder_settings, features_of, find_column, find_origin
 from quadlearn.tables.options import ColumnOptions, ReadOptions
@@ -17,6 +18,7 @@ def read_features(
     *,
     reading: ReadOptions | None = None,
     columns: ColumnOptions | None = None,
+    curves: bool = False,
 ) -> tuple[Any, tuple[str, ...]]:
     """Encode every row of a file, leaving out its target: the matrix and notes."""
     columns = columns or ColumnOptions()
@@ -27,5 +29,12 @@ def read_features(
     elif columns.weight is not None:
         origin = replace(origin, weight=find_column(table, columns.weight, "--weight"))
     features = features_of(table, origin)
-    encoder = TableEncoder(**encoder_settings(table, origin, columns)).fit(features)
-    return encoder.transform(features), (*table.notes, *encoder.notes_)
+    encoder = (CurveEncoder if curves else TableEncoder)(
+        **encoder_settings(table, origin, columns)
+    ).fit(features)
+    X = (
+        curve_coordinates(features, encoder)
+        if isinstance(encoder, CurveEncoder)
+        else encoder.transform(features)
+    )
+    return X, (*table.notes, *encoder.notes_)

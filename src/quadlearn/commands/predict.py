@@ -49,7 +49,7 @@ def predict_file(
         for batch in reader.batches():
             ids = [] if id_column is None else [find_column(batch, id_column, "--id")]
             header = (*(f"input_{name}" if name in names else name for name in ids), *names)
-            width = len(matcher.encoding.feature_sources) if batch.matrix is None else 1
+            width = matcher.encoding.width if batch.matrix is None else 1
             step = max(_ENCODED_CELLS // width, 1)
             for start in range(0, len(batch), step):
                 table = batch[start : start + step]

@@ -1,5 +1,6 @@
 """Seeded generators of rows and of labels, as the paper's experiments use them."""
 
+from quadlearn.datasets.diamonds import diamonds_path
 from quadlearn.datasets.labels import (
     Teacher,
     make_coin_labels,
@@ -11,6 +12,7 @@ from quadlearn.datasets.rows import anisotropic_scales, make_anisotropic, make_s
 __all__ = [
     "Teacher",
     "anisotropic_scales",
+    "diamonds_path",
     "make_anisotropic",
     "make_coin_labels",
     "make_gaussian_teacher",

@@ -9,6 +9,9 @@ from quadlearn.design.chunks import Chunk, read
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, take_rows, to_host
 from quadlearn.linalg.parts import Parts
 
+# A value this many spreads out is far, and matters if the others' spread is this much smaller.
+_FAR, _SHRINKAGE = 4, 20
+
 
 @dataclass(frozen=True)
 class ColumnMoments:
@@ -28,6 +31,29 @@ def measure_columns(chunks: Parts[Chunk]) -> ColumnMoments:
     mean = means[0] + shares @ (means - means[0])
     roots = np.sqrt(shares)[:, None]
     return ColumnMoments(mean, np.hypot.reduce(roots * np.hypot(spreads, means - mean), axis=0))
+
+
+def far_value(chunks: Parts[Chunk], columns: ColumnMoments) -> tuple[int, float, float] | None:
+    """A dense column whose few far values are nearly all of its spread, if there is one.
+
+    Gives the column, its farthest value, and how many times smaller its spread is without them.
+    """
+    units = np.where(columns.spread > 0, columns.spread, 1)
+
+    def near(chunk: Chunk) -> list[tuple[int, float, float]]:
+        if not isinstance(X := read(chunk.X), np.ndarray):
+            return []
+        X, found = X if chunk.weights.all() else X[chunk.weights > 0], []
+        limits = columns.mean + _FAR * np.array([[-1], [1]]) * units
+        ends = X.min(axis=0, initial=np.inf), X.max(axis=0, initial=-np.inf)
+        for j in np.flatnonzero((ends[0] < limits[0]) | (ends[1] > limits[1])):
+            distances = (X[:, j] - columns.mean[j]) / units[j]
+            rest = distances[np.abs(distances) <= _FAR]
+            if len(rest) and np.ptp(rest) > 0 and rest.std() < 1 / _SHRINKAGE:
+                found.append((int(j), float(X[np.abs(distances).argmax(), j]), 1 / rest.std()))
+        return found
+
+    return max(chunks.reduce(near), key=lambda found: found[2], default=None)
 
 
 def _measure(chunk: Chunk) -> list[tuple[float, Floats, Floats]]:

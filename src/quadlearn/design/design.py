@@ -27,6 +27,8 @@ Total = TypeVar("Total")
 
 # Rows are kept ready in a precision only while all of them take less than this.
 _CACHE_BYTES = 2**29
+# A million rows of a curved model's coordinates, which are dear to make again.
+_CURVE_CACHE_BYTES = 700_000_000
 _WIDE_SPARSE_DIMENSION = 1024
 _WIDE_DENSE_DIMENSION = 4097
 
@@ -39,6 +41,7 @@ class Samples:
     features: FeatureMap
     kept_precisions: tuple[Precision, ...] = ("float32", "float64")
     _kept: dict[Precision, Rows] = field(default_factory=dict, repr=False)
+    _hats: dict[Precision, Array] = field(default_factory=dict, repr=False)
 
     def rows(self, precision: Precision) -> Rows:
         if precision in self._kept:
@@ -50,6 +53,15 @@ class Samples:
         if precision in self.kept_precisions:
             self._kept[precision] = rows
         return rows
+
+    def hats(self, precision: Precision) -> Array:
+        """A curved model's sparse bases."""
+        if (hats := self._hats.get(precision)) is None:
+            assert self.features.curves is not None
+            hats = self.features.curves.basis.hats(read(self.X), precision)
+        if precision in self.kept_precisions:
+            self._hats[precision] = hats
+        return hats
 
     @cached_property
     def sizes(self) -> Array:
@@ -66,16 +78,12 @@ class Block:
     targets: Array  # (K, m)
     weights: Array  # (m,)
     residuals: Array | None = None  # (K, m): the dual point of the last gap
+    offsets: Array | None = None  # (K, m): added to the scores
 
     def batch(self, precision: Precision) -> "Batch":
-        residuals = None if self.residuals is None else cast(self.residuals, precision)
-        rows = self.samples.rows(precision)
+        parts = (self.targets, self.weights, self.residuals, self.offsets)
         return Batch(
-            rows,
-            cast(self.targets, precision),
-            cast(self.weights, precision),
-            residuals,
-            self.samples,
+            self.samples, precision, *(p if p is None else cast(p, precision) for p in parts)
         )
 
     def __sizeof__(self) -> int:
@@ -85,13 +93,29 @@ class Block:
 
 @dataclass(frozen=True)
 class Batch:
-    """A block, loaded in one precision."""
+    """A block in one precision. Its rows and hats are loaded when they are first used.
 
-    rows: Rows
+    They are not `cached_property`, whose lock in Python 3.11 would let one block load at a time.
+    """
+
+    samples: Samples
+    precision: Precision
     targets: Array
     weights: Array
     residuals: Array | None
-    samples: Samples
+    offsets: Array | None
+
+    @property
+    def rows(self) -> Rows:
+        if "_rows" not in vars(self):
+            vars(self)["_rows"] = self.samples.rows(self.precision)
+        return vars(self)["_rows"]  # type: ignore[no-any-return]
+
+    @property
+    def hats(self) -> Array:
+        if "_hats" not in vars(self):
+            vars(self)["_hats"] = self.samples.hats(self.precision)
+        return vars(self)["_hats"]
 
 
 @dataclass(frozen=True)
@@ -126,6 +150,13 @@ class Design:
 
         blocks, total = self.blocks.update(visit)
         return replace(self, blocks=blocks), total
+
+    def with_offsets(self, function: Callable[[Batch], Array], precision: Precision) -> "Design":
+        """Leave the result of `function` with each block, as an addition to its scores."""
+        blocks, _ = self.blocks.update(
+            lambda b: (replace(b, offsets=function(b.batch(precision))), 0)
+        )
+        return replace(self, blocks=blocks)
 
     def sample(self, stride: int) -> "Design":
         """About one row in `stride`, drawn from each block where it is."""
@@ -163,6 +194,8 @@ def build_design(
         row_numbers = space.dimension ** (2 if features.matrices else 1)
     # A user who could hold the rows in memory can hold them again in float32.
     room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
+    if features.curves is not None:
+        room = max(room, _CURVE_CACHE_BYTES * (not n_mapped))
     kept = _kept_precisions(n_rows * row_numbers, room)
     make = partial(_blocks, features, kept, encode, n_outputs, weight)
     wide = is_wide(features, bool(n_sparse))

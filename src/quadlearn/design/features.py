@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from quadlearn.design.axes import Axes
+from quadlearn.design.basis import Basis
 from quadlearn.design.rows import LinearRows, MatrixRows, PairRows, Rows, VectorRows, vector_rows
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace
 from quadlearn.linalg.tensor import power_size, symmetric_square
@@ -49,11 +51,22 @@ class Space:
         return mirrored
 
 
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """The coordinates of a curved model: `z = hats @ modes`."""
+
+    basis: Basis
+    modes: Floats  # (D, p)
+    axes: Axes | None = None
+    """What the additive block is fitted on. Predictions do not need it, and it is not saved."""
+
+
 @dataclass(frozen=True)
 class FeatureMap:
     """Whiten, append the constant 1 unless `homogeneous`, and lift to the degree.
 
-    With `matrices`, samples are (d, d) and become `diag(T'CT, 1)`.
+    With `matrices`, samples are (d, d) and become `diag(T'CT, 1)`. With `curves`, the features are
+    the hats of its basis, and its modes take the place of a whitening.
     """
 
     n_features: int
@@ -61,11 +74,13 @@ class FeatureMap:
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False
+    curves: Curves | None = None
 
     @property
     def width(self) -> int:
         """The length of `z`."""
-        return self.n_features + (not self.homogeneous)
+        coordinates = self.n_features if self.curves is None else self.curves.modes.shape[1]
+        return coordinates + (not self.homogeneous)
 
     @property
     def space(self) -> Space:
@@ -81,7 +96,10 @@ class FeatureMap:
         """`z` for each row, (m, width); for matrices, (m, width, width)."""
         if self.matrices:
             return cast(self._embed_matrices(cast(X, "float64")), precision)
-        Z = cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
+        if self.curves is not None:
+            Z = self.curves.basis.hats(X, precision) @ cast(self.curves.modes, precision)
+        else:
+            Z = cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
         if self.homogeneous:
             return Z
         ones = like(np.ones((Z.shape[0], 1)), Z)

@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 
 from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.inputs import fit_inputs
+from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
@@ -28,7 +28,6 @@ logger = logging.getLogger("quadlearn")
 class QuadraticEstimator(FittedModel):
     """Settings that a subclass lacks are class attributes."""
 
-    _staged = False
     penalty: str
     alpha: float | str
     radius: float | None
@@ -94,7 +93,7 @@ class QuadraticEstimator(FittedModel):
         return tags
 
 
-Estimator = TypeVar("Estimator", bound=QuadraticEstimator)
+Estimator = TypeVar("Estimator", bound=FittedModel)
 
 
 def fit_estimator(
@@ -105,6 +104,7 @@ def fit_estimator(
     try:
         spec = spec_of(estimator)
         task = prepare(fit_inputs(estimator, X, y, weights, matrices=spec.matrices), spec, features)
+        warn_of_far_values(estimator, task)
         warm = estimator.warm_start and "_model" in before
         start = task.to_start(before["_model"].spectral) if warm else None
         return store_fit(estimator, solve(task, spec, start))

@@ -7,6 +7,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
 from quadlearn.problem.losses import LOSSES, loss_class
@@ -21,8 +22,8 @@ def has_probabilities(estimator: Any) -> bool:
     return True
 
 
-class BaseClassifier(ClassifierMixin, QuadraticEstimator):
-    class_weight: Any
+class ClassPredictions(ClassifierMixin, FittedModel):
+    """What a fitted model of classes predicts."""
 
     def decision_function(self, X: Any) -> Array:
         """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
@@ -50,7 +51,7 @@ class BaseClassifier(ClassifierMixin, QuadraticEstimator):
 
     @property
     def _loss(self) -> type[ClassLoss]:
-        return cast(type[ClassLoss], loss_class(self.loss))
+        return cast(type[ClassLoss], loss_class(self.loss)) if self.loss in LOSSES else ClassLoss
 
     def _labels(self, scores: Array) -> Array:
         xp = namespace(scores)
@@ -60,6 +61,10 @@ class BaseClassifier(ClassifierMixin, QuadraticEstimator):
         if is_foreign(best) and self.classes_.dtype.kind in "biuf":
             return xp.take(beside(self.classes_, scores), best)
         return self.classes_[to_host(best)]
+
+
+class BaseClassifier(ClassPredictions, QuadraticEstimator):
+    class_weight: Any
 
 
 def as_decision(scores: Array) -> Array:

@@ -25,7 +25,7 @@ def _is_quadratic(estimator: "ExplanationMixin") -> bool:
 
 
 class ExplanationMixin:
-    """For models of degree 1 or 2. A wrapper overrides the three private methods."""
+    """For models of degree 1 or 2. A wrapper overrides `_explains`, `_explainer` and `_samples`."""
 
     _model: Model
 
@@ -181,7 +181,10 @@ class ExplanationMixin:
     def _samples(self, X: Any) -> Any:
         """`X` as `_model` takes it, in this process."""
         X = X.compute() if is_dask(X) else X
-        return to_host(check_samples(self, X, reset=False, matrices=self._model.features.matrices))
+        return to_host(self._checked(X))
+
+    def _checked(self, X: Any) -> Any:
+        return check_samples(self, X, reset=False, matrices=self._model.features.matrices)
 
 
 def explainer_of(estimator: Any, feature_names: Sequence[str] | None = None) -> Explainer:

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask, outline
 from quadlearn.estimators.explaining import ExplanationMixin
-from quadlearn.estimators.inputs import check_samples
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
@@ -21,6 +20,7 @@ class FittedModel(
 ):
     _model: Model
     _takes_matrices: ClassVar[bool] = False
+    _staged: ClassVar[bool] = False
 
     @property
     def components_(self) -> Floats:
@@ -81,7 +81,7 @@ class FittedModel(
 
     def _for_samples(self, X: Any, function: Callable[[Array], Array]) -> Array:
         """`function` of the checked samples; lazily, partition by partition, for Dask."""
-        X = check_samples(self, X, reset=False, matrices=self._takes_matrices)
+        X = self._checked(X)
         if not is_dask(X):
             return function(X)
         X, example = as_array(X), function(np.zeros((1, *outline(X).shape[1:])))

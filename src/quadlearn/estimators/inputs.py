@@ -1,5 +1,6 @@
 """Checking the user's samples, wherever they live, and cutting them into chunks."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from quadlearn.design.chunks import (
     read,
 )
 from quadlearn.design.cluster import cluster_chunks, is_dask, outline
+from quadlearn.design.columns import far_value
+from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import Array, Floats, checked_numbers, is_foreign, row_slices, to_host
 from quadlearn.linalg.parts import LocalParts
 
@@ -130,3 +133,18 @@ def _checked_on_worker(chunk: Chunk) -> list[Chunk]:
         chunk.X, check_targets(chunk.y, n_rows), check_weights(chunk.weights, n_rows)
     )
     return list(chunks.items)
+
+
+def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
+    """A plain model squares its columns, so a few wrong cells can hide all the other rows."""
+    if task.features.matrices or (far := far_value(task.targets.chunks, task.columns)) is None:
+        return
+    column, value, factor = far
+    names = getattr(estimator, "feature_names_in_", None)
+    feature = f"{column} (from 0, after any encoding)" if names is None else repr(names[column])
+    warnings.warn(
+        f"A few far values, such as {value:g}, set the scale of the feature {feature}: without them "
+        f"its spread is {factor:,.0f} times smaller. Correct them if they are wrong, or use the "
+        "curved model (QuadraticGAMClassifier, QuadraticGAMRegressor or --curves), which is bounded.",
+        stacklevel=4,
+    )

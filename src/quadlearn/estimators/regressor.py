@@ -6,13 +6,23 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array
 from quadlearn.parameters import check_number
-from quadlearn.problem.losses import loss_class
+from quadlearn.problem.losses import LOSSES, loss_class
+from quadlearn.problem.losses.base import Loss
 
 
-class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
+class QuantityPredictions(RegressorMixin, FittedModel):
+    def predict(self, X: Any) -> Array:
+        """The predicted targets, of shape (n_samples,)."""
+        check_is_fitted(self)
+        link = (loss_class(self.loss) if self.loss in LOSSES else Loss).link
+        return self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
+
+
+class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
     """A quadratic regression `z'Az + b`, fitted to a proved duality gap.
 
     `b` is the target's weighted mean. Other parameters and the fitted attributes are those of
@@ -70,12 +80,6 @@ class QuadraticRegressor(RegressorMixin, QuadraticEstimator):
         self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
-
-    def predict(self, X: Any) -> Array:
-        """The predicted targets, of shape (n_samples,)."""
-        check_is_fitted(self)
-        link = loss_class(self.loss).link
-        return self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

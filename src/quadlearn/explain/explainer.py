@@ -1,5 +1,6 @@
 """A model read in standardised units, under the names of its features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -15,13 +16,14 @@ from quadlearn.explain.records import (
     Interaction,
     MainEffect,
 )
-from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.linalg.arrays import Floats, Integers, row_slices
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 from quadlearn.parameters import check_number
 
-# The rows, their steps from the mean, the products and the result.
+# The result, and what a caller makes of it.
 _COPIES = 5
+_BLOCK_NUMBERS = 2**20
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,29 @@ class Explainer:
         found = [
             Interaction(names[i], names[j], 2 * a, 2 * a / spread[i] / spread[j], k, self.labels[k])
             for k in self.outputs(output)
-            for i, j, a in self.standardised(k).largest_pairs(n, self.groups)
+            for i, j, a in self.pairs(n, k)
         ]
         return sorted(found, key=lambda record: -abs(record.effect))[:n]
+
+    def pairs(self, n: int, output: int) -> list[tuple[int, int, float]]:
+        """The largest products. A curve's neighbouring bases say the same, so each pair of a curved
+        model's columns gives only one."""
+        expansion = self.standardised(output)
+        find = expansion.largest_pairs if self.model.slopes is None else expansion.largest_of_groups
+        return find(n, self.groups)
 
     def main_effects(self, n: int, output: int | None = None) -> list[MainEffect]:
         check_number("n", n, whole=True)
         found = []
         for k in self.outputs(output):
             slopes, curvatures = self.own_terms(k)
+            sizes = np.abs(slopes) + np.abs(curvatures)
+            if self.model.slopes is not None:  # One basis stands for its column.
+                order = np.argsort(-sizes, kind="stable")
+                sizes[np.delete(order, np.unique(self.groups[order], return_index=True)[1])] = 0
             found += [
                 MainEffect(self.names[i], float(slopes[i]), float(curvatures[i]), k, self.labels[k])
-                for i in largest(np.abs(slopes) + np.abs(curvatures), n)
+                for i in largest(sizes, n)
             ]
         return sorted(found, key=lambda record: -abs(record.slope) - abs(record.curvature))[:n]
 
@@ -118,35 +131,45 @@ class Explainer:
         self, X: Any, output: int | None = None, background: Any = None
     ) -> Contributions:
         allowed = self.outputs(output)
-        X, background = _dense(X), None if background is None else _dense(background)
-        outputs = np.full(len(X), allowed[0])
+        _check_room(X.shape[0], len(self.group_names))
+        values, baselines = np.empty((X.shape[0], len(self.group_names))), np.empty(X.shape[0])
+        outputs = np.full(X.shape[0], allowed[0])
         if len(allowed) > 1:
             outputs = self.model.scores(X).argmax(axis=1)
-        reference = self.columns.mean if background is None else background.mean(axis=0)
-        values, baselines = np.empty(X.shape), np.empty(len(X))
+        reference = self.columns.mean
+        if background is not None:
+            reference = (
+                sum(rows.sum(axis=0) for _, rows in self._blocks(background)) / background.shape[0]
+            )
+        starts = np.flatnonzero(np.diff(self.groups, prepend=-1))
         for k in np.unique(outputs).tolist():
-            expansion, rows = Expansion.about(self.model, k, reference), outputs == k
+            expansion, own = Expansion.about(self.model, k, reference), np.flatnonzero(outputs == k)
             # Averaging over background rows of covariance S takes (A S)_ii from feature i.
-            scatter = np.zeros(X.shape[1])
-            if background is not None:
-                scatter = expansion.shapley(background - reference).mean(axis=0)
-            values[rows] = expansion.shapley(X[rows] - reference) - scatter
-            baselines[rows] = expansion.level + scatter.sum()
-        if len(self.group_names) < len(self.names):
-            # In a quadratic, the value of a group that plays as one is the sum of its members'.
-            starts = np.flatnonzero(np.diff(self.groups, prepend=-1))
-            values = np.add.reduceat(values, starts, axis=1)
+            scatter = np.zeros(len(self.names))
+            for _, rows in () if background is None else self._blocks(background):
+                scatter += expansion.shapley(rows - reference).sum(axis=0) / background.shape[0]
+            for some, rows in self._blocks(X[own]):
+                # In a quadratic, the value of a group that plays as one is the sum of its members'.
+                values[own[some]] = np.add.reduceat(
+                    expansion.shapley(rows - reference) - scatter, starts, axis=1
+                )
+            baselines[own] = expansion.level + scatter.sum()
         return Contributions(values, baselines, outputs, self.group_names)
 
+    def _blocks(self, X: Any) -> Iterator[tuple[slice, Floats]]:
+        """The rows as dense features, a few at a time."""
+        for some in row_slices(X.shape[0], _BLOCK_NUMBERS // len(self.names)):
+            curves = self.model.features.curves
+            rows = X[some] if curves is None else curves.basis.hats(X[some])
+            yield some, np.asarray(rows.toarray() if issparse(rows) else rows, np.float64)
 
-def _dense(X: Any) -> Floats:
-    needed = _COPIES * 8 * X.shape[0] * X.shape[1]
-    if needed > memory_limit():
+
+def _check_room(n_rows: int, n_columns: int) -> None:
+    if (needed := _COPIES * 8 * n_rows * n_columns) > memory_limit():
         raise ValueError(
-            f"Explaining {X.shape[0]:,} rows of {X.shape[1]:,} features needs about "
+            f"Explaining {n_rows:,} rows of {n_columns:,} features needs about "
             f"{needed / 1e9:,.0f} GB. Pass fewer rows at a time."
         )
-    return np.asarray(X.toarray() if issparse(X) else X, np.float64)
 
 
 def largest(sizes: Floats, n: int) -> list[int]:

@@ -9,6 +9,7 @@ from quadlearn.fitting.task import Task
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.model import Model
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.gap import Inspection
 from quadlearn.problem.penalties import Ball, Penalty
 from quadlearn.problem.problem import Problem
@@ -37,26 +38,38 @@ class Fit:
     gaps: tuple[float, ...]
     convex: Spectral
     """The model before any refit, in the task's coordinates, so that it can start another fit."""
+    gain: float
+    """What that model gains on the empty one, as a share of its own objective."""
+    additive: Additive | None = None
+    """A curved model's other block at that point, which can start another fit too."""
     refit_alpha: float | None = None
     stages: tuple[Spectral, ...] = ()
 
 
-def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
-    """Fit the task, from `start` if there is one. A fit that falls short says so, and is silent."""
+def solve(
+    task: Task, spec: Spec, start: Spectral | None = None, additive: Additive | None = None
+) -> Fit:
+    """Fit the task, from `start` and `additive` if given. A fit that falls short only says so."""
     design, unit = task.design, task.targets.unit
     stages: list[Spectral] = []
     with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
         regulariser = _regulariser(task, spec)
         problem = task.problem(regulariser)
+        if (additive := additive or task.additive) is not None:
+            problem = replace(problem, additive=replace(additive, smoothing=spec.smoothing))
         solution = _solve_convex(task, spec, problem, start, stages)
         spectral = convex = solution.model.canonical(design.space)
-        refit_alpha = None
+        refit_alpha, additive = None, solution.additive
         if spec.rank is not None:
             usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * unit
             refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
-            weaker = task.problem(Penalty(refit_alpha / unit, nuclear=True))
-            spectral = refit(weaker, convex.strongest(spec.rank), spec.tol, task.precision)
-        model = task.to_model(spectral)
+            weaker = replace(
+                task.problem(Penalty(refit_alpha / unit, nuclear=True)), additive=additive
+            )
+            spectral, additive = refit(
+                weaker, convex.strongest(spec.rank), spec.tol, task.precision
+            )
+        model = task.to_model(spectral, additive)
     alpha = regulariser.alpha
     if isinstance(regulariser, Ball):
         alpha = regulariser.multiplier(solution.dual_norm)
@@ -71,6 +84,8 @@ def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
         gap_is_exact=problem.gap_is_exact,
         gaps=solution.gaps,
         convex=convex,
+        gain=task.null_loss / solution.objective - 1 if solution.objective else float("inf"),
+        additive=solution.additive,
         refit_alpha=refit_alpha,
         stages=tuple(task.to_model(stage).spectral for stage in stages[1:-1]),
     )
@@ -91,7 +106,10 @@ def _solve_convex(
     task: Task, spec: Spec, problem: Problem, start: Spectral | None, stages: list[Spectral]
 ) -> Solution:
     """A staged fit adds the best model so far to `stages` after each look."""
-    if not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max):
+    plain = problem.additive is None
+    if plain and (
+        not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)
+    ):
         return Solution(task.empty(), task.null_loss, 0.0, True, task.null_gradient, 0.0, (0.0,))
     if problem.loss.can_be_tempered:
         tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
@@ -111,10 +129,12 @@ def _solve_convex(
     # In float64 throughout, the best stage is also the model that the driver returns.
     precision = "float64" if spec.staged else task.precision
     floor = _LEAST_OBJECTIVE * task.null_loss
-    settings = Settings(spec.tol, spec.max_iter, precision, floor, on_round=on_round)
+    settings = Settings(
+        spec.tol, spec.max_iter, precision, floor, not spec.least_gain, spec.least_gain, on_round
+    )
     if spec.staged:
         algorithm = Factored(one_atom_a_round=True)
         return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
     if start is None or not len(start.values):
-        return fit_convex(problem, task.empty(), settings, task.null_gradient)
+        return fit_convex(problem, task.empty(), settings, task.null_gradient if plain else None)
     return fit_convex(problem, start, settings)

@@ -24,11 +24,15 @@ class Spec:
     # Read by `solve`.
     penalty: str = "nuclear"
     alpha: float | None = None
+    smoothing: float = 1.0
+    """The additive block's penalty, for a task with curves."""
     radius: float | None = None
     rank: int | None = None
     refit_alpha: float | None = None
     tol: float = 1e-4
     max_iter: int = 200
+    least_gain: float = 0.0
+    """Above 0, the fit is a trial: it ends once a round gains less, and its gap is no proof."""
     staged: bool = False
     """Add one direction a round, and keep each round's model."""
     on_round: Callable[[int, float, float], None] | None = None

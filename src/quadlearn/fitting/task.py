@@ -19,10 +19,12 @@ from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
+from quadlearn.model.curves import with_curves
 from quadlearn.model.model import Model
 from quadlearn.problem import tuning
-from quadlearn.problem.gap import inspect
-from quadlearn.problem.gradient import Gradient
+from quadlearn.problem.additive import Additive
+from quadlearn.problem.gap import Inspection, inspect
+from quadlearn.problem.gradient import FullGradient, Gradient
 from quadlearn.problem.passes.values import true_objective
 from quadlearn.problem.penalties import Penalty, Regulariser
 from quadlearn.problem.problem import Problem
@@ -45,10 +47,16 @@ class Task:
     """The weighted mean of `||C||_F`, which is `||z||^degree`."""
     largest_size: float
     null_loss: float
+    additive: Additive | None = None
+    """With curves: the block from which fits start, and at which `alpha_max` is taken."""
 
     @cached_property
+    def _null(self) -> Inspection:
+        return inspect(self.problem(Penalty(1.0, nuclear=True)), self.empty())
+
+    @property
     def null_gradient(self) -> Gradient:
-        return inspect(self.problem(Penalty(1.0, nuclear=True)), self.empty()).gradient
+        return self._null.gradient
 
     @cached_property
     def alpha_max(self) -> float:
@@ -63,26 +71,38 @@ class Task:
 
     @cached_property
     def columns(self) -> ColumnMoments:
+        if self.additive is not None:
+            means, squares = self.additive.axes.means, self.additive.axes.squares
+            return ColumnMoments(means, np.sqrt((squares - means**2).clip(0)))
         return measure_columns(self.targets.chunks)
 
     def top_alpha(self, nuclear: bool) -> float:
         """Where a path starts, in the user's units: the model there is empty, or nearly so."""
         return (self.alpha_max * self.targets.unit if nuclear else self.sample_size**2) or 1.0
 
+    def frobenius_top(self) -> float:
+        """The alpha at which the first gradient promises a Frobenius fit half the objective."""
+        gradient, objective = self.null_gradient, self._null.primal
+        assert isinstance(gradient, FullGradient)
+        return gradient.frobenius_norm() ** 2 / objective if self.alpha_max and objective else 1.0
+
     def problem(self, regulariser: Regulariser) -> Problem:
-        return Problem(self.design, self.targets.loss, regulariser, self.targets.offset)
+        return Problem(
+            self.design, self.targets.loss, regulariser, self.targets.offset, additive=self.additive
+        )
 
     def empty(self) -> Spectral:
         return Spectral.empty(self.design.space, self.design.n_outputs)
 
-    def to_model(self, spectral: Spectral) -> Model:
+    def to_model(self, spectral: Spectral, additive: Additive | None = None) -> Model:
         """A solver's result in the user's units."""
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span)
             spectral = spectral.canonical(self.features.space)
         unit, offset = self.targets.unit, self.targets.offset
         offset = self.targets.shift + unit * offset
-        return Model(self.features, spectral.scaled(unit), offset, self.columns)
+        model = Model(self.features, spectral.scaled(unit), offset, self.columns)
+        return model if additive is None else with_curves(model, unit * additive.slopes.T)
 
     def to_start(self, spectral: Spectral) -> Spectral:
         """An earlier model as a starting point; the empty model if it scores worse than that."""
@@ -102,12 +122,16 @@ def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> T
     targets = learn_targets(inputs.chunks, spec)
     inputs = replace(inputs, chunks=targets.chunks)
     plain = FeatureMap(inputs.n_features, None, spec.homogeneous, spec.degree, spec.matrices)
-    check_size(plain, inputs, len(targets.offset), spec.nuclear)
+    check_size(features or plain, inputs, len(targets.offset), spec.nuclear)
     rule = default_whitening(inputs, spec.matrices) if spec.whitening == "auto" else spec.whitening
     with threads_for(inputs.n_rows, 0 if inputs.sparse else inputs.n_features, inputs.foreign):
         if features is None and rule is not None:
             features = replace(plain, whitening=rule.learn(inputs, spec.matrices))
-        return _build_task(features or plain, targets, spec.seed)
+        task = _build_task(features or plain, targets, spec.seed)
+    if task.features.curves is None or (axes := task.features.curves.axes) is None:
+        return task
+    weights = np.zeros((len(targets.offset), len(axes.variances)))
+    return replace(task, additive=Additive(axes, spec.smoothing, weights))
 
 
 def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
@@ -129,7 +153,11 @@ def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
 
     with np.errstate(over="ignore", invalid="ignore"):
         sample_size, null_loss, largest = design.reduce(survey)
-    underflow = sample_size < 1e-60 and features.whitening is None and chunks.reduce(_any_value)
+    underflow = (
+        sample_size < 1e-60
+        and not (features.whitening or features.curves)
+        and chunks.reduce(_any_value)
+    )
     if underflow or not sample_size < 1e60:
         raise ValueError(
             f"The values in X are too {'small' if sample_size < 1 else 'large'} to be raised to "
@@ -172,6 +200,8 @@ def _any_value(chunk: Chunk) -> int:
 def _few_rows(chunks: Parts[Chunk], features: FeatureMap) -> Chunk | None:
     """The whole table, if it is dense, at hand, quadratic, and has more columns than rows."""
     if not isinstance(chunks, LocalParts) or features.degree != 2 or features.matrices:
+        return None
+    if features.curves is not None:
         return None
     items: Sequence[Chunk] = chunks.items
     if not isinstance(items[0].X, np.ndarray) or sum(len(c.y) for c in items) >= features.width:

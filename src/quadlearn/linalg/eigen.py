@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.threads import side_by_side
@@ -17,6 +18,19 @@ def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
     basis, triangle = np.linalg.qr(vectors.T)
     eigenvalues, rotation = np.linalg.eigh((triangle * values) @ triangle.T)
     return eigenvalues, rotation.T @ basis.T
+
+
+def inverse_factor(hessian: Floats, penalty: float, sizes: Floats | None = None) -> Floats:
+    """`R^-1`, where `R'R` is the Hessian plus the penalty and a ridge over its rounding error.
+
+    That error follows the diagonal, or `sizes` if the Hessian is a difference of larger terms.
+    """
+    sizes = np.diag(hessian) if sizes is None else sizes
+    for ridge in 1e-5 * 10.0 ** np.arange(8):
+        factor, failed = lapack.dpotrf(hessian + np.diag(penalty + ridge * sizes), overwrite_a=True)
+        if not failed:
+            return np.asarray(lapack.dtrtri(factor, overwrite_c=True)[0])
+    raise np.linalg.LinAlgError("The Hessian is not finite.")
 
 
 def largest_norm(matrices: Sequence[Floats]) -> float:

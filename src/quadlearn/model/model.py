@@ -28,17 +28,22 @@ class Folded:
 
 @dataclass(frozen=True)
 class Model:
-    """Output k scores `<A_k, C(x)> + offset[k]`."""
+    """Output k scores `<A_k, C(x)> + offset[k]`. A curved model adds `slopes[k] @ x`, its curves."""
 
     features: FeatureMap
     spectral: Spectral
     offset: Floats
     columns: ColumnMoments | None = None
+    slopes: Floats | None = None  # (K, d)
 
     @cached_property
     def folded(self) -> Folded:
         """The directions with the whitening multiplied in. For degrees 1 and 2."""
         d, whitening = self.features.n_features, self.features.whitening
+        if (curves := self.features.curves) is not None:  # These have no constant coordinate.
+            return Folded(
+                self.spectral.vectors @ curves.modes.T, np.zeros(d), 0 * self.spectral.values
+            )
         loadings, constants = self.spectral.vectors[:, :d], self.spectral.vectors[:, d:].sum(axis=1)
         if whitening is None:
             return Folded(loadings, np.zeros(d), constants)
@@ -49,8 +54,11 @@ class Model:
         weights = self.spectral.spread(self.spectral.values).T
 
         def score(block: Array) -> Array:
+            if (curves := self.features.curves) is not None:
+                block = curves.basis.hats(block)
             forms = self._forms(block)
-            return forms @ like(weights, forms) + like(self.offset, forms)
+            scores = forms @ like(weights, forms) + like(self.offset, forms)
+            return scores if self.slopes is None else scores + block @ self.slopes.T
 
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._in_blocks(score, X)
@@ -76,6 +84,8 @@ class Model:
             A, w, b = (A + A.T) / 2, 2 * (values * shifts) @ loadings, values @ shifts**2
         if self.features.matrices:  # The score is <A, C> + b.
             w = np.zeros_like(w)
+        if self.slopes is not None:
+            w = w + self.slopes[output]
         return A, w, float(b + self.offset[output])
 
     @property
@@ -90,6 +100,8 @@ class Model:
         )
 
     def _project(self, X: Array) -> Array:
+        if self.features.curves is not None:
+            return self.features.embed(X) @ self.spectral.vectors.T
         X, folded = cast(X, "float64"), self.folded
         constants = folded.constants
         if issparse(X) or self._origin_is_near:

@@ -5,12 +5,15 @@ ONNX cannot tidy text, so each level becomes a regular expression that accepts i
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.onnx.model import FAR_ORIGIN
+from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.numbers import missing_codes
 from quadlearn.tables.rules import CategoryRule, NumberRule
 from quadlearn.tables.text import category_key, missing_words
@@ -41,7 +44,13 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
         absent = graph.op("IsNaN", X)
         for code in missing_codes(encoding_of(encoder).missing):
             absent = graph.op("Or", absent, graph.op("Equal", X, code))
-        blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
+        if curves := [rule for rule in numbers if isinstance(rule, CurveRule)]:
+            filled, absent = graph.op("Where", absent, 0.0, X), graph.to_float(absent)
+            for j, curve in enumerate(curves):
+                cells, empty = (graph.op("Gather", each, [j], axis=1) for each in (filled, absent))
+                blocks.append(_hats(graph, cells, empty, curve))
+        else:
+            blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
     if texts:
         cells = graph.input("categories", [len(texts)], object)
         columns["categories"] = [rule.name for rule in texts]
@@ -53,6 +62,26 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
     return graph.op("Gather", graph.op("Concat", *blocks, axis=1), places, axis=1), columns
 
 
+def _hats(graph: "Graph", values: str, absent: str, rule: CurveRule) -> str:
+    """Each hat is the ramp that rises to its knot, minus the next ramp."""
+    knots, present = graph.rounded(rule.knots), graph.op("Sub", 1.0, absent)
+    if len(knots) == 1:
+        return graph.op("Concat", present, absent, axis=1)
+    if graph.dtype == np.float32 and np.abs(rule.knots).min() > FAR_ORIGIN * np.ptp(rule.knots):
+        warnings.warn(
+            f"float32 would round away much of the variation in {rule.name!r}, as it does to "
+            "timestamps. Export with the dtype float64.",
+            stacklevel=6,
+        )
+    widths = np.diff(knots).clip(np.finfo(graph.dtype).smallest_normal)
+    ramps = graph.op("Div", graph.op("Sub", values, knots[:-1]), widths)
+    ramps = graph.op("Mul", graph.op("Clip", ramps, 0.0, 1.0), present)
+    hats = graph.op(
+        "Sub", graph.op("Concat", present, ramps, axis=1), graph.op("Pad", ramps, [0, 0, 0, 1])
+    )
+    return graph.op("Concat", hats, absent, axis=1)
+
+
 def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable[str]) -> str:
     def matches(patterns: Iterable[str], case_sensitive: bool) -> str:
         flags, options = "" if case_sensitive else "(?i)", "|".join(sorted(set(patterns)))
@@ -62,12 +91,15 @@ def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable
     sensitive = rule.case_sensitive
     levels = [matches(_spellings(level, sensitive), sensitive) for level in rule.levels]
     parts = [graph.op("Concat", *levels, axis=1)]
-    if rule.pooled or rule.has_missing:
+    if rule.pooled or rule.has_missing or isinstance(rule, LevelRule):
         unknown = graph.op("Sub", 1.0, graph.op("ReduceSum", parts[0], [1]))
         blank = matches(map(_literal, blanks), False)
         missing = graph.op("Mul", unknown, blank)
-        parts += [graph.op("Sub", unknown, missing)] if rule.pooled else []
-        parts += [missing] if rule.has_missing else []
+        other = graph.op("Sub", unknown, missing)
+        if isinstance(rule, LevelRule):
+            parts += [missing, other] if rule.has_missing else [unknown]
+        else:
+            parts += [other] * rule.pooled + [missing] * rule.has_missing
     return graph.op("Concat", *parts, axis=1)
 
 

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.onnx.encoder import add_encoder
 from quadlearn.onnx.model import add_classes, add_scores, add_whitening
@@ -60,7 +60,7 @@ def to_onnx(
     if dtype not in ("float32", "float64"):
         raise ValueError(f'dtype must be "float32" or "float64"; got {dtype!r}.')
     last = model.estimator if isinstance(model, TableModel) else model
-    if not isinstance(last, FittedModel | Whitener | TableEncoder):
+    if not isinstance(last, FittedModel | Whitener | TableEncoder) and not is_curved(last):
         raise ValueError(
             f"to_onnx converts quadlearn's own estimators, not a {type(last).__name__}."
         )
@@ -100,5 +100,11 @@ def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
         )
         return {}
     classes = estimator.classes_
-    add_classes(graph, scores, classes, len(estimator.rank_), link)
+    add_classes(
+        graph,
+        scores,
+        classes,
+        len(estimator.rank_),
+        link if hasattr(estimator, "predict_proba") else None,
+    )
     return {"classes": classes.tolist()}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from quadlearn.onnx.graph import Graph
 
 # Past this many spreads from zero, float32 keeps under three digits of a column's variation.
-_FAR_ORIGIN = 1e4
+FAR_ORIGIN = 1e4
 
 
 def add_scores(graph: "Graph", model: Model, X: str) -> str:
@@ -29,7 +29,10 @@ def add_scores(graph: "Graph", model: Model, X: str) -> str:
         add_forms = _of_matrices if features.matrices else _of_rows
         forms = (_of_tensors if features.degree > 2 else add_forms)(graph, model, X)
         weights = spectral.spread(spectral.values).T
-    return graph.op("Add", graph.op("MatMul", forms, weights), model.offset)
+    scores = graph.op("Add", graph.op("MatMul", forms, weights), model.offset)
+    if model.slopes is None:
+        return scores
+    return graph.op("Add", scores, graph.op("MatMul", X, model.slopes.T))
 
 
 def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
@@ -56,7 +59,7 @@ def add_classes(
     chosen = graph.op("Gather", graph.constant(labels, exact=True), best)
     graph.output("prediction", chosen, [], labels.dtype)
     if link is not None:
-        graph.output("probabilities", graph.op(link, per_class, axis=1), [len(labels)])
+        graph.output("probabilities", graph.op(link, per_class), [len(labels)])
     graph.output("scores", decision, [] if n_outputs == 1 else [n_outputs])
 
 
@@ -67,6 +70,11 @@ def _centred(graph: "Graph", X: str, origin: Floats) -> tuple[str, Floats]:
 
 
 def _of_rows(graph: "Graph", model: Model, X: str) -> str:
+    if (curves := model.features.curves) is not None:
+        projections = graph.op(
+            "MatMul", graph.op("MatMul", X, curves.modes), model.spectral.vectors.T
+        )
+        return graph.op("Mul", projections, projections)
     folded = model.folded
     centred, rest = _centred(graph, X, folded.origin)
     constants = folded.constants + folded.loadings @ rest
@@ -84,6 +92,8 @@ def _of_matrices(graph: "Graph", model: Model, C: str) -> str:
 def _of_tensors(graph: "Graph", model: Model, X: str) -> str:
     features, vectors = model.features, model.spectral.vectors
     Z = X if features.whitening is None else add_whitening(graph, features.whitening, X)
+    if features.curves is not None:
+        Z = graph.op("MatMul", X, features.curves.modes)
     if not features.homogeneous:
         Z = graph.op("Pad", Z, [0, 0, 0, 1], 1.0)
     first, second, factors = triangle(features.width)
@@ -95,10 +105,10 @@ def _of_tensors(graph: "Graph", model: Model, X: str) -> str:
 
 
 def _warn_of_lost_digits(graph: "Graph", model: Model) -> None:
-    if graph.dtype == np.float32 and model.columns is not None:
+    if graph.dtype == np.float32 and model.columns is not None and model.slopes is None:
         mean, spread = np.abs(model.columns.mean), model.columns.spread
         if count := np.count_nonzero(
-            (spread > 0) & ((mean > _FAR_ORIGIN * spread) | (spread < 1e-33))
+            (spread > 0) & ((mean > FAR_ORIGIN * spread) | (spread < 1e-33))
         ):
             warnings.warn(
                 f"float32 would round away much of the variation in {count:,} of the features, as "

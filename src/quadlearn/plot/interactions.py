@@ -51,7 +51,7 @@ class InteractionDisplay(Display):
         strongest = explainer.interactions(1, output)
         k = strongest[0].output if strongest else explainer.outputs(output)[0]
         expansion, curvatures = explainer.standardised(k), explainer.own_terms(k)[1]
-        pairs = expansion.largest_pairs(n_features**2, explainer.groups)
+        pairs = explainer.pairs(n_features**2, k)
         ranked = [i for pair in pairs for i in pair[:2]] + largest(np.abs(curvatures), n_features)
         if not ranked:
             raise ValueError("This score has no quadratic term to draw.")

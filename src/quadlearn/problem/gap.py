@@ -4,6 +4,8 @@ For any residuals `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
 
     optimum >= sum_i w_i (t_i'b - loss*(t_i)) - regulariser*(-G).
 
+An additive block with the bases `B` takes `||B' diag(w) t||^2 / (2 smoothing)` more from it.
+
 The residuals used are the model's own, shrunk until the last term is finite.
 """
 
@@ -23,6 +25,7 @@ from quadlearn.linalg.arrays import (
     weighted_sum,
 )
 from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
 from quadlearn.problem.problem import Problem
 
@@ -43,6 +46,7 @@ class Inspection:
     """The part of the gap that is due to smoothing the loss."""
     design: Design
     """The design, with this model's residuals in its blocks."""
+    additive: Additive | None
 
 
 def inspect(
@@ -59,7 +63,7 @@ def inspect(
     scales = regulariser.feasible_scales(norm)
     form_gradient = gradient is None and problem.gap_is_exact
 
-    def visit(batch: Batch) -> tuple[Array, tuple[Floats, Any]]:
+    def visit(batch: Batch) -> tuple[Array, tuple[Floats, Any, Any]]:
         scores = model.scores(batch.rows)
         value, residuals = problem.smooth_loss(scores, batch)
         residuals = problem.dual_point(residuals, batch)
@@ -72,10 +76,11 @@ def inspect(
         values.append(
             _smoothing_gap(problem, scores, residuals, batch) if problem.smoothed else 0.0
         )
-        adjoint = batch.rows.adjoint(residuals * batch.weights) if form_gradient else 0.0
-        return residuals, (np.array(values), adjoint)
+        weighted = residuals * batch.weights
+        adjoint = batch.rows.adjoint(weighted) if form_gradient else 0.0
+        return residuals, (np.array(values), adjoint, problem.hat_sums(weighted, batch))
 
-    design, (losses, adjoint) = problem.design.with_residuals(visit, precision)
+    design, (losses, adjoint, hat_sums) = problem.design.with_residuals(visit, precision)
     if form_gradient:
         gradient = FullGradient(adjoint, design.space)
         if gradient.is_large and precision == "float32" and isinstance(model, Spectral):
@@ -91,12 +96,13 @@ def inspect(
     best = int(np.argmin(losses[:-1]))
     return Inspection(
         feasible=model.scaled(scales[best]),
-        primal=float(losses[best]) + regulariser.value(norm),
-        dual=_dual_value(replace(problem, design=design), dual_norm, precision),
+        primal=float(losses[best]) + problem.penalty(norm),
+        dual=_dual_value(replace(problem, design=design), dual_norm, hat_sums, precision),
         gradient=gradient,
         dual_norm=dual_norm,
         smoothing_gap=float(losses[-1]),
         design=design,
+        additive=problem.additive,
     )
 
 
@@ -107,9 +113,13 @@ def _smoothing_gap(problem: Problem, forms: Array, residuals: Array, batch: Batc
     return weighted_sum(slack - namespace(scores).sum(scores * residuals, axis=0), batch.weights)
 
 
-def _dual_value(problem: Problem, dual_norm: float, precision: Precision) -> float:
+def _dual_value(
+    problem: Problem, dual_norm: float, hat_sums: Floats, precision: Precision
+) -> float:
     shrink, regulariser_conjugate = problem.regulariser.dual(dual_norm)
     loss, offset = problem.loss, problem.offset
+    if (additive := problem.additive) is not None:
+        regulariser_conjugate += additive.conjugate(shrink * additive.gradient(hat_sums))
 
     def term(block: Block) -> float:
         assert block.residuals is not None

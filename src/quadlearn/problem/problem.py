@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from quadlearn.design.design import Batch, Design
 from quadlearn.linalg.arrays import Array, Floats, like, weighted_sum
 from quadlearn.problem import tuning
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.losses.base import Loss
 from quadlearn.problem.penalties import Regulariser
 from quadlearn.problem.tempering import Tempering
@@ -23,6 +24,8 @@ class Problem:
     """Residuals under this are zero in the dual point. Any dual point gives a true gap, and a
     sparse one gives it sooner."""
     tempering: Tempering | None = None
+    additive: Additive | None = None
+    """A curved model's other block, at its current weights."""
     tuning: SolverTuning = field(default_factory=lambda: tuning.SOLVER)
 
     @property
@@ -32,7 +35,20 @@ class Problem:
 
     def scores(self, forms: Array, batch: Batch) -> Array:
         """A block's whole scores (K, m), from their part `<A_k, C>`. Every pass comes by here."""
-        return forms + like(self.offset[:, None], forms)
+        scores = forms + like(self.offset[:, None], forms)
+        if batch.offsets is not None:
+            scores += batch.offsets
+        if self.additive is not None:
+            scores += self.additive.scores(batch)
+        return scores
+
+    def hat_sums(self, weighted_residuals: Array, batch: Batch) -> Array:
+        """A block's share of what the additive block's gradient is made from."""
+        return 0.0 if self.additive is None else batch.hats.T @ weighted_residuals.T
+
+    def penalty(self, norm: float) -> float:
+        """The objective's terms beside the loss, for a feasible model of this norm."""
+        return self.regulariser.value(norm) + (self.additive.penalty() if self.additive else 0.0)
 
     def true_loss(self, forms: Array, batch: Batch) -> float:
         """A block's share of the objective."""

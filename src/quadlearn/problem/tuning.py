@@ -62,6 +62,16 @@ class SolverTuning:
     """Diagonalising takes this many times p^3 operations. Where that is dear, it is reused until
     the passes have cost several times as much."""
 
+    paired_axes: int = 200
+    """The additive block's Hessian is kept in full among this many axes, and is diagonal beyond."""
+    paired_products: tuple[int, int] = (600, 300)
+    """And under the Frobenius norm among this many products: for one output, and for each of more."""
+    product_reductions: tuple[float, float] = (0.1, 0.5)
+    """That Hessian is so good that a descent soon has nothing left to gain."""
+    additive_share: float = 0.1
+    additive_steps: int = 60
+    """After each step, that block is solved until it causes this share of the gap that is asked."""
+
     lanczos_dimension: float = 400
     """From this size, rounds are steered by estimates of the gradient's eigenvalues."""
     cutoff_passes: float = 4

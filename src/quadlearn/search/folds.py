@@ -1,6 +1,5 @@
 """The rows of a search, and their division into training and validation folds."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from numbers import Integral
@@ -72,19 +71,18 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
             stacklevel=3,
         )
         folds = [Fold(rows[used], rows[used])]
-    enough = math.ceil(tuning.SEARCH.validation_rows * tuning.SEARCH.folds / used.sum())
-    return folds[:enough] if cv is None else folds
+    return folds
 
 
-def screening_count(sample: Sample, folds: list[Fold]) -> int:
-    """How many of the first folds are enough to screen on.
+def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
+    """How many of the first folds hold `enough` validation rows.
 
     It counts distinct rows, so that neither repeating rows nor scaling weights changes it.
     """
     seen = set[int]()
     for count, fold in enumerate(folds, 1):
         seen.update(row_keys(sample.X[fold.test]).tolist())
-        if len(seen) >= tuning.SEARCH.screening_rows:
+        if len(seen) >= enough:
             return count
     return len(folds)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -11,58 +11,63 @@ from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.scoring import Score
 
+Tried = TypeVar("Tried")
+
 
 @dataclass(frozen=True)
-class Results:
-    scores: dict[Candidate, dict[int, Score]] = field(default_factory=dict)
+class Results(Generic[Tried]):
+    scores: dict[Tried, dict[int, Score]] = field(default_factory=dict)
     """Each candidate's scores, by fold."""
     starts: dict[tuple[Family, int], Spectral] = field(default_factory=dict)
     """By family and fold, the best candidate's convex model, from which later fits can start."""
 
-    def mean(self, candidate: Candidate) -> Score:
+    def mean(self, candidate: Tried) -> Score:
         return Score.mean(list(self.scores[candidate].values()))
 
-    def ranking(self) -> list[Candidate]:
+    def ranking(self) -> list[Tried]:
         """Best first. Means over different folds do not compare, so more folds come first."""
         return sorted(
             self.scores, key=lambda c: (len(self.scores[c]), self.mean(c).merit), reverse=True
         )
 
-    def leaders(self) -> dict[str, Candidate]:
-        """The best candidate of each penalty."""
-        return {candidate.family.penalty: candidate for candidate in self.ranking()[::-1]}
-
-    def kernel_leader(self) -> Candidate | None:
-        """The best Frobenius fit to standardised rows, which is the quadratic-kernel machine."""
-        kernel = {"penalty": "frobenius", "whitening": 0.0, "rank": None}.items()
-        return next((c for c in self.ranking() if kernel <= c.params().items()), None)
-
-    def winner(self, cautious: bool) -> Candidate:
-        """The best candidate or, if `cautious`, the kernel leader within a standard error of it.
-
-        Among many candidates, a lead that small is mostly luck.
-        """
-        best, kernel = self.ranking()[0], self.kernel_leader()
-        if not cautious or kernel is None or best.family.penalty == "linear":
-            return best
-        ahead, behind = self.scores[best], self.scores[kernel]
-        if len(ahead) < tuning.SEARCH.folds_for_an_error or ahead.keys() != behind.keys():
-            return best
-        leads = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
-        return kernel if leads.mean() < leads.std(ddof=1) / math.sqrt(len(leads)) else best
-
-    def absorb(self, other: "Results") -> None:
+    def absorb(self, other: "Results[Tried]") -> None:
         for candidate, scores in other.scores.items():
             self.scores.setdefault(candidate, {}).update(scores)
         self.starts.update(other.starts)
 
 
-def results_table(results: Results, n_folds: int) -> dict[str, Any]:
+def leaders(results: Results[Candidate]) -> dict[str, Candidate]:
+    """The best candidate of each penalty."""
+    return {candidate.family.penalty: candidate for candidate in results.ranking()[::-1]}
+
+
+def kernel_leader(results: Results[Candidate]) -> Candidate | None:
+    """The best Frobenius fit to standardised rows, which is the quadratic-kernel machine."""
+    kernel = {"penalty": "frobenius", "whitening": 0.0, "rank": None}.items()
+    return next((c for c in results.ranking() if kernel <= c.params().items()), None)
+
+
+def choose_winner(results: Results[Candidate], cautious: bool) -> Candidate:
+    """The best candidate or, if `cautious`, the kernel leader within a standard error of it.
+
+    Among many candidates, a lead that small is mostly luck.
+    """
+    best, kernel = results.ranking()[0], kernel_leader(results)
+    if not cautious or kernel is None or best.family.penalty == "linear":
+        return best
+    ahead, behind = results.scores[best], results.scores[kernel]
+    if len(ahead) < tuning.SEARCH.folds_for_an_error or ahead.keys() != behind.keys():
+        return best
+    leads = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
+    return kernel if leads.mean() < leads.std(ddof=1) / math.sqrt(len(leads)) else best
+
+
+def results_table(results: Results[Any], n_folds: int) -> dict[str, Any]:
     """Columns with one entry for each candidate, in the order in which they were tried."""
     params = [candidate.params() for candidate in results.scores]
     table: dict[str, Any] = {"params": params}
-    for name in ("penalty", "whitening", "alpha", "rank"):
-        kind = float if name == "alpha" else object
+    for name in params[0]:
+        kind = float if name in ("alpha", "smoothing") else object
         table[f"param_{name}"] = np.fromiter((row[name] for row in params), kind)
     values = np.full((n_folds, len(params)), np.nan)
     for column, scores in enumerate(results.scores.values()):

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import entropy
 from sklearn import config_context
 
 from quadlearn.design.chunks import local_chunks
@@ -15,6 +16,9 @@ from quadlearn.fitting.targets import Targets, as_numbers, class_factors, learn_
 from quadlearn.linalg.arrays import Floats
 from quadlearn.search.folds import Sample
 
+# A class that a fold's training rows lack has no probability at all.
+_LEAST_SHARE = 1e-9
+
 
 @dataclass(frozen=True)
 class Score:
@@ -23,6 +27,8 @@ class Score:
     value: float
     error: float
     weight: float = 1.0
+    rows: Any = field(default=None, compare=False)
+    """On one fold: each row's error and weight, of shape (2, n)."""
 
     @classmethod
     def mean(cls, scores: list["Score"]) -> "Score":
@@ -48,23 +54,34 @@ class Score:
 class Validation:
     """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    Without a scorer, a score's value is one minus its error.
+    Without a scorer, a score's value is one minus its error. With `log_loss`, probabilities are judged
+    by that, as a share of the classes' entropy.
     """
 
-    def __init__(self, sample: Sample, spec: Spec, scorer: Callable[..., float] | None) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        spec: Spec,
+        scorer: Callable[..., float] | None,
+        log_loss: bool = False,
+    ) -> None:
         # The error of a quantity is measured against its mean, even for a model without an offset.
-        chunks = local_chunks(sample.X, sample.y, sample.weights)
+        self.used = sample.weights > 0
+        """Which rows count at all."""
+        y, weights = sample.y[self.used], sample.weights[self.used]
+        chunks = local_chunks(np.empty((len(y), 1)), y, weights)
         targets = learn_targets(chunks, replace(spec, homogeneous=False))
         self.loss, self.shift, self.unit = targets.loss, targets.shift, targets.unit
         self.scorer, self.n_outputs, self.null_error = scorer, len(targets.offset), 1.0
-        self.used = sample.weights > 0
-        """Which rows count at all."""
+        self.log_loss = log_loss and self.loss.has_probabilities
         if self.loss.classifies:
             classes, codes = np.unique(sample.y, return_inverse=True)
             totals = np.bincount(codes, sample.weights).astype(float)
             self.class_factors = class_factors(spec.class_weight, classes, totals)
             self.sample = replace(sample, codes=codes)
             self.used &= self.class_factors[codes] > 0
+            if self.log_loss:
+                self.null_error = float(entropy(totals * self.class_factors))
         else:
             self.sample = replace(sample, y=as_numbers(sample.y))
             self.null_error = self._null_error(targets) or 1.0
@@ -76,11 +93,17 @@ class Validation:
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
         else:
-            errors = self.loss.validation_errors(scores, rows.y[:, None] == fit.classes)
+            truth = rows.y[:, None] == fit.classes
+            errors = self.loss.validation_errors(scores, truth)
+            if self.log_loss:
+                errors = (
+                    -np.log((self.loss.link(scores) * truth).sum(axis=1).clip(_LEAST_SHARE))
+                    / self.null_error
+                )
             weights = weights * self.class_factors[rows.codes]
         error = float(np.average(errors, weights=weights))
         value = 1 - error if self.scorer is None else self._score(self.scorer, estimator(), rows)
-        return Score(value, error, float(weights.mean()))
+        return Score(value, error, float(weights.mean()), np.array([errors, weights]))
 
     def _quantity_errors(self, scores: Floats, y: Floats) -> Floats:
         scaled = ((each - self.shift) / self.unit for each in (scores, y[:, None]))

@@ -10,7 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.folds import screening_count
-from quadlearn.search.results import Results
+from quadlearn.search.results import Results, kernel_leader, leaders
 from quadlearn.search.scoring import Score
 from quadlearn.search.trials import OutOfTimeError, Search, Trials
 from quadlearn.search.walks import walk_alphas, walk_ranks
@@ -23,14 +23,16 @@ class _Job:
     plan: Callable[[Trials], None]
 
 
-def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Results:
+def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Results[Candidate]:
     """Every score that was earned before the deadline. `n_jobs` changes none of them."""
-    results = Results()
-    screening = range(screening_count(search.validation.sample, search.folds))
+    results = Results[Candidate]()
+    screening = range(
+        screening_count(search.validation.sample, search.folds, tuning.SEARCH.screening_rows)
+    )
     later = range(len(screening), len(search.folds))
 
-    def run(jobs: list[_Job]) -> Results:
-        found = Results()
+    def run(jobs: list[_Job]) -> Results[Candidate]:
+        found = Results[Candidate]()
         for part in Parallel(n_jobs)(
             delayed(_carry_out)(search, job, results, owed=not (number or results.scores))
             for number, job in enumerate(jobs)
@@ -42,7 +44,7 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
 
     refits = [
         _Job(leader.family, screening, partial(_refit, leader=leader, rival=results.mean(leader)))
-        for penalty, leader in results.leaders().items()
+        for penalty, leader in leaders(results).items()
         if search.choices.has_ranks_to_try(penalty)
     ]
     results.scores.update(run(refits).scores)
@@ -57,7 +59,9 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
     return results
 
 
-def _carry_out(search: Search, job: _Job, earlier: Results, owed: bool) -> Results:
+def _carry_out(
+    search: Search, job: _Job, earlier: Results[Candidate], owed: bool
+) -> Results[Candidate]:
     trials = Trials(search, job.family, job.folds, earlier.starts, owed)
     with suppress(OutOfTimeError):
         job.plan(trials)
@@ -71,12 +75,12 @@ def _screen(trials: Trials) -> None:
 def _refit(trials: Trials, leader: Candidate, rival: Score) -> None:
     """Try ranks at the leader's alpha."""
     if (ranks := trials.search.choices.ranks) is None:
-        walk_ranks(trials, leader.alpha, rival)
+        walk_ranks(partial(trials.score, leader.alpha), lambda: trials.full_rank, rival)
     for rank in filter(None, ranks or ()):
         trials.score(leader.alpha, rank)
 
 
-def _finalists(results: Results) -> list[Candidate]:
+def _finalists(results: Results[Candidate]) -> list[Candidate]:
     """The best of each penalty, with and without a refit, then the next best of any kind."""
     ranking = results.ranking()
     limit = (1 + tuning.SEARCH.hopeless) * results.mean(ranking[0]).error
@@ -87,7 +91,7 @@ def _finalists(results: Results) -> list[Candidate]:
         if (penalty, True) not in kinds:  # A refit that is behind its convex fit is out.
             kinds.setdefault((penalty, candidate.rank is None), candidate)
     finalists = list(dict.fromkeys([*kinds.values(), *near]))[: tuning.SEARCH.finalists]
-    kernel = results.kernel_leader()
+    kernel = kernel_leader(results)
     return (
         [*finalists, kernel] if kernel and kernel in near and kernel not in finalists else finalists
     )

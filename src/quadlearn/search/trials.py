@@ -37,10 +37,11 @@ class Search:
     """By `time.time`, which all processes share."""
     verbose: int
 
-    def say(self, message: str) -> None:
-        logger.info("search: %s", message)
-        if self.verbose:
-            print(f"search: {message}", file=sys.stderr)
+
+def say(verbose: int, message: str) -> None:
+    logger.info("search: %s", message)
+    if verbose:
+        print(f"search: {message}", file=sys.stderr)
 
 
 class OutOfTimeError(Exception):
@@ -60,9 +61,11 @@ class Trials:
     ) -> None:
         """`owed` lets the first candidate through after the deadline, so that there is a result."""
         self.search, self.family, self.folds, self.owed = search, family, folds, owed
-        self.results = Results()
+        self.results = Results[Candidate]()
         self.full_rank = 0
         """The highest rank of an output in the last candidate's convex fits."""
+        self.nearly_empty = True
+        """Whether they gained next to nothing on the empty model."""
         self._starts, self._fitters = starts, dict[int, _Fitter]()
 
     def grid(self) -> Grid:
@@ -82,13 +85,14 @@ class Trials:
             estimator = partial(self.search.estimator, candidate, fit)
             scores[fold] = self.search.validation.score(fit, fitter.held_out, estimator)
             self.full_rank = max(self.full_rank, int(fit.convex.ranks.max()))
+            self.nearly_empty = fit.gain < tuning.SEARCH.nearly_empty
             if fold < tuning.SEARCH.kept_folds:
                 starts[self.family, fold] = fitter.task.to_model(fit.convex).spectral
         results.scores[candidate], self.owed = scores, False
         if results.ranking()[0] == candidate:
             results.starts.update(starts)
         score = results.mean(candidate)
-        self.search.say(f"{candidate}: score {score.value:.4g} on {len(scores)} fold(s)")
+        say(self.search.verbose, f"{candidate}: score {score.value:.4g} on {len(scores)} fold(s)")
         return score
 
     def _check_time(self) -> None:

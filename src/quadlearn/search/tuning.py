@@ -32,6 +32,8 @@ class SearchTuning:
     gain: float = 0.005
     loss: float = 0.02
     """A gain that is worth another step, and a loss that shows that a walk has turned."""
+    nearly_empty: float = 0.1
+    """While fits gain under this on the empty model, the signal may lie at a weaker penalty."""
     low_ranks: tuple[int, ...] = (1, 2, 4, 8)
     high_ranks: tuple[int, ...] = (16, 32, 64)
     """A low rank can gain nothing until it is high enough, so only high ones are skipped."""
@@ -43,6 +45,39 @@ class SearchTuning:
     """Only a few candidates, none further behind than this, are scored on the later folds."""
     folds_for_an_error: int = 3
     """Fewer give no standard error worth the name."""
+
+    # The curved model's search.
+    curve_rows: int = 40_000
+    """A larger table's settings are chosen on a sample of this many rows."""
+    curve_validation_rows: int = 500
+    """Every candidate is scored on every fold, so the default keeps only enough for this many."""
+    rare_rows: int = 75
+    """And for this many outside the commonest class, since a score rests on those."""
+    curve_trial: tuple[float, int] = (1e-3, 2)
+    """A trial ends once a round gains under this share of the objective, or after these rounds."""
+    curve_turns: tuple[float, float] = (0.002, 0.003)
+    """The gain and the loss of its walks. Noise is most of a real table's error, so both are small."""
+    most_steps: int = 12
+    """No walk goes further in one direction."""
+    first_smoothing: float = 3e-3
+    smoothing_steps: tuple[float, float] = (4, 3)
+    """The smoothing is walked before the curves' room is shared out, and more finely after."""
+    first_alphas: tuple[float, float] = (0.2, 2.0)
+    """For the nuclear and the Frobenius norm, as multiples of the top of the path."""
+    alpha_steps: tuple[float, float, float] = (2, 3, 5)
+    """The factor of a step: for the nuclear norm, the same on the lines, and the Frobenius norm."""
+    seeded_alpha: float = 0.8
+    seed_share: float = 0.3
+    """After a Frobenius walk, the nuclear one starts at this share of that gradient's norm, from the
+    directions that have this share of the strongest's weight."""
+    strong_interactions: float = 0.03
+    """Unless pairs gain this on the curves alone, finer detail and higher degrees gain nothing."""
+    lines_reach: float = 0.03
+    """Lines that are further behind the best are not refitted at a low rank."""
+    readable_cost: float = 0.01
+    """The nuclear norm is preferred within noise, but not at a greater cost than this."""
+    few_columns: int = 12
+    """With more, the few coordinates of degrees 3 and 4 cannot hold the columns' curves."""
 
 
 SEARCH = SearchTuning()

@@ -24,6 +24,15 @@ class Walk:
     def best(self) -> int:
         return max(self.seen, key=lambda place: self.seen[place].merit)
 
+    @property
+    def vertex(self) -> float:
+        """Where a parabola through the best place and its neighbours is least."""
+        if not {(best := self.best) - 1, best + 1} <= self.seen.keys():
+            return best
+        before, least, after = (self.seen[best + step].error for step in (-1, 0, 1))
+        bend = before + after - 2 * least
+        return best + (before - after) / bend / 2 if bend > 1e-9 * least else best
+
     def advance(self, start: int, places: Iterable[int], patience: int) -> bool:
         """Go on until `patience` steps gain nothing or one clearly loses. True if any gained."""
         record, idle, gained = self.visit(start), 0, False
@@ -46,8 +55,11 @@ def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
             walk.visit(place)
         return
     stride = max(1, size // tuning.SEARCH.strides)
-    # A weaker penalty costs more to fit, so one idle step ends that side.
-    if not walk.advance(start, range(start + stride, size, stride), patience=1):
+    # A weaker penalty costs more to fit, so one idle step ends that side, unless the model is
+    # still so nearly empty that the signal may lie ahead.
+    walk.visit(start)
+    patience = 3 if trials.nearly_empty else 1
+    if not walk.advance(start, range(start + stride, size, stride), patience):
         walk.advance(start, range(start - stride, -1, -stride), patience=2)
     while stride > 1:
         centre = walk.best
@@ -59,11 +71,14 @@ def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
         walk.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))
 
 
-def walk_ranks(trials: Trials, alpha: float, rival: Score) -> None:
-    """Double the rank until it stops paying; close in on the best if it may beat `rival`."""
-    walk = Walk(lambda rank: trials.score(alpha, rank))
+def walk_ranks(score: Callable[[int], Score], highest: Callable[[], int], rival: Score) -> None:
+    """Double the rank until it stops paying; close in on the best if it may beat `rival`.
+
+    `highest` gives the convex fit's rank, once one has been scored.
+    """
+    walk = Walk(score)
     walk.visit(1)
-    full_rank, low, high = trials.full_rank, tuning.SEARCH.low_ranks, tuning.SEARCH.high_ranks
+    full_rank, low, high = highest(), tuning.SEARCH.low_ranks, tuning.SEARCH.high_ranks
     for rank in low[1:]:
         if rank < 2 * full_rank:
             walk.visit(rank)

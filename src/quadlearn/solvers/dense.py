@@ -13,9 +13,10 @@ from quadlearn.linalg.tensor import pack, triangle, unpack
 from quadlearn.model.coefficients import Coefficients, Dense
 from quadlearn.problem.losses.logistic import Softmax
 from quadlearn.problem.passes.curvature import row_moments
-from quadlearn.problem.passes.gradients import entry_gradient
+from quadlearn.problem.passes.gradients import Slope, entry_gradient
 from quadlearn.problem.passes.hessians import PairFeatures, output_hessians
 from quadlearn.problem.problem import Problem
+from quadlearn.solvers.additive import minimise_jointly
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.hessians import (
     MOST_UNKNOWNS,
@@ -23,10 +24,10 @@ from quadlearn.solvers.hessians import (
     ridged_cholesky,
     solve_blocks,
 )
-from quadlearn.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.solvers.lbfgs import Descent, Effort
 
 
-class _Coordinates(Protocol):
+class EntryCoordinates(Protocol):
     """A linear change of variables in which a model of the Hessian is the identity."""
 
     @property
@@ -55,16 +56,18 @@ class Smooth:
             coordinates, cost = self._coordinates(problem, model, state.precision)
             # A Hessian serves for one more step for each pass that it cost.
             run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
-            model, descent = _descend(problem, model, coordinates, replace(effort, steps=run))
+            model, descent, problem = descend_entries(
+                problem, model, coordinates, replace(effort, steps=run)
+            )
             self.credit += descent.evaluations * each_pass
             steps -= run
             if steps <= 0 or descent.stalled or descent.reduction <= effort.reduction:
                 break
-        return Step(model, descent.stalled)
+        return Step(model, problem.additive, descent.stalled)
 
     def _coordinates(
         self, problem: Problem, model: Dense, precision: Precision
-    ) -> tuple[_Coordinates, float]:
+    ) -> tuple[EntryCoordinates, float]:
         """New coordinates, and their cost if they come from the Hessian itself."""
         design, tuning, each = problem.design, problem.tuning, problem.design.space.n_entries
         rows = min(tuning.rows_per_unknown * each, design.n_rows)
@@ -80,9 +83,13 @@ class Smooth:
         return _Kronecker.build(problem, precision), 0
 
 
-def _descend(
-    problem: Problem, model: Dense, coordinates: _Coordinates, effort: Effort
-) -> tuple[Dense, Descent]:
+def descend_entries(
+    problem: Problem,
+    model: Dense,
+    coordinates: EntryCoordinates,
+    effort: Effort,
+    follow: Floats | None = None,
+) -> tuple[Dense, Descent, Problem]:
     space, precision = model.space, effort.precision
     stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
 
@@ -90,16 +97,24 @@ def _descend(
         # Adding one matrix to every class changes no probability, so the optimum sums to zero.
         return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
 
-    def objective(point: Floats) -> tuple[float, Floats]:
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
         array = centre(model.array + coordinates.to_coefficients(point))
 
         at = entry_gradient(problem, Dense(array, space), precision)
         penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
         gradient = at.gradient + slope * stretch * array
-        return at.loss + penalty, coordinates.from_coefficients(centre(gradient)).astype(precision)
+        return (
+            at.loss + penalty,
+            coordinates.from_coefficients(centre(gradient)).astype(precision),
+            at,
+        )
 
-    descent = minimise(objective, coordinates.size, effort)
-    return Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space), descent
+    descent, moved = minimise_jointly(problem, objective, coordinates.size, effort, follow=follow)
+    return (
+        Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space),
+        descent,
+        moved,
+    )
 
 
 @dataclass(frozen=True)

@@ -8,61 +8,69 @@ from scipy.linalg import LinAlgError
 
 from quadlearn.linalg.arrays import Floats
 from quadlearn.model.coefficients import Spectral
-from quadlearn.problem.passes.gradients import direction_gradient
+from quadlearn.problem.passes.gradients import Slope, direction_gradient
 from quadlearn.problem.problem import Problem
+from quadlearn.solvers.additive import minimise_jointly
 from quadlearn.solvers.gauss_newton import GaussNewton
 from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
-from quadlearn.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.solvers.lbfgs import Descent, Effort
 
 
 def descend(
     problem: Problem, model: Spectral, effort: Effort, builder: KroneckerBuilder
-) -> tuple[Spectral, Descent]:
+) -> tuple[Spectral, Descent, Problem]:
     """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
 
     The blocks must hold the residuals of the model or of one near it, for the preconditioner.
+    The problem that is returned has the additive block's new weights.
     """
     design, precision = problem.design, effort.precision
     each_pass = pass_cost(design, len(model.values))
+    # Gauss-Newton is for outliers, which a curved model's bounded rows do not have.
+    may_have_outliers = not design.wide and problem.additive is None
     if (
         hessian_cost(problem, model.vectors.size) <= problem.tuning.hessian_passes * each_pass
-        and not design.wide
+        and may_have_outliers
     ):
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
-    moved, descent = _descend(problem, model, builder.build(problem, model, precision), effort)
+    moved, descent, problem = _descend(
+        problem, model, builder.build(problem, model, precision), effort
+    )
     builder.credit += descent.evaluations * each_pass
-    return moved, descent
+    return moved, descent, problem
 
 
-def _renewing(problem: Problem, model: Spectral, effort: Effort) -> tuple[Spectral, Descent]:
+def _renewing(
+    problem: Problem, model: Spectral, effort: Effort
+) -> tuple[Spectral, Descent, Problem]:
     """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
     evaluations, short = 0, replace(effort, steps=problem.tuning.hessian_steps)
     for _ in range(-(-effort.steps // (short.steps + 2))):
         coordinates = GaussNewton.build(problem, model, effort.precision)
-        model, descent = _descend(problem, model, coordinates, short)
+        model, descent, problem = _descend(problem, model, coordinates, short)
         evaluations += descent.evaluations
         if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):
             break
-    return model, replace(descent, evaluations=evaluations)
+    return model, replace(descent, evaluations=evaluations), problem
 
 
 def _descend(
     problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
-) -> tuple[Spectral, Descent]:
+) -> tuple[Spectral, Descent, Problem]:
     precision = effort.precision
     signs = np.sign(model.values)
     start = model.vectors * np.sqrt(np.abs(model.values))[:, None]
-    signed, problem = replace(model, values=signs), replace(problem, cutoff=0.0)
+    signed = replace(model, values=signs)
 
-    def objective(point: Floats) -> tuple[float, Floats]:
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
         factors = start + coordinates.to_factors(point)
         at = direction_gradient(problem, replace(signed, vectors=factors), precision)
         penalty, slope = problem.regulariser.smooth(float(np.vdot(factors, factors)))
         gradient = 2 * (at.gradient * signs[:, None] + slope * factors)
-        return at.loss + penalty, coordinates.from_factors(gradient)
+        return at.loss + penalty, coordinates.from_factors(gradient), at
 
-    descent = minimise(objective, start.size, effort)
+    descent, moved = minimise_jointly(replace(problem, cutoff=0.0), objective, start.size, effort)
     factors = start + coordinates.to_factors(descent.point)
-    return replace(signed, vectors=factors).canonical(problem.design.space), descent
+    return replace(signed, vectors=factors).canonical(problem.design.space), descent, moved

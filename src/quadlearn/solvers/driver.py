@@ -6,10 +6,12 @@ from typing import Protocol
 
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.gap import Inspection, inspect
 from quadlearn.problem.gradient import Gradient
 from quadlearn.problem.problem import Problem
 from quadlearn.problem.tuning import SolverTuning
+from quadlearn.solvers.additive import finish_additive
 from quadlearn.solvers.lbfgs import Effort
 
 
@@ -33,6 +35,7 @@ class Round:
 @dataclass(frozen=True)
 class Step:
     model: Coefficients
+    additive: Additive | None
     stalled: bool = False
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
@@ -54,6 +57,8 @@ class Settings:
     """Gaps are relative to this when the objective is smaller, since the optimum may be 0."""
     confirm: bool = True
     """False if the result is only a starting point, and its gap may stay in `precision`."""
+    least_gain: float = 0.0
+    """A fit whose gap nobody reads also ends once a round gains under this share."""
     on_round: Callable[[int, Inspection, float], None] | None = None
 
 
@@ -70,6 +75,7 @@ class Solution:
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""
+    additive: Additive | None = None
 
 
 def drive(
@@ -91,8 +97,10 @@ def drive(
         gap, gradient = record.add(model, inspection, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
         last = number == settings.max_rounds or (idle and precision == "float64")
+        last |= record.gain < settings.least_gain
         if seen_in == "float32" and (gap <= settings.tol or last):
-            model = record.best_model if last else model
+            if last:
+                model, problem = record.best_model, replace(problem, additive=record.best_additive)
             if settings.confirm:
                 inspection = inspect(problem, model)
             gap = record.add(model, inspection, "float64")
@@ -121,7 +129,10 @@ def drive(
         step = algorithm.step(
             problem, model, Round(number, gap, settings.tol, precision, inspection)
         )
-        model, problem = step.model, replace(problem, cutoff=step.cutoff)
+        model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
+        if problem.additive is not None:
+            enough = tuning.additive_share * max(settings.tol, gap**2) * inspection.primal
+            problem = replace(problem, additive=finish_additive(problem, model, enough, precision))
         if step.stalled:
             precision = "float64"
     best, gap = record.proved, record.proved_gap()
@@ -134,6 +145,7 @@ def drive(
         best.gradient,
         best.dual_norm,
         tuple(gaps),
+        best.additive,
     )
 
 
@@ -146,6 +158,7 @@ class _Record:
     """The best objective and lower bound so far: those proved in float64, and those estimated."""
 
     best_model: Coefficients
+    best_additive: Additive | None
 
     def __init__(self, least_objective: float) -> None:
         self.least_objective = least_objective
@@ -164,7 +177,7 @@ class _Record:
             inspection.primal, self.least_objective, 1e-300
         )
         if inspection.primal <= self.primal:
-            self.best_model = model
+            self.best_model, self.best_additive = model, inspection.additive
         self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
         if precision == "float64":
             self.proved_dual = max(self.proved_dual, inspection.dual)

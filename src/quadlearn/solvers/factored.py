@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.problem.problem import Problem
+from quadlearn.solvers.additive import with_curvature
 from quadlearn.solvers.atoms import revise_atoms
 from quadlearn.solvers.descent import descend
 from quadlearn.solvers.driver import Round, Step
@@ -24,16 +25,21 @@ class Factored:
         assert isinstance(model, Spectral)
         design, tuning, precision = problem.design, problem.tuning, state.precision
         gradient, primal = state.inspection.gradient, state.inspection.primal
+        if (additive := problem.additive) is not None:
+            # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
+            due = state.number > 1 and state.number.bit_count() == 1
+            if additive.curvature is None or (due and not problem.loss.has_fixed_curvature):
+                problem = with_curvature(problem, precision)
         model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
         if not len(model.values):
-            return Step(model)
+            return Step(model, problem.additive)
 
         slow = state.number >= tuning.slow_rounds
         loose = state.tol > tuning.loose_tol and not slow
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
         steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
         effort = state.effort(min(steps, tuning.most_steps), tuning.reductions)
-        model, descent = descend(problem, model, effort, self.builder)
+        model, descent, problem = descend(problem, model, effort, self.builder)
         each_pass = pass_cost(design, len(model.values))
         self.credit += descent.evaluations * each_pass
 
@@ -44,13 +50,13 @@ class Factored:
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
         if state.gap > tuning.polish_gaps[loose] and not slow:
-            return Step(model, descent.stalled, tuning.steering_cutoff * cutoff)
+            return Step(model, problem.additive, descent.stalled, tuning.steering_cutoff * cutoff)
         cost = hessian_cost(problem, int(unknowns(model).sum()))
         if not 0 < cost <= tuning.polish_share * self.credit:
-            return Step(model, descent.stalled)
+            return Step(model, problem.additive, descent.stalled)
         model, passes = newton_in_span(replace(problem, cutoff=cutoff), model, precision, slack)
         self.credit -= cost + passes * each_pass
-        return Step(model, descent.stalled, cutoff)
+        return Step(model, problem.additive, descent.stalled, cutoff)
 
 
 def _cutoff_pays(problem: Problem, model: Spectral) -> bool:

@@ -9,6 +9,7 @@ from quadlearn.problem.problem import Problem
 from quadlearn.solvers.dense import Smooth
 from quadlearn.solvers.driver import Algorithm, Settings, Solution, drive
 from quadlearn.solvers.factored import Factored
+from quadlearn.solvers.products import Products
 
 
 def fit_convex(
@@ -19,14 +20,14 @@ def fit_convex(
         start if problem.regulariser.nuclear else start.dense(problem.design.space)
     )
     if not len(start.values) and (first := _from_sample(problem, start, settings)) is not None:
-        model, gradient = first, None
-    algorithm: Algorithm = (
-        Factored(warm=bool(len(start.values))) if problem.regulariser.nuclear else Smooth()
-    )
+        model, gradient, problem = first.model, None, replace(problem, additive=first.additive)
+    algorithm: Algorithm = Smooth() if problem.additive is None else Products()
+    if problem.regulariser.nuclear:
+        algorithm = Factored(warm=bool(len(start.values)))
     return drive(problem, algorithm, model, settings, gradient)
 
 
-def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Coefficients | None:
+def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solution | None:
     """A rough fit to a sample of the rows, if there are enough and it suits the others too."""
     design, tuning = problem.design, problem.tuning
     (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_effort
@@ -36,7 +37,7 @@ def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Coeff
     rough = replace(settings, tol=tol, max_rounds=rounds, confirm=False, on_round=None)
     first = fit_convex(replace(problem, design=design.sample(tuning.sample_stride)), empty, rough)
     suits = (
-        true_objective(problem, first.model, settings.precision)
+        true_objective(replace(problem, additive=first.additive), first.model, settings.precision)
         < tuning.sample_excess * first.objective
     )
-    return first.model if suits and first.model.norm() else None
+    return first if suits and first.model.norm() else None

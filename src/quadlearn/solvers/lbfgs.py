@@ -68,8 +68,13 @@ class _History:
         return direction
 
 
-def minimise(objective: Objective, size: int, effort: Effort) -> Descent:
-    """Descend from the origin. `objective` returns a value and a gradient in `effort.precision`."""
+def minimise(
+    objective: Objective, size: int, effort: Effort, done: Callable[[], bool] = bool
+) -> Descent:
+    """Descend from the origin. `objective` returns a value and a gradient in `effort.precision`.
+
+    `done` may end the descent early, from what the last evaluation showed.
+    """
     point: Floats = np.zeros(size, effort.precision)
     value, gradient = objective(point)
     pairs = max(3, min(_MOST_PAIRS, effort.steps, _HISTORY_BYTES // (2 * point.nbytes + 1)))
@@ -78,7 +83,7 @@ def minimise(objective: Objective, size: int, effort: Effort) -> Descent:
     first_norm = norm = float(np.linalg.norm(gradient))
     evaluations, stalled = 1, False
     for taken in range(effort.steps):
-        if norm <= effort.reduction * first_norm:
+        if norm <= effort.reduction * first_norm or done():
             break
         direction = history.direction(gradient)
         slope = float(direction @ gradient)

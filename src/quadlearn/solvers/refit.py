@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Spectral
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.passes.values import hold_residuals
 from quadlearn.problem.problem import Problem
 from quadlearn.solvers.descent import descend
@@ -13,7 +14,9 @@ from quadlearn.solvers.lbfgs import Effort
 _MOST_ROUNDS = 20
 
 
-def refit(problem: Problem, model: Spectral, tol: float, precision: Precision) -> Spectral:
+def refit(
+    problem: Problem, model: Spectral, tol: float, precision: Precision
+) -> tuple[Spectral, Additive | None]:
     """Descend to a local minimum, until a round lowers the objective by less than `tol` of it."""
     previous, builder = float("inf"), KroneckerBuilder()
     for number in range(_MOST_ROUNDS if len(model.values) else 0):
@@ -21,6 +24,8 @@ def refit(problem: Problem, model: Spectral, tol: float, precision: Precision) -
         if abs(previous - objective) <= tol * objective:
             break
         previous = objective
-        model, _ = descend(problem, model, Effort(0.05, 20 + 5 * number, precision), builder)
+        model, _, problem = descend(
+            problem, model, Effort(0.05, 20 + 5 * number, precision), builder
+        )
         problem = replace(problem, loss=problem.loss.sharpened())
-    return model
+    return model, problem.additive

@@ -1,13 +1,14 @@
 """Whether the parts of a loaded model fit together. The zip's checksums cannot tell that."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from sklearn.base import is_classifier
 
+from quadlearn.design.basis import Basis
+from quadlearn.estimators.curved.on_bases import OnBases
+from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_of
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.model.model import Model
-from quadlearn.problem.losses import loss_names
 
 
 def check_consistent(estimator: Any) -> None:
@@ -17,12 +18,25 @@ def check_consistent(estimator: Any) -> None:
         encoder = estimator.encoder_
         width = sum(len(rule.feature_names()) for rule in encoder.rules_) or encoder.n_features_in_
         _require(width == estimator.estimator_.n_features_in_, "the encoder's width")
+        if isinstance(encoder, CurveEncoder) or isinstance(estimator.estimator_, OnBases):
+            _check_bases(basis_of(encoder), estimator.estimator_)
     for name in ("estimator_", "best_estimator_"):
         if name in state:
             check_consistent(state[name])
     if "_model" in state:
-        _require(estimator.loss in loss_names(classifies=is_classifier(estimator)), "the loss")
+        _require(isinstance(estimator.loss, str), "the loss")
         _check_model(state["_model"], state)
+
+
+def _check_bases(expected: Basis, estimator: OnBases) -> None:
+    curves = estimator._model.features.curves
+    for basis in (estimator.basis, curves and curves.basis):
+        _require(isinstance(basis, Basis), "the basis")
+        _require(np.array_equal(cast(Basis, basis).sizes, expected.sizes), "the basis")
+        _require(
+            np.array_equal(cast(Basis, basis).knots, expected.knots, equal_nan=True), "the basis"
+        )
+    _require(not (np.diff(expected.knots) <= 0).any(), "the order of the knots")
 
 
 def _check_model(model: Model, state: dict[str, Any]) -> None:
@@ -43,6 +57,14 @@ def _check_model(model: Model, state: dict[str, Any]) -> None:
     if (columns := model.columns) is not None:
         _require(columns.mean.shape == columns.spread.shape == (width,), "the columns' moments")
         numbers += [columns.mean, columns.spread]
+    _require((features.curves is None) == (model.slopes is None), "the curves' presence")
+    if features.curves is not None and model.slopes is not None:
+        _require(model.slopes.shape == (spectral.n_outputs, width), "the curves' shape")
+        _require(
+            len(features.curves.modes) == len(features.curves.basis.knots) == width,
+            "the modes' shape",
+        )
+        numbers += [model.slopes, features.curves.modes]
     _require(all(np.isfinite(array).all() for array in numbers), "a coefficient")
 
 

@@ -17,12 +17,12 @@ from quadlearn import __version__
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.store.checks import check_consistent
-from quadlearn.store.tree import UnknownTypeError, from_tree, to_tree
+from quadlearn.store.tree import UnknownTypeError, from_tree, least_version, to_tree
 from quadlearn.tables.limits import GIB, check_unpacked_size, require_memory
 from quadlearn.tables.readers.arrays import read_array
 
 FORMAT = "quadlearn-model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "model.json"
 MAX_MODEL_BYTES = 16 * GIB
 MAX_MANIFEST_BYTES = 2**27
@@ -67,7 +67,12 @@ def save(model: Any, path: StrPath) -> None:
     check_is_fitted(model)
     arrays: list[NDArray[Any]] = []
     tree = to_tree(model, arrays)
-    manifest = {"format": FORMAT, "version": VERSION, "written_by": __version__, "model": tree}
+    manifest = {
+        "format": FORMAT,
+        "version": least_version(tree),
+        "written_by": __version__,
+        "model": tree,
+    }
     text = json.dumps(manifest, allow_nan=False).encode()
     if (
         len(text) > MAX_MANIFEST_BYTES

@@ -63,7 +63,7 @@ def to_tree(value: Any, arrays: list[NDArray[Any]], where: str = "model") -> Any
         )
     if isinstance(value, BaseEstimator):
         return {"type": tag, **_estimator_tree(value, TYPES[tag], arrays, where)}
-    names = [*TYPES[tag].fields, *TYPES[tag].optional]
+    names = [*TYPES[tag].fields, *(n for n in TYPES[tag].optional if getattr(value, n) is not None)]
     fields = {name: to_tree(getattr(value, name), arrays, f"{where}.{name}") for name in names}
     return {"type": tag, "fields": fields}
 
@@ -101,21 +101,35 @@ def _is_added(cls: type, name: str) -> bool:
     return is_fitted_name and not (is_foreign or hasattr(cls, name) or name == "certificate_")
 
 
-def from_tree(tree: Any, array: Callable[[int], NDArray[Any]]) -> Any:
-    """Rebuild what `to_tree` described. Only allow-listed classes are ever constructed."""
+def least_version(tree: Any) -> int:
+    """The oldest format that has every type in the tree, so that older releases can read it."""
+    if isinstance(tree, dict):
+        own = TYPES.get(tag) if isinstance(tag := tree.get("type"), str) else None
+        return max(own.version if own else 1, least_version(list(tree.values())))
+    return max(map(least_version, tree), default=1) if isinstance(tree, list) else 1
+
+
+def from_tree(tree: Any, array: Callable[[int], NDArray[Any]], fitted: bool = True) -> Any:
+    """Rebuild what `to_tree` described. Only allow-listed classes are ever constructed.
+
+    An estimator among the settings of another need not be `fitted`.
+    """
     if isinstance(tree, list):
-        return [from_tree(item, array) for item in tree]
+        return [from_tree(item, array, fitted) for item in tree]
     if not isinstance(tree, dict):
         return tree
 
     def named(section: str) -> dict[str, Any]:
-        return {name: from_tree(item, array) for name, item in tree[section].items()}
+        return {
+            name: from_tree(item, array, fitted and section != "params")
+            for name, item in tree[section].items()
+        }
 
     match tree["type"]:
         case "float":
             return float(tree["value"])
         case "tuple":
-            return tuple(from_tree(tree["items"], array))
+            return tuple(from_tree(tree["items"], array, fitted))
         case "dict":
             keys, values = from_tree(tree["keys"], array), from_tree(tree["values"], array)
             return dict(zip(keys, values, strict=True))
@@ -135,8 +149,7 @@ def from_tree(tree: Any, array: Callable[[int], NDArray[Any]]) -> Any:
     for name in state:
         if not _is_added(saved.cls, name):
             raise ValueError(f"{name[:60]!r} is not a fitted attribute")
-    # An estimator that is only a setting of another has not been fitted.
-    if state.keys() & saved.fields.keys():
+    if fitted and state.keys() & saved.fields.keys():
         _checked(tag, state)
     vars(estimator).update(state)
     if "certificate" in tree:

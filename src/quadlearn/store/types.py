@@ -4,24 +4,29 @@ Tags and field names are the file format and never change, while a class is free
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from quadlearn.design.basis import Basis
 from quadlearn.design.columns import ColumnMoments
-from quadlearn.design.features import FeatureMap
+from quadlearn.design.features import Curves, FeatureMap
 from quadlearn.estimators.boosting import QuadraticBoostingClassifier
 from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
+from quadlearn.estimators.curved.on_bases import ClassifierOnBases, RegressorOnBases
 from quadlearn.estimators.matrix import MatrixClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+from quadlearn.estimators.table.curve_encoder import CurveEncoder
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.model import Model
+from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.rules import CategoryRule, NumberRule, SetAside
 from quadlearn.tables.table import Origin
 
@@ -32,13 +37,16 @@ Check = Callable[[Any], bool]
 class SavedType:
     """`fields` are a record's, or a fitted estimator's attributes. `params` are its settings.
 
-    A field or a setting that is added to a released type must be optional.
+    A field or a setting that is added to a released type must be optional. A record's optional
+    field is written only if it is not None.
     """
 
     cls: type
     fields: Mapping[str, Check]
     optional: Mapping[str, Check] = field(default_factory=dict)
     params: str = ""
+    version: int = 1
+    """The first format that has this type."""
 
 
 def _one_of(*types: type | None) -> Check:
@@ -61,10 +69,17 @@ def _count(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
+def _names(value: Any) -> bool:
+    """Users set these by hand too, as a list."""
+    return isinstance(value, np.ndarray | list | tuple) and all(
+        isinstance(name, str) for name in value
+    )
+
+
 _FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
 _VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
 
-_INPUT = {"feature_names_in_": _array("OU", 1), "_sklearn_output_config": _one_of(dict)}
+_INPUT = {"feature_names_in_": _names, "_sklearn_output_config": _one_of(dict)}
 _REFIT = {**_INPUT, "refit_alpha_": _NUMBER}
 _FIT = {
     "n_features_in_": _count,
@@ -86,6 +101,13 @@ _SINGLE = f"{_SOLVING} preprocess radius penalty alpha rank refit_alpha warm_sta
 _SEARCHING = f"{_SOLVING} penalties whitenings alphas ranks n_jobs max_time"
 _ESTIMATORS = (
     *(QuadraticClassifier, QuadraticRegressor, QuadraticClassifierCV, QuadraticRegressorCV),
+    *(
+        QuadraticGAMClassifier,
+        QuadraticGAMRegressor,
+        ClassifierOnBases,
+        RegressorOnBases,
+        CurveEncoder,
+    ),
     *(QuadraticBoostingClassifier, MatrixClassifier, Whitener, TableEncoder, TableModel),
 )
 
@@ -136,7 +158,7 @@ TYPES = {
     "table_model": SavedType(
         TableModel,
         {
-            "encoder_": _one_of(TableEncoder),
+            "encoder_": _one_of(TableEncoder, CurveEncoder),
             "estimator_": _one_of(*_ESTIMATORS),
             "_origin": _one_of(Origin, None),
         },
@@ -150,6 +172,7 @@ TYPES = {
             "offset": _VECTOR,
             "columns": _one_of(ColumnMoments, None),
         },
+        {"slopes": _MATRIX},
     ),
     "feature_map": SavedType(
         FeatureMap,
@@ -160,6 +183,7 @@ TYPES = {
             "degree": lambda degree: _count(degree) and 1 <= degree <= 4,
             "matrices": _FLAG,
         },
+        {"curves": _one_of(Curves)},
     ),
     "column_moments": SavedType(ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}),
     "spectral": SavedType(
@@ -181,5 +205,38 @@ TYPES = {
     "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
     "origin": SavedType(Origin, {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)}),
 }
+
+_CURVED = (
+    "loss tol max_iter verbose n_jobs max_time penalty alpha smoothing degree interactions encoder"
+)
+_ON_BASES = {**_SEARCH, "smoothing_": _NUMBER}
+_RULES = {"rules_": _tuple_of(_one_of(CurveRule, LevelRule, SetAside))}
+
+
+def _curved(cls: type, inner: type, params: str) -> SavedType:
+    parts = {"encoder_": _one_of(CurveEncoder), "estimator_": _one_of(inner)}
+    return SavedType(cls, {**TYPES["table_model"].fields, **parts}, _INPUT, f"{_CURVED} {params}")
+
+
+def _extended(tag: str, cls: type, fields: Mapping[str, Check]) -> SavedType:
+    return replace(TYPES[tag], cls=cls, fields={**TYPES[tag].fields, **fields})
+
+
+_FORMAT_2 = {
+    "gam_classifier": _curved(QuadraticGAMClassifier, ClassifierOnBases, "class_weight"),
+    "gam_regressor": _curved(QuadraticGAMRegressor, RegressorOnBases, "huber_threshold"),
+    "classifier_on_bases": SavedType(
+        ClassifierOnBases, _CLASSIFIER | _ON_BASES, _REFIT, "settings basis interactions"
+    ),
+    "regressor_on_bases": SavedType(
+        RegressorOnBases, _FIT | _ON_BASES, _REFIT, "settings basis interactions"
+    ),
+    "curve_encoder": _extended("table_encoder", CurveEncoder, _RULES),
+    "curve_rule": _extended("number_rule", CurveRule, {"knots": _VECTOR}),
+    "level_rule": _extended("category_rule", LevelRule, {}),
+    "basis": SavedType(Basis, {"sizes": _array("i", 1), "knots": _VECTOR}),
+    "curves": SavedType(Curves, {"basis": _one_of(Basis), "modes": _MATRIX}),
+}
+TYPES |= {tag: replace(saved, version=2) for tag, saved in _FORMAT_2.items()}
 TAGS = {saved.cls: tag for tag, saved in TYPES.items()}
 """By exact class: a subclass would not come back as itself."""

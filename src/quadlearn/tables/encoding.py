@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.frames import as_table
 from quadlearn.tables.limits import MAX_FEATURES, require_memory
 from quadlearn.tables.numbers import read_numbers
@@ -37,6 +38,11 @@ class Encoding:
     named: bool
     first_index: int = 0
     missing: tuple[str, ...] | None = None
+
+    @property
+    def width(self) -> int:
+        """The numbers in an encoded row."""
+        return sum(map(_width, self.rules)) or self.n_columns
 
     @property
     def feature_sources(self) -> tuple[str, ...]:
@@ -112,7 +118,7 @@ def learn_rules(
         elif role == "categorical":
             rules.append(category_rule(table, j, policy, notes))
         elif role == "numeric":
-            rules.append(number_rule(table, j, read_numbers(table, j), notes))
+            rules.append(number_rule(table, j, read_numbers(table, j), policy, notes))
         else:
             rules.append(learn_rule(table, j, policy, notes))
     notes[:0] = _overview(rules)
@@ -127,13 +133,17 @@ def learn_rules(
     return tuple(rules)
 
 
+def _width(rule: Rule) -> int:
+    return 1 if isinstance(rule, CurveRule | LevelRule) else len(rule.feature_names())
+
+
 def _apply(
     rules: Sequence[Rule],
     positions: Sequence[int | None],
     table: Table,
     tally: Tally | None,
 ) -> NDArray[np.float64]:
-    widths = [len(rule.feature_names()) for rule in rules]
+    widths = list(map(_width, rules))
     shape = len(table), sum(widths)
     require_memory(8 * shape[0] * shape[1], f"Encoding {shape[0]:,} rows as {shape[1]:,} features")
     out = np.zeros(shape, order="F")
@@ -163,6 +173,7 @@ def describe_tally(tally: Tally, where: str = "") -> list[str]:
     for event, sentence in (
         ("filled", "Filled missing cells with the training median in {}"),
         ("pooled", "Read rare or new categories as (other) in {}"),
+        ("averaged", "Gave the average score to missing cells or categories that were new in {}"),
         ("unseen", "Ignored categories that the training rows did not have in {}"),
     ):
         found = [

@@ -78,20 +78,25 @@ class CategoryRule:
         return [f"{self.name}={level}" for level in (*self.levels, *extra)]
 
     def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
+        other = len(self.levels) if self.pooled else -1
+        slot = self.slots(
+            table, j, other, len(self.levels) + self.pooled if self.has_missing else -1
+        )
+        rows = np.flatnonzero(slot >= 0)
+        out[rows, slot[rows]] = 1.0
+        pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
+        return Counter(unseen=len(slot) - len(rows), pooled=pooled)
+
+    def slots(self, table: Table, j: int, other: int, absent: int) -> NDArray[np.intp]:
+        """Each cell's place among the levels, or `absent` if it is missing, or else `other`."""
         cells = as_text(table.columns[j])
         missing = missing_words(table.missing, among_numbers=False)
         known = {self._key(level): k for k, level in enumerate(self.levels)}
-        other = len(self.levels) if self.pooled else -1
-        absent = len(self.levels) + self.pooled if self.has_missing else -1
         slots = {
             cell: known.get(self._key(cell), absent if fold(tidy(cell)) in missing else other)
             for cell in set(cells)
         }
-        slot = np.array([slots[cell] for cell in cells], dtype=np.intp)
-        rows = np.flatnonzero(slot >= 0)
-        out[rows, slot[rows]] = 1.0
-        pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
-        return Counter(unseen=len(cells) - len(rows), pooled=pooled)
+        return np.array([slots[cell] for cell in cells], dtype=np.intp)
 
     def _key(self, text: str) -> str:
         return category_key(text, case_sensitive=self.case_sensitive)
@@ -119,6 +124,8 @@ class Policy:
     max_categories: int
     case_sensitive: bool
     find_identifiers: bool
+    fills: bool = True
+    """False if missing numbers will be a feature of their own."""
 
 
 def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
@@ -138,7 +145,7 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
         return SetAside(name, "an identifier (--numeric keeps it)")
     if _counts_time(name, numbers):
         return SetAside(name, "dates or times, stored as numbers (--numeric keeps them)")
-    return number_rule(table, j, numbers, notes)
+    return number_rule(table, j, numbers, policy, notes)
 
 
 def is_numeric(table: Table, j: int, numbers: Numbers) -> bool:
@@ -198,7 +205,7 @@ def checked_values(
     raise ValueError(f"{place}: {quoted(cell)} is not {kind}{others}. {advice}")
 
 
-def number_rule(table: Table, j: int, numbers: Numbers, notes: list[str]) -> Rule:
+def number_rule(table: Table, j: int, numbers: Numbers, policy: Policy, notes: list[str]) -> Rule:
     name, unit = table.names[j], usual_unit(numbers)
     values = checked_values(table, j, numbers, unit)
     present = values[~np.isnan(values)]
@@ -210,7 +217,10 @@ def number_rule(table: Table, j: int, numbers: Numbers, notes: list[str]) -> Rul
         notes.append(f"{quoted(name)}: read {how}.")
     if len(present) < len(values):
         cells = counted(len(values) - len(present), "missing cell")
-        notes.append(f"{quoted(name)}: filled {cells} with the median, {rule.fill:.6g}.")
+        how = f"filled {cells} with the median, {rule.fill:.6g}"
+        notes.append(
+            f"{quoted(name)}: {how if policy.fills else f'read {cells} as a value of its own'}."
+        )
     return rule
 
 

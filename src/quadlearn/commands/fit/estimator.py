@@ -1,13 +1,16 @@
 """From the user's settings to an estimator, and from a fitted one back to its settings."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.design.whitening import WhiteningRule
+from quadlearn.design.whitening import MOST_WHITENED_COLUMNS, WhiteningRule
 from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
+from quadlearn.estimators.curved.on_bases import OnBases
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
+from quadlearn.estimators.table.curve_encoder import why_not_curved
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
@@ -15,16 +18,36 @@ from quadlearn.fitting.defaults import whitening_at
 from quadlearn.problem.losses import loss_class
 from quadlearn.tables.labelled import LabelledTable
 from quadlearn.tables.options import TargetKind
+from quadlearn.tables.table import Table
 
 
 def table_model(data: LabelledTable, estimator: Any) -> TableModel:
     return TableModel(estimator, encoder=TableEncoder(**data.encoder_settings))
 
 
-def make_estimator(
-    options: ModelOptions, task: TargetKind, seed: int, *, sparse: bool, streamed: bool = False
-) -> Any:
+@dataclass(frozen=True)
+class Situation:
+    """What, beside the flags, decides the estimator."""
+
+    task: TargetKind
+    seed: int
+    shape: tuple[int, int]
+    sparse: bool
+    streamed: bool = False
+
+
+def is_curved_fit(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
+    """Whether to fit the curved model to a table, of whose columns `others` are no features."""
+    if (wanted := options.wants_curves()) is not None:
+        return wanted
+    if reason := why_not_curved(table, others):
+        notes.append(f"Fitted the plain model, since the curved one does not take {reason}.")
+    return reason is None
+
+
+def make_estimator(options: ModelOptions, at: Situation, *, curved: bool = False) -> Any:
     """A search over whatever `options` leave open, or a single estimator."""
+    task, seed = at.task, at.seed
     classifies = task == "classification"
     if options.loss is not None and classifies != loss_class(options.loss).classifies:
         raise ValueError(f"--loss {options.loss} does not suit {task}. Change it, or give --task.")
@@ -33,7 +56,20 @@ def make_estimator(
     shared = _given(
         loss=options.loss, class_weight=options.class_weight, tol=options.tol, random_state=seed
     )
-    if options.searches(streamed=streamed):
+    if curved:
+        settings = _given(
+            penalty=options.penalty,
+            alpha=options.strength,
+            smoothing=options.smoothing,
+            degree=options.degree,
+            interactions=options.interactions,
+            max_time=options.max_time,
+            n_jobs=options.jobs,
+        )
+        return (QuadraticGAMClassifier if classifies else QuadraticGAMRegressor)(
+            **shared, **settings
+        )
+    if options.searches(streamed=at.streamed):
         search = QuadraticClassifierCV if classifies else QuadraticRegressorCV
         return search(**shared, **_search_settings(options))
     pinned = _given(
@@ -44,16 +80,23 @@ def make_estimator(
         rank=options.rank,
     )
     estimator = (QuadraticClassifier if classifies else QuadraticRegressor)(**shared, **pinned)
-    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, sparse))
+    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, at))
 
 
-def _whitener(estimator: Any, strength: float | None, sparse: bool) -> Any:
+def _whitener(estimator: Any, strength: float | None, at: Situation) -> Any:
     """The one that the search would use, so that the settings it prints can be pinned."""
+    sparse, (n_rows, n_columns) = at.sparse, at.shape
     if strength and sparse:
         raise ValueError(f"--whitening {strength:g} would make sparse rows dense. Only 0 applies.")
     penalty = estimator.penalty if estimator.degree == 2 else "nuclear"
-    # Only the fit knows if the rows are too large to whiten. The Frobenius norm refuses those.
-    if strength is None and penalty == "nuclear":
+    # Only the fit knows if the encoded rows are too large to whiten.
+    widest = n_columns * (TableEncoder().max_categories + 2)
+    if (
+        strength is None
+        and penalty == "nuclear"
+        and not sparse
+        and min(n_rows, widest) > MOST_WHITENED_COLUMNS
+    ):
         return "auto"
     return Whitener(**asdict(whitening_at(strength and float(strength), sparse, penalty)))
 
@@ -75,31 +118,45 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
     )
 
 
-def make_linear_baseline(
-    options: ModelOptions, task: TargetKind, seed: int, *, sparse: bool, streamed: bool = False
-) -> Any:
+def make_linear_baseline(options: ModelOptions, at: Situation, *, curved: bool) -> Any:
     """The linear model to compare with. If the other is tuned, so is this one's alpha."""
-    tuned = options.searches(streamed=streamed)
+    tuned = not at.streamed and (curved or options.searches())
     plain = ModelOptions(
         loss=options.loss,
         class_weight=options.class_weight,
         degree=1,
         whitening=0 if tuned else None,
         search=tuned,
-        max_time=options.max_time,
+        max_time=options.max_time if tuned else None,
     )
-    return make_estimator(plain, task, seed, sparse=sparse)
+    return make_estimator(plain, at)
 
 
 def chosen_settings(estimator: Any) -> dict[str, Any]:
     """The settings of the fitted model, under the names of the flags that would pin them."""
+    if isinstance(estimator, OnBases):
+        chosen, alone = estimator.best_params_, estimator.degree == 1
+        return {
+            "searched": estimator.n_splits_ > 0,
+            "curves": True,
+            "degree": chosen["degree"],
+            "penalty": None if alone else chosen["penalty"],
+            "loss": estimator.loss,
+            "alpha": estimator.alpha_,
+            "smoothing": estimator.smoothing_,
+            "radius": None,
+            "whitening": chosen["whitening"],
+            "rank": chosen["rank"],
+        }
     best = getattr(estimator, "best_estimator_", estimator)
     return {
         "searched": best is not estimator,
+        "curves": False,
         "degree": best.degree,
         "penalty": None if best.degree == 1 else best.penalty,
         "loss": best.loss,
         "alpha": best.alpha_ if best.radius is None else None,
+        "smoothing": None,
         "radius": best.radius,
         "whitening": _strength(best),
         "rank": best.rank,

@@ -1,8 +1,11 @@
 """Fit a table: hold out rows, tune and fit on the rest, and say how good the model is."""
 
 import time
+import warnings
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +15,9 @@ from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.dimension import intrinsic_dimension
 from quadlearn.commands.fit.estimator import (
+    Situation,
     chosen_settings,
+    is_curved_fit,
     make_estimator,
     make_linear_baseline,
     table_model,
@@ -52,7 +57,8 @@ class FitResult:
     certificate
         None for regression, and once `refitted`.
     dimension_before, dimension_after
-        The intrinsic dimension of the encoded training rows, before and after whitening.
+        The intrinsic dimension of the encoded training rows, before and after whitening. For a
+        curved model, the second is that of its coordinates.
     refitted
         If true, `model` was fitted again on all rows. The held-out figures are the first fit's.
     """
@@ -102,43 +108,83 @@ def fit_file(
         streamed = scheduler is not None or (
             is_large(reader) if out_of_core is None else out_of_core
         )
-        options.searches(streamed=streamed)
-        if streamed:
-            check_streamable(reader, scheduler)
-            place = stack.enter_context(open_place(scheduler))
-            split = split_blocks(reader, target, columns, place, TEST_SIZE, seed)
-        else:
+        if options.wants_curves() is False:
+            options.searches(streamed=streamed)
+        if not streamed:
             data = label_table(reader.read(), target, columns)
-            split = split_table(data, TEST_SIZE, seed)
-        result = _assess(split, options, seed, delta, streamed)
-        estimator = result.model.estimator
-        if refit and streamed:
-            model = split_blocks(reader, target, columns, place, 0, seed).fit(estimator)
-            result = _refitted(result, model)
-        elif refit:
-            result = _refitted(
-                result, table_model(data, estimator).fit(data.X, data.y, data.weights)
+            result = fit_labelled(data, options, seed, delta)
+            if refit:
+                model = table_model(data, result.model.estimator)
+                result = _refitted(result, model.fit(data.X, data.y, data.weights))
+        else:
+            check_streamable(reader, scheduler)
+            split = partial(
+                split_blocks,
+                reader,
+                target,
+                columns,
+                stack.enter_context(open_place(scheduler)),
+                seed=seed,
             )
+            notes: list[str] = []
+            curved = is_curved_fit(
+                options, reader.block(range(1)), 1 + (columns.weight is not None), notes
+            )
+            result = _assess(
+                partial(split, TEST_SIZE), options, seed, delta, curved, notes, streamed=True
+            )
+            if refit:
+                result = _refitted(result, split(0, curved=curved).fit(result.model.estimator))
     return replace(result, seconds=time.perf_counter() - started)
 
 
-def fit_labelled(data: LabelledTable, options: ModelOptions, seed: int = 0) -> FitResult:
+def fit_labelled(
+    data: LabelledTable, options: ModelOptions, seed: int = 0, delta: float = 0.05
+) -> FitResult:
     """Fit a table that is already in memory."""
-    return _assess(split_table(data, TEST_SIZE, seed), options, seed, delta=0.05, streamed=False)
+    notes: list[str] = []
+    curved = is_curved_fit(options, data.X, 0, notes)
+    return _assess(
+        partial(split_table, data, TEST_SIZE, seed),
+        options,
+        seed,
+        delta,
+        curved,
+        notes,
+        streamed=False,
+    )
 
 
 def _assess(
-    split: Split, options: ModelOptions, seed: int, delta: float, streamed: bool
+    make_split: Callable[..., Split],
+    options: ModelOptions,
+    seed: int,
+    delta: float,
+    curved: bool,
+    chosen: list[str],
+    *,
+    streamed: bool,
 ) -> FitResult:
-    started = time.perf_counter()
-    estimator, linear = (
-        make(options, split.task, seed, sparse=split.shown.matrix is not None, streamed=streamed)
-        for make in (make_estimator, make_linear_baseline)
+    started, split = time.perf_counter(), make_split(curved=curved)
+    at = Situation(
+        split.task,
+        seed,
+        (split.rows, split.shown.shape[1]),
+        split.shown.matrix is not None,
+        streamed,
     )
-    model = split.fit(estimator)
+    model = split.fit(make_estimator(options, at, curved=curved))
     fitted, shown = model.estimator_, split.shown_encoded
-    y, predictions, by_linear = split.predict_holdout([fitted, split.training.fit(linear)])
-    notes, certificate = split.notes, None
+    y, predictions = split.predict_holdout([fitted])
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # They are of the baseline.
+        # The same seed holds out the same rows, which a linear model needs in the plain encoding.
+        plain = make_split(curved=False) if curved else split
+        _, by_linear = plain.predict_holdout(
+            [plain.training.fit(make_linear_baseline(options, at, curved=curved))]
+        )
+    notes, certificate = (*split.notes, *chosen), None
     if split.task == "classification":
         labels, counts = np.unique(split.sample.y, return_counts=True)
         scores = classification_scores(y, predictions)
@@ -151,7 +197,7 @@ def _assess(
         baselines = {name: regression_scores(y, guess)["r2"] for name, guess in guesses.items()}
     if split.training.weights is not None:
         notes += ("Weights shape the fit only: held-out scores count every row once.",)
-    before, after = _dimensions(fitted, split.sample.X)
+    before, after = _dimensions(fitted, plain.sample.X, split.sample.X)
     return FitResult(
         model=model,
         task=split.task,
@@ -179,11 +225,17 @@ def _refitted(result: FitResult, model: TableModel) -> FitResult:
     return replace(result, model=model, settings=settings, certificate=None, refitted=True)
 
 
-def _dimensions(estimator: Any, X: Any) -> tuple[float | None, float | None]:
-    if isinstance(X, np.ndarray):
-        X = X[:: max(X.size // _DIMENSION_CELLS, 1)]
-    whitening = getattr(estimator, "best_estimator_", estimator)._model.features.whitening
-    return _dimension(X), _dimension(X if whitening is None else whitening.apply(X))
+def _dimensions(estimator: Any, plain: Any, own: Any) -> tuple[float | None, float | None]:
+    """Of the plainly encoded rows, and of the coordinates that the model makes of its `own`."""
+    features = estimator._model.features
+    if isinstance(plain, np.ndarray):
+        stride = max(len(plain) * max(plain.shape[1], features.width) // _DIMENSION_CELLS, 1)
+        plain, own = plain[::stride], own[::stride]
+    if features.curves is not None:
+        own = features.curves.basis.hats(own) @ features.curves.modes
+    elif features.whitening is not None:
+        own = features.whitening.apply(own)
+    return _dimension(plain), _dimension(own)
 
 
 def _dimension(X: Any) -> float | None:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from quadlearn.estimators.curved.models import on_bases
+from quadlearn.estimators.table.curve_encoder import CurveEncoder
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
-from quadlearn.estimators.table.model import TableModel, store_parts
+from quadlearn.estimators.table.model import TableModel, is_curved, store_parts
 from quadlearn.guarantees.certify.duplicates import warn_of_duplicates
 from quadlearn.guarantees.splitting import split_rows
 from quadlearn.tables.encoding import Tally, describe_tally
@@ -56,22 +58,28 @@ class Split:
 
     def fit(self, estimator: Any) -> TableModel:
         """Fit `estimator` to the training rows, and join it to the encoder."""
-        model = TableModel(estimator, encoder=clone(self.encoder))
-        return store_parts(model, self.encoder, self.training.fit(clone(estimator)), self.origin)
+        model = TableModel(estimator, encoder=TableEncoder(**self.encoder.get_params()))
+        inner = on_bases(estimator, self.encoder) if is_curved(estimator) else clone(estimator)
+        return store_parts(model, self.encoder, self.training.fit(inner), self.origin)
 
 
-def split_table(data: LabelledTable, test_size: float, seed: int) -> Split:
+def split_table(data: LabelledTable, test_size: float, seed: int, *, curved: bool = False) -> Split:
     """Hold out rows at random. Both parts are encoded now, to find a bad cell before the fit."""
     if len(data.y) < 3:
         raise ValueError(f"{data.X.source} needs at least 3 rows with a target: one is held out.")
     train, test = split_rows(len(data.y), test_size, np.random.default_rng(seed))
     rows, shown = data.X[train], data.X[test]
-    encoder = TableEncoder(**data.encoder_settings).fit(rows)
+    weights = None if data.weights is None else data.weights[train]
+    settings = data.encoder_settings
+    encoder = (
+        CurveEncoder(**settings).fit(rows, sample_weight=weights)
+        if curved
+        else TableEncoder(**settings).fit(rows)
+    )
     if rows.matrix is None:
-        width = len(encoder.feature_sources_)
+        width = encoding_of(encoder).width
         job = f"Fitting {len(rows):,} rows of {width:,} features"
         require_memory(8 * _COPIES_IN_A_FIT * len(rows) * width, job)
-    weights = None if data.weights is None else data.weights[train]
     training = Encoded(encoding_of(encoder).encode(rows), data.y[train], weights)
     tally = Tally()
     held_out = encoding_of(encoder).encode(shown, tally)

@@ -19,9 +19,10 @@ from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
 from quadlearn.commands.fit.places import Place, open_place
 from quadlearn.commands.fit.split import Encoded, Split
 from quadlearn.estimators.classifier import QuadraticClassifier
+from quadlearn.estimators.curved.models import curve_encoder
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.tables.encoding import Tally, describe_tally
 from quadlearn.tables.labelled import choose_task, encoder_settings, features_of, find_origin
 from quadlearn.tables.options import ColumnOptions
@@ -52,8 +53,9 @@ def fit_out_of_core(
 
     Parameters
     ----------
-    estimator : QuadraticClassifier or QuadraticRegressor
-        Or a `TableModel` of one, to set the encoder. It is not changed.
+    estimator : QuadraticGAMClassifier, QuadraticGAMRegressor, or a plain single estimator
+        Or a `TableModel` of one, to set the encoder. It is not changed. A curved model's settings
+        are searched on a sample of the rows.
     path : str or path-like
     target : str
         The column to predict: its name, or its position from "1" ("-1" is the last).
@@ -78,12 +80,14 @@ def fit_out_of_core(
     [1, 0]
     """
     encoder = None
-    if isinstance(estimator, TableModel):
+    if isinstance(estimator, TableModel) and not is_curved(estimator):
         estimator, encoder = estimator.estimator, estimator.encoder
-    if not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
+    if curved := is_curved(estimator):
+        encoder = encoder or estimator.encoder
+    elif not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
         raise ValueError(
-            "Only a QuadraticClassifier or QuadraticRegressor can be fitted in row blocks, not a "
-            f"{type(estimator).__name__}."
+            "Only a QuadraticClassifier or QuadraticRegressor, or a curved model, can be fitted in "
+            f"row blocks, not a {type(estimator).__name__}."
         )
     columns = ColumnOptions(
         task="classification" if is_classifier(estimator) else "regression",
@@ -94,7 +98,9 @@ def fit_out_of_core(
         reader = TableReader(source)
         check_streamable(reader, scheduler)
         with open_place(scheduler) as place:
-            return split_blocks(reader, target, columns, place, 0, 0, encoder).fit(estimator)
+            return split_blocks(reader, target, columns, place, 0, 0, encoder, curved=curved).fit(
+                estimator
+            )
 
 
 def is_large(reader: TableReader) -> bool:
@@ -123,6 +129,8 @@ def split_blocks(
     test_size: float,
     seed: int,
     encoder: TableEncoder | None = None,
+    *,
+    curved: bool = False,
 ) -> Split:
     """Hold out each row with probability `test_size`, and encode the others into `place`."""
     rows, width = reader.shape() or (0, 0)
@@ -131,6 +139,7 @@ def split_blocks(
     first = reader.block(range(1))
     origin = find_origin(first, target, columns)
     encoder = clone(encoder or TableEncoder(**encoder_settings(first, origin, columns)))
+    encoder = curve_encoder(encoder) if curved else encoder
     share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
     plan = BlockPlan(reader, origin, seed, test_size, share, encoder)
     notes = list(first.notes)

@@ -19,6 +19,9 @@ from quadlearn.linalg.arrays import (
 from quadlearn.linalg.gram import weighted_grams
 from quadlearn.linalg.tensor import pack, pair_products, triangle
 
+# From this length, a dot product for each row is quicker than transposing the rows.
+_LONG_ROW = 48
+
 
 @dataclass(frozen=True)
 class VectorProjection:
@@ -51,6 +54,8 @@ class VectorRows:
         n_outputs, p, _ = coefficients.shape
         if 2 * n_outputs >= p:  # The products of pairs are then fewer than the images below.
             return like(pack(coefficients) * triangle(p)[2], self.Z) @ pair_products(self.Z)
+        if p >= _LONG_ROW:
+            return xp.stack([xp.vecdot(self.Z @ like(A, self.Z), self.Z) for A in coefficients])
         images = xp.reshape(self.project(coefficients.reshape(-1, p)).inner, (n_outputs, p, -1))
         images *= transposed(self.Z)
         return xp.sum(images, axis=1)

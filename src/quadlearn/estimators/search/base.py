@@ -4,11 +4,11 @@ import math
 import time
 import warnings
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -17,19 +17,20 @@ from quadlearn.design.cluster import is_dask
 from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.inputs import check_local
+from quadlearn.estimators.inputs import check_local, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.task import prepare
 from quadlearn.linalg.arrays import Array, is_foreign
 from quadlearn.model.model import Model
-from quadlearn.parameters import check_number
+from quadlearn.parameters import check_number, contradiction
+from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, as_choices
 from quadlearn.search.folds import Sample, make_folds
-from quadlearn.search.results import results_table
+from quadlearn.search.results import choose_winner, results_table
 from quadlearn.search.scoring import Validation
 from quadlearn.search.stages import run_search
-from quadlearn.search.trials import Search
+from quadlearn.search.trials import Search, say
 
 
 class QuadraticSearch(FittedModel):
@@ -62,7 +63,7 @@ class QuadraticSearch(FittedModel):
         check_number("max_time", self.max_time, also=[None])
         deadline = time.time() + (self.max_time or math.inf)
         choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
-        template, scorer = self._template(), self._scorer()
+        template, scorer = self._template(), checked_scorer(self)
         spec = spec_of(template)
         self._check_local(X=X, y=y, sample_weight=sample_weight)
         validation = Validation(
@@ -71,11 +72,17 @@ class QuadraticSearch(FittedModel):
         inputs = validation.sample.inputs()
         families = choices.families(inputs, validation.n_outputs, spec.homogeneous)
         folds = make_folds(self.cv, validation.sample, validation.used, groups, spec.seed)
+        if self.cv is None:
+            folds = folds[
+                : math.ceil(
+                    tuning.SEARCH.validation_rows * tuning.SEARCH.folds / validation.used.sum()
+                )
+            ]
         on_arrays = partial(_fitted, clone(template), warn=False)
         search = Search(spec, choices, validation, folds, on_arrays, deadline, self.verbose)
 
         results = run_search(search, families, self.n_jobs)
-        winner = results.winner(cautious=scorer is None)
+        winner = choose_winner(results, cautious=scorer is None)
         if math.isnan(results.mean(winner).value):
             warnings.warn(
                 f"scoring={self.scoring!r} is undefined on every fold, as when a class is too "
@@ -83,10 +90,11 @@ class QuadraticSearch(FittedModel):
                 stacklevel=2,
             )
         if time.time() > deadline:
-            search.say(f"stopped at max_time={self.max_time:g}")
-        search.say(f"fitting {winner} on all rows")
+            say(self.verbose, f"stopped at max_time={self.max_time:g}")
+        say(self.verbose, f"fitting {winner} on all rows")
         spec = replace(winner.family.spec(spec), alpha=winner.alpha, rank=winner.rank)
         task = prepare(inputs, spec)
+        warn_of_far_values(template, task)
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
         self.best_estimator_, self.n_splits_ = _fitted(template, winner, fit), len(folds)
@@ -118,13 +126,6 @@ class QuadraticSearch(FittedModel):
         template.set_params(**{name: own[name] for name in template.get_params() if name in own})
         template.random_state = seed_of(template.random_state)
         return template
-
-    def _scorer(self) -> Any:
-        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
-            raise ValueError(
-                f"scoring must be None, one scorer's name or a callable; got {self.scoring!r}."
-            )
-        return get_scorer(self.scoring)
 
     def _check_local(self, **arrays: Any) -> None:
         for name, array in arrays.items():
@@ -162,14 +163,29 @@ class QuadraticSearch(FittedModel):
         return tags
 
 
+def checked_scorer(estimator: Any) -> Any:
+    scoring = estimator.scoring
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise ValueError(f"scoring must be None, one scorer's name or a callable; got {scoring!r}.")
+    needs_probabilities = isinstance(scoring, str) and any(
+        part in scoring for part in ("log_loss", "brier", "roc_auc_ov")
+    )
+    if needs_probabilities and is_classifier(estimator) and not hasattr(estimator, "predict_proba"):
+        reason = "this loss gives no probabilities"
+        raise contradiction(f"scoring={scoring!r}", f"loss={estimator.loss!r}", reason)
+    return get_scorer(scoring)
+
+
 def _fitted(
     template: QuadraticEstimator, candidate: Candidate, fit: Fit, warn: bool = True
 ) -> QuadraticEstimator:
     """The estimator whose own `fit` would solve the candidate's problem."""
     spec, rule = candidate.family.spec(spec_of(template)), candidate.family.rule
-    fitted = copy(template)
+    fitted, given = copy(template), candidate.family.whitening
     fitted.penalty, fitted.degree = spec.penalty, spec.degree
     fitted.alpha, fitted.rank = candidate.alpha, candidate.rank
-    fitted.preprocess = None if rule is None else Whitener(**asdict(rule))
+    fitted.preprocess = (
+        clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
+    )
     fitted.n_features_in_ = fit.model.features.n_features
     return store_fit(fitted, fit, warn=warn)

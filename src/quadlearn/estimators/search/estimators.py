@@ -9,9 +9,6 @@ from quadlearn.estimators.classifier import QuadraticClassifier, has_probabiliti
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.base import QuadraticSearch
 from quadlearn.linalg.arrays import Array
-from quadlearn.parameters import contradiction
-
-_PROBABILITY_SCORES = ("log_loss", "brier", "roc_auc_ov")
 
 
 class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
@@ -135,13 +132,6 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
         return self._best.predict_log_proba(X)
-
-    def _scorer(self) -> Any:
-        scorer, name = super()._scorer(), self.scoring if isinstance(self.scoring, str) else ""
-        if not hasattr(self, "predict_proba") and any(part in name for part in _PROBABILITY_SCORES):
-            reason = "only the logistic loss gives probabilities"
-            raise contradiction(f"scoring={name!r}", f"loss={self.loss!r}", reason)
-        return scorer
 
 
 class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.parameters import check_number
 from quadlearn.tables.encoding import Encoding, learn_rules
 from quadlearn.tables.frames import as_table
@@ -170,6 +171,21 @@ def encoding_of(encoder: TableEncoder) -> Encoding:
     named = hasattr(encoder, "feature_names_in_")
     width, first = encoder.n_features_in_, encoder._first_index
     return Encoding(encoder.rules_, width, named, first, encoder._missing)
+
+
+def encode_rows(encoder: TableEncoder, X: Any) -> Any:
+    """What the estimator behind a fitted encoder takes: lazily, part by part, for Dask rows."""
+    encoding = encoding_of(encoder)
+    if not is_dask(X):
+        return encoding.encode(X)
+    empty = np.empty((0, encoding.width))
+
+    def encode(part: Any) -> Any:
+        return encoding.encode(part) if len(part) else empty
+
+    if hasattr(X, "map_partitions"):
+        return as_array(X.map_partitions(encode, meta=empty))
+    return (X := as_array(X)).map_blocks(encode, chunks=(X.chunks[0], encoding.width), meta=empty)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.explaining import ExplanationMixin
-from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.estimators.table.encoder import TableEncoder, encode_rows
 from quadlearn.explain.explainer import Explainer
 from quadlearn.tables.table import Origin, Table
 
@@ -27,7 +27,8 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : estimator
-        A classifier or regressor. It is cloned, and fitted on the encoded rows.
+        A classifier or regressor. It is cloned, and fitted on the encoded rows. A curved
+        estimator turns the columns into its own bases, and the encoder says only how to read them.
     encoder : TableEncoder, optional
         How to encode the columns; `TableEncoder()` by default.
 
@@ -52,6 +53,7 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
     """
 
     _origin: Origin | None
+    _is_curved = False
 
     def __init__(self, estimator: Any, *, encoder: TableEncoder | None = None) -> None:
         self.estimator = estimator
@@ -62,12 +64,20 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
 
         `sample_weight` and `fit_params` go to the estimator; the encoding counts each row once.
         """
-        self.__dict__.pop("certificate_", None)
+        encoder, estimator = self._parts(X, sample_weight, self.encoder)
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
-        encoder = (TableEncoder() if self.encoder is None else clone(self.encoder)).fit(X)
-        estimator = clone(self.estimator).fit(encoding_of(encoder).encode(X), y, **fit_params)
+        estimator.fit(encode_rows(encoder, X), y, **fit_params)
+        self.__dict__.pop("certificate_", None)
         return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
+
+    def _parts(
+        self, X: Any, weights: Any, encoder: TableEncoder | None
+    ) -> tuple[TableEncoder, Any]:
+        """The fitted encoder, and the estimator to fit on what it gives."""
+        if is_curved(self.estimator):
+            return self.estimator._parts(X, weights, encoder or self.estimator.encoder)  # type: ignore[no-any-return]
+        return clone(encoder or TableEncoder()).fit(X), clone(self.estimator)
 
     def predict(self, X: Any) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name."""
@@ -148,4 +158,9 @@ def store_parts(
 def encoded_rows(model: TableModel, X: Any) -> Any:
     """`X` as the model's estimator takes it."""
     check_is_fitted(model)
-    return encoding_of(model.encoder_).encode(X)
+    return encode_rows(model.encoder_, X)
+
+
+def is_curved(estimator: Any) -> bool:
+    """Whether this is a curved estimator, which takes a table itself and brings its own encoding."""
+    return isinstance(estimator, TableModel) and estimator._is_curved

@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 from quadlearn.bounds.norm_ball import NormBalls
+from quadlearn.bounds.one_form import MOST_HATS
 from quadlearn.bounds.result import RiskBound
 from quadlearn.bounds.uniform import (
     model_clipped_loss_bound,
@@ -21,7 +22,8 @@ from quadlearn.bounds.uniform import (
 )
 from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.base import fit_estimator
-from quadlearn.estimators.table.model import TableModel, encoded_rows
+from quadlearn.estimators.curved.on_bases import OnBases, refit_on_bases
+from quadlearn.estimators.table.model import TableModel, encoded_rows, is_curved
 from quadlearn.guarantees.certify.refusals import is_own
 from quadlearn.guarantees.splitting import take_rows
 from quadlearn.linalg.arrays import Floats, to_host
@@ -32,6 +34,10 @@ _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 def check_covered(estimator: Any, method: str, y: NDArray[Any]) -> None:
     """Refuse a model that the method's theorem is not about."""
     while isinstance(estimator, (Pipeline, TableModel, *_SEARCHES)):
+        if is_curved(estimator) and estimator.degree not in (1, 2):
+            raise ValueError(
+                f'"{method}" covers the curved model at degrees 1 and 2. Use "holdout".'
+            )
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
     _check_quadratic(estimator, method)
     if method == "pac_bayes" and (count := len(set(y.tolist()))) != 2:
@@ -55,10 +61,16 @@ def refit_and_bound(
     estimator, X = _last_step(model, X)
     _check_quadratic(estimator, method)
     reference = estimator._model
+    if reference.slopes is not None and reference.features.n_features > MOST_HATS:
+        raise ValueError(
+            f'"{method}" takes a curved model of at most {MOST_HATS:,} bases, and this one has '
+            f'{reference.features.n_features:,}. Use "holdout" or "disagreement".'
+        )
+    refit: Any = refit_on_bases if isinstance(estimator, OnBases) else fit_estimator
     samples = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
     rows, weights = samples[certified], _refit_weights(samples, reference.features, certified)
     if y_range is not None:
-        fit_estimator(estimator, X, y, weights, reference.features)
+        refit(estimator, X, y, weights, reference.features)
         return model_clipped_loss_bound(
             estimator._model, reference, rows, y[certified], y_range, delta, rng
         )
@@ -67,7 +79,7 @@ def refit_and_bound(
     positions = {label: position for position, label in enumerate(estimator.classes_.tolist())}
     labels = np.array([positions.get(label, -1) for label in y.tolist()])
     known = np.flatnonzero(labels >= 0)
-    fit_estimator(estimator, take_rows(X, known), y[known], weights[known], reference.features)
+    refit(estimator, take_rows(X, known), y[known], weights[known], reference.features)
     if method == "margin":
         return model_margin_bound(estimator._model, reference, rows, labels[certified], delta, rng)
     return model_pac_bayes_bound(estimator._model, reference, rows, labels[certified], delta)
@@ -78,6 +90,8 @@ def _refit_weights(samples: Any, features: FeatureMap, certified: NDArray[np.int
 
     A column that was nearly constant there can make one row outweigh all the others.
     """
+    if features.curves is not None:  # Its rows are bounded.
+        return np.ones(len(samples))
     lengths = NormBalls(samples, features, unit_rows=True).lengths
     damped: Floats = np.minimum(np.delete(lengths, certified).max() / lengths, 1) ** 2
     return damped

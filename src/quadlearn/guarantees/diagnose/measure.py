@@ -12,6 +12,7 @@ from quadlearn.bounds.moments import Moments
 from quadlearn.bounds.samples import scaled_samples
 from quadlearn.bounds.signs import check_method
 from quadlearn.design.features import Space
+from quadlearn.estimators.table.curve_encoder import curve_coordinates
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.diagnose.advice import (
     advise,
@@ -36,6 +37,7 @@ def diagnose(
     method: Literal["closed_form", "monte_carlo"] = "closed_form",
     n_draws: int = 50,
     random_state: int | np.random.Generator | None = 0,
+    curves: bool = False,
 ) -> Diagnosis:
     """Give the spectrum, intrinsic dimensions and complexities of the rows, with advice.
 
@@ -51,6 +53,9 @@ def diagnose(
         How to find the complexities. Each of the `n_draws` draws costs about four products ``X'X``.
     n_draws, random_state
         For ``"monte_carlo"``.
+    curves : bool
+        Diagnose the rows as the curved model sees them: the leading coordinates of every column's
+        basis, before a target has weighted the columns. `X` may then have text and empty cells.
 
     Returns
     -------
@@ -69,7 +74,7 @@ def diagnose(
     check_nonnegative(radius=radius)
     if method not in ("closed_form", "monte_carlo"):
         raise ValueError(f'method must be "closed_form" or "monte_carlo", got {method!r}.')
-    X, unit = scaled_samples(X)
+    X, unit = scaled_samples(curve_coordinates(X) if curves else X)
     n, d = X.shape
     check_method(method, n, n_draws)
     _check_size(X, unit)

@@ -25,6 +25,7 @@ class Loss(ABC):
     classifies: ClassVar[bool] = False
     has_probabilities: ClassVar[bool] = False
     smooth: ClassVar[bool] = True
+    has_fixed_curvature: ClassVar[bool] = False
     can_be_tempered: ClassVar[bool] = False
     """Whether residuals stay dual feasible when a row's scores are divided by a temperature."""
     onnx_link: ClassVar[str | None] = None

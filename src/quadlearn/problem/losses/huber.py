@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class SquaredError(Loss):
     """`r^2 / 2` for an error `r` up to `threshold`, and straight beyond it."""
 
     threshold: float = np.inf
+    has_fixed_curvature: ClassVar[bool] = True
 
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
         errors = scores - targets
@@ -31,6 +32,8 @@ class SquaredError(Loss):
 
 
 class Huber(SquaredError):
+    has_fixed_curvature = False
+
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
         return cls(settings["huber_threshold"])

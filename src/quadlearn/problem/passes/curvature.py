@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from quadlearn.design.axes import Axes
 from quadlearn.design.design import Batch
 from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
-from quadlearn.linalg.gram import thinned
+from quadlearn.linalg.gram import thinned, weighted_grams
+from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
+from quadlearn.problem.additive import AxisCurvature, ProductCurvature
+from quadlearn.problem.passes.hessians import hessian_rows
 from quadlearn.problem.problem import Problem
 
 
@@ -58,6 +62,59 @@ def factor_moments(
 
     images, sums = problem.design.reduce(term, precision)
     return images, _means(*sums) if sums else None
+
+
+def axis_curvature(
+    problem: Problem, axes: Axes, precision: Precision, n_products: int = 0
+) -> AxisCurvature:
+    """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
+
+    Axes and products of small variance are nearly uncorrelated, so only the leading ones are paired.
+    """
+    design, order = problem.design, np.argsort(-axes.variances[:-1], kind="stable")
+    leading = np.r_[order[: problem.tuning.paired_axes], len(order)]
+    matrix, q = axes.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
+    identity, (first, second, lengths) = (
+        np.eye(design.space.dimension),
+        triangle(design.space.dimension),
+    )
+    diagonals, products = np.empty((design.n_outputs, 0)), np.empty(0, np.intp)
+    if n_products:
+
+        def squares(batch: Batch) -> Floats:
+            forms = batch.rows.envelope().project(identity).forms()
+            return weighted_grams(forms.T, row_curvature(problem, batch))
+
+        diagonals = (
+            design.space.restrict(design.reduce(squares, precision))[:, first, second] * lengths**2
+        )
+        products = np.argsort(-diagonals.sum(axis=0), kind="stable")[:n_products]
+    share = hessian_rows(problem, q + n_products) / design.n_rows
+
+    def term(batch: Batch) -> tuple[Floats, Array]:
+        curvature = row_curvature(problem, batch)
+        kept = thinned(curvature, share * curvature.shape[1])
+        rows = np.flatnonzero(kept.any(axis=0))
+        features = (batch.hats[rows] @ matrix).T
+        if n_products:
+            projection = batch.rows.map(lambda Z: Z[rows]).project(identity)
+            features = np.r_[features, projection.cross_forms(first[products], second[products])]
+        roots = np.sqrt(kept[:, rows])
+        scaled = (
+            features * root if root.all() else features[:, root > 0] * root[root > 0]
+            for root in roots
+        )
+        return np.stack([each @ each.T for each in scaled]), batch.hats.T @ curvature.T
+
+    hessians, masses = design.reduce(term, precision)
+    scale = np.r_[np.ones(q), lengths[products]]
+    hessians *= np.outer(scale, scale)
+    pairs = (
+        ProductCurvature(products, hessians[:, q:, q:], diagonals, hessians[:, :q, q:])
+        if n_products
+        else None
+    )
+    return AxisCurvature(leading, hessians[:, :q, :q], (axes.matrix.power(2).T @ masses).T, pairs)
 
 
 def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from quadlearn.design.design import Batch
 from quadlearn.linalg.arrays import Array, Floats, Precision, like, take_rows
 from quadlearn.model.coefficients import Dense, Spectral
@@ -13,15 +15,17 @@ from quadlearn.problem.problem import Problem
 class Slope:
     loss: float
     gradient: Floats
+    hat_sums: Floats
     hessians: tuple[Floats, ...] = ()
 
 
 def entry_gradient(problem: Problem, model: Dense, precision: Precision) -> Slope:
     """The gradient `G`, with the shape of the model."""
 
-    def term(batch: Batch) -> tuple[float, Floats]:
+    def term(batch: Batch) -> tuple[float, Floats, Array]:
         value, residuals = problem.smooth_loss(model.scores(batch.rows), batch)
-        return value, batch.rows.adjoint(residuals * batch.weights)
+        residuals *= batch.weights
+        return value, batch.rows.adjoint(residuals), problem.hat_sums(residuals, batch)
 
     return Slope(*problem.design.reduce(term, precision))
 
@@ -33,7 +37,7 @@ def direction_gradient(
     vectors = model.vectors.astype(precision, copy=False)
     combine = model.spread(model.values).astype(precision, copy=False)
 
-    def term(batch: Batch) -> tuple[float, Array, tuple[Array, ...]]:
+    def term(batch: Batch) -> tuple[float, Array, Array, tuple[Array, ...]]:
         projection = batch.rows.project(vectors)
         forms = projection.forms()
         value, residuals = problem.smooth_loss(like(combine, forms) @ forms, batch)
@@ -42,8 +46,19 @@ def direction_gradient(
             hessians = pairs.hessians(problem, batch, residuals, output_sizes(model, forms))
         del forms
         weights = problem.dual_point(residuals, batch) * batch.weights
+        hat_sums = problem.hat_sums(weights, batch)
         if model.n_outputs > 1:
             weights = take_rows(weights, model.outputs)
-        return value, projection.adjoint_times(weights), hessians
+        return value, projection.adjoint_times(weights), hat_sums, hessians
+
+    return Slope(*problem.design.reduce(term, precision))
+
+
+def additive_gradient(problem: Problem, precision: Precision) -> Slope:
+    """For the additive block alone. The blocks' offsets must hold the rest of the scores."""
+
+    def term(batch: Batch) -> tuple[float, Floats, Array]:
+        value, residuals = problem.smooth_loss(0 * batch.targets, batch)
+        return value, np.empty(0), problem.hat_sums(residuals * batch.weights, batch)
 
     return Slope(*problem.design.reduce(term, precision))

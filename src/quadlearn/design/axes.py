@@ -1,0 +1,122 @@
+"""Each column's basis, scaled so that a ridge on it prefers smooth curves, on principal axes.
+
+A number's basis is its softly clipped line, a ramp between each pair of knots, and an indicator of a
+missing cell. A ramp is as high as the root of its step in rank, so a ridge on the ramps is a
+first-difference penalty. A category's basis is its indicators.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from quadlearn.design.basis import Basis
+from quadlearn.design.chunks import Chunk, read
+from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.linalg.parts import Parts
+
+# Indicators of more levels are nearly uncorrelated already, and stay sparse.
+_MOST_ROTATED_LEVELS = 64
+# The constant is this large, so that its ridge is light.
+_CONSTANT = 3.0
+_LINE_HEIGHT, _RAMP_HEIGHT = 0.5, 2.0
+# This share of a curve's freedom is spread evenly over its knots, so rare values get some too.
+_EVEN_SHARE = 0.3
+_CLIPPED_SPREADS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """`hats @ matrix` are the bases `B`. The last is a constant, which no column owns."""
+
+    matrix: sparse.csc_array  # (D, Q)
+    variances: Floats  # (Q,), falling within each column
+    owners: Integers  # (Q,), ascending
+    means: Floats  # (D,), of the hats
+    squares: Floats  # (D,), their mean squares
+    lines: Floats  # (D,), each knot's value on its column's standardised, clipped line
+
+    @cached_property
+    def transposed(self) -> sparse.csr_array:
+        return self.matrix.T
+
+    def scaled(self, gains: Floats) -> "Axes":
+        matrix = sparse.csc_array(self.matrix * gains)
+        return replace(self, matrix=matrix, variances=self.variances * gains**2)
+
+
+def learn_axes(chunks: Parts[Chunk], basis: Basis) -> Axes:
+    """One pass. The targets play no part."""
+
+    def sums(chunk: Chunk) -> tuple[float, Array, Array, Array]:
+        X, weights = read(chunk.X), np.repeat(chunk.weights, len(basis.sizes))
+        low = X.astype(np.intp)
+        above, low, size = (X - low).ravel(), (low + basis.starts).ravel(), len(basis.knots)
+        total, first, second = (np.bincount(low, weights * above**k, size) for k in range(3))
+        means = total - first + np.roll(first, 1)
+        return (
+            chunk.weights.sum(),
+            means,
+            total - 2 * first + second + np.roll(second, 1),
+            first - second,
+        )
+
+    weight, *totals = chunks.reduce(sums)
+    means, squares, neighbours = (each.clip(0) / weight for each in totals)
+    blocks, variances, lines = [], [], np.zeros(len(means))
+    for own in basis.slices:
+        shares, knots = means[own], basis.knots[own][:-1]
+        if np.isnan(knots[0]) and len(knots) > _MOST_ROTATED_LEVELS:
+            order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+            blocks.append(sparse.eye_array(len(shares), format="csc")[:, order])
+            variances.append(shares[order])
+            continue
+        raw: Floats = np.eye(len(shares))
+        if not np.isnan(knots[0]) and shares[:-1].any():
+            lines[own][:-1] = _line(knots, shares[:-1] / shares[:-1].sum())
+            raw = _curve_basis(lines[own][:-1], shares[:-1] / shares[:-1].sum())
+        raw = centred(raw, shares)
+        cross = (raw[:-1].T * neighbours[own][:-1]) @ raw[1:]
+        values, vectors = np.linalg.eigh((raw.T * squares[own]) @ raw + cross + cross.T)
+        kept = np.flatnonzero(values > 1e-10)[::-1]
+        blocks.append(sparse.csc_array(raw @ vectors[:, kept]))
+        variances.append(values[kept])
+    constant = sparse.csc_array(_CONSTANT * (np.arange(len(means)) < basis.sizes[0])[:, None])
+    matrix = sparse.hstack([sparse.block_diag(blocks), constant], format="csc")
+    owners = np.repeat(np.arange(len(blocks) + 1), [*map(len, variances), 1])
+    return Axes(matrix, np.concatenate([*variances, [0.0]]), owners, means, squares, lines)
+
+
+def centred(values: Floats, shares: Floats) -> Floats:
+    """Functions of one column, by hat, with a mean of 0. A last hat that no row has is that mean."""
+    values = values - shares @ values
+    if not shares[-1]:
+        values[-1] = 0
+    return values
+
+
+def _line(knots: Floats, shares: Floats) -> Floats:
+    """The spread ignores the outer hundredths, so that a few wrong cells cannot set it."""
+    values, ranks = knots / (np.abs(knots).max() or 1), np.cumsum(shares)
+    low, middle, high = values[np.searchsorted(ranks, [0.01, 0.5, 0.99]).clip(max=len(ranks) - 1)]
+    inner = values.clip(low, high) if low < high else values
+    spread = np.sqrt(shares @ (inner - shares @ inner) ** 2) or 1
+    with np.errstate(over="ignore"):
+        line = ((values - middle) / spread).clip(-1e6, 1e6)
+    line /= (1 + (line / _CLIPPED_SPREADS) ** 4) ** 0.25
+    centred_line: Floats = line - shares @ line
+    return centred_line
+
+
+def _curve_basis(line: Floats, shares: Floats) -> Floats:
+    """By hat: the line, the ramps, and the indicator, which is measured from the curve's mean."""
+    steps = (shares[:-1] + shares[1:]) / 2
+    steps = (1 - _EVEN_SHARE) * steps / (steps.sum() or 1) + _EVEN_SHARE / max(len(steps), 1)
+    ramps = np.tri(len(line), len(steps), -1) * _RAMP_HEIGHT * np.sqrt(steps)
+    return np.block(
+        [
+            [_LINE_HEIGHT * line[:, None], ramps - shares @ ramps, 0 * line[:, None]],
+            [np.zeros((1, len(line))), 1.0],
+        ]
+    )

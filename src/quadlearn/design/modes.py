@@ -1,0 +1,63 @@
+"""The coordinates `z` of a curved model, as functions of the hats."""
+
+import numpy as np
+
+from quadlearn.design.axes import Axes, centred
+from quadlearn.design.basis import Basis
+from quadlearn.design.chunks import Chunk, read
+from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.parts import Parts
+
+_MOST_LEVEL_LINES = 100
+
+
+def leading_modes(
+    chunks: Parts[Chunk], basis: Basis, axes: Axes, gains: Floats, count: int
+) -> Floats:
+    """The `count` axes of largest variance, once each is multiplied by its gain."""
+    return _principal(chunks, basis, _leading(basis, axes, gains, count), whitening=0)
+
+
+def line_modes(chunks: Parts[Chunk], basis: Basis, axes: Axes, allowed: Array) -> Floats:
+    """The `allowed` numbers' clipped lines and categories' leading axes, half whitened."""
+    numeric = np.isin(np.arange(len(allowed)), basis.numeric)
+    lines = axes.lines[:, None] * (basis.owners[:, None] == np.flatnonzero(allowed & numeric))
+    # Twice an even indicator has the unit variance of a line.
+    gains = 2.0 * np.append(allowed & ~numeric, False)[axes.owners]
+    levels = _leading(basis, axes, gains, _MOST_LEVEL_LINES)
+    return _principal(chunks, basis, np.c_[lines, levels], whitening=0.5)
+
+
+def no_modes(basis: Basis) -> Floats:
+    """One coordinate that is always 0, so that the same solver fits a model without interactions."""
+    return np.zeros((len(basis.knots), 1))
+
+
+def _leading(basis: Basis, axes: Axes, gains: Floats, count: int) -> Floats:
+    variances = axes.variances * gains**2
+    chosen = np.argsort(-variances, kind="stable")[: min(count, np.count_nonzero(variances))]
+    modes, owners = axes.matrix[:, chosen].toarray() * gains[chosen], axes.owners[chosen]
+    for j in np.unique(owners):
+        own = basis.slices[j]
+        modes[own, owners == j] = centred(modes[own, owners == j], axes.means[own])
+    return np.asarray(modes)
+
+
+def _principal(chunks: Parts[Chunk], basis: Basis, modes: Floats, whitening: float) -> Floats:
+    """The same space on its principal axes, with a mean `||z||^2` of 1. A rotation changes no norm."""
+    if not modes.any():
+        return no_modes(basis)
+    modes = np.ascontiguousarray(modes)
+
+    def moment(chunk: Chunk) -> tuple[float, Floats]:
+        Z = (basis.hats(read(chunk.X)) @ modes) * np.sqrt(chunk.weights)[:, None]
+        return chunk.weights.sum(), Z.T @ Z
+
+    weight, sums = chunks.reduce(moment)
+    values, vectors = np.linalg.eigh(sums / weight)
+    if not values[-1] > 1e-20:
+        return no_modes(basis)
+    kept = np.flatnonzero(values > 1e-8 * values[-1])[::-1]
+    gains = values[kept] ** (-whitening / 2)
+    principal: Floats = modes @ vectors[:, kept] * gains / np.sqrt(values[kept] @ gains**2)
+    return principal

@@ -1,0 +1,1 @@
+"""The curved model: its public classes, and the estimators on its bases that they hold."""

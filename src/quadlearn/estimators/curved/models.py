@@ -1,0 +1,302 @@
+"""The curved classifier and regressor."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from quadlearn.design.cluster import as_array, is_dask
+from quadlearn.estimators.classifier import has_probabilities
+from quadlearn.estimators.curved.on_bases import ClassifierOnBases, OnBases, RegressorOnBases
+from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_of
+from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.model import TableModel, encoded_rows
+from quadlearn.fitting.curves import Interactions
+from quadlearn.parameters import check_choice, check_number
+from quadlearn.problem.losses import loss_class, loss_names
+from quadlearn.tables.rules import SetAside
+from quadlearn.tables.table import locate
+from quadlearn.tables.text import listed, quoted
+
+# The knots and levels of Dask rows are learned from a sample of about this many.
+_DASK_SAMPLE = 200_000
+
+
+class CurvedModel(TableModel):
+    """A `TableModel` whose encoder gives bases, and whose estimator is made from its own settings."""
+
+    _is_curved = True
+    _on_bases: ClassVar[type[OnBases]]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """Choose the settings on folds of the rows, and fit them on all rows.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_samples, n_columns)
+            With text and empty cells, and at most 500 columns. It may be a Dask frame or array.
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            Non-negative. An integer weight is the same as repeating the row.
+        groups : array of shape (n_samples,), optional
+            Passed to a `cv` splitter. Without one, no group is divided between folds.
+        """
+        return super().fit(X, y, sample_weight, groups=groups)
+
+    @property
+    def estimator(self) -> OnBases:
+        """The unfitted estimator on the bases."""
+        return self._on_bases(self)
+
+    def _parts(
+        self, X: Any, weights: Any, encoder: TableEncoder | None
+    ) -> tuple[TableEncoder, Any]:
+        self._check_parameters()
+        if is_dask(X):
+            X, weights = _sample_of(X), None
+        fitted = curve_encoder(encoder).fit(X, sample_weight=weights)
+        return fitted, on_bases(self, fitted)
+
+    def _check_parameters(self) -> None:
+        smooth = [
+            name for name in loss_names(classifies=is_classifier(self)) if loss_class(name).smooth
+        ]
+        check_choice("loss", self.loss, smooth)
+        check_choice("penalty", self.penalty, ("auto", "nuclear", "frobenius"))
+        check_choice("degree", self.degree, (1, 2, 3, 4, "auto"))
+        for name in ("alpha", "smoothing"):
+            check_number(name, getattr(self, name), also=["auto"])
+        check_number("max_time", self.max_time, also=[None])
+        check_number("tol", self.tol, zero=True)
+        check_number("max_iter", self.max_iter, whole=True)
+        check_number("huber_threshold", getattr(self, "huber_threshold", 1))
+        if not isinstance(self.encoder, TableEncoder | None):
+            raise ValueError(f"encoder must be None or a TableEncoder; got {self.encoder!r}.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+
+def curve_encoder(settings: TableEncoder | None) -> CurveEncoder:
+    """An unfitted encoder of bases that reads columns as `settings` would."""
+    return CurveEncoder(**(settings or TableEncoder()).get_params())
+
+
+def on_bases(settings: CurvedModel, encoder: TableEncoder) -> OnBases:
+    """The unfitted estimator for the rows that a fitted `CurveEncoder` gives."""
+    settings._check_parameters()
+    return settings._on_bases(
+        clone(settings), basis_of(encoder), _columns(settings.interactions, encoder)
+    )
+
+
+def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
+    """`interactions`, with columns by their number among those that have bases."""
+    if interactions is None or not np.iterable(interactions):
+        check_number(
+            "interactions, unless it lists columns,",
+            interactions,
+            whole=True,
+            zero=True,
+            also=[None],
+        )
+        return None if interactions is None else int(interactions)
+    names, places = [rule.name for rule in encoder.rules_], set()
+    for item in [interactions] if isinstance(interactions, str) else interactions:
+        j = int(item) if isinstance(item, Integral) else locate(names, [str(item)])[0]
+        if j is None or not 0 <= j < len(names):
+            raise ValueError(
+                f"interactions names {item!r}, which is not a column. It lists single columns, any "
+                f"of which may interact, from {listed(map(quoted, names), 20)}."
+            )
+        places.add(j)
+    used = [j for j, rule in enumerate(encoder.rules_) if not isinstance(rule, SetAside)]
+    return tuple(number for number, j in enumerate(used) if j in places)
+
+
+def _sample_of(X: Any) -> Any:
+    if hasattr(X, "map_partitions"):
+        return X.sample(frac=min(_DASK_SAMPLE / max(len(X), 1), 1.0), random_state=0).compute()
+    n_rows = (X := as_array(X)).shape[0]
+    return X[np.sort(np.random.default_rng(0).permutation(n_rows)[:_DASK_SAMPLE])].compute()
+
+
+class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
+    """A curve for each column and a surface for each pair, fitted to a proved duality gap.
+
+    It takes a table with text and empty cells, and tunes itself. Each column gets a bounded basis
+    `b_j`. Output k scores `offset_k + sum_j w_kj' b_j + z'A_k z`, where `z` holds the leading
+    coordinates of all the bases. The fit minimises the mean loss plus `smoothing ||w||^2 / 2` plus
+    `alpha * sum_k penalty(A_k)`, which is convex.
+
+    A missing cell is a value of its own. A level that training rows did not have scores as the
+    average of those that they had, and beyond their range a curve levels off.
+
+    Parameters
+    ----------
+    penalty : {"auto", "nuclear", "frobenius"}, default="auto"
+        "auto" tries both, and takes the nuclear norm unless the other leads it by a standard error.
+    alpha, smoothing : float or "auto", default="auto"
+        The weights of the two penalties. With both, `penalty` and `degree` pinned, nothing is searched.
+    degree : {1, 2, 3, 4, "auto"}, default=2
+        1 is the curves alone, which 2 also tries. 3 and 4 add products of three or four
+        coordinates, and give up the explanations. "auto" tries them on up to 12 columns.
+    interactions : sequence of str or int, or int, optional
+        The columns that may interact, by name or position from 0; or how many of those with the
+        largest curves. By default all may.
+    loss : {"logistic", "smooth_hinge"}, default="logistic"
+    class_weight : dict or "balanced", optional
+    encoder : TableEncoder, optional
+        Says which columns to drop, or to read as categories or numbers.
+    cv : int, splitter or iterable of (train, test), optional
+        The default is five stratified folds, of which only enough for 500 validation rows are used.
+        Unless it is a splitter, the search runs on a sample of at most 40,000 rows.
+    scoring : str or callable, optional
+        Any scikit-learn scorer; it is given encoded rows. The default is one minus the log loss
+        over the classes' entropy.
+    n_jobs : int, optional
+        Threads, each with a fold. The result does not depend on it.
+    max_time : float, optional
+        Seconds after which no new trial starts. The final fit comes on top.
+    tol, max_iter, random_state, verbose
+        As for `QuadraticClassifierCV`.
+
+    Attributes
+    ----------
+    encoder_ : TableEncoder
+        Its features are the bases: `age@30` is 1 at the age 30, and 0 at the neighbouring knots.
+    estimator_ : estimator
+        The model on those features. `polynomial` and the explanations are over them too.
+    best_params_ : dict
+        The winning trial's "penalty" ("linear" for the curves alone), "alpha", "smoothing", "rank",
+        "degree", "coordinates" ("smooth", "fine", "lines" or "none") and "whitening".
+    alpha_, smoothing_ : float
+        The weights of the final fit, which has more rows than a trial and so needs less of them.
+    relative_gap_ : float
+        No model on these bases has an objective under `objective_ * (1 - relative_gap_)`. The other
+        fitted attributes of `QuadraticClassifierCV` are here too.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticGAMClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> hours, shifts = rng.uniform(0, 24, 600), rng.choice(["day", "night"], 600)
+    >>> rows = list(zip(hours, shifts))
+    >>> awake = (abs(hours - 14) < 6) == (shifts == "day")
+    >>> model = QuadraticGAMClassifier().fit(rows, awake)
+    >>> model.predict([[3.0, "night"], [14.0, "night"]]).tolist(), model.relative_gap_ <= 1e-4
+    ([True, False], True)
+    """
+
+    _on_bases = ClassifierOnBases
+
+    def __init__(
+        self,
+        *,
+        penalty: str = "auto",
+        alpha: float | str = "auto",
+        smoothing: float | str = "auto",
+        degree: int | str = 2,
+        interactions: Any = None,
+        loss: str = "logistic",
+        class_weight: Any = None,
+        encoder: TableEncoder | None = None,
+        cv: Any = None,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.smoothing = smoothing
+        self.degree = degree
+        self.interactions = interactions
+        self.loss = loss
+        self.class_weight = class_weight
+        self.encoder = encoder
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @available_if(has_probabilities)
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
+        rows = encoded_rows(self, X)
+        return self.estimator_.predict_log_proba(rows)
+
+
+class QuadraticGAMRegressor(RegressorMixin, CurvedModel):
+    """A curve for each column and a surface for each pair, for a quantity.
+
+    Other parameters and the fitted attributes are those of `QuadraticGAMClassifier`.
+
+    Parameters
+    ----------
+    loss, huber_threshold
+        As for `QuadraticRegressor`.
+    scoring : str or callable, optional
+        The default is that of `QuadraticRegressorCV`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from quadlearn import QuadraticGAMRegressor
+    >>> X = np.random.default_rng(0).uniform(-3, 3, size=(800, 3))
+    >>> y = np.sin(2 * X[:, 0]) + np.abs(X[:, 1]) * (X[:, 2] > 0)
+    >>> QuadraticGAMRegressor().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.95
+    True
+    """
+
+    _on_bases = RegressorOnBases
+
+    def __init__(
+        self,
+        *,
+        penalty: str = "auto",
+        alpha: float | str = "auto",
+        smoothing: float | str = "auto",
+        degree: int | str = 2,
+        interactions: Any = None,
+        loss: str = "squared_error",
+        huber_threshold: float = 0.5,
+        encoder: TableEncoder | None = None,
+        cv: Any = None,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 200,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.smoothing = smoothing
+        self.degree = degree
+        self.interactions = interactions
+        self.loss = loss
+        self.huber_threshold = huber_threshold
+        self.encoder = encoder
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.verbose = verbose

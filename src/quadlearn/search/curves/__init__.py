@@ -1,0 +1,1 @@
+"""The curved model's search."""

@@ -1,0 +1,112 @@
+"""The additive block's part in a descent: it joins any algorithm's L-BFGS, and is finished alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Floats, Precision
+from quadlearn.model.coefficients import Coefficients
+from quadlearn.problem.additive import Additive
+from quadlearn.problem.losses.logistic import Softmax
+from quadlearn.problem.passes.curvature import axis_curvature
+from quadlearn.problem.passes.gradients import Slope, additive_gradient
+from quadlearn.problem.problem import Problem
+from quadlearn.solvers.lbfgs import Descent, Effort, minimise
+
+Objective = Callable[[Problem, Floats], tuple[float, Floats, Slope]]
+"""An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
+
+
+def minimise_jointly(
+    problem: Problem,
+    objective: Objective,
+    size: int,
+    effort: Effort,
+    enough: float = 0.0,
+    follow: Floats | None = None,
+) -> tuple[Descent, Problem]:
+    """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
+
+    The descent also ends once that block's share of the gap is under `enough`. `follow` (K, q, m) moves
+    the block's leading coordinates along with the first m of each output's, to undo their overlap.
+    """
+    if (start := problem.additive) is None:
+        return minimise(lambda point: objective(problem, point)[:2], size, effort), problem
+    coordinates = AxisCoordinates(start, isinstance(problem.loss, Softmax))
+    share = np.inf
+
+    def at(point: Floats) -> Additive:
+        own = point[size:].reshape(start.weights.shape).copy()
+        if follow is not None:
+            moved = point[:size].reshape(len(own), -1, 1)[:, : follow.shape[2]]
+            own[:, coordinates.leading] += (follow @ moved)[:, :, 0]
+        return replace(start, weights=start.weights + coordinates.to_weights(own))
+
+    def joint(point: Floats) -> tuple[float, Floats]:
+        nonlocal share
+        additive = at(point)
+        value, gradient, slope = objective(replace(problem, additive=additive), point[:size])
+        own = additive.gradient(slope.hat_sums) + additive.smoothing * additive.weights
+        share = additive.conjugate(own)
+        own = coordinates.from_weights(own)
+        if follow is not None:
+            gradient.reshape(len(own), -1)[:, : follow.shape[2]] += (
+                own[:, None, coordinates.leading] @ follow
+            )[:, 0]
+        gradient = np.concatenate([gradient, own.ravel()], dtype=effort.precision)
+        return value + additive.penalty(), gradient
+
+    descent = minimise(joint, size + start.weights.size, effort, lambda: share < enough)
+    return replace(descent, point=descent.point[:size]), replace(
+        problem, additive=at(descent.point)
+    )
+
+
+def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) -> Problem:
+    """The problem with its block's Hessian at the residuals that the design holds."""
+    assert problem.additive is not None
+    curvature = axis_curvature(problem, problem.additive.axes, precision, n_products)
+    return replace(problem, additive=replace(problem.additive, curvature=curvature))
+
+
+def finish_additive(
+    problem: Problem, model: Coefficients, enough: float, precision: Precision
+) -> Additive | None:
+    """Solve for the block with the rest fixed. Its passes are sparse, and the gap needs it exact."""
+
+    def objective(trial: Problem, point: Floats) -> tuple[float, Floats, Slope]:
+        slope = additive_gradient(trial, precision)
+        return slope.loss, point, slope
+
+    if model.norm():
+        held = problem.design.with_offsets(lambda batch: model.scores(batch.rows), precision)
+        problem = replace(problem, design=held)
+    effort = Effort(0.0, problem.tuning.additive_steps, precision)
+    return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+
+
+class AxisCoordinates:
+    """Those in which the block's `curvature`, with its penalty, is the identity."""
+
+    def __init__(self, additive: Additive, sums_to_zero: bool) -> None:
+        curvature, smoothing = additive.curvature, additive.smoothing
+        assert curvature is not None
+        self.leading, self.sums_to_zero = curvature.leading, sums_to_zero
+        self.scale = (curvature.diagonals + smoothing) ** -0.5
+        self.inverses = curvature.inverse_factors(smoothing)
+
+    def to_weights(self, point: Floats) -> Floats:
+        change = point * self.scale
+        change[:, self.leading] = (self.inverses @ point[:, self.leading, None])[:, :, 0]
+        return self._centred(change)
+
+    def from_weights(self, gradient: Floats) -> Floats:
+        gradient = self._centred(gradient)
+        point = gradient * self.scale
+        point[:, self.leading] = (gradient[:, None, self.leading] @ self.inverses)[:, 0]
+        return point
+
+    def _centred(self, weights: Floats) -> Floats:
+        # Adding one curve to every class changes no probability, so the optimum sums to zero.
+        return weights - weights.mean(axis=0) if self.sums_to_zero else weights

@@ -1,0 +1,89 @@
+"""The curved model's rules. Each writes one number for a cell: its position among the column's hats."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadlearn.tables.numbers import read_numbers
+from quadlearn.tables.rules import CategoryRule, NumberRule, Rule, checked_values
+from quadlearn.tables.table import Table
+
+# The numeric columns share this many knots, within these limits for each.
+_ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 200
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurveRule(NumberRule):
+    """A hat at each knot, and one for a missing cell. Beyond the outer knots, nothing changes."""
+
+    knots: Floats
+
+    def feature_names(self) -> list[str]:
+        return [*(f"{self.name}@{knot:.6g}" for knot in self.knots), f"{self.name}=(missing)"]
+
+    def write(self, table: Table, j: int, out: Floats) -> Counter[str]:
+        values = checked_values(table, j, read_numbers(table, j), self.unit)
+        absent, count = np.isnan(values), len(self.knots)
+        with np.errstate(all="ignore"):
+            positions = np.interp(values / 2, self.knots / 2, np.arange(count))
+        out[:, 0] = np.where(absent, count, np.nan_to_num(positions).clip(0, count - 1))
+        return Counter(averaged=int(absent.sum()) if np.isnan(self.fill) else 0)
+
+
+@dataclass(frozen=True)
+class LevelRule(CategoryRule):
+    """A hat for each level, one for missing cells if there were any, and one for all others."""
+
+    def feature_names(self) -> list[str]:
+        extra = ["(missing)"] * self.has_missing + ["(other)"]
+        return [f"{self.name}={level}" for level in (*self.levels, *extra)]
+
+    def write(self, table: Table, j: int, out: Floats) -> Counter[str]:
+        other = len(self.levels) + self.has_missing
+        out[:, 0] = slots = self.slots(table, j, other, len(self.levels))
+        return Counter({"pooled" if self.pooled else "averaged": int(np.sum(slots == other))})
+
+
+def curve_rules(rules: Sequence[Rule], table: Table, weights: Floats) -> tuple[Rule, ...]:
+    """The curved counterparts of rules that were learned from this table."""
+    n_numbers = sum(isinstance(rule, NumberRule) for rule in rules)
+    most = min(max(_ALL_KNOTS // max(n_numbers, 1), _FEWEST_KNOTS), _MOST_KNOTS)
+
+    def curved(j: int, rule: Rule) -> Rule:
+        if isinstance(rule, CategoryRule):
+            return LevelRule(**vars(rule))
+        if not isinstance(rule, NumberRule):
+            return rule
+        values = read_numbers(table, j).values
+        present = ~np.isnan(values)
+        knots = choose_knots(values[present], weights[present], most)
+        # Here `fill` only records whether training rows had missing cells: NaN if they had none.
+        return CurveRule(rule.name, np.nan if present.all() else 0.0, rule.unit, knots=knots)
+
+    return tuple(curved(j, rule) for j, rule in enumerate(rules))
+
+
+def choose_knots(values: Floats, weights: Floats, most: int) -> Floats:
+    """Every distinct value, if they are few. Otherwise about `most` of them.
+
+    Those are quantiles of the rows and of the distinct values; the values that most rows share, with
+    their neighbours, so that each can have a step; and ever closer ranks at both ends, so that a far
+    outlier stretches no ramp that other rows lie on.
+    """
+    distinct, inverse = np.unique(values, return_inverse=True)
+    count, shares = len(distinct), np.bincount(inverse, weights) / weights.sum()
+    if count <= most:
+        return distinct
+    by_rows = np.searchsorted(np.cumsum(shares), (np.arange(most // 2) + 0.4142) / (most // 2))
+    by_values = np.linspace(0, count - 1, most // 4).astype(int)
+    common = np.argsort(-shares, kind="stable")[: most // 8]
+    common = common[shares[common] > 4 * np.median(shares)]
+    ends = 3 ** np.arange(int(np.log(count / most) / np.log(3)) + 2)
+    places = np.r_[by_rows, by_values, common - 1, common, common + 1, ends, count - 1 - ends]
+    knots: Floats = distinct[np.unique(places.clip(0, count - 1))]
+    return knots

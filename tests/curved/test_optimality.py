@@ -1,0 +1,99 @@
+"""The joint fit against CVXPY, and its bases against their definition."""
+
+import warnings
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
+from tests.oracle import mean_loss
+
+TASKS = [("logistic", 2), ("logistic", 3), ("smooth_hinge", 3), ("squared_error", 0), ("huber", 0)]
+
+
+def problem(n_classes, n=50):
+    rng = np.random.default_rng(n_classes)
+    X = np.c_[rng.integers(0, 4, n), rng.integers(0, 3, n) ** 2].astype(float)
+    score = (X[:, 0] - 1.5) * (X[:, 1] - 1) + (X[:, 0] == 2) + rng.normal(size=n)
+    X[:4, 0] = np.nan
+    y = np.digitize(score, [0, 1.5][: n_classes - 1]) if n_classes else 10 * score + 100
+    return X, y, rng.uniform(0.3, 2, n)
+
+
+def optimum(model, X, y, weights):
+    """From the model's bases and coordinates alone, with nothing that the solver found."""
+    curves, hats = model.estimator_._model.features.curves, model.encoder_.transform(X)
+    B, Z, K = hats @ curves.axes.matrix.toarray(), hats @ curves.modes, len(model.rank_)
+    W, As = (
+        cp.Variable((B.shape[1], K)),
+        [cp.Variable((Z.shape[1],) * 2, symmetric=True) for _ in range(K)],
+    )
+    forms = cp.vstack([cp.sum(cp.multiply(Z @ A, Z), axis=1) for A in As]).T
+    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum_squares(A) / 2 for A in As]
+    loss = mean_loss(model, B @ W + forms, y, weights / weights.sum())
+    objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
+    with warnings.catch_warnings(action="ignore"):
+        return cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+
+
+def estimator(loss, n_classes, penalty, **settings):
+    kind = QuadraticGAMClassifier if n_classes else QuadraticGAMRegressor
+    alpha = 0.003 if n_classes or penalty == "frobenius" else 0.1
+    return kind(loss=loss, penalty=penalty, alpha=alpha, smoothing=0.02, **settings)
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
+@pytest.mark.parametrize(("loss", "n_classes"), TASKS)
+def test_the_joint_fit_agrees_with_cvxpy(loss, n_classes, penalty):
+    X, y, weights = problem(n_classes)
+    model = estimator(loss, n_classes, penalty, tol=1e-6).fit(X, y, weights)
+    assert model.rank_.any()
+    assert model.relative_gap_ <= 1e-6
+    assert model.objective_ == pytest.approx(optimum(model, X, y, weights), rel=3e-6)
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
+@pytest.mark.parametrize(("loss", "n_classes"), TASKS[1::2])
+def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes, penalty):
+    tune(
+        additive_steps=1,
+        paired_axes=2,
+        paired_products=(2, 2),
+        entry_steps=(1, 0),
+        cold_steps=1,
+        float32_numbers=0,
+    )
+    X, y, weights = problem(n_classes)
+    for rounds in (1, 2):
+        with pytest.warns(ConvergenceWarning):
+            model = estimator(loss, n_classes, penalty, tol=0, max_iter=rounds).fit(X, y, weights)
+        best = optimum(model, X, y, weights)
+        assert model.objective_ * (1 - model.relative_gap_) <= best * (1 + 1e-7) < model.objective_
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
+def test_the_objective_is_that_of_the_model_that_predicts(penalty):
+    X, y, weights = problem(0)
+    model = estimator("squared_error", 0, penalty).fit(X, y, weights)
+    inner, hats = model.estimator_._model, model.encoder_.transform(X)
+    B = hats @ inner.features.curves.axes.matrix.toarray()
+    w = np.linalg.lstsq(B, hats @ inner.slopes[0])[0]
+    size = (
+        abs(model.eigenvalues_).sum() if penalty == "nuclear" else (model.eigenvalues_**2).sum() / 2
+    )
+    loss = np.average((model.predict(X) - y) ** 2, weights=weights) / 2
+    assert loss + 0.02 * w @ w / 2 + model.alpha_ * size == pytest.approx(
+        model.objective_, rel=1e-5
+    )
+
+
+def test_the_bases_interpolate_between_knots_and_level_off(table):
+    frame, y = table()
+    encoder = QuadraticGAMRegressor(degree=1, smoothing=1).fit(frame[["hour"]], y).encoder_
+    knots, x = encoder.rules_[0].knots, np.random.default_rng(0).uniform(-5, 30, 200)
+    heights = np.cos(knots)
+    hats = encoder.transform(x[:, None])
+    np.testing.assert_allclose(hats @ np.r_[heights, 99], np.interp(x, knots, heights), atol=1e-12)
+    assert encoder.transform([[np.nan]])[0].tolist() == [0] * len(knots) + [1]
