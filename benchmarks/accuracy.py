@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import BUNDLED, TARGETS, add_data_options, load_table
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifierCV
+from quadlearn import QuadraticClassifierCV, QuadraticGAMClassifier
 
 ONE_FOLD_ROWS = 10_000
 SVM_COSTS = [0.1, 1, 10, 100]
@@ -101,6 +101,7 @@ def factorisation_machine(folds: list, n_features: int) -> GridSearchCV:
 
 
 METHODS = {
+    "curves": lambda folds, n_features: QuadraticGAMClassifier(),
     "quadlearn": lambda folds, n_features: QuadraticClassifierCV(),
     "quadratic_svm": tuned(SVC(kernel="poly", degree=2, coef0=1), C=SVM_COSTS),
     "rbf_svm": rbf_svm,

@@ -54,7 +54,7 @@ def run(work, off: dict) -> tuple[float, float]:
         started = time.process_time()
         result = work()
         seconds = time.process_time() - started
-    return seconds, sum(getattr(fit, "best_score_", 0) + fit.objective_ for fit in result)
+    return seconds, sum(getattr(fit, "best_score_", 0) + fit.gap_history_.sum() for fit in result)
 
 
 def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:

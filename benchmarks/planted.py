@@ -28,7 +28,16 @@ def planted_accuracy(method: str, seed: int) -> float:
 
 
 def command_accuracy(path: str, seed: int) -> float:
-    command = [sys.executable, "-m", "quadlearn", "fit", path, "--target=type", f"--seed={seed}"]
+    command = [
+        sys.executable,
+        "-m",
+        "quadlearn",
+        "fit",
+        path,
+        "--target=type",
+        "--no-curves",
+        f"--seed={seed}",
+    ]
     result = subprocess.run([*command, "--json"], capture_output=True, check=True)
     return json.loads(result.stdout)["holdout_accuracy"]
 
@@ -44,7 +53,7 @@ def main() -> None:
         ]
     if folder is not None:
         accuracies = [command_accuracy(str(folder / "spam.csv.gz"), seed) for seed in range(10)]
-        rows.append(summary("spam", "quadlearn fit", accuracies))
+        rows.append(summary("spam", "quadlearn fit --no-curves", accuracies))
     write_table("planted", rows)
 
 

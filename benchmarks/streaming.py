@@ -31,7 +31,16 @@ def write_planted(path: Path, rows: int) -> None:
 
 def measure(path: Path) -> dict:
     """Working memory leaves out mapped file pages, which the system can drop at any time."""
-    command = [sys.executable, "-m", "quadlearn", "fit", path, "--target=y", "--out-of-core"]
+    command = [
+        sys.executable,
+        "-m",
+        "quadlearn",
+        "fit",
+        path,
+        "--target=y",
+        "--out-of-core",
+        "--no-curves",
+    ]
     working = resident = 0
     with psutil.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
         for _ in range(10**6):

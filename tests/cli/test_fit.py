@@ -116,7 +116,7 @@ def test_a_stray_word_among_held_out_rows_is_found_before_the_fit(run, customers
     customers["x"] = customers.x.astype(object)
     customers.loc[row, "x"] = "oops"
     customers.to_csv("t.csv", index=False)
-    monkeypatch.delattr(workflow, "_assess")
+    monkeypatch.delattr(workflow, "make_estimator")
     assert f"t.csv, line {row + 2}, column 'x': 'oops'" in run("fit", "t.csv", *QUICK).error
 
 
@@ -157,6 +157,6 @@ def test_ctrl_c_leaves_the_old_model(run, customers, monkeypatch, tmp_path):
 
 def test_demo(run):
     result = run("demo", "--json").json
-    assert (result["rows"], result["classes"], result["settings"]["searched"]) == (1797, 10, True)
-    assert result["holdout_accuracy"] > 0.97
-    assert result["error_bound"] < 0.05
+    assert (result["rows"], result["classes"], result["settings"]["curves"]) == (3000, 5, True)
+    assert result["holdout_accuracy"] > result["linear_accuracy"] + 0.05
+    assert result["error_bound"] < 0.33

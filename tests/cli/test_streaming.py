@@ -49,23 +49,24 @@ def test_a_far_origin_keeps_its_digits(tmp_path):
     assert model.score(1e9 + x[:, None], x**2) > 0.99
 
 
-def test_a_large_file_is_never_read_whole(run, rows, monkeypatch):
+@pytest.mark.parametrize("flags", [("--no-curves",), ("--curves", "--penalty", "frobenius")])
+def test_a_large_file_is_never_read_whole(run, rows, monkeypatch, flags):
     rows.loc[2_999, "y"] = "rare"
     rows.to_parquet("t.parquet", index=False)
     monkeypatch.setattr(streaming, "LARGE_CELLS", 10_000)
     monkeypatch.setattr(streaming, "SAMPLE_CELLS", 1)
     monkeypatch.delattr(reader.TableReader, "read")
-    result = run("fit", "t.parquet", "--target", "y", "-o", "m.quad", "--json").json
+    result = run("fit", "t.parquet", "--target", "y", "-o", "m.quad", "--json", *flags).json
     held_out = rows[np.random.default_rng(0).random(len(rows)) < 0.2]
     assert (result["holdout_rows"], result["labels"]) == (len(held_out), ["high", "low", "rare"])
     assert result["holdout_accuracy"] == load("m.quad").score(held_out, held_out.y) > 0.85
-    assert not result["settings"]["searched"]
-    refitted = run("fit", "t.parquet", "--target", "y", "--refit", "--json").json
+    assert result["settings"]["searched"] == result["settings"]["curves"] == ("--curves" in flags)
+    refitted = run("fit", "t.parquet", "--target", "y", "--refit", "--json", *flags).json
     assert refitted["settings"]["alpha"] != result["settings"]["alpha"]
 
 
 def test_a_cluster_matches_one_process(run, rows):
-    flags = ("fit", "t.parquet", "--target", "y", "--weight", "w", "--json", "-o")
+    flags = ("fit", "t.parquet", "--target", "y", "--weight", "w", "--no-curves", "--json", "-o")
     local = run(*flags, "local.quad", "--out-of-core").json
     with LocalCluster(
         n_workers=2,
@@ -83,7 +84,10 @@ def test_a_cluster_matches_one_process(run, rows):
 
 def test_what_is_not_supported_says_so(run, rows, monkeypatch):
     fit = ("fit", "t.parquet", "--target", "y")
-    assert "--max-time is for the search" in run(*fit, "--out-of-core", "--max-time", 5).error
+    assert (
+        "--max-time is for the search"
+        in run(*fit, "--out-of-core", "--no-curves", "--max-time", 5).error
+    )
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install ".[dask]"' in run(*fit, "--scheduler", "unused").error
     with pytest.raises(ValueError, match="not a QuadraticClassifierCV"):

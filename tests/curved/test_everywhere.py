@@ -112,6 +112,11 @@ def test_a_dask_frame_is_searched_on_a_sample_and_fitted_in_place(table, tune):
     assert model.score(*table(seed=1)) > 0.94
 
 
-@parametrize_with_checks([ql.QuadraticGAMClassifier(cv=2), ql.QuadraticGAMRegressor(**PINNED)])
+@parametrize_with_checks(
+    [
+        ql.QuadraticGAMClassifier(cv=2, penalty="frobenius", smoothing=0.01),
+        ql.QuadraticGAMRegressor(**PINNED | {"alpha": 0.1}),
+    ]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

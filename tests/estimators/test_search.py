@@ -94,6 +94,16 @@ def test_a_weak_signal_is_not_lost_to_the_loose_tolerance():
     assert 2 * model.polynomial()[0][0, 1] == pytest.approx(0.15, abs=0.03)
 
 
+def test_a_walk_goes_on_while_the_model_is_nearly_empty(tune):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 3))
+    y = X[:, 1] ** 2 + 1.1 * rng.normal(size=1500)
+    X[:, 1] = X[:, 0] + 0.001 * X[:, 1]
+    assert QuadraticRegressorCV().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.5
+    tune(nearly_empty=-1)
+    assert QuadraticRegressorCV().fit(X[:500], y[:500]).score(X[500:], y[500:]) < 0.1
+
+
 def test_agrees_with_a_grid_search_of_exact_fits():
     X, y, _ = table(d=8)
     alphas, shared = [0.3, 0.03, 0.003], {"cv": KFold(3), "scoring": "r2"}

@@ -1,7 +1,7 @@
 """Each column's basis, scaled so that a ridge on it prefers smooth curves, on principal axes.
 
-A number's basis is its softly clipped line, a ramp between each pair of knots, and an indicator of a
-missing cell. A ramp is as high as the root of its step in rank, so a ridge on the ramps is a
+A number's basis is its softly clipped line, a ramp between each pair of knots, and an indicator of
+a missing cell. A ramp is as high as the root of its step in rank, so a ridge on the ramps is a
 first-difference penalty. A category's basis is its indicators.
 """
 
@@ -89,7 +89,7 @@ def learn_axes(chunks: Parts[Chunk], basis: Basis) -> Axes:
 
 
 def centred(values: Floats, shares: Floats) -> Floats:
-    """Functions of one column, by hat, with a mean of 0. A last hat that no row has is that mean."""
+    """Functions of one column, by hat, with mean 0. A last hat that no row has gets 0."""
     values = values - shares @ values
     if not shares[-1]:
         values[-1] = 0

@@ -29,7 +29,7 @@ def line_modes(chunks: Parts[Chunk], basis: Basis, axes: Axes, allowed: Array) -
 
 
 def no_modes(basis: Basis) -> Floats:
-    """One coordinate that is always 0, so that the same solver fits a model without interactions."""
+    """One coordinate that is always 0, so that one solver also fits the curves alone."""
     return np.zeros((len(basis.knots), 1))
 
 
@@ -44,7 +44,7 @@ def _leading(basis: Basis, axes: Axes, gains: Floats, count: int) -> Floats:
 
 
 def _principal(chunks: Parts[Chunk], basis: Basis, modes: Floats, whitening: float) -> Floats:
-    """The same space on its principal axes, with a mean `||z||^2` of 1. A rotation changes no norm."""
+    """Rotated to principal axes, which changes no norm, and scaled to a mean `||z||^2` of 1."""
     if not modes.any():
         return no_modes(basis)
     modes = np.ascontiguousarray(modes)

@@ -143,8 +143,8 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
     names = getattr(estimator, "feature_names_in_", None)
     feature = f"{column} (from 0, after any encoding)" if names is None else repr(names[column])
     warnings.warn(
-        f"A few far values, such as {value:g}, set the scale of the feature {feature}: without them "
-        f"its spread is {factor:,.0f} times smaller. Correct them if they are wrong, or use the "
-        "curved model (QuadraticGAMClassifier, QuadraticGAMRegressor or --curves), which is bounded.",
+        f"A few far values, such as {value:g}, set the scale of the feature {feature}: without "
+        f"them its spread is {factor:,.0f} times smaller. Correct them if they are wrong, or use "
+        "the curved model (QuadraticGAMClassifier, QuadraticGAMRegressor or --curves).",
         stacklevel=4,
     )

@@ -21,7 +21,8 @@ Interactions = int | tuple[int, ...] | None
 
 COORDINATES = {2: 160, 3: 32, 4: 24}
 """The most in `z` at each degree. Many classes get half as many at degree 2."""
-_COORDINATES_PER_ROOT_ROW = 6
+# Few rows support few coordinates: this many for the root of their number, at degree 2 and above.
+_PER_ROOT_ROW = (6, 1.1)
 # A column without a curve of its own may still interact, so it keeps this share of the usual room.
 _LEAST_ROOM = 0.1
 # Fine coordinates: powers of each axis's own variance, and of what the evidence did to it.
@@ -73,7 +74,7 @@ class CurveTasks:
         return fit
 
     def share_room(self, spec: Spec) -> None:
-        """Lengthen the axes whose weights are larger than the ridge expects, and shorten the rest."""
+        """Lengthen the axes whose weights are larger than the ridge expects; shorten the rest."""
         self.fit_alone(spec)
         for _ in range(_EVIDENCE_ROUNDS):
             self.fit_alone(spec, _rescaled(self.additive, _evidence_gains(self.additive)))
@@ -109,13 +110,13 @@ class CurveTasks:
             gains[:-1] *= own**_FINE_TILT * (learned / own) ** _FINE_EVIDENCE
         degree = max(coordinates.degree, 2)
         count = COORDINATES[degree] // (2 if degree == 2 and len(fitted.weights) > 1 else 1)
-        count = min(count, int(_COORDINATES_PER_ROOT_ROW * self.inputs.n_rows**0.5))
+        count = min(count, 2 + int(_PER_ROOT_ROW[degree > 2] * self.inputs.n_rows**0.5))
         modes = leading_modes(chunks, self.basis, axes, gains, count)
         return modes if degree == 2 else _HIGH_DEGREE_LENGTH * modes
 
 
 def _evidence_gains(additive: Additive) -> Floats:
-    """MacKay's update: a band's prior variance is its squared weights over its degrees of freedom."""
+    """MacKay's update: a band's prior variance is its squared weights over their freedom."""
     assert additive.curvature is not None
     owners, diagonals = additive.axes.owners, additive.curvature.diagonals
     bands = np.searchsorted(

@@ -28,7 +28,7 @@ class Folded:
 
 @dataclass(frozen=True)
 class Model:
-    """Output k scores `<A_k, C(x)> + offset[k]`. A curved model adds `slopes[k] @ x`, its curves."""
+    """Output k scores `<A_k, C(x)> + offset[k]`. A curved model adds `slopes[k] @ x`."""
 
     features: FeatureMap
     spectral: Spectral

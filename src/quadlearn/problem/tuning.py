@@ -65,7 +65,7 @@ class SolverTuning:
     paired_axes: int = 200
     """The additive block's Hessian is kept in full among this many axes, and is diagonal beyond."""
     paired_products: tuple[int, int] = (600, 300)
-    """And under the Frobenius norm among this many products: for one output, and for each of more."""
+    """And under the Frobenius norm among this many products: for one output, and for more."""
     product_reductions: tuple[float, float] = (0.1, 0.5)
     """That Hessian is so good that a descent soon has nothing left to gain."""
     additive_share: float = 0.1

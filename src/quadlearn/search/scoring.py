@@ -44,18 +44,18 @@ class Score:
         score = -math.inf if math.isnan(self.value) else self.value
         return float(f"{score:.10g}"), -round(self.error, 12)
 
-    def gains_on(self, other: "Score", share: float) -> bool:
-        """Whether the error is lower by that share, or a score of the user's own is higher."""
+    def gains_on(self, other: "Score", share: float, least: float = 0.0) -> bool:
+        """Whether the error is lower by that share and by `least`, or a user's score higher."""
         own_score = not math.isclose(self.value, 1 - self.error, abs_tol=1e-12)
-        lower = self.error < (1 - share) * other.error
+        lower = self.error < other.error - max(share * other.error, least)
         return lower or (own_score and self.merit[0] > other.merit[0])
 
 
 class Validation:
     """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    Without a scorer, a score's value is one minus its error. With `log_loss`, probabilities are judged
-    by that, as a share of the classes' entropy.
+    Without a scorer, a score's value is one minus its error. With `log_loss`, probabilities are
+    judged by that, as a share of the classes' entropy.
     """
 
     def __init__(

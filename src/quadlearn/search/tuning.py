@@ -51,12 +51,14 @@ class SearchTuning:
     """A larger table's settings are chosen on a sample of this many rows."""
     curve_validation_rows: int = 500
     """Every candidate is scored on every fold, so the default keeps only enough for this many."""
-    rare_rows: int = 75
+    rare_rows: int = 50
     """And for this many outside the commonest class, since a score rests on those."""
     curve_trial: tuple[float, int] = (1e-3, 2)
     """A trial ends once a round gains under this share of the objective, or after these rounds."""
     curve_turns: tuple[float, float] = (0.002, 0.003)
-    """The gain and the loss of its walks. Noise is most of a real table's error, so both are small."""
+    """The gain and the loss of its walks. Real errors are mostly noise, so both are low."""
+    least_gains: tuple[float, float] = (1e-5, 2e-4)
+    """For a quantity and for classes. Without noise, the error would fall by a share for ever."""
     most_steps: int = 12
     """No walk goes further in one direction."""
     first_smoothing: float = 3e-3
@@ -68,10 +70,10 @@ class SearchTuning:
     """The factor of a step: for the nuclear norm, the same on the lines, and the Frobenius norm."""
     seeded_alpha: float = 0.8
     seed_share: float = 0.3
-    """After a Frobenius walk, the nuclear one starts at this share of that gradient's norm, from the
-    directions that have this share of the strongest's weight."""
+    """After a Frobenius walk, the nuclear one starts at this share of that gradient's norm, from
+    the directions that have this share of the strongest's weight."""
     strong_interactions: float = 0.03
-    """Unless pairs gain this on the curves alone, finer detail and higher degrees gain nothing."""
+    """Unless pairs gain this on the curves alone, finer detail and a low rank gain nothing."""
     lines_reach: float = 0.03
     """Lines that are further behind the best are not refitted at a low rank."""
     readable_cost: float = 0.01

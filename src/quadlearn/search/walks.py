@@ -12,8 +12,10 @@ from quadlearn.search.tuning import SearchTuning
 class Walk:
     """The scores seen along one whole-numbered setting."""
 
-    def __init__(self, score: Callable[[int], Score], limits: SearchTuning | None = None) -> None:
-        self._limits = limits or tuning.SEARCH
+    def __init__(
+        self, score: Callable[[int], Score], limits: SearchTuning | None = None, least: float = 0.0
+    ) -> None:
+        self._limits, self._least = limits or tuning.SEARCH, least
         self._score, self.seen = score, dict[int, Score]()
 
     def visit(self, place: int) -> Score:
@@ -38,7 +40,7 @@ class Walk:
         record, idle, gained = self.visit(start), 0, False
         for place in places:
             new = self.visit(place)
-            idle = 0 if new.gains_on(record, self._limits.gain) else idle + 1
+            idle = 0 if new.gains_on(record, self._limits.gain, self._least) else idle + 1
             gained |= not idle
             if idle and (idle == patience or new.error > (1 + self._limits.loss) * record.error):
                 break

@@ -1,4 +1,4 @@
-"""The additive block's part in a descent: it joins any algorithm's L-BFGS, and is finished alone."""
+"""The additive block's part in a descent: it joins any L-BFGS, and is finished alone."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,8 +28,8 @@ def minimise_jointly(
 ) -> tuple[Descent, Problem]:
     """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
 
-    The descent also ends once that block's share of the gap is under `enough`. `follow` (K, q, m) moves
-    the block's leading coordinates along with the first m of each output's, to undo their overlap.
+    The descent also ends once that block's share of the gap is under `enough`. `follow` (K, q, m)
+    moves its leading coordinates with the first m of each output's, to undo their overlap.
     """
     if (start := problem.additive) is None:
         return minimise(lambda point: objective(problem, point)[:2], size, effort), problem
@@ -73,7 +73,7 @@ def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) 
 def finish_additive(
     problem: Problem, model: Coefficients, enough: float, precision: Precision
 ) -> Additive | None:
-    """Solve for the block with the rest fixed. Its passes are sparse, and the gap needs it exact."""
+    """Solve for the block with the rest fixed. Its passes are cheap, and the gap needs it."""
 
     def objective(trial: Problem, point: Floats) -> tuple[float, Floats, Slope]:
         slope = additive_gradient(trial, precision)

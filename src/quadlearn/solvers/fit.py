@@ -23,7 +23,7 @@ def fit_convex(
         model, gradient, problem = first.model, None, replace(problem, additive=first.additive)
     algorithm: Algorithm = Smooth() if problem.additive is None else Products()
     if problem.regulariser.nuclear:
-        algorithm = Factored(warm=bool(len(start.values)))
+        algorithm = Factored(warm=bool(len(start.values)) and problem.additive is None)
     return drive(problem, algorithm, model, settings, gradient)
 
 

@@ -47,7 +47,7 @@ class Products:
 
 
 class _Coordinates:
-    """The leading entries come first, whitened by what the additive block leaves of their Hessian."""
+    """The leading entries come first, whitened by the Hessian that the curves leave them."""
 
     def __init__(self, problem: Problem, precision: Precision) -> None:
         additive, space = problem.additive, problem.design.space

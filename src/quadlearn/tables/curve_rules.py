@@ -1,4 +1,4 @@
-"""The curved model's rules. Each writes one number for a cell: its position among the column's hats."""
+"""The curved model's rules. Each writes a cell's position among its column's hats."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -71,9 +71,9 @@ def curve_rules(rules: Sequence[Rule], table: Table, weights: Floats) -> tuple[R
 def choose_knots(values: Floats, weights: Floats, most: int) -> Floats:
     """Every distinct value, if they are few. Otherwise about `most` of them.
 
-    Those are quantiles of the rows and of the distinct values; the values that most rows share, with
-    their neighbours, so that each can have a step; and ever closer ranks at both ends, so that a far
-    outlier stretches no ramp that other rows lie on.
+    Those are quantiles of the rows and of the distinct values; the values that most rows share,
+    with their neighbours, so that each can have a step; and ever closer ranks at both ends, so that
+    a far outlier stretches no ramp that other rows lie on.
     """
     distinct, inverse = np.unique(values, return_inverse=True)
     count, shares = len(distinct), np.bincount(inverse, weights) / weights.sum()

@@ -90,7 +90,7 @@ class ModelOptions:
             raise ValueError(f"--alpha must be a number or auto, not {self.alpha!r}.") from None
 
     def wants_curves(self) -> bool | None:
-        """Whether the flags ask for the curved model or the plain one; None if they leave it open."""
+        """Whether the flags ask for the curved model; None if they leave it open."""
         only_plain = {
             "--no-curves": self.curves is False,
             "--radius": self.radius is not None,

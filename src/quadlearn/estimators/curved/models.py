@@ -26,7 +26,7 @@ _DASK_SAMPLE = 200_000
 
 
 class CurvedModel(TableModel):
-    """A `TableModel` whose encoder gives bases, and whose estimator is made from its own settings."""
+    """A `TableModel` whose encoder gives bases, and which makes its own estimator."""
 
     _is_curved = True
     _on_bases: ClassVar[type[OnBases]]
@@ -142,7 +142,7 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     penalty : {"auto", "nuclear", "frobenius"}, default="auto"
         "auto" tries both, and takes the nuclear norm unless the other leads it by a standard error.
     alpha, smoothing : float or "auto", default="auto"
-        The weights of the two penalties. With both, `penalty` and `degree` pinned, nothing is searched.
+        The weights of the two penalties. Pin both and `penalty` to skip the search.
     degree : {1, 2, 3, 4, "auto"}, default=2
         1 is the curves alone, which 2 also tries. 3 and 4 add products of three or four
         coordinates, and give up the explanations. "auto" tries them on up to 12 columns.
@@ -154,13 +154,14 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     encoder : TableEncoder, optional
         Says which columns to drop, or to read as categories or numbers.
     cv : int, splitter or iterable of (train, test), optional
-        The default is five stratified folds, of which only enough for 500 validation rows are used.
+        The default is five stratified folds, of which only enough for 500 validation rows, and
+        for 50 outside the commonest class, are used.
         Unless it is a splitter, the search runs on a sample of at most 40,000 rows.
     scoring : str or callable, optional
         Any scikit-learn scorer; it is given encoded rows. The default is one minus the log loss
         over the classes' entropy.
     n_jobs : int, optional
-        Threads, each with a fold. The result does not depend on it.
+        Threads, each with a fold. It changes the result by rounding only.
     max_time : float, optional
         Seconds after which no new trial starts. The final fit comes on top.
     tol, max_iter, random_state, verbose

@@ -1,4 +1,4 @@
-"""The estimators inside a curved model. They take its bases, or the positions that stand for them."""
+"""The estimators inside a curved model. They take its bases, or their positions."""
 
 import math
 import time

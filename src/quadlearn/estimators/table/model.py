@@ -162,5 +162,5 @@ def encoded_rows(model: TableModel, X: Any) -> Any:
 
 
 def is_curved(estimator: Any) -> bool:
-    """Whether this is a curved estimator, which takes a table itself and brings its own encoding."""
+    """Whether this is a curved estimator, which brings its own encoding."""
     return isinstance(estimator, TableModel) and estimator._is_curved

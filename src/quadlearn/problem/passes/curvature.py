@@ -69,7 +69,7 @@ def axis_curvature(
 ) -> AxisCurvature:
     """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
 
-    Axes and products of small variance are nearly uncorrelated, so only the leading ones are paired.
+    Axes and products of small variance are nearly uncorrelated, so only leading ones are paired.
     """
     design, order = problem.design, np.argsort(-axes.variances[:-1], kind="stable")
     leading = np.r_[order[: problem.tuning.paired_axes], len(order)]

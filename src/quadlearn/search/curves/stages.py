@@ -37,7 +37,7 @@ def choose(trials: CurveTrials) -> Choice:
     winner = allowed[0]
     if trials.validation.scorer is None and winner.penalty == "frobenius":
         nuclear = [c for c in allowed if c.penalty == "nuclear" and c.coordinates != ADDITIVE]
-        if nuclear and _within_noise(trials.results, nuclear[0], winner):
+        if nuclear and within_noise(trials.results, nuclear[0], winner):
             winner = nuclear[0]
     return Choice(winner, stages.refined.get(winner, winner), stages.room_smoothing)
 
@@ -53,7 +53,7 @@ def fit_choice(search: CurveSearch, inputs: Inputs, choice: Choice, share: float
     tasks.share_room(
         replace(search.trial_spec, smoothing=eased(choice.room_smoothing, search.smoothing))
     )
-    # The nuclear norm's penalty follows the gradient's noise, which falls with the root of the rows.
+    # The nuclear norm's penalty follows the gradient's noise, which falls as a root.
     alpha = eased(chosen.alpha, search.alpha, 0.5 if chosen.penalty == "nuclear" else 1)
     chosen = replace(chosen, smoothing=eased(chosen.smoothing, search.smoothing), alpha=alpha)
     tasks.fit_alone(chosen.spec(search.trial_spec))
@@ -62,7 +62,7 @@ def fit_choice(search: CurveSearch, inputs: Inputs, choice: Choice, share: float
     return solve(task, chosen.spec(search.spec))
 
 
-def _within_noise(
+def within_noise(
     results: Results[CurveCandidate], rival: CurveCandidate, best: CurveCandidate
 ) -> bool:
     """Whether the best leads by under a standard error of the rows' paired differences.
@@ -83,6 +83,7 @@ class _Stages:
         self.trials, self.search, self.limits = trials, trials.search, tuning.SEARCH
         self.room_smoothing = self.search.smoothing or self.limits.first_smoothing
         self.alone = CurveCandidate(ADDITIVE, self.room_smoothing)
+        self.least = self.limits.least_gains[trials.validation.loss.classifies]
         self.refined: dict[CurveCandidate, CurveCandidate] = {}
 
     def run(self) -> None:
@@ -91,7 +92,8 @@ class _Stages:
         self.trials.share_room(self.alone)
         self._walk_smoothing(limits.smoothing_steps[1])
         self.trials.settle(self.alone)
-        if search.degree == 1:
+        perfect = self.trials.score(self.trials.results.ranking()[0]).error < 3 * self.least
+        if search.degree == 1 or (perfect and self.may_win(self.alone)):
             return
         if search.degree in (3, 4):
             self._walk_norms(self._walk_kinds(search.degree))
@@ -99,8 +101,7 @@ class _Stages:
         best = self._walk_kinds(2)
         self._walk_norms(best)
         self._walk_lines()
-        few = len(search.basis.sizes) <= limits.few_columns
-        if search.degree is None and few and self._gain(best) > limits.strong_interactions:
+        if search.degree is None and len(search.basis.sizes) <= limits.few_columns:
             for degree in (3, 4):
                 self._walk_alphas(Coordinates(best.coordinates.kind, degree), self._first_penalty)
 
@@ -203,6 +204,7 @@ class _Stages:
         walk = Walk(
             lambda place: self.trials.score(at(place), seed),
             replace(self.limits, gain=gain, loss=loss),
+            self.least,
         )
         most = 1 if getattr(self.search, name) else self.limits.most_steps
         # A stronger nuclear fit is the cheaper one to try. A flat first step needs no second.
