@@ -20,7 +20,7 @@ def saved(run, customers):
         ("--max-time 1e-9", True),
         ("--max-time 1e-9 --tol 0.01 --class-weight balanced --loss logistic", True),
         ("--curves --penalty frobenius --alpha 0.01 --smoothing 0.01", True),
-        ("--interactions x --interactions city --max-time 1e-9", True),
+        ("--interactions x --interactions x,city --max-time 1e-9", True),
         ("--no-curves --max-time 1e-9", False),
         *(
             (f"{f} --max-time 1e-9", False)
@@ -68,7 +68,7 @@ def test_the_default_model_has_all_that_a_table_model_has(run, customers, tmp_pa
     assert pd.DataFrame(model.cv_results_).mean_test_score[model.best_index_] == model.best_score_
     assert model.certificate_.bound == result["error_bound"]
     pair = run("explain", "m.quad", "--json").json["interactions"][0]
-    assert (pair["first"][:2], pair["second"][:5]) == ("x@", "city=")
+    assert (pair["first"], pair["second"][:5]) == ("x", "city=")
     assert run("explain", "m.quad", "t.csv", "--json").json["rows"] == 400
     assert run("export", "m.quad", "-o", "m.onnx", "--json").json["columns"]["X"] == ["x", "noise"]
     assert "<td>curved</td>" in (tmp_path / "m.html").read_text("utf-8")

@@ -40,7 +40,7 @@ def test_it_finds_the_bend_the_step_the_empty_cells_and_the_interaction(table, f
     assert fitted.relative_gap_ <= 1e-4
     assert TableModel(QuadraticRegressorCV(cv=2)).fit(*table(800)).score(X, y) < 0.7
     pair = fitted.top_interactions(1)[0]
-    assert (pair.first.split("@")[0], pair.second.split("=")[0]) == ("hour", "city")
+    assert (pair.first, pair.second.split("=")[0]) == ("hour", "city")
 
 
 def test_the_polynomial_and_the_contributions_are_exact(table, fitted):

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.inputs import check_samples
+from quadlearn.explain.curves import CurveExplainer
 from quadlearn.explain.explainer import Explainer
 from quadlearn.explain.records import (
     Contributions,
@@ -176,7 +177,8 @@ class ExplanationMixin:
             count = 1 if isinstance(given, str) else len(names)
             raise ValueError(f"feature_names has {count} name(s), but the model has {d} features.")
         labels = tuple(np.asarray(getattr(self, "classes_", [None])).tolist()[-n_outputs:])
-        return Explainer(model, model.columns, names, labels, np.arange(d), names)
+        kind = Explainer if model.features.curves is None else CurveExplainer
+        return kind(model, model.columns, names, labels, np.arange(d), names)
 
     def _samples(self, X: Any) -> Any:
         """`X` as `_model` takes it, in this process."""

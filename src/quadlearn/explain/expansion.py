@@ -9,7 +9,6 @@ from quadlearn.model.model import Model
 
 _TILE_NUMBERS = 2**20
 _MOST_PAIRS = 5 * 10**9
-_MOST_GROUPED = 1500
 
 
 @dataclass(frozen=True)
@@ -65,19 +64,6 @@ class Expansion:
         A term in one feature belongs to that feature, and a product is shared in halves.
         """
         return steps * (self.slopes + self.times(steps))
-
-    def largest_of_groups(self, n: int, groups: Integers) -> list[tuple[int, int, float]]:
-        """As `largest_pairs`, with one pair for two groups, among the features that weigh most."""
-        sizes = np.abs(self.values) @ self.loadings**2
-        kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_GROUPED])
-        block, owners = self.block(kept, kept), groups[kept]
-        i, j = np.nonzero((owners[:, None] < owners) & (np.abs(block) > 1e-12 * sizes.max()))
-        order = np.argsort(-np.abs(block[i, j]), kind="stable")
-        first = np.unique((owners[i] * len(groups) + owners[j])[order], return_index=True)[1]
-        return [
-            (int(kept[i[k]]), int(kept[j[k]]), float(block[i[k], j[k]]))
-            for k in order[np.sort(first)[:n]]
-        ]
 
     def largest_pairs(self, n: int, groups: Integers) -> list[tuple[int, int, float]]:
         """The `(i, j, A_ij)` with the `n` largest `|A_ij| > 0`, for i < j in different groups.

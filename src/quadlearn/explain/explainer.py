@@ -57,16 +57,20 @@ class Explainer:
         found = [
             Interaction(names[i], names[j], 2 * a, 2 * a / spread[i] / spread[j], k, self.labels[k])
             for k in self.outputs(output)
-            for i, j, a in self.pairs(n, k)
+            for i, j, a in self.standardised(k).largest_pairs(n, self.groups)
         ]
         return sorted(found, key=lambda record: -abs(record.effect))[:n]
 
-    def pairs(self, n: int, output: int) -> list[tuple[int, int, float]]:
-        """The largest products. A curve's neighbouring bases say the same, so each pair of a curved
-        model's columns gives only one."""
-        expansion = self.standardised(output)
-        find = expansion.largest_pairs if self.model.slopes is None else expansion.largest_of_groups
-        return find(n, self.groups)
+    def heat_map(self, n_features: int, output: int) -> tuple[Floats, tuple[str, ...]]:
+        """The effects among the features that interact most, with curvatures on the diagonal."""
+        expansion, curvatures = self.standardised(output), self.own_terms(output)[1]
+        pairs = expansion.largest_pairs(n_features**2, self.groups)
+        ranked = [i for pair in pairs for i in pair[:2]] + largest(np.abs(curvatures), n_features)
+        shown = np.array(sorted(list(dict.fromkeys(ranked))[:n_features]), np.intp)
+        effects, groups = 2 * expansion.block(shown, shown), self.groups[shown]
+        effects[groups[:, None] == groups] = np.nan
+        np.fill_diagonal(effects, curvatures[shown])
+        return effects, tuple(self.names[i] for i in shown)
 
     def main_effects(self, n: int, output: int | None = None) -> list[MainEffect]:
         check_number("n", n, whole=True)
@@ -74,9 +78,6 @@ class Explainer:
         for k in self.outputs(output):
             slopes, curvatures = self.own_terms(k)
             sizes = np.abs(slopes) + np.abs(curvatures)
-            if self.model.slopes is not None:  # One basis stands for its column.
-                order = np.argsort(-sizes, kind="stable")
-                sizes[np.delete(order, np.unique(self.groups[order], return_index=True)[1])] = 0
             found += [
                 MainEffect(self.names[i], float(slopes[i]), float(curvatures[i]), k, self.labels[k])
                 for i in largest(sizes, n)

@@ -101,7 +101,7 @@ def _class_totals(chunk: Chunk) -> tuple[list[Any], list[Any]]:
     if isinstance(labels[0], float | np.floating) and any(label % 1 for label in labels):
         raise ValueError(
             "Unknown label type: continuous. y has fractions, so it looks like a regression "
-            "target. Use QuadraticRegressor, or pass the labels as text."
+            "target. Use QuadraticRegressor or QuadraticGAMRegressor, or pass the labels as text."
         )
     return [labels], [np.bincount(position, chunk.weights)]
 

@@ -9,7 +9,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from quadlearn.estimators.explaining import explainer_of
-from quadlearn.explain.explainer import largest
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_number
 from quadlearn.plot.display import DIVERGING, PALE, Display, literal
@@ -50,16 +49,10 @@ class InteractionDisplay(Display):
         explainer = explainer_of(estimator, feature_names)
         strongest = explainer.interactions(1, output)
         k = strongest[0].output if strongest else explainer.outputs(output)[0]
-        expansion, curvatures = explainer.standardised(k), explainer.own_terms(k)[1]
-        pairs = explainer.pairs(n_features**2, k)
-        ranked = [i for pair in pairs for i in pair[:2]] + largest(np.abs(curvatures), n_features)
-        if not ranked:
+        effects, names = explainer.heat_map(n_features, k)
+        if not names:
             raise ValueError("This score has no quadratic term to draw.")
-        shown = np.sort(list(dict.fromkeys(ranked))[:n_features])
-        effects, groups = 2 * expansion.block(shown, shown), explainer.groups[shown]
-        effects[groups[:, None] == groups] = np.nan
-        np.fill_diagonal(effects, curvatures[shown])
-        return cls(effects, tuple(explainer.names[i] for i in shown), explainer.labels[k]).plot(ax)
+        return cls(effects, names, explainer.labels[k]).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 6.2, 5.2

@@ -107,7 +107,13 @@ def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
         )
         return None if interactions is None else int(interactions)
     names, places = [rule.name for rule in encoder.rules_], set()
+    items = []
     for item in [interactions] if isinstance(interactions, str) else interactions:
+        is_list = isinstance(item, str) and locate(names, [item])[0] is None
+        items += item.split(",") if is_list else [item]
+    for item in items:
+        if isinstance(item, bool | np.bool_):
+            raise ValueError("interactions takes the names or positions of columns, not a mask.")
         j = int(item) if isinstance(item, Integral) else locate(names, [str(item)])[0]
         if j is None or not 0 <= j < len(names):
             raise ValueError(
@@ -172,12 +178,13 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     encoder_ : TableEncoder
         Its features are the bases: `age@30` is 1 at the age 30, and 0 at the neighbouring knots.
     estimator_ : estimator
-        The model on those features. `polynomial` and the explanations are over them too.
+        The model on those features. `polynomial` is over them too.
     best_params_ : dict
         The winning trial's "penalty" ("linear" for the curves alone), "alpha", "smoothing", "rank",
         "degree", "coordinates" ("smooth", "fine", "lines" or "none") and "whitening".
     alpha_, smoothing_ : float
-        The weights of the final fit, which has more rows than a trial and so needs less of them.
+        The weights of the final fit: those near the winner's that its neighbours' scores point to,
+        eased because it has more rows than a trial.
     relative_gap_ : float
         No model on these bases has an objective under `objective_ * (1 - relative_gap_)`. The other
         fitted attributes of `QuadraticClassifierCV` are here too.

@@ -189,6 +189,8 @@ class OnBases(FittedModel):
             return getattr(self.settings, name)
         if name in ("degree", "penalty", "rank") and "best_params_" in vars(self):
             return self.best_params_[name]
+        if name == "alpha" and "alpha_" in vars(self):
+            return self.alpha_
         return object.__getattribute__(self, name)
 
 
