@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.results_table import RESULTS
@@ -14,7 +15,8 @@ from benchmarks.results_table import RESULTS
 DOCS = Path(__file__).parents[1] / "docs"
 MARKED = re.compile(r"^<!-- results: (\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
 METHODS = {
-    "quadlearn": "quadlearn",
+    "curves": "curved",
+    "quadlearn": "plain",
     "quadratic_svm": "quadratic SVM",
     "rbf_svm": "RBF SVM",
     "lightgbm": "LightGBM",
@@ -149,10 +151,94 @@ def coverage() -> str:
     return markdown(["distribution", "trials", *(f"`{m}`" for m in methods[:4]), "leaky"], rows)
 
 
-TABLES = {
-    each.__name__: each
-    for each in (speed, accuracy, planted, growth, cluster, reading, tightness, coverage)
-} | {case: lambda case=case: layout(case) for case in ("cubic", "matrices", "sparse")}
+def heuristics() -> str:
+    rows = [
+        [r.heuristic, r.jobs, f"{r.mean:.2f}", f"{r.most:.1f}, on {r.on}"]
+        for r in saved("heuristics").itertuples()
+    ]
+    return markdown(["Heuristic", "Jobs", "Geometric mean", "Most"], rows)
+
+
+PEERS = {
+    "curves": "curved",
+    "curves_auto": 'curved, `degree="auto"`',
+    "ebm": "EBM, 14 bags",
+    "ebm_2_bags": "EBM, 2 bags",
+    "sketch": "sketch",
+    "plain": "plain",
+    "spline_glm": "spline GLM",
+}
+
+
+def over_lightgbm(values: str) -> pd.DataFrame:
+    """By rows, shuffle, half and table, with a column for each method."""
+    index = ["rows", "shuffle", "set_aside", "table"]
+    results = saved("tables").pivot(index=index, columns="method", values=values)
+    return results.div(results.lightgbm, axis=0).reindex(columns=list(PEERS))
+
+
+def mixed_means() -> str:
+    losses, times = over_lightgbm("loss"), over_lightgbm("cpu_seconds")
+
+    def line(name: str, where: str) -> list[str]:
+        loss, time = (
+            np.exp(np.log(each.query(where)).mean(skipna=False)) for each in (losses, times)
+        )
+        return [
+            name,
+            *(
+                "" if pd.isna(a) else f"{a:.3f} ({figure(b)})"
+                for a, b in zip(loss, time, strict=True)
+            ),
+        ]
+
+    first = "rows == 'capped' and shuffle == 0"
+    rows = [
+        line("**All 23 tables**", first),
+        line("The 11 that settled the design", f"{first} and not set_aside"),
+        line("The 12 set aside", f"{first} and set_aside"),
+        *(line(f"Shuffle {k}", f"rows == 'capped' and shuffle == {k}") for k in (1, 2, 3)),
+        line("All rows", "rows == 'all'"),
+    ]
+    return markdown(["Geometric mean", *PEERS.values()], rows)
+
+
+def mixed_tables() -> str:
+    losses = over_lightgbm("loss").droplevel("set_aside").sort_index()
+    first = losses.loc["capped", 0].dropna(axis=1, how="all")
+    whole = losses.curves.get(("all", 0), first.curves * np.nan)
+    rows = [
+        [name, *(f"{value:.2f}" for value in (*row, whole[name]))] for name, row in first.iterrows()
+    ]
+    return markdown(["Table", *map(PEERS.get, first), "curved, all rows"], rows)
+
+
+def curves_growth() -> str:
+    rows = [
+        [f"{r.rows:,}", figure(r.seconds), figure(r.megabytes), f"{r.gap:.0e}", percent(r.accuracy)]
+        for r in saved("curves_growth").itertuples()
+    ]
+    return markdown(["Rows", "CPU seconds", "Peak MB", "Gap", "Accuracy"], rows)
+
+
+TABLES = (
+    {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth)}
+    | {
+        each.__name__: each
+        for each in (
+            speed,
+            accuracy,
+            planted,
+            growth,
+            cluster,
+            reading,
+            tightness,
+            coverage,
+            heuristics,
+        )
+    }
+    | {case: lambda case=case: layout(case) for case in ("cubic", "matrices", "sparse")}
+)
 
 
 def refreshed(text: str) -> str:

@@ -107,7 +107,7 @@ def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
         )
         return None if interactions is None else int(interactions)
     names, places = [rule.name for rule in encoder.rules_], set()
-    items = []
+    items: list[Any] = []
     for item in [interactions] if isinstance(interactions, str) else interactions:
         is_list = isinstance(item, str) and locate(names, [item])[0] is None
         items += item.split(",") if is_list else [item]
