@@ -143,7 +143,8 @@ def store_fit(estimator: Estimator, fit: Fit, *, warn: bool = True) -> Estimator
     """Make the estimator the fitted one that `fit` describes."""
     state: dict[str, Any] = estimator.__dict__
     for name in ("alpha", "alpha_max", "objective", "relative_gap", "converged", "gap_is_exact"):
-        state[f"{name}_"] = getattr(fit, name)
+        value = getattr(fit, name)
+        state[f"{name}_"] = value.item() if isinstance(value, np.generic) else value
     state.update(
         _model=fit.model, gap_history_=np.array(fit.gaps), n_iter_=max(1, len(fit.gaps) - 1)
     )

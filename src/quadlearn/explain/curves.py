@@ -156,7 +156,7 @@ class CurveExplainer(Explainer):
                 direction = Direction(
                     sign=int(np.sign(expansion.values[r])),
                     strength=float(strengths[r]),
-                    center=float(-expansion.shifts[r] / unit),
+                    center=round(float(-expansion.shifts[r] / unit), 12) + 0.0,
                     features=tuple(names),
                     loadings=tuple(float(loading / unit) for loading in loadings),
                     component=self.model.spectral.slices[k].start + r,
