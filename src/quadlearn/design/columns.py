@@ -11,6 +11,7 @@ from quadlearn.linalg.parts import Parts
 
 # A value this many spreads out is far, and matters if the others' spread is this much smaller.
 _FAR, _SHRINKAGE = 4, 20
+_SCREENED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ def far_value(chunks: Parts[Chunk], columns: ColumnMoments) -> tuple[int, float,
         if not isinstance(X := read(chunk.X), np.ndarray):
             return []
         X, found = X if chunk.weights.all() else X[chunk.weights > 0], []
-        limits = columns.mean + _FAR * np.array([[-1], [1]]) * units
-        ends = X.min(axis=0, initial=np.inf), X.max(axis=0, initial=-np.inf)
-        for j in np.flatnonzero((ends[0] < limits[0]) | (ends[1] > limits[1])):
+        if not len(X):
+            return []
+        # A few rows show that most columns have a spread of their own.
+        few = (X[:: len(X) // _SCREENED_ROWS + 1] - columns.mean) / units
+        few = np.where(np.abs(few) <= _FAR, few, np.median(few, axis=0))
+        for j in np.flatnonzero((few.std(axis=0) < 3 / _SHRINKAGE) & (columns.spread > 0)):
             distances = (X[:, j] - columns.mean[j]) / units[j]
             rest = distances[np.abs(distances) <= _FAR]
-            if len(rest) and np.ptp(rest) > 0 and rest.std() < 1 / _SHRINKAGE:
+            if 0 < len(rest) < len(X) and np.ptp(rest) > 0 and rest.std() < 1 / _SHRINKAGE:
                 found.append((int(j), float(X[np.abs(distances).argmax(), j]), 1 / rest.std()))
         return found
 

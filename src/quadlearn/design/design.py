@@ -80,11 +80,14 @@ class Block:
     residuals: Array | None = None  # (K, m): the dual point of the last gap
     offsets: Array | None = None  # (K, m): added to the scores
 
+    _cast: dict[Precision, list[Array]] = field(default_factory=dict, init=False, repr=False)
+
     def batch(self, precision: Precision) -> "Batch":
-        parts = (self.targets, self.weights, self.residuals, self.offsets)
-        return Batch(
-            self.samples, precision, *(p if p is None else cast(p, precision) for p in parts)
-        )
+        if precision not in self._cast:
+            parts = (self.targets, self.weights, self.residuals, self.offsets)
+            self._cast.clear()
+            self._cast[precision] = [p if p is None else cast(p, precision) for p in parts]
+        return Batch(self.samples, precision, *self._cast[precision])
 
     def __sizeof__(self) -> int:
         # A cluster's scheduler reads this to decide that moving rows is dear.

@@ -79,6 +79,8 @@ def transposed(matrix: Array) -> Array:
 
 def clip(array: Array, low: float, high: float) -> Array:
     """The array limited to [low, high]."""
+    if isinstance(array, np.ndarray):  # NumPy's function spends longer on its way to the method.
+        return array.clip(low, high)
     return namespace(array).clip(array, low, high)
 
 

@@ -41,6 +41,8 @@ def total(terms: Iterable[Total]) -> Total:
 def _add(running: Any, term: Any) -> Any:
     if isinstance(term, tuple):
         return tuple(map(_add, running or (None,) * len(term), term))
+    if isinstance(term, float):
+        return term + (running or 0.0)
     term = to_host(term)
     if running is None:
         return term.astype(np.float64) if isinstance(term, np.ndarray) else term
@@ -57,6 +59,8 @@ class LocalParts(Parts[Part]):
     items: Sequence[Part]
 
     def reduce(self, function: Callable[[Part], Total]) -> Total:
+        if len(self.items) == 1:
+            return total([function(self.items[0])])
         return total(side_by_side(function, self.items))
 
     def expand(self, function: Callable[[Part], Sequence[Other]]) -> Parts[Other]:

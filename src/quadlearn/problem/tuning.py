@@ -54,6 +54,8 @@ class SolverTuning:
     rows_per_unknown: int = 20
     least_hessian_rows: float = 5000
     """With fewer sampled rows, Newton steps stop closing the gap at one go."""
+    size_power: float = 0.5
+    """Rows with long projections bend the objective most, so they weigh more in a preconditioner."""
     moment_rows: int = 8
     least_moment_rows: float = 4000
     """A preconditioner's moments need only a few sampled rows for each dimension."""

@@ -66,7 +66,9 @@ def _descend(
 
     def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
         factors = start + coordinates.to_factors(point)
-        at = direction_gradient(problem, replace(signed, vectors=factors), precision)
+        at = direction_gradient(
+            problem, Spectral(factors, signs, model.outputs, model.n_outputs), precision
+        )
         penalty, slope = problem.regulariser.smooth(float(np.vdot(factors, factors)))
         gradient = 2 * (at.gradient * signs[:, None] + slope * factors)
         return at.loss + penalty, coordinates.from_factors(gradient), at

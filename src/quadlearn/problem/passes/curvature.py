@@ -10,7 +10,7 @@ from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.additive import AxisCurvature, ProductCurvature
-from quadlearn.problem.passes.hessians import hessian_rows
+from quadlearn.problem.passes.hessians import hessian_rows, output_sizes
 from quadlearn.problem.problem import Problem
 
 
@@ -57,7 +57,8 @@ def factor_moments(
         images = projection.adjoint_times(take_rows(curvature, factors.outputs))
         if not n_moments:
             return images, ()
-        weights = curvature if n_moments > 1 else xp.sum(curvature, axis=0, keepdims=True)
+        weights = curvature * output_sizes(factors, projection.forms()) ** problem.tuning.size_power
+        weights = weights if n_moments > 1 else xp.sum(weights, axis=0, keepdims=True)
         return images, _moment_sums(problem, envelope, weights)
 
     images, sums = problem.design.reduce(term, precision)
