@@ -16,7 +16,7 @@ def answers(model, X: pd.DataFrame, regression: bool) -> np.ndarray:
     return model.predict(X) if regression else model.predict_proba(X)
 
 
-def lightgbm(X, y, X_test, regression):
+def lightgbm(X, y, X_test, regression, weights=None, **settings):
     """4, 16 or 63 leaves, stopped early on the last fifth, then refitted with 1.1 of the rounds."""
     import lightgbm as lgb
 
@@ -44,40 +44,55 @@ def lightgbm(X, y, X_test, regression):
             n_jobs=1,
             verbose=-1,
             random_state=0,
+            **settings,
         )
 
     cut, trials = len(y) * 4 // 5, []
+    first, last = (None, None) if weights is None else (weights[:cut], [weights[cut:]])
     for leaves in (4, 16, 63):
         stop = lgb.early_stopping(PATIENCE, verbose=False)
         model = trees(leaves, MOST_TREES)
-        model.fit(X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=[stop])
+        model.fit(
+            X[:cut],
+            y[:cut],
+            first,
+            eval_set=[(X[cut:], y[cut:])],
+            eval_sample_weight=last,
+            callbacks=[stop],
+        )
         trials.append((*model.best_score_["valid_0"].values(), leaves, model.best_iteration_))
     _, leaves, rounds = min(trials)
-    return answers(trees(leaves, round(1.1 * rounds)).fit(X, y), X_test, regression)
+    return answers(trees(leaves, round(1.1 * rounds)).fit(X, y, weights), X_test, regression)
 
 
-def ebm(X, y, X_test, regression, **settings):
+def ebm(X, y, X_test, regression, weights=None, **settings):
     """The Explainable Boosting Machine of `interpret-core`, by default with its 14 bags."""
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     kind = ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier
-    return answers(kind(n_jobs=1, random_state=0, **settings).fit(X, y), X_test, regression)
+    return answers(
+        kind(n_jobs=1, random_state=0, **settings).fit(X, y, weights), X_test, regression
+    )
 
 
-def spline_glm(X, y, X_test, regression):
-    """Cubic splines of each number's rank and one-hot levels, with a cross-validated ridge."""
+def splines():
+    """Cubic splines of each number's rank, and one-hot levels."""
     numbers = make_column_selector(dtype_include="number")
     curves = make_pipeline(
         SimpleImputer(strategy="median"),
         QuantileTransformer(n_quantiles=200),
         SplineTransformer(n_knots=10),
     )
-    encoder = make_column_transformer(
+    return make_column_transformer(
         (curves, numbers),
         (MissingIndicator(error_on_new=False), numbers),
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
         sparse_threshold=0,
     )
+
+
+def spline_glm(X, y, X_test, regression):
+    """`splines`, with a cross-validated ridge."""
     strengths = np.geomspace(1e-2, 1e3, 6)
     search = GridSearchCV(
         Ridge() if regression else LogisticRegression(max_iter=300),
@@ -85,4 +100,4 @@ def spline_glm(X, y, X_test, regression):
         cv=KFold(3),
         scoring="neg_mean_squared_error" if regression else "neg_log_loss",
     )
-    return answers(make_pipeline(encoder, search).fit(X, y), X_test, regression)
+    return answers(make_pipeline(splines(), search).fit(X, y), X_test, regression)

@@ -5,6 +5,7 @@ import warnings
 
 import cvxpy as cp
 import numpy as np
+from scipy.special import xlogy
 
 
 def small_table(n_classes, seed=0, n=60, d=3):
@@ -32,9 +33,25 @@ def _samples(model, X):
     return _power(Z, model.degree // 2)[:, :, None] * _power(Z, (model.degree + 1) // 2)[:, None, :]
 
 
+def half_deviance(f, y, power):
+    if power == 1:
+        return cp.exp(f) - cp.multiply(y, f) + xlogy(y, y) - y
+    if power == 2:
+        return f + cp.multiply(y, cp.exp(-f)) - np.log(y) - 1
+    a, b = 2 - power, power - 1
+    return cp.exp(a * f) / a + cp.multiply(y, cp.exp(-b * f)) / b - y**a / (a * b)
+
+
 def mean_loss(model, scores, y, w):
     n_classes = len(getattr(model, "classes_", ()))
     homogeneous = getattr(model, "homogeneous", False)
+    if model.loss in ("poisson", "gamma", "tweedie"):
+        power = {"poisson": 1, "gamma": 2}.get(model.loss, model.power)
+        return w @ half_deviance(scores[:, 0] + (0 if homogeneous else np.log(w @ y)), y, power)
+    if model.loss == "quantile":
+        offset = np.quantile(y, model.quantile, weights=w, method="inverted_cdf")
+        errors = y - scores[:, 0] - (0 if homogeneous else offset)
+        return w @ cp.maximum(model.quantile * errors, (model.quantile - 1) * errors)
     known = ("squared_error", "huber", "logistic", "hinge", "smooth_hinge")
     assert model.loss in known, "Write this loss here too."
     if not n_classes:
@@ -79,6 +96,7 @@ def objective_from_predictions(model, X, y, weights=None):
     """The objective, from nothing but the model's public scores and eigenvalues."""
     w = np.ones(len(y)) if weights is None else weights
     scores = getattr(model, "decision_function", model.predict)(X).reshape(len(y), -1)
+    scores = np.log(scores) if model.loss in ("poisson", "gamma", "tweedie") else scores
     loss = mean_loss(model, cp.Constant(scores - model.offset_), y, w / w.sum()).value
     if model.radius is not None:
         return loss

@@ -29,6 +29,7 @@ _HOMES = {
     "maximized_gap": "guarantees.maximized_gap",
     "rademacher_complexity": "bounds.complexity",
     "regularization_path": "estimators.path",
+    "robustness_radius": "guarantees.robustness",
     "save": "store.file",
     "to_onnx": "onnx.export",
 }
@@ -57,6 +58,7 @@ __all__ = [
     "maximized_gap",
     "rademacher_complexity",
     "regularization_path",
+    "robustness_radius",
     "save",
     "to_onnx",
 ]
@@ -83,6 +85,7 @@ if TYPE_CHECKING:
     from quadlearn.guarantees.certify.issue import certify, certify_fitted
     from quadlearn.guarantees.diagnose.measure import diagnose
     from quadlearn.guarantees.maximized_gap import maximized_gap
+    from quadlearn.guarantees.robustness import robustness_radius
     from quadlearn.onnx.export import to_onnx
     from quadlearn.store.file import load, save
 else:

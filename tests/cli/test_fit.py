@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import beta
 
 from quadlearn import load
-from quadlearn.commands.fit import file as workflow
 from quadlearn.guarantees.splitting import split_rows
+from quadlearn.linalg.streams import stream
 
 QUICK = ("--target", "plan", "--no-search")
 
@@ -20,7 +20,7 @@ def test_the_figures_are_about_the_saved_model(run, customers):
     assert result["labels"] == ["007", "=gold"]
 
     model = load("m.quad")
-    train, test = split_rows(400, 0.2, np.random.default_rng(3))
+    train, test = split_rows(400, 0.2, stream("split", 3))
     held_out = customers.iloc[test]
     errors = int((model.predict(held_out) != held_out.plan).sum())
     assert result["holdout_accuracy"] == pytest.approx(1 - errors / 80)
@@ -112,11 +112,11 @@ def test_weights_and_column_flags(run, customers):
 
 
 def test_a_stray_word_among_held_out_rows_is_found_before_the_fit(run, customers, monkeypatch):
-    row = split_rows(400, 0.2, np.random.default_rng(0))[1][0]
+    row = split_rows(400, 0.2, stream("split", 0))[1][0]
     customers["x"] = customers.x.astype(object)
     customers.loc[row, "x"] = "oops"
     customers.to_csv("t.csv", index=False)
-    monkeypatch.delattr(workflow, "make_estimator")
+    monkeypatch.delattr("quadlearn.commands.fit.assess.make_estimator")
     assert f"t.csv, line {row + 2}, column 'x': 'oops'" in run("fit", "t.csv", *QUICK).error
 
 

@@ -16,6 +16,7 @@ from quadlearn import (
     load,
 )
 from quadlearn.commands.fit import streamed as streaming
+from quadlearn.linalg.streams import stream
 from quadlearn.tables.readers import reader
 
 
@@ -57,7 +58,7 @@ def test_a_large_file_is_never_read_whole(run, rows, monkeypatch, flags):
     monkeypatch.setattr(streaming, "SAMPLE_CELLS", 1)
     monkeypatch.delattr(reader.TableReader, "read")
     result = run("fit", "t.parquet", "--target", "y", "-o", "m.quad", "--json", *flags).json
-    held_out = rows[np.random.default_rng(0).random(len(rows)) < 0.2]
+    held_out = rows[stream("split").random(len(rows)) < 0.2]
     assert (result["holdout_rows"], result["labels"]) == (len(held_out), ["high", "low", "rare"])
     assert result["holdout_accuracy"] == load("m.quad").score(held_out, held_out.y) > 0.85
     assert result["settings"]["searched"] == result["settings"]["curves"] == ("--curves" in flags)

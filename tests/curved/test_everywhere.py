@@ -7,6 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import quadlearn as ql
 from quadlearn.bounds.one_form import as_one_form
+from quadlearn.linalg.streams import stream
 
 PINNED = {"penalty": "nuclear", "alpha": 1e-3, "smoothing": 1e-3}
 
@@ -66,7 +67,7 @@ def test_every_certificate_holds_and_is_saved(table, method, tmp_path):
 def test_the_margin_bound_keeps_what_the_uncertified_rows_chose(table):
     X, y = table(300)
     changed = X.copy()
-    certified = ql.guarantees.splitting.split_rows(300, 0.8, np.random.default_rng(0))[1]
+    certified = ql.guarantees.splitting.split_rows(300, 0.8, stream("split", 0))[1]
     changed.loc[certified, "hour"] += 0.05
     first, second = (
         ql.certify(

@@ -11,14 +11,16 @@ from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
 from tests.oracle import mean_loss
 
 TASKS = [("logistic", 2), ("logistic", 3), ("smooth_hinge", 3), ("squared_error", 0), ("huber", 0)]
+QUANTITIES = [(loss, 0) for loss in ("poisson", "gamma", "tweedie", "quantile")]
 
 
-def problem(n_classes, n=50):
+def problem(n_classes, loss=None, n=50):
     rng = np.random.default_rng(n_classes)
     X = np.c_[rng.integers(0, 4, n), rng.integers(0, 3, n) ** 2].astype(float)
     score = (X[:, 0] - 1.5) * (X[:, 1] - 1) + (X[:, 0] == 2) + rng.normal(size=n)
     X[:4, 0] = np.nan
     y = np.digitize(score, [0, 1.5][: n_classes - 1]) if n_classes else 10 * score + 100
+    y = np.exp(score / 2) if loss in dict(QUANTITIES) else y
     return X, y, rng.uniform(0.3, 2, n)
 
 
@@ -35,19 +37,21 @@ def optimum(model, X, y, weights):
     loss = mean_loss(model, B @ W + forms, y, weights / weights.sum())
     objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
     with warnings.catch_warnings(action="ignore"):
-        return cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+        return cp.Problem(
+            cp.Minimize(objective), [W[curves.axes.bounded] >= 0] if model.monotonic else []
+        ).solve(solver="CLARABEL")
 
 
 def estimator(loss, n_classes, penalty, **settings):
     kind = QuadraticGAMClassifier if n_classes else QuadraticGAMRegressor
-    alpha = 0.003 if n_classes or penalty == "frobenius" else 0.1
+    alpha = 0.003 if n_classes or penalty == "frobenius" or loss in dict(QUANTITIES) else 0.1
     return kind(loss=loss, penalty=penalty, alpha=alpha, smoothing=0.02, **settings)
 
 
 @pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
-@pytest.mark.parametrize(("loss", "n_classes"), TASKS)
+@pytest.mark.parametrize(("loss", "n_classes"), TASKS + QUANTITIES)
 def test_the_joint_fit_agrees_with_cvxpy(loss, n_classes, penalty):
-    X, y, weights = problem(n_classes)
+    X, y, weights = problem(n_classes, loss)
     model = estimator(loss, n_classes, penalty, tol=1e-6).fit(X, y, weights)
     assert model.rank_.any()
     assert model.relative_gap_ <= 1e-6
@@ -97,3 +101,18 @@ def test_the_bases_interpolate_between_knots_and_level_off(table):
     hats = encoder.transform(x[:, None])
     np.testing.assert_allclose(hats @ np.r_[heights, 99], np.interp(x, knots, heights), atol=1e-12)
     assert encoder.transform([[np.nan]])[0].tolist() == [0] * len(knots) + [1]
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
+@pytest.mark.parametrize("trend", [1, -1])
+@pytest.mark.parametrize(("loss", "n_classes"), [TASKS[0], *TASKS[3:], *QUANTITIES[::3]])
+def test_a_monotone_fit_agrees_with_cvxpy(loss, n_classes, penalty, trend):
+    X, y, weights = problem(n_classes, loss)
+    wavy = 2 * y / y.std() + 2 * np.random.default_rng(0).normal(size=len(y))
+    X = np.c_[X, np.where(np.arange(len(y)) % 9, trend * wavy.round(1), np.nan)]
+    model = estimator(loss, n_classes, penalty, tol=1e-6, monotonic={2: trend}).fit(X, y, weights)
+    assert model.relative_gap_ <= 1e-6
+    assert model.objective_ == pytest.approx(optimum(model, X, y, weights), rel=3e-6)
+    steps = trend * np.diff(model.polynomial()[1][-len(model.encoder_.rules_[2].knots) - 1 : -1])
+    assert steps.min() > -1e-12
+    assert steps.max() > 1e-3

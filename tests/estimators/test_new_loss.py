@@ -10,6 +10,7 @@ from sklearn.linear_model import PoissonRegressor
 import quadlearn as ql
 from quadlearn.problem import losses
 from quadlearn.problem.losses.base import Loss
+from quadlearn.problem.losses.units import Units
 
 
 class Counts(Loss):
@@ -27,11 +28,11 @@ class Counts(Loss):
     def curvature(self, residuals, targets):
         return residuals + targets
 
-    def offset(self, mean_targets):
-        return np.log(mean_targets)
+    def units(self, y, homogeneous):
+        return Units(0.0 if homogeneous else np.log(y.mean))
 
-    def scaling(self, center, mean_of):
-        return 0.0, 1.0
+    def scaled(self, y, units):
+        return y / np.exp(units.shift)
 
     @classmethod
     def link(cls, scores):

@@ -33,6 +33,7 @@ from quadlearn import (
 )
 from quadlearn.bounds.coordinates import Coordinates, fold_offset
 from quadlearn.guarantees.splitting import split_rows
+from quadlearn.linalg.streams import stream
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(2, 600, 3))
@@ -42,7 +43,7 @@ UNIFORM = ["pac_bayes", "margin"]
 
 
 def split(test_size, n=600):
-    return split_rows(n, test_size, np.random.default_rng(0))
+    return split_rows(n, test_size, stream("split", 0))
 
 
 class Spy(TransformerMixin, BaseEstimator):

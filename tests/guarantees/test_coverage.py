@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from scipy.stats import binom
 
-from benchmarks import coverage
+from benchmarks import coverage, promises
 from benchmarks.coverage import measure, most_failures, populations
 
 POPULATIONS = populations()
@@ -39,3 +39,14 @@ def test_a_bound_that_is_wrong_one_time_in_four_fails_the_same_test(monkeypatch)
 
     monkeypatch.setattr(coverage, "run_trial", spoiled)
     assert not measure(POPULATIONS["easy"], "holdout", delta=0.05, trials=TRIALS)["covered"]
+
+
+PROMISES = promises.cases()
+
+
+@pytest.mark.parametrize("name", PROMISES)
+def test_each_promise_is_kept_and_its_leaky_twin_is_caught(name):
+    result = promises.measure(PROMISES[name], False, delta=0.05, trials=50)
+    assert result["covered"], result
+    assert result["issued"] > 25
+    assert not promises.measure(PROMISES[name], True, delta=0.05, trials=20)["covered"]

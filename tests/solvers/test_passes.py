@@ -48,6 +48,11 @@ CEILINGS = {
         lambda: regularization_path(QuadraticClassifier(), *planted(2000, 15), alphas=10),
         450,
     ),
+    "long path": (
+        lambda: regularization_path(QuadraticClassifier(), *planted(300, 9, 4), alphas=10),
+        670,
+    ),
+    "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
 }
 
@@ -65,8 +70,9 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Gauss-Newton coordinates", "outliers"),
         ("Tempering", "outliers"),
         ("Each output's Hessian", "frobenius"),
-        ("Longer descents from a warm start", "path"),
-        ("Extrapolating along a path", "path"),
+        ("Longer descents from a warm start", "long path"),
+        ("Extrapolating along a path", "long path"),
+        ("Moments weighted by projections", "small"),
         ("Screening on the first folds", "search"),
     ],
 )

@@ -4,6 +4,8 @@ These are formulas on numbers. `quadlearn.certify` applies them so that their co
 Only the names listed here are public; the modules that hold them are not.
 """
 
+from quadlearn.bounds.betting import betting_bound
+from quadlearn.bounds.claims import Claim
 from quadlearn.bounds.clipped_loss import clipped_loss_bound
 from quadlearn.bounds.closed_form import intrinsic_dimension_bound, kakade_bound, worst_case_bound
 from quadlearn.bounds.diagnosis import Condition
@@ -29,10 +31,12 @@ from quadlearn.bounds.signs import Complexity
 from quadlearn.bounds.srm import srm_share
 
 __all__ = [
+    "Claim",
     "Complexity",
     "Condition",
     "Rate",
     "RiskBound",
+    "betting_bound",
     "clipped_loss_bound",
     "corollary_1",
     "corollary_2",

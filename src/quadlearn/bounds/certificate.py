@@ -2,17 +2,20 @@
 
 import json
 import math
-import textwrap
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from numbers import Real
 from typing import Any, Self
 
+from quadlearn.bounds import statement
+from quadlearn.bounds.claims import Claim
+from quadlearn.digest import digest
 from quadlearn.parameters import check_count, check_probability
 
 METHODS = ("holdout", "disagreement", "pac_bayes", "margin")
-LOSSES = ("error", "clipped_squared_error")
+LOSSES = ("error", "clipped_squared_error", "miscoverage")
+VOID = "This certificate is void: its model has been refitted or edited since."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,21 +31,30 @@ class Certificate:
     delta : float
         The probability, over the draw of the rows, that the true loss is above `bound`.
     method : {"holdout", "disagreement", "pac_bayes", "margin"}
-    loss : {"error", "clipped_squared_error"}
-        What is bounded: the share of wrong predictions, or the mean squared error after clipping
-        predictions and targets to ``details["y_min"]`` and ``details["y_max"]``.
+    loss : {"error", "clipped_squared_error", "miscoverage"}
+        What is bounded: the share of wrong predictions; the mean squared error after clipping
+        predictions and targets to ``details["y_min"]`` and ``details["y_max"]``; or, for a
+        regression with no such range, the share of targets outside their intervals.
     n_rows : int
         The labelled rows that the bound was computed on.
     baseline : float
-        The measured loss of always guessing the majority class, or the mean.
+        The measured loss of always guessing the majority class, or the mean. For
+        intervals it is 1.
     terms : mapping of str to float
         Parts that add up to the bound, before it is capped at the largest possible loss.
     details : mapping of str to float or str
         The counts and settings behind the terms.
     assumptions : tuple of str
         What must be true for the bound to hold.
+    claims : tuple of Claim
+        Lower limits, which all hold together with probability ``1 - delta``. If one was promised,
+        `bound` holds together with them too. Otherwise both do with probability ``1 - 2 delta``.
+    subject : str
+        The rows that it is about, such as "new rows".
+    caveats : tuple of str
+        Signs in the rows that an assumption may be false.
     model : estimator
-        The fitted model that the bound is about. Fitting it again voids the bound.
+        The fitted model that the bound is about. Fitting it again, or editing it, voids the bound.
 
     Examples
     --------
@@ -63,6 +75,9 @@ class Certificate:
     terms: Mapping[str, float]
     details: Mapping[str, float | str]
     assumptions: tuple[str, ...]
+    claims: tuple[Claim, ...] = ()
+    subject: str = "new rows"
+    caveats: tuple[str, ...] = ()
     model: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -78,49 +93,67 @@ class Certificate:
                 )
             if not math.isfinite(value):
                 raise ValueError(f"A certificate's {name} must be finite, got {value}.")
+        object.__setattr__(self, "_digest", None if self.model is None else digest(self.model))
+
+    def is_about(self, model: Any) -> bool:
+        """Whether `model` predicts just as the certified one did when it was certified."""
+        return bool(vars(self)["_digest"] == digest(model))
+
+    @property
+    def void(self) -> bool:
+        """Whether `model` has changed since. Reading `bound` or `claims` then gives a warning."""
+        return vars(self).get("_digest") is not None and not self.is_about(self.model)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("bound", "claims") and self.void:
+            warnings.warn(VOID, stacklevel=2)
+        return object.__getattribute__(self, name)
 
     @property
     def informative(self) -> bool:
         """Whether the bound is better than guessing the majority class, or the mean."""
-        return self.bound < self.baseline
+        return not self.void and self.bound < self.baseline
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        """Each class's lower limit."""
+        return self._limits("recall")
+
+    @property
+    def precision(self) -> dict[Any, float]:
+        """Each class's lower limit."""
+        return self._limits("precision")
+
+    @property
+    def auc(self) -> float | None:
+        """The lower limit, for two classes."""
+        return self._limits("auc").get(None)
+
+    @property
+    def coverage(self) -> float | None:
+        """The least share of new rows whose targets are in their intervals or sets."""
+        return self._limits("coverage").get(None)
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability (or, without those, the score) from which the model predicts the
+        positive class, if a recall or a precision was promised."""
+        return None if (value := self.details.get("threshold")) is None else float(value)
+
+    def _limits(self, measure: str) -> dict[Any, float]:
+        return {claim.label: claim.at_least for claim in self.claims if claim.measure == measure}
 
     def summary(self) -> str:
-        """State the guarantee in plain words. The bound is rounded up, never down."""
-        downward = Context(prec=15, rounding=ROUND_FLOOR)
-        confidence = (100 * downward.subtract(1, Decimal(str(self.delta)))).normalize()
-        if self.loss == "error":
-            claim = f"this model is wrong on at most {_round_up(self.bound, 100)}% of new rows"
-            guess = f"the majority class is wrong on about {100 * self.baseline:.3g}%"
-        else:
-            claim = (
-                f"this model's mean squared error on new rows is at most {_round_up(self.bound)} "
-                f"(root: {_round_up(math.sqrt(self.bound))}), with predictions and targets "
-                f"clipped to [{self.details['y_min']}, {self.details['y_max']}]"
-            )
-            guess = f"the mean scores about {self.baseline:.3g}"
-        verdict = "" if self.informative else f" That is uninformative: always guessing {guess}."
-        return f"With {confidence:f}% confidence, {claim}.{verdict}"
+        """State the guarantee in plain words. Every number is rounded against the model."""
+        return VOID if self.void else statement.summary(self)
 
     def __str__(self) -> str:
-        style = ".2%" if self.loss == "error" else ".4g"
-        width = max(map(len, self.terms), default=0)
-        lines = [
-            textwrap.fill(self.summary(), 88),
-            f"Method: {self.method}, on {self.n_rows:,} rows. The terms of the bound:",
-            *(
-                f"  {name.replace('_', ' '):<{width}}  {value:>8{style}}"
-                for name, value in self.terms.items()
-            ),
-            "It assumes:",
-            *(
-                textwrap.fill(assumption, 88, initial_indent="  - ", subsequent_indent="    ")
-                for assumption in self.assumptions
-            ),
-        ]
-        return "\n".join(lines)
+        return VOID if self.void else statement.full_text(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Give everything but the model, in JSON's types."""
+        """Give everything but the model, in JSON's types. A void certificate raises an error."""
+        if self.void:
+            raise ValueError(VOID)
         return {
             "bound": float(self.bound),
             "delta": float(self.delta),
@@ -133,6 +166,9 @@ class Certificate:
             "terms": dict(self.terms),
             "details": dict(self.details),
             "assumptions": list(self.assumptions),
+            "claims": [asdict(claim) for claim in self.claims],
+            "subject": self.subject,
+            "caveats": list(self.caveats),
         }
 
     def to_json(self) -> str:
@@ -142,14 +178,13 @@ class Certificate:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], model: Any = None) -> Self:
         """Rebuild a certificate from `to_dict`, about `model`."""
-        names = [entry.name for entry in fields(cls) if entry.name != "model"]
-        if missing := [name for name in names if name not in stored]:
+        entries = [entry for entry in fields(cls) if entry.name != "model"]
+        if missing := [e.name for e in entries if e.name not in stored and e.default is MISSING]:
             raise ValueError(f"The stored certificate lacks {', '.join(missing)}.")
-        values = {name: stored[name] for name in names}
-        values["assumptions"] = tuple(values["assumptions"])
+        values = {entry.name: stored.get(entry.name, entry.default) for entry in entries}
+        values["assumptions"], values["caveats"] = (
+            tuple(values["assumptions"]),
+            tuple(values["caveats"]),
+        )
+        values["claims"] = tuple(Claim(**claim) for claim in values["claims"])
         return cls(**values, model=model)
-
-
-def _round_up(value: float, scale: int = 1) -> str:
-    rounded = Context(prec=3, rounding=ROUND_CEILING).multiply(Decimal(str(value)), scale)
-    return f"{rounded.normalize():,f}"

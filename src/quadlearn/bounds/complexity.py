@@ -11,6 +11,7 @@ from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.samples import scaled_samples, span_coordinates
 from quadlearn.bounds.signs import Complexity, Method, check_method
 from quadlearn.design.features import FeatureMap
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
 
 # Few rows with many columns are rotated into their own span.
@@ -86,7 +87,7 @@ def rademacher_complexity(
     if method == "closed_form":
         result = balls.closed_form(penalty)
     elif method == "monte_carlo":
-        result = balls.monte_carlo(penalty, n_draws, np.random.default_rng(random_state))
+        result = balls.monte_carlo(penalty, n_draws, stream("complexity", random_state))
     elif 2 ** (n - 1) * balls.draw_cost > _EXACT_COST:
         raise ValueError(
             f'Trying all 2^{n} signs on samples this large is too slow. Use "monte_carlo".'

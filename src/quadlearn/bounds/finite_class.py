@@ -17,6 +17,7 @@ from quadlearn.bounds.signs import (
 )
 from quadlearn.design.chunks import CHUNK_NUMBERS
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.streams import stream
 
 
 def finite_class_complexity(
@@ -63,6 +64,6 @@ def finite_class_complexity(
     elif method == "exact":
         result = enumerate_signs(suprema, n, batch)
     else:
-        rng = np.random.default_rng(random_state)
+        rng = stream("finite class", random_state)
         result = average(draw(suprema, n_draws, batch, rng), weak_variance)
     return result.scaled(unit)

@@ -221,6 +221,7 @@ def theorem_3(
     ``K1 = ln d / (n - sqrt(n d t))`` and
     ``K2 = sqrt(2 ln(1/delta) ln d) / (2n (sqrt n - sqrt(d t)))``, as the paper prints it. Given
     `margin_loss`, it is the risk's rate, ``margin_loss + radius M + sqrt(ln(1/delta) / 2n)``.
+    It assumes that ``||x||^2`` is at most ``B``, and at most a constant times its mean.
 
     Parameters
     ----------
@@ -260,10 +261,11 @@ def theorem_3(
     k1 = log_d / (math.sqrt(n) * room)
     k2 = math.sqrt(2 * log_confidence * log_d) / (2 * n * room)
     value = radius * math.sqrt((k1 * trace + k2 * max_squared_norm) * top_eigenvalue)
+    conditions = "||x||^2 <= B, and at most a constant times its mean"
     if margin_loss is None:
-        return Rate(value, "Theorem 3", "||x||^2 <= B, with confidence 1 - 3 delta")
+        return Rate(value, "Theorem 3", f"{conditions}, with confidence 1 - 3 delta")
     value += margin_loss + math.sqrt(log_confidence / (2 * n))
-    return Rate(value, "Theorem 3 (risk)", "||x||^2 <= B, with confidence 1 - 4 delta")
+    return Rate(value, "Theorem 3 (risk)", f"{conditions}, with confidence 1 - 4 delta")
 
 
 def theorem_3_rows(d: int, delta: float = 0.05) -> int:

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from quadlearn.linalg.arrays import Floats, Integers, row_slices
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_count, check_probability
 
 Method: TypeAlias = Literal["closed_form", "monte_carlo", "exact"]
@@ -97,7 +98,7 @@ def enumerate_signs(suprema: Suprema, free_signs: int, batch: int) -> Complexity
 
 def _random_signs(seed: int, count: int, positions: Integers) -> Floats:
     # Each block has a stream of its own, so blocks may be visited in any order.
-    rng = np.random.default_rng([seed, int(positions[0])])
+    rng = stream("signs", seed, int(positions[0]))
     return 1.0 - 2.0 * rng.integers(2, size=(count, len(positions)), dtype=np.int8)
 
 

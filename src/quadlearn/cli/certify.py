@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from quadlearn.cli.fit import AUTO_SETTINGS, Settings
+from quadlearn.cli.fit import AUTO_SETTINGS, NO_PROMISES, Promised, Settings
 from quadlearn.cli.options import (
     AUTO_COLUMNS,
     AUTO_READING,
@@ -35,6 +35,7 @@ def certify(
     report: Report = None,
     seed: Seed = 0,
     json: Json = False,
+    promises: Promised = NO_PROMISES,
     settings: Settings = AUTO_SETTINGS,
     columns: Columns = AUTO_COLUMNS,
     reading: Reading = AUTO_READING,
@@ -52,7 +53,7 @@ def certify(
     unlabeled
         A table of fresh rows, which needs no target, for the disagreement method.
     y_range
-        For regression: LOW HIGH, known in advance. Predictions and targets are clipped to it.
+        For a regression's squared error: LOW HIGH, known in advance, to clip values to.
     output
         Save the model here, with its certificate.
     """
@@ -69,6 +70,7 @@ def certify(
         unlabeled=unlabeled,
         y_range=y_range,
         seed=seed,
+        promises=promises,
         options=settings,
         reading=reading,
         columns=columns,

@@ -10,6 +10,8 @@ from quadlearn.atomic import check_writable
 from quadlearn.cli.options import Json, ModelFile
 from quadlearn.cli.output import note, print_json, print_table
 
+_INPUT_KINDS = {"categories": "text", "dates": "float64 seconds since 1970-01-01 UTC"}
+
 
 def export(
     model: ModelFile,
@@ -44,7 +46,7 @@ def export(
         inputs = [
             (
                 f"input {name}",
-                f"{dtype if name == 'X' else 'text'}: {listed(map(quoted, names), 12)}",
+                f"{_INPUT_KINDS.get(name, dtype)}: {listed(map(quoted, names), 12)}",
             )
             for name, names in metadata["columns"].items()
         ]

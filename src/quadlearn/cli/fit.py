@@ -22,9 +22,12 @@ from quadlearn.cli.output import print_json, print_notes
 from quadlearn.cli.progress import shown_warnings
 from quadlearn.cli.saving import check_destinations, note_written
 from quadlearn.commands.fit.options import ModelOptions
+from quadlearn.guarantees.promises import Promises
 
 Settings = Annotated[ModelOptions, Parameter(name="*", group="Model")]
 AUTO_SETTINGS = ModelOptions()
+Promised = Annotated[Promises, Parameter(name="*", group="Guarantees")]
+NO_PROMISES = Promises()
 
 
 def fit(
@@ -40,6 +43,7 @@ def fit(
     json: Json = False,
     out_of_core: bool | None = None,
     scheduler: str | None = None,
+    promises: Promised = NO_PROMISES,
     settings: Settings = AUTO_SETTINGS,
     columns: Columns = AUTO_COLUMNS,
     reading: Reading = AUTO_READING,
@@ -51,14 +55,15 @@ def fit(
     output
         Save the model here.
     refit
-        Afterwards, fit again on all rows. That model has no error bound.
+        Afterwards, fit again on all rows. That model has no guarantee.
     delta
-        The chance that the error bound may fail.
+        The chance that the guarantee may fail.
     out_of_core
         Read a Parquet or .npy file in row blocks. Large files are, by default.
     scheduler
         The address of a Dask scheduler whose workers can read the file.
     """
+    from quadlearn.commands.fit.assess import Request
     from quadlearn.commands.fit.file import fit_file
     from quadlearn.store.file import save
 
@@ -66,12 +71,9 @@ def fit(
     result = fit_file(
         data,
         target,
+        Request(options=settings, promises=promises, seed=seed, delta=delta, refit=refit),
         reading=reading,
         columns=columns,
-        options=settings,
-        delta=delta,
-        seed=seed,
-        refit=refit,
         out_of_core=out_of_core,
         scheduler=scheduler,
     )

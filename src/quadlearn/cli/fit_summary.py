@@ -3,12 +3,15 @@
 from typing import TYPE_CHECKING, Any
 
 from quadlearn.cli.output import print_table, printable, say
+from quadlearn.score_names import score_rows
 from quadlearn.tables.text import counted, quoted
 
 if TYPE_CHECKING:
-    from quadlearn.commands.fit.file import FitResult
+    from quadlearn.bounds.certificate import Certificate
+    from quadlearn.commands.fit.result import FitResult
 
 _LISTED_RANKS = 12
+_LISTED_LIMITS = 11
 
 
 def fit_record(result: "FitResult") -> dict[str, Any]:
@@ -27,13 +30,17 @@ def fit_record(result: "FitResult") -> dict[str, Any]:
         "classes": len(model.classes_) if classifies else None,
         "labels": model.classes_ if classifies else None,
         **{f"holdout_{name}": value for name, value in result.scores.items()},
-        **{f"{name}_{score}": value for name, value in result.baselines.items()},
-        "error_bound": None if certificate is None else certificate.bound,
-        "certificate": None if certificate is None else certificate.to_dict(),
+        **{f"{name}_{score}": own[score] for name, own in result.baselines.items()},
+        "baselines": result.baselines,
+        "positive": result.positive_label,
+        "error_bound": certificate.bound if certificate and classifies else None,
+        "certificate": certificate.to_dict() if certificate and classifies else None,
+        "interval": certificate.to_dict() if certificate and not classifies else None,
         "settings": result.settings,
         "rank": list(model.rank_),
         "relative_gap": model.relative_gap_,
         "converged": model.converged_,
+        "gap_is_exact": model.gap_is_exact_,
         "intrinsic_dimension": result.dimension_before,
         "whitened_intrinsic_dimension": result.dimension_after,
         "refitted": result.refitted,
@@ -46,32 +53,37 @@ def print_fit(result: "FitResult") -> None:
     record = fit_record(result)
     goal = f"{record['classes']:,} classes" if record["classes"] else "a quantity"
     encoded = record["encoded_features"]
-    widened = f" ({encoded:,} once encoded)" if encoded != record["features"] else ""
+    widened = (
+        f" ({encoded:,} once encoded)"
+        if encoded != record["features"] and not result.settings["curves"]
+        else ""
+    )
     size = f"{counted(result.rows, 'row')}, {counted(record['features'], 'feature')}{widened}"
     say(printable(f"{result.source}: {size}, {goal} in {quoted(result.target)}"))
-    say(f"\nOn {counted(result.holdout_rows, 'held-out row')}")
-    print_table(_score_rows(result))
+    by_time = result.model._origin is not None and result.model._origin.time is not None
+    say(f"\nOn {'the latest ' * by_time}{counted(result.holdout_rows, 'held-out row')}")
+    scores = [result.scores, *result.baselines.values()]
+    rows = score_rows(scores, result.positive_label, result.positive_share)
+    print_table(rows, ["", "this model", "a linear model", "guessing"])
     if result.certificate is not None:
-        say(f"\n{result.certificate.summary()}")
+        _print_certificate(result.certificate)
+    if by_time:
+        say("\nLater rows are not drawn as earlier ones were, so these scores are no guarantee.")
     if result.refitted:
         say("\nThe model was then fitted again on all rows, so no bound applies to it.")
     say("\nThe model")
     print_table(_model_rows(result, record))
 
 
-def _score_rows(result: "FitResult") -> list[tuple[str, str]]:
-    scores, baselines = result.scores, result.baselines
-    if result.task == "classification":
-        return [
-            ("accuracy", f"{scores['accuracy']:.2%}"),
-            ("a linear model's", f"{baselines['linear']:.2%}"),
-            ("the majority class's", f"{baselines['majority']:.2%}"),
-        ]
-    return [
-        ("R^2", f"{scores['r2']:.4f}"),
-        ("a linear model's", f"{baselines['linear']:.4f}"),
-        ("root mean squared error", f"{scores['rmse']:.4g}"),
-    ]
+def _print_certificate(certificate: "Certificate") -> None:
+    from quadlearn.bounds.statement import limit_rows, limits_heading
+
+    say(f"\n{printable(certificate.summary())}")
+    if 0 < len(rows := limit_rows(certificate)) <= _LISTED_LIMITS:
+        say(f"{limits_heading(certificate)}:")
+        print_table((name, f"at least {limit}") for name, _, limit in rows)
+    if (reach := certificate.details.get("mean_half_width")) is not None:
+        say(f"On average they reach {reach:,.6g} either way. predict --interval gives them.")
 
 
 def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:
@@ -91,6 +103,8 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
         rank += f" ({'--curves ' * curved}--penalty nuclear keeps few directions)"
     stage = ", for the convex fit before the rank was cut" if settings["rank"] else ""
     verdict = "converged" if record["converged"] else "NOT converged"
+    if not record["gap_is_exact"]:
+        verdict += "; an estimate, not a proof, at this width"
     kind = "a polynomial in the columns"
     if curved:
         kind = "a curve for each column" + ", and their interactions" * any(ranks)

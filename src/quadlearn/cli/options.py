@@ -25,6 +25,7 @@ Target = Annotated[
     str | None,
     Parameter(help="The column to predict: its name, or its position from 1 (-1 is the last)."),
 ]
+Label = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page here.")]
 Json = Annotated[

@@ -11,7 +11,16 @@ from typing import IO, TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from quadlearn.atomic import atomic_write, check_writable
-from quadlearn.cli.options import AUTO_READING, Data, Json, ModelFile, Output, Reading, Switch
+from quadlearn.cli.options import (
+    AUTO_READING,
+    Data,
+    Json,
+    Label,
+    ModelFile,
+    Output,
+    Reading,
+    Switch,
+)
 from quadlearn.cli.output import json_text, print_json, print_notes
 from quadlearn.tables.writer import CsvWriter
 
@@ -26,6 +35,11 @@ def predict(
     *,
     output: Output = None,
     proba: Switch = False,
+    interval: Switch = False,
+    sets: Annotated[Switch, Parameter(name="--set")] = False,
+    threshold: float | None = None,
+    positive: Label = None,
+    exposure: str | None = None,
     id_column: Annotated[str | None, Parameter(name="--id")] = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
@@ -38,18 +52,36 @@ def predict(
         Write the CSV here, not to stdout.
     proba
         Add each class's probability.
+    interval
+        Add the lower and upper ends of a regression's certified intervals.
+    sets
+        Add whether each class is in the row's certified set.
+    threshold
+        Predict the positive class from this probability up, in place of the model's threshold.
+    positive
+        The class that --threshold is for.
+    exposure
+        The column of exposures, if it is not the one that the model was fitted with.
     id_column
         A column to copy into the result.
     """
-    from quadlearn.commands.predict import predict_file
+    from quadlearn.commands.predict import Answers, predict_file
     from quadlearn.store.file import load
 
     output = None if str(output) == "-" else output
     if output is not None:
         check_writable(output, inputs=(model, data))
     notes: list[str] = []
+    answers = Answers(
+        load(model),
+        probabilities=proba,
+        interval=interval,
+        sets=sets,
+        threshold=threshold,
+        positive=positive,
+    )
     batches = predict_file(
-        load(model), data, notes, id_column=id_column, probabilities=proba, reading=reading
+        answers, data, notes, id_column=id_column, exposure=exposure, reading=reading
     )
     with _destination(output) as stream:
         if json and output is None:

@@ -2,12 +2,18 @@
 
 from dataclasses import replace
 
-from quadlearn.commands.fit.file import FitResult, fit_labelled
+from quadlearn.commands.fit.assess import Request
+from quadlearn.commands.fit.file import fit_labelled
 from quadlearn.commands.fit.options import ModelOptions
+from quadlearn.commands.fit.result import FitResult
 from quadlearn.datasets import diamonds_path
+from quadlearn.guarantees.promises import Promises
 from quadlearn.tables.labelled import read_labelled
 
 
 def run_demo(seed: int = 0) -> FitResult:
-    result = fit_labelled(read_labelled(diamonds_path(), "cut"), ModelOptions(), seed)
+    result = fit_labelled(
+        read_labelled(diamonds_path(), "cut"),
+        Request(options=ModelOptions(), promises=Promises(), seed=seed),
+    )
     return replace(result, source="Diamonds (ggplot2)")

@@ -26,8 +26,10 @@ def read_features(
     origin = Origin(table.names, "")
     if target or table.default_target:
         origin = find_origin(table, target, columns)
-    elif columns.weight is not None:
-        origin = replace(origin, weight=find_column(table, columns.weight, "--weight"))
+    for role in ("weight", "exposure", "group"):
+        if (name := getattr(columns, role)) is not None:
+            roles: dict[str, Any] = {role: find_column(table, name, f"--{role}")}
+            origin = replace(origin, **roles)
     features = features_of(table, origin)
     encoder = (CurveEncoder if curves else TableEncoder)(
         **encoder_settings(table, origin, columns)

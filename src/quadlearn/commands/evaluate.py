@@ -1,6 +1,6 @@
 """Score a model on a labelled file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,24 @@ from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.holdout import holdout_bound
-from quadlearn.commands.applying import apply, matcher_for
+from quadlearn.commands.applying import (
+    SHIFTED,
+    apply,
+    chosen_positive,
+    has_class_weights,
+    matcher_for,
+)
 from quadlearn.commands.scores import classification_scores, regression_scores
+from quadlearn.estimators.certified import innermost
+from quadlearn.guarantees.certify.plan import HeldOut
+from quadlearn.guarantees.monitor import Check, check_certificate
+from quadlearn.guarantees.splitting import one_of_each
 from quadlearn.parameters import check_probability
 from quadlearn.tables.labelled import find_column
-from quadlearn.tables.matching import Matcher
+from quadlearn.tables.matching import MatchedRows, Matcher
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.roles import read_groups
 from quadlearn.tables.table import Table
 from quadlearn.tables.targets import read_labels, read_quantities
 from quadlearn.tables.text import counted, listed, quoted
@@ -23,11 +34,18 @@ from quadlearn.tables.text import counted, listed, quoted
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores on `rows` rows. `error_bound` holds only if they are new to the model."""
+    """Scores on `rows` rows. `error_bound` holds only if they are new to the model.
+
+    `checks` test the model's own certificate, and are None if it has none that these rows can test.
+    """
 
     rows: int
+    skipped: int
     scores: dict[str, float]
     error_bound: float | None
+    checks: list[Check] | None
+    positive: Any
+    positive_share: float | None
     notes: tuple[str, ...]
 
 
@@ -37,41 +55,86 @@ def evaluate_file(
     *,
     target: str | None = None,
     delta: float = 0.05,
+    positive: str | None = None,
+    exposure: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Evaluation:
     """Compare the model's predictions with the file's target, a batch of rows at a time."""
     check_probability("delta", delta)
-    matcher = matcher_for(model)
-    truths, guesses, skipped = [], [], 0
-    unknown: dict[str, int] = {}
+    if positive is not None and not is_classifier(model):
+        raise ValueError("--positive does not suit a regression model.")
+    matcher, parts, skipped, unknown = matcher_for(model, exposure), [], 0, dict[str, int]()
+    grouped_by = getattr(vars(model).get("_origin"), "group", None)
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():
             name = _target_column(batch, target, matcher)
             if is_classifier(model):
                 targets, others = read_labels(batch, name, model.classes_)
-                numbering = _numbering(len(model.classes_), others, unknown)
-                truths.append(numbering[targets.values])
+                y = _numbering(len(model.classes_), others, unknown)[targets.values]
             else:
                 targets = read_quantities(batch, name, advice="The model predicts numbers.")
-                truths.append(targets.values)
-            skipped += len(batch) - len(targets.values)
-            if len(targets.values):
-                rows = matcher.encode(batch[targets.present], [name])
-                guesses.append(apply(model, "predict", rows))
-    if not guesses:
+                y = targets.values
+            skipped += len(batch) - len(y)
+            if len(y):
+                table, group = batch[targets.present], matcher.column_in(batch, grouped_by)
+                held = _answers(model, matcher.encode(table, [name]), y)
+                parts.append(replace(held, groups=group and read_groups(table, group)))
+    if not parts:
         raise ValueError(f"{source.name} has no row with a target.")
-    y, predictions = np.concatenate(truths), np.concatenate(guesses)
-    notes = reader.notes + matcher.notes()
+    held, notes = HeldOut.joined(parts), reader.notes + matcher.notes()
+    matcher.warn_of_drift()
     if skipped:
         notes.append(f"Skipped {counted(skipped, 'row')} without a target.")
+    checks = _checks(model, held, delta, notes)
     if not is_classifier(model):
-        return Evaluation(len(y), regression_scores(y, predictions), None, tuple(notes))
+        scores = regression_scores(held.y, held.predictions, innermost(model))
+        if held.covered is not None:
+            scores["coverage"] = float(held.covered.mean())
+        return Evaluation(len(held.y), skipped, scores, None, checks, None, None, tuple(notes))
     if unknown:
-        notes.append(_unknown_labels(y, model.classes_, unknown))
-    predictions = np.searchsorted(model.classes_, predictions)
-    bound = holdout_bound(int(np.count_nonzero(y != predictions)), len(y), delta).value
-    return Evaluation(len(y), classification_scores(y, predictions), bound, tuple(notes))
+        notes.append(_unknown_labels(held.y, model.classes_, unknown))
+    notes += [SHIFTED] * has_class_weights(model)
+    place = chosen_positive(model, positive, model.classes_[held.y[held.y < len(model.classes_)]])
+    scores = classification_scores(held, np.arange(len(model.classes_)), place)
+    apart = held[one_of_each(held.groups, len(held.y))]
+    bound = holdout_bound(int(np.sum(apart.y != apart.predictions)), len(apart.y), delta).value
+    label, share = (
+        (None, None)
+        if place is None
+        else (model.classes_.tolist()[place], float(np.mean(held.y == place)))
+    )
+    return Evaluation(len(held.y), skipped, scores, bound, checks, label, share, tuple(notes))
+
+
+def _answers(model: Any, rows: MatchedRows, y: NDArray[Any]) -> HeldOut:
+    """Classes go by their places in `classes_`."""
+    predictions, region, covered = apply(model, "predict", rows), vars(model).get("_region"), None
+    if not is_classifier(model):
+        if region is not None:
+            lower, upper = region.intervals(predictions, rows.X).T
+            covered = (lower <= y) & (y <= upper)
+        return HeldOut(y, predictions, covered=covered)
+    n_classes = len(model.classes_)
+    shares = apply(model, "predict_proba", rows) if hasattr(model, "predict_proba") else None
+    if region is not None:
+        covered = (region.sets(shares) & (y[:, None] == np.arange(n_classes))).any(axis=1)
+    decisions = apply(model, "decision_function", rows) if n_classes == 2 else None
+    places = np.searchsorted(model.classes_, predictions)
+    return HeldOut(y, places, decisions=decisions, probabilities=shares, covered=covered)
+
+
+def _checks(model: Any, held: HeldOut, delta: float, notes: list[str]) -> list[Check] | None:
+    if (certificate := getattr(model, "certificate_", None)) is None:
+        return None
+    if "n_groups" in certificate.details and held.groups is None:
+        notes.append(
+            "The certificate is about groups, so it cannot be tested without their column."
+        )
+        return None
+    if held.groups is not None:
+        notes.append("Bounds and tests use one random row of each group.")
+    return check_certificate(certificate, held[one_of_each(held.groups, len(held.y))], delta)
 
 
 def _target_column(batch: Table, target: str | None, matcher: Matcher) -> str:

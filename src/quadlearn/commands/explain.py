@@ -10,7 +10,8 @@ from quadlearn.explain.records import Contributions
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import cell_text
-from quadlearn.tables.text import category_key, listed, quoted
+from quadlearn.tables.targets import find_class
+from quadlearn.tables.text import quoted
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,7 @@ def find_output(model: Any, label: str | None) -> int | None:
     if labels[0] is None:
         raise ValueError("--class does not suit a regression model.")
     texts = [cell_text(own) for own in model.classes_.tolist()]
-    keys = [category_key(text, case_sensitive=False) for text in (*texts, label)]
-    if keys[-1] not in keys[:-1]:
-        raise ValueError(
-            f"{quoted(label)} is not among the classes: {listed(map(quoted, texts), 30)}."
-        )
-    place = texts.index(label) if label in texts else keys.index(keys[-1])
+    place = find_class(model.classes_, label)
     if len(labels) == 1 and place == 0:
         raise ValueError(
             f"Two classes share one score, which favours {quoted(texts[1])}. Leave --class out, "

@@ -4,14 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
-from quadlearn.commands.applying import apply, matcher_for
+from quadlearn.commands.applying import (
+    SHIFTED,
+    apply,
+    chosen_positive,
+    has_class_weights,
+    matcher_for,
+    region_for,
+)
 from quadlearn.tables.labelled import find_column
+from quadlearn.tables.matching import MatchedRows
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import as_text, cell_text
+from quadlearn.tables.text import quoted
 
 # One-hot encoding can make a batch many times wider than it was read.
 _ENCODED_CELLS = 4_000_000
@@ -19,31 +29,77 @@ _ENCODED_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Predictions:
-    """Some rows of the result: the identifier if asked for, the prediction, and probabilities."""
+    """Some rows of the result: the identifier if asked for, the prediction, and what else is."""
 
     names: tuple[str, ...]
     columns: tuple[list[Any], ...]
 
 
+class Answers:
+    """The columns that are asked of a model, checked before any row is read."""
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        probabilities: bool = False,
+        interval: bool = False,
+        sets: bool = False,
+        threshold: float | None = None,
+        positive: str | None = None,
+    ) -> None:
+        self.model, self.probabilities, self.threshold = model, probabilities, threshold
+        self.names, self.notes = ["prediction"], list[str]()
+        labels = [cell_text(label) for label in getattr(model, "classes_", np.empty(0)).tolist()]
+        if (probabilities or threshold is not None) and not hasattr(model, "predict_proba"):
+            kind = "this loss gives none" if is_classifier(model) else "this is a regression model"
+            flag = "--proba" if probabilities else "--threshold"
+            raise ValueError(f"{flag} needs probabilities, and {kind}. Fit with the logistic loss.")
+        if probabilities:
+            self.names += [f"probability_{label}" for label in labels]
+            self.notes += [SHIFTED] * has_class_weights(model)
+        self.intervals = region_for(model, "--interval") if interval else None
+        self.sets = region_for(model, "--set") if sets else None
+        self.names += ["lower", "upper"] * interval + [f"in_set_{label}" for label in labels] * sets
+        if threshold is None and positive is not None:
+            raise ValueError("--positive says which class --threshold is for; give both.")
+        if threshold is not None:
+            if len(labels) != 2 or not 0 <= threshold <= 1:
+                raise ValueError("--threshold takes a probability from 0 to 1, and two classes.")
+            self.positive = chosen_positive(model, positive, model.classes_) or 0
+            self.notes.append(
+                f"Predicted {quoted(labels[self.positive])} from a probability of {threshold:g}. "
+                "No certificate is about this threshold."
+            )
+
+    def columns(self, rows: MatchedRows) -> list[list[Any]]:
+        model, more = self.model, []
+        predictions = apply(model, "predict", rows)
+        if self.probabilities or self.sets or self.threshold is not None:
+            shares = apply(model, "predict_proba", rows)
+        if self.threshold is not None:
+            passes = shares[:, self.positive] >= self.threshold
+            predictions = model.classes_[np.where(passes, self.positive, 1 - self.positive)]
+        if self.probabilities:
+            more += shares.T.tolist()
+        if self.intervals:
+            more += self.intervals.intervals(predictions, rows.X).T.tolist()
+        if self.sets:
+            more += self.sets.sets(shares).T.tolist()
+        return [predictions.tolist(), *more]
+
+
 def predict_file(
-    model: Any,
+    answers: Answers,
     path: StrPath,
     notes: list[str],
     *,
     id_column: str | None = None,
-    probabilities: bool = False,
+    exposure: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Iterator[Predictions]:
     """Yield a prediction for each row, in order. At the end, `notes` gets what was assumed."""
-    matcher = matcher_for(model)
-    names = ["prediction"]
-    if probabilities:
-        if not hasattr(model, "predict_proba"):
-            kind = "this loss gives none" if is_classifier(model) else "this is a regression model"
-            raise ValueError(
-                f"--proba needs probabilities, and {kind}. Fit with the logistic loss."
-            )
-        names += [f"probability_{cell_text(label)}" for label in model.classes_.tolist()]
+    matcher, names = matcher_for(answers.model, exposure), answers.names
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():
@@ -53,10 +109,7 @@ def predict_file(
             step = max(_ENCODED_CELLS // width, 1)
             for start in range(0, len(batch), step):
                 table = batch[start : start + step]
-                rows = matcher.encode(table, ids)
                 columns = [as_text(table.column(name)) for name in ids]
-                columns.append(apply(model, "predict", rows).tolist())
-                if probabilities:
-                    columns += apply(model, "predict_proba", rows).T.tolist()
-                yield Predictions(header, tuple(columns))
-    notes += reader.notes + matcher.notes()
+                yield Predictions(header, (*columns, *answers.columns(matcher.encode(table, ids))))
+    notes += reader.notes + matcher.notes() + answers.notes
+    matcher.warn_of_drift()

@@ -19,6 +19,14 @@ class Basis:
 
     sizes: Integers  # (d,)
     knots: Floats  # (D,), NaN for a level and for a column's last hat
+    cyclic: tuple[int, ...] = ()
+    """The columns whose last knot is their first, one period on."""
+    rising: tuple[int, ...] = ()
+    falling: tuple[int, ...] = ()
+    """The columns whose curves are monotone. They take no part in interactions."""
+
+    def __repr__(self) -> str:
+        return f"Basis({len(self.sizes)} columns, {len(self.knots)} hats)"
 
     @cached_property
     def starts(self) -> Integers:

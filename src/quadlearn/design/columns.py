@@ -23,15 +23,21 @@ class ColumnMoments:
 
     mean: Floats
     spread: Floats
+    low: Floats | None = None
+    high: Floats | None = None
+    """The least and largest values, for dense rows."""
 
 
 def measure_columns(chunks: Parts[Chunk]) -> ColumnMoments:
     """One pass. A constant column gets its exact value and a spread of exactly zero."""
-    weights, means, spreads = map(np.array, zip(*chunks.reduce(_measure), strict=True))
+    weights, means, spreads, *ends = map(np.array, zip(*chunks.reduce(_measure), strict=True))
     shares = weights / weights.sum()
     mean = means[0] + shares @ (means - means[0])
     roots = np.sqrt(shares)[:, None]
-    return ColumnMoments(mean, np.hypot.reduce(roots * np.hypot(spreads, means - mean), axis=0))
+    spread = np.hypot.reduce(roots * np.hypot(spreads, means - mean), axis=0)
+    if not ends:
+        return ColumnMoments(mean, spread)
+    return ColumnMoments(mean, spread, ends[0].min(axis=0), ends[1].max(axis=0))
 
 
 def far_value(chunks: Parts[Chunk], columns: ColumnMoments) -> tuple[int, float, float] | None:
@@ -60,7 +66,7 @@ def far_value(chunks: Parts[Chunk], columns: ColumnMoments) -> tuple[int, float,
     return max(chunks.reduce(near), key=lambda found: found[2], default=None)
 
 
-def _measure(chunk: Chunk) -> list[tuple[float, Floats, Floats]]:
+def _measure(chunk: Chunk) -> list[tuple[float | Floats, ...]]:
     X, used = read(chunk.X), np.flatnonzero(chunk.weights)
     if not len(used):
         return []
@@ -71,7 +77,7 @@ def _measure(chunk: Chunk) -> list[tuple[float, Floats, Floats]]:
     return [(weight, *moments(cast(X, "float64"), chunk.weights[used] / weight))]
 
 
-def _of_dense(X: Array, shares: Floats) -> tuple[Floats, Floats]:
+def _of_dense(X: Array, shares: Floats) -> tuple[Floats, ...]:
     xp = namespace(X)
     low, high = to_host(xp.min(X, axis=0)), to_host(xp.max(X, axis=0))
     mean = np.clip(to_host(like(shares, X) @ X), low, high)
@@ -80,7 +86,7 @@ def _of_dense(X: Array, shares: Floats) -> tuple[Floats, Floats]:
     squares = X - like(mean, X)
     squares /= like(reach, X)
     squares *= squares
-    return mean, reach * np.sqrt(to_host(like(shares, X) @ squares))
+    return mean, reach * np.sqrt(to_host(like(shares, X) @ squares)), low, high
 
 
 def _of_sparse(X: Array, shares: Floats) -> tuple[Floats, Floats]:

@@ -22,6 +22,7 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.parts import Parts
+from quadlearn.linalg.streams import stream
 
 Total = TypeVar("Total")
 
@@ -168,7 +169,7 @@ class Design:
 
         def draw(block: Block) -> tuple[Block, tuple[int, float]]:
             count = block.weights.shape[0]
-            random = np.random.default_rng([seed, count])
+            random = stream("first rounds", seed, count)
             index = np.sort(random.choice(count, -(-count // stride), replace=False))
             X = take_rows(read(block.samples.X), index)
             weights = take_rows(block.weights, index)

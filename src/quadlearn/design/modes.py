@@ -20,10 +20,13 @@ def leading_modes(
 
 def line_modes(chunks: Parts[Chunk], basis: Basis, axes: Axes, allowed: Array) -> Floats:
     """The `allowed` numbers' clipped lines and categories' leading axes, half whitened."""
-    numeric = np.isin(np.arange(len(allowed)), basis.numeric)
+    cyclic = np.isin(np.arange(len(allowed)), basis.cyclic)
+    numeric = np.isin(np.arange(len(allowed)), basis.numeric) & ~cyclic
     lines = axes.lines[:, None] * (basis.owners[:, None] == np.flatnonzero(allowed & numeric))
     # Twice an even indicator has the unit variance of a line.
     gains = 2.0 * np.append(allowed & ~numeric, False)[axes.owners]
+    # A cycle has no line, so its first two axes stand in.
+    gains[np.append(cyclic, False)[axes.owners] & (axes.places > 1)] = 0
     levels = _leading(basis, axes, gains, _MOST_LEVEL_LINES)
     return _principal(chunks, basis, np.c_[lines, levels], whitening=0.5)
 

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from quadlearn.design.features import FeatureMap
+from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
@@ -97,12 +98,17 @@ Estimator = TypeVar("Estimator", bound=FittedModel)
 
 
 def fit_estimator(
-    estimator: Estimator, X: Any, y: Any, weights: Any, features: FeatureMap | None = None
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    weights: Any,
+    features: FeatureMap | None = None,
+    exposure: Any = None,
 ) -> Estimator:
     """`fit`, keeping `features` if they are given instead of learning a whitening."""
     before = dict(vars(estimator))
     try:
-        spec = spec_of(estimator)
+        spec, y, weights = as_rates(spec_of(estimator), y, weights, exposure)
         task = prepare(fit_inputs(estimator, X, y, weights, matrices=spec.matrices), spec, features)
         warn_of_far_values(estimator, task)
         warm = estimator.warm_start and "_model" in before
@@ -142,13 +148,15 @@ def spec_of(estimator: QuadraticEstimator) -> Spec:
 def store_fit(estimator: Estimator, fit: Fit, *, warn: bool = True) -> Estimator:
     """Make the estimator the fitted one that `fit` describes."""
     state: dict[str, Any] = estimator.__dict__
+    estimator._forget_certificate()
     for name in ("alpha", "alpha_max", "objective", "relative_gap", "converged", "gap_is_exact"):
         value = getattr(fit, name)
         state[f"{name}_"] = value.item() if isinstance(value, np.generic) else value
     state.update(
         _model=fit.model, gap_history_=np.array(fit.gaps), n_iter_=max(1, len(fit.gaps) - 1)
     )
-    optional = {"classes_": fit.classes, "refit_alpha_": fit.refit_alpha, "certificate_": None}
+    optional = {"classes_": fit.classes, "refit_alpha_": fit.refit_alpha}
+    optional["has_exposure_"] = fit.has_exposure or None
     for name, value in (optional | {"_stages": fit.stages if estimator._staged else None}).items():
         state.pop(name, None)
         if value is not None:

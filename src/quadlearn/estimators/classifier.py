@@ -31,7 +31,7 @@ class ClassPredictions(ClassifierMixin, FittedModel):
         return self._for_samples(X, lambda samples: as_decision(self._model.scores(samples)))
 
     def predict(self, X: Any) -> Array:
-        """The class with the highest score, of shape (n_samples,)."""
+        """The class with the highest score, unless a threshold was certified, of shape (n,)."""
         check_is_fitted(self)
         return self._for_samples(X, lambda samples: self._labels(self._model.scores(samples)))
 
@@ -58,6 +58,9 @@ class ClassPredictions(ClassifierMixin, FittedModel):
         # Scores that differ can round to equal probabilities, and both must name one class.
         ranked = self._loss.link(scores) if self._loss.has_probabilities else per_class(scores)
         best = xp.argmax(ranked, axis=1)
+        if (threshold := vars(self).get("_threshold")) is not None:
+            chosen = xp.astype(threshold.chosen(scores[:, 0]), best.dtype)
+            best = chosen if threshold.positive else 1 - chosen
         if is_foreign(best) and self.classes_.dtype.kind in "biuf":
             return xp.take(beside(self.classes_, scores), best)
         return self.classes_[to_host(best)]

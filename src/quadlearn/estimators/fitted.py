@@ -9,14 +9,16 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask, outline
+from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.explaining import ExplanationMixin
+from quadlearn.estimators.inputs import warn_of_drift
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 
 
 class FittedModel(
-    ExplanationMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+    Certified, ExplanationMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 ):
     _model: Model
     _takes_matrices: ClassVar[bool] = False
@@ -83,7 +85,10 @@ class FittedModel(
         """`function` of the checked samples; lazily, partition by partition, for Dask."""
         X = self._checked(X)
         if not is_dask(X):
-            return function(X)
+            answers = function(X)
+            if "_is_quiet" not in vars(self):
+                warn_of_drift(self, self._model.columns, X)
+            return answers
         X, example = as_array(X), function(np.zeros((1, *outline(X).shape[1:])))
         return X.map_blocks(
             lambda block: function(checked_numbers(block)),
@@ -91,6 +96,9 @@ class FittedModel(
             drop_axis=list(range(example.ndim, X.ndim)),
             meta=example[:0],
         )
+
+    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        return super()._predicted(X.compute() if is_dask(X) else X, exposure)[0], self._samples(X)
 
     @property
     def _n_features_out(self) -> int:

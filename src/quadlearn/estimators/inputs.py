@@ -19,10 +19,22 @@ from quadlearn.design.chunks import (
     read,
 )
 from quadlearn.design.cluster import cluster_chunks, is_dask, outline
-from quadlearn.design.columns import far_value
+from quadlearn.design.columns import ColumnMoments, far_value
 from quadlearn.fitting.task import Task
-from quadlearn.linalg.arrays import Array, Floats, checked_numbers, is_foreign, row_slices, to_host
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    checked_numbers,
+    is_foreign,
+    is_outside,
+    row_slices,
+    to_host,
+)
 from quadlearn.linalg.parts import LocalParts
+from quadlearn.tables.encoding import DRIFTED, MANY_ROWS
+from quadlearn.tables.text import listed, quoted
+
+_WATCHED_ROWS = 200
 
 
 def fit_inputs(
@@ -148,3 +160,18 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
         "the curved model (QuadraticGAMClassifier, QuadraticGAMRegressor or --curves).",
         stacklevel=4,
     )
+
+
+def warn_of_drift(estimator: BaseEstimator, columns: ColumnMoments | None, X: Any) -> None:
+    """Look at a few of the dense rows, so that predicting stays quick."""
+    if columns is None or columns.low is None or not isinstance(X, np.ndarray):
+        return
+    rows = X[:: len(X) // _WATCHED_ROWS + 1]
+    shares = is_outside(rows, columns.low, columns.high).mean(axis=0)
+    if len(drifted := np.flatnonzero(shares > MANY_ROWS)):
+        names = getattr(estimator, "feature_names_in_", None)
+        shown = listed(f"feature {j}" if names is None else quoted(names[j]) for j in drifted)
+        warnings.warn(
+            f"Values lie well outside the training range in {shown}. Check their units: {DRIFTED}",
+            stacklevel=4,
+        )

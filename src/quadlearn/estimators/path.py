@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from quadlearn.estimators.base import QuadraticEstimator, spec_of, store_fit
+from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.inputs import fit_inputs
 from quadlearn.fitting.path import check_alphas, solve_path
 from quadlearn.fitting.task import prepare
@@ -54,7 +55,13 @@ class RegularizationPath:
 
 
 def regularization_path(
-    estimator: QuadraticEstimator, X: Any, y: Any, *, alphas: Any = 20, sample_weight: Any = None
+    estimator: QuadraticEstimator,
+    X: Any,
+    y: Any,
+    *,
+    alphas: Any = 20,
+    sample_weight: Any = None,
+    exposure: Any = None,
 ) -> RegularizationPath:
     """Fit copies of an estimator at falling penalties, each starting from the one before.
 
@@ -62,7 +69,7 @@ def regularization_path(
     ----------
     estimator : QuadraticClassifier, QuadraticRegressor or MatrixClassifier
         Gives every setting but `alpha`. It is left as it is.
-    X, y, sample_weight
+    X, y, sample_weight, exposure
         As for `fit`. Preprocessing is learned once.
     alphas : int or array, default=20
         The penalties, in any order; or how many, evenly spaced in the logarithm. A nuclear path
@@ -86,7 +93,7 @@ def regularization_path(
         raise contradiction("alphas", f"radius={estimator.radius}", "a radius replaces the penalty")
     check_alphas(alphas)
     template = clone(estimator)
-    spec = spec_of(template)
+    spec, y, sample_weight = as_rates(spec_of(template), y, sample_weight, exposure)
     task = prepare(fit_inputs(template, X, y, sample_weight, matrices=spec.matrices), spec)
     if isinstance(alphas, Integral):
         alphas = task.top_alpha(spec.nuclear) * np.geomspace(1, _DEPTH[spec.nuclear], int(alphas))

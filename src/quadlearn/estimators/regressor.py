@@ -1,11 +1,14 @@
 """The quadratic regressor."""
 
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.estimators.base import QuadraticEstimator, fit_estimator
+from quadlearn.estimators.exposure import require_log_link, times_exposure
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array
@@ -14,26 +17,53 @@ from quadlearn.problem.losses import LOSSES, loss_class
 from quadlearn.problem.losses.base import Loss
 
 
-class QuantityPredictions(RegressorMixin, FittedModel):
-    def predict(self, X: Any) -> Array:
-        """The predicted targets, of shape (n_samples,)."""
+class Regressor(RegressorMixin):
+    """What every regressor here shares, whether it predicts itself or through a part."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R^2 of the predictions, whatever the loss."""
+        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        known = isinstance(self.loss, str) and self.loss in LOSSES
+        tags.target_tags.positive_only = known and loss_class(self.loss).has_log_link
+        return tags
+
+
+class QuantityPredictions(Regressor, FittedModel):
+    def predict(self, X: Any, exposure: Any = None) -> Array:
+        """The predicted targets, of shape (n_samples,).
+
+        Under a log link they are `exposure * exp(score)`: without `exposure`, rates for one unit.
+        """
         check_is_fitted(self)
+        if exposure is not None:
+            require_log_link(self.loss)
         link = (loss_class(self.loss) if self.loss in LOSSES else Loss).link
-        return self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
+        rates = self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
+        return rates if exposure is None else times_exposure(rates, exposure)
 
 
 class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
-    """A quadratic regression `z'Az + b`, fitted to a proved duality gap.
+    """A quadratic regression with the score `z'Az + b`, fitted to a proved duality gap.
 
-    `b` is the target's weighted mean. Other parameters and the fitted attributes are those of
-    `QuadraticClassifier`. `alpha`, `radius` and `objective_` are in the units of `y`.
+    `b` is the best constant score, such as the target's weighted mean. Other parameters and the
+    fitted attributes are those of `QuadraticClassifier`. `alpha`, `radius` and `objective_` are in
+    the units of the loss of `y`.
 
     Parameters
     ----------
-    loss : {"squared_error", "huber"}, default="squared_error"
-        Half the squared error; or that up to a threshold, and a straight line beyond it.
+    loss : {"squared_error", "huber", "poisson", "gamma", "tweedie", "quantile"}
+        Half the squared error, which is the default; that up to a threshold, and a straight line
+        beyond it; half a deviance, with the prediction `exp(score)`; or the pinball loss.
     huber_threshold : float, default=0.5
-        That threshold, as a multiple of the mean absolute deviation of `y` from `b`.
+        That threshold, as a multiple of the mean absolute deviation of `y` from `b`. Both means
+        leave out targets that are over 30 median deviations from the median.
+    power : float, default=1.5
+        For the Tweedie loss, from 1 (Poisson) to 2 (gamma).
+    quantile : float, default=0.5
+        For the quantile loss, the share of targets that should lie under the prediction.
 
     Examples
     --------
@@ -54,6 +84,8 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
         radius: float | None = None,
         loss: str = "squared_error",
         huber_threshold: float = 0.5,
+        power: float = 1.5,
+        quantile: float = 0.5,
         degree: int = 2,
         rank: int | None = None,
         refit_alpha: float | str = "auto",
@@ -70,6 +102,8 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
         self.radius = radius
         self.loss = loss
         self.huber_threshold = huber_threshold
+        self.power = power
+        self.quantile = quantile
         self.degree = degree
         self.rank = rank
         self.refit_alpha = refit_alpha
@@ -80,6 +114,17 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
         self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> Self:
+        """As `QuadraticClassifier.fit`, with one more parameter.
+
+        Parameters
+        ----------
+        exposure : array of shape (n_samples,), optional
+            Positive, such as the years that each policy ran. The mean of `y` is then
+            `exposure * exp(score)`. It needs a loss with a log link.
+        """
+        return fit_estimator(self, X, y, sample_weight, exposure=exposure)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

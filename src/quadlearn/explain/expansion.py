@@ -44,6 +44,19 @@ class Expansion:
             )
         return cls(level, slopes, values, loadings, shifts)
 
+    @classmethod
+    def zero(cls, width: int) -> "Expansion":
+        return cls(0.0, np.zeros(width), np.empty(0), np.empty((0, width)), np.empty(0))
+
+    def minus(self, other: "Expansion") -> "Expansion":
+        return Expansion(
+            self.level - other.level,
+            self.slopes - other.slopes,
+            np.r_[self.values, -other.values],
+            np.r_[self.loadings, other.loadings],
+            np.r_[self.shifts, other.shifts],
+        )
+
     def in_units(self, units: Floats) -> "Expansion":
         """The same score as a function of `t / units`."""
         return Expansion(

@@ -63,6 +63,8 @@ class CurveTasks:
         self.axes = learn_axes(self.inputs.chunks, basis)
         self._alone = self._task(no_modes(basis), 2, self.axes)
         assert self._alone.additive is not None
+        if (basis.rising or basis.falling) and self._alone.design.n_outputs > 1:
+            raise ValueError("A monotone column needs a quantity or two classes, and y has more.")
         self.additive = self._alone.additive
 
     def fit_alone(self, spec: Spec, start: Additive | None = None) -> Fit:
@@ -95,10 +97,12 @@ class CurveTasks:
         axes, fitted, chunks = self.axes, self.additive, self.inputs.chunks
         squares = fitted.axes.variances * (fitted.weights**2).sum(axis=0)
         sizes = np.sqrt(np.bincount(axes.owners, squares)[:-1])
+        ranked = np.argsort(-sizes, kind="stable")
+        ranked = ranked[~np.isin(ranked, self.basis.rising + self.basis.falling)]
         chosen = (
             self.interactions
             if isinstance(self.interactions, tuple)
-            else np.argsort(-sizes, kind="stable")[: self.interactions]
+            else ranked[: self.interactions]
         )
         allowed = np.isin(np.arange(len(sizes)), chosen) & (coordinates != ADDITIVE)
         if coordinates.kind == "lines":
@@ -116,15 +120,18 @@ class CurveTasks:
 
 
 def _evidence_gains(additive: Additive) -> Floats:
-    """MacKay's update: a band's prior variance is its squared weights over their freedom."""
+    """MacKay's update: a band's prior variance is its squared weights over their freedom.
+
+    The ramps of a monotone curve overlap too much for that count of freedom, and keep their room.
+    """
     assert additive.curvature is not None
     owners, diagonals = additive.axes.owners, additive.curvature.diagonals
-    bands = np.searchsorted(
-        _BANDS, np.arange(len(owners)) - np.searchsorted(owners, owners), "right"
-    )
+    bands, bounded = np.searchsorted(_BANDS, additive.axes.places, "right"), additive.axes.bounded
     groups = np.unique(owners * (len(_BANDS) + 1) + bands, return_inverse=True)[1]
-    freedom = np.bincount(groups, (diagonals / (diagonals + additive.smoothing)).sum(axis=0))
-    squares = np.bincount(groups, (additive.weights**2).sum(axis=0))
+    freedom = np.bincount(
+        groups, (diagonals / (diagonals + additive.smoothing)).sum(axis=0) * ~bounded
+    )
+    squares = np.bincount(groups, (additive.weights**2).sum(axis=0) * ~bounded)
     if not squares[:-1].any():
         return np.ones(len(owners))
     usual = squares[:-1].sum() / freedom[:-1].sum()

@@ -21,6 +21,7 @@ from quadlearn.solvers.refit import refit
 
 # An objective this far under the null model's is zero for every purpose.
 _LEAST_OBJECTIVE = 1e-6
+_TIGHTEST = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,8 @@ class Fit:
 
     model: Model
     classes: Any
+    loss: str
+    has_exposure: bool
     alpha: float
     alpha_max: float
     objective: float
@@ -50,21 +53,24 @@ def solve(
     task: Task, spec: Spec, start: Spectral | None = None, additive: Additive | None = None
 ) -> Fit:
     """Fit the task, from `start` and `additive` if given. A fit that falls short only says so."""
-    design, unit = task.design, task.targets.unit
+    design, units = task.design, task.targets.units
+    nuclear_unit = units.strength(nuclear=True)
     stages: list[Spectral] = []
     with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
         regulariser = _regulariser(task, spec)
         problem = task.problem(regulariser)
         if (additive := additive or task.additive) is not None:
-            problem = replace(problem, additive=replace(additive, smoothing=spec.smoothing))
+            problem = replace(
+                problem, additive=replace(additive, smoothing=spec.smoothing / units.ridge)
+            )
         solution = _solve_convex(task, spec, problem, start, stages)
         spectral = convex = solution.model.canonical(design.space)
         refit_alpha, additive = None, solution.additive
         if spec.rank is not None:
-            usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * unit
+            usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * nuclear_unit
             refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
             weaker = replace(
-                task.problem(Penalty(refit_alpha / unit, nuclear=True)), additive=additive
+                task.problem(Penalty(refit_alpha / nuclear_unit, nuclear=True)), additive=additive
             )
             spectral, additive = refit(
                 weaker, convex.strongest(spec.rank), spec.tol, task.precision
@@ -76,11 +82,13 @@ def solve(
     return Fit(
         model=model,
         classes=task.targets.classes,
-        alpha=alpha * (unit if spec.nuclear else 1.0),
-        alpha_max=task.alpha_max * unit,
-        objective=solution.objective * unit * unit,
+        loss=spec.loss,
+        has_exposure=spec.exposure_scale is not None,
+        alpha=alpha * units.strength(spec.nuclear),
+        alpha_max=task.alpha_max * nuclear_unit,
+        objective=units.objective(solution.objective),
         relative_gap=solution.relative_gap,
-        converged=solution.converged,
+        converged=solution.relative_gap <= spec.tol,
         gap_is_exact=problem.gap_is_exact,
         gaps=solution.gaps,
         convex=convex,
@@ -92,11 +100,11 @@ def solve(
 
 
 def _regulariser(task: Task, spec: Spec) -> Ball | Penalty:
-    unit = task.targets.unit
+    units = task.targets.units
     if spec.radius is not None:
-        return Ball(spec.radius / unit, spec.nuclear)
+        return Ball(spec.radius / units.unit, spec.nuclear)
     if spec.alpha is not None:
-        return Penalty(spec.alpha / (unit if spec.nuclear else 1.0), spec.nuclear)
+        return Penalty(spec.alpha / units.strength(spec.nuclear), spec.nuclear)
     if spec.nuclear:
         return Penalty(defaults.NUCLEAR_ALPHA * task.alpha_max, nuclear=True)
     return Penalty(defaults.EUCLIDEAN_ALPHA * task.sample_size**2, nuclear=False)
@@ -110,7 +118,7 @@ def _solve_convex(
     if plain and (
         not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)
     ):
-        return Solution(task.empty(), task.null_loss, 0.0, True, task.null_gradient, 0.0, (0.0,))
+        return Solution(task.empty(), task.null_loss, 0.0, task.null_gradient, 0.0, (0.0,))
     if problem.loss.can_be_tempered:
         tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
         problem = replace(problem, tempering=tempering)
@@ -129,9 +137,10 @@ def _solve_convex(
     # In float64 throughout, the best stage is also the model that the driver returns.
     precision = "float64" if spec.staged else task.precision
     floor = _LEAST_OBJECTIVE * task.null_loss
-    settings = Settings(
-        spec.tol, spec.max_iter, precision, floor, not spec.least_gain, spec.least_gain, on_round
-    )
+    # Far targets add a near constant to a robust objective, which must not loosen the fit.
+    share = task.targets.units.near_share
+    tol, gain = max(spec.tol * share, min(spec.tol, _TIGHTEST)), spec.least_gain * share
+    settings = Settings(tol, spec.max_iter, precision, floor, not gain, gain, on_round)
     if spec.staged:
         algorithm = Factored(one_atom_a_round=True)
         return drive(problem, algorithm, task.empty(), settings, task.null_gradient)

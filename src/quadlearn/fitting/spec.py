@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from quadlearn.design.whitening import WhiteningRule
+from quadlearn.problem.losses import loss_class
+from quadlearn.problem.losses.base import Loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +17,8 @@ class Spec:
     loss: str
     loss_settings: Mapping[str, Any] = field(default_factory=dict)
     class_weight: Any = None
+    exposure_scale: float | None = None
+    """With an exposure, the rows' weights have grown this many times to take it in."""
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False
@@ -37,6 +41,9 @@ class Spec:
     """Add one direction a round, and keep each round's model."""
     on_round: Callable[[int, float, float], None] | None = None
     """Told each round's number, objective and gap."""
+
+    def make_loss(self, n_outputs: int = 1) -> Loss:
+        return loss_class(self.loss).create(n_outputs, self.loss_settings)
 
     @property
     def nuclear(self) -> bool:

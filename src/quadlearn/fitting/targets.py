@@ -1,23 +1,25 @@
 """Labels or quantities as the solver's targets, with their loss and its offset."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from quadlearn.design.chunks import Chunk
+from quadlearn.fitting.quantities import ChunkQuantities, as_numbers
 from quadlearn.fitting.spec import Spec
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.parts import Parts
 from quadlearn.parameters import check_number
 from quadlearn.problem.losses import loss_class
-from quadlearn.problem.losses.base import Loss
+from quadlearn.problem.losses.base import ClassLoss, Loss
+from quadlearn.problem.losses.units import Units
 
 
 @dataclass(frozen=True)
 class Targets:
-    """What is to be learned. The solver sees `(y - shift) / unit` for a quantity."""
+    """What is to be learned."""
 
     chunks: Parts[Chunk]
     """With class weights multiplied into the rows' weights."""
@@ -26,8 +28,7 @@ class Targets:
     encode: Callable[[Any], Any]
     classes: Any = None
     """Sorted, and without those that have no weight."""
-    shift: float = 0.0
-    unit: float = 1.0
+    units: Units = field(default_factory=Units)
 
 
 def learn_targets(chunks: Parts[Chunk], spec: Spec) -> Targets:
@@ -35,35 +36,12 @@ def learn_targets(chunks: Parts[Chunk], spec: Spec) -> Targets:
 
 
 def _quantities(chunks: Parts[Chunk], spec: Spec) -> Targets:
-    weight, weighted, extremes = chunks.reduce(_survey)
-    # Clipping makes the mean of a constant target exact.
-    mean = float(np.clip(weighted / weight, min(extremes), max(extremes)))
-
-    def mean_of(function: Callable[[Floats], Floats]) -> float:
-        return float(chunks.reduce(lambda c: c.weights @ function(as_numbers(c.y))) / weight)
-
-    loss = loss_class(spec.loss).create(1, spec.loss_settings)
-    shift, unit = loss.scaling(0.0 if spec.homogeneous else mean, mean_of)
-    offset = np.zeros(1) if spec.homogeneous else loss.offset(np.array([(mean - shift) / unit]))
+    loss = spec.make_loss()
+    units = loss.units(ChunkQuantities(chunks), spec.homogeneous)
+    units = replace(units, ridge=units.ridge * (spec.exposure_scale or 1.0))
     return Targets(
-        chunks, loss, offset, lambda y: (as_numbers(y)[None, :] - shift) / unit, None, shift, unit
+        chunks, loss, np.zeros(1), lambda y: loss.scaled(as_numbers(y)[None, :], units), None, units
     )
-
-
-def as_numbers(y: Any) -> Floats:
-    try:
-        return np.asarray(y, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold numbers for a regression: {error}.") from error
-
-
-def _survey(chunk: Chunk) -> tuple[float, float, list[float]]:
-    y = as_numbers(chunk.y)
-    if not np.isfinite(y).all():
-        raise ValueError("Input y contains NaN or infinity.")
-    used = y[chunk.weights > 0]
-    extremes = [used.min(), used.max()] if len(used) else []
-    return float(chunk.weights.sum()), float(chunk.weights @ y), extremes
 
 
 def _classes(chunks: Parts[Chunk], spec: Spec) -> Targets:
@@ -83,7 +61,8 @@ def _classes(chunks: Parts[Chunk], spec: Spec) -> Targets:
             ]
         )
     scored = np.flatnonzero(totals > 0)[1 if len(classes) == 2 else 0 :]
-    loss = loss_class(spec.loss).create(len(scored), spec.loss_settings)
+    loss = spec.make_loss(len(scored))
+    assert isinstance(loss, ClassLoss)
     offset = np.zeros(len(scored)) if spec.homogeneous else loss.offset(shares[-len(scored) :])
 
     def encode(y: Any) -> Floats:

@@ -78,13 +78,15 @@ class Task:
 
     def top_alpha(self, nuclear: bool) -> float:
         """Where a path starts, in the user's units: the model there is empty, or nearly so."""
-        return (self.alpha_max * self.targets.unit if nuclear else self.sample_size**2) or 1.0
+        top = self.alpha_max if nuclear else self.sample_size**2
+        return (top or 1.0) * self.targets.units.strength(nuclear)
 
     def frobenius_top(self) -> float:
         """The alpha at which the first gradient promises a Frobenius fit half the objective."""
         gradient, objective = self.null_gradient, self._null.primal
         assert isinstance(gradient, FullGradient)
-        return gradient.frobenius_norm() ** 2 / objective if self.alpha_max and objective else 1.0
+        top = gradient.frobenius_norm() ** 2 / objective if self.alpha_max and objective else 1.0
+        return top * self.targets.units.ridge
 
     def problem(self, regulariser: Regulariser) -> Problem:
         return Problem(
@@ -99,8 +101,8 @@ class Task:
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span)
             spectral = spectral.canonical(self.features.space)
-        unit, offset = self.targets.unit, self.targets.offset
-        offset = self.targets.shift + unit * offset
+        unit = self.targets.units.unit
+        offset = self.targets.units.shift + unit * self.targets.offset
         model = Model(self.features, spectral.scaled(unit), offset, self.columns)
         return model if additive is None else with_curves(model, unit * additive.slopes.T)
 
@@ -112,7 +114,7 @@ class Task:
             return self.empty()
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span.T).canonical(space)
-        start = spectral.scaled(1 / targets.unit)
+        start = spectral.scaled(1 / targets.units.unit)
         loss = true_objective(self.problem(Penalty(0.0, nuclear=True)), start)
         return start if loss < self.null_loss else self.empty()
 
@@ -131,7 +133,7 @@ def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> T
     if task.features.curves is None or (axes := task.features.curves.axes) is None:
         return task
     weights = np.zeros((len(targets.offset), len(axes.variances)))
-    return replace(task, additive=Additive(axes, spec.smoothing, weights))
+    return replace(task, additive=Additive(axes, spec.smoothing / targets.units.ridge, weights))
 
 
 def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:

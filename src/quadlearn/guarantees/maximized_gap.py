@@ -10,6 +10,7 @@ from quadlearn.bounds.closed_form import Norm
 from quadlearn.bounds.samples import scaled_samples
 from quadlearn.design.rows import VectorRows, vector_rows
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
 from quadlearn.problem.losses import loss_class, loss_names
 from quadlearn.problem.losses.base import Loss
@@ -111,7 +112,7 @@ def maximized_gap(
         radius,
     )
 
-    rng, d = np.random.default_rng(random_state), X.shape[1]
+    rng, d = stream("maximized gap", random_state), X.shape[1]
     results = []
     for start in range(n_starts):
         noise = rng.standard_normal((d, d)) if start else np.zeros((d, d))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_probability
 
 
@@ -48,3 +49,40 @@ def take_rows(X: Any, positions: NDArray[np.intp]) -> Any:
     if nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X):
         return nw.from_native(X, allow_series=True)[positions].to_native()
     return X[positions]
+
+
+def split_groups(
+    groups: NDArray[Any], test_size: float, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """`split_rows`, with whole groups on each side. `test_size` is of the groups."""
+    codes = group_codes(groups)
+    if (count := int(codes.max()) + 1) < 3:
+        raise ValueError(f"There are {count} groups, and holding some out takes at least 3.")
+    held = np.isin(codes, split_rows(count, test_size, rng)[1])
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def latest(times: NDArray[np.float64], test_size: float) -> float:
+    """The time after which about that share of the rows lie. Equal times stay together."""
+    cut = np.quantile(times, 1 - test_size, method="lower")
+    if not (times > cut).any():
+        cut = times[times < cut].max(initial=-np.inf)
+    if np.count_nonzero(times <= cut) < 2:
+        raise ValueError("--time needs at least 2 rows that come before the latest ones.")
+    return float(cut)
+
+
+def group_codes(groups: NDArray[Any]) -> NDArray[np.intp]:
+    """The groups as numbers from 0."""
+    try:
+        return np.unique(groups, return_inverse=True)[1]
+    except TypeError as error:
+        raise ValueError(f"groups mixes values that cannot be sorted together: {error}.") from error
+
+
+def one_of_each(groups: NDArray[Any] | None, n_rows: int) -> NDArray[np.intp]:
+    """A random row of each group. Without groups, every row."""
+    if groups is None:
+        return np.arange(n_rows)
+    order = stream("one row of a group").permutation(n_rows)
+    return np.sort(order[np.unique(group_codes(groups)[order], return_index=True)[1]])

@@ -109,3 +109,9 @@ def checked_numbers(X: Array) -> Array:
         if xp.any(skew > 1e-5 * size):
             raise ValueError("X holds a matrix that is not symmetric.")
     return X
+
+
+def is_outside(values: Array, low: Array, high: Array) -> Array:
+    """Whether values lie beyond a range by over a tenth of its width. Nothing is beyond a point."""
+    margin = high / 10 - low / 10
+    return (margin > 0) & ((values + margin < low) | (values - margin > high))

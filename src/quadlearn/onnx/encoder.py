@@ -7,6 +7,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.onnx.model import FAR_ORIGIN
 from quadlearn.tables.curve_rules import CurveRule, LevelRule
+from quadlearn.tables.date_rules import PARTS, DateRule
 from quadlearn.tables.numbers import missing_codes
 from quadlearn.tables.rules import CategoryRule, NumberRule
 from quadlearn.tables.text import category_key, missing_words
@@ -38,6 +40,7 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
         return graph.input("X", [len(names)]), {"X": names}
     numbers = [rule for rule in encoder.rules_ if isinstance(rule, NumberRule)]
     texts = [rule for rule in encoder.rules_ if isinstance(rule, CategoryRule)]
+    dates = [rule for rule in encoder.rules_ if isinstance(rule, DateRule)]
     blocks, columns = [], {}
     if numbers:
         X, columns["X"] = graph.input("X", [len(numbers)]), [rule.name for rule in numbers]
@@ -48,18 +51,53 @@ def add_encoder(graph: "Graph", encoder: TableEncoder) -> tuple[str, dict[str, l
             filled, absent = graph.op("Where", absent, 0.0, X), graph.to_float(absent)
             for j, curve in enumerate(curves):
                 cells, empty = (graph.op("Gather", each, [j], axis=1) for each in (filled, absent))
+                if curve.period:
+                    cells, curve = _in_cycle(graph, graph.to_double(cells), curve)
                 blocks.append(_hats(graph, cells, empty, curve))
         else:
             blocks.append(graph.op("Where", absent, [rule.fill for rule in numbers], X))
+    if dates:
+        seconds = graph.input("dates", [len(dates)], np.float64)
+        columns["dates"] = [rule.name for rule in dates]
+        for j, dated in enumerate(dates):
+            blocks += _date_hats(graph, graph.op("Gather", seconds, [j], axis=1), dated)
     if texts:
         cells = graph.input("categories", [len(texts)], object)
         columns["categories"] = [rule.name for rule in texts]
         blanks = missing_words(encoding_of(encoder).missing, among_numbers=False)
         for j, rule in enumerate(texts):
             blocks.append(_indicators(graph, graph.op("Gather", cells, [j], axis=1), rule, blanks))
-    is_text = [isinstance(r, CategoryRule) for r in encoder.rules_ for _ in r.feature_names()]
-    places = np.argsort(np.argsort(is_text, kind="stable"))
+    kinds = [
+        isinstance(rule, DateRule) + 2 * isinstance(rule, CategoryRule)
+        for rule in encoder.rules_
+        for _ in rule.feature_names()
+    ]
+    places = np.argsort(np.argsort(kinds, kind="stable"))
     return graph.op("Gather", graph.op("Concat", *blocks, axis=1), places, axis=1), columns
+
+
+def _date_hats(graph: "Graph", seconds: str, rule: DateRule) -> list[str]:
+    """The parts are worked out in float64, since float32 would round a date to minutes."""
+    absent, blocks = graph.op("IsNaN", seconds), []
+    seconds = graph.op("Where", absent, graph.double(0), seconds)
+    for kind, curve in zip(rule.kinds, rule.curves, strict=True):
+        part = PARTS[kind]
+        values = graph.op(
+            "Add", graph.op("Div", seconds, graph.double(part.unit)), graph.double(part.lead)
+        )
+        values, curve = _in_cycle(graph, graph.op("Floor", values) if part.whole else values, curve)
+        blocks.append(_hats(graph, values, graph.to_float(absent), curve))
+    return blocks
+
+
+def _in_cycle(graph: "Graph", doubles: str, rule: CurveRule) -> tuple[str, CurveRule]:
+    """Values measured from the first knot, within one period if there is one, and their rule."""
+    values = graph.op("Sub", doubles, graph.double(rule.knots[0]))
+    if rule.period:
+        period = graph.double(rule.period)
+        turns = graph.op("Floor", graph.op("Div", values, period))
+        values = graph.op("Sub", values, graph.op("Mul", turns, period))
+    return graph.to_float(values), replace(rule, knots=rule.knots - rule.knots[0])
 
 
 def _hats(graph: "Graph", values: str, absent: str, rule: CurveRule) -> str:

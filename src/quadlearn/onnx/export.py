@@ -2,17 +2,22 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.atomic import StrPath, atomic_write
+from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.model.calibration import Region
 from quadlearn.onnx.encoder import add_encoder
+from quadlearn.onnx.intervals import add_intervals
 from quadlearn.onnx.model import add_classes, add_scores, add_whitening
 from quadlearn.problem.losses import loss_class
+from quadlearn.problem.losses.tweedie import LARGEST_SCORE
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -27,10 +32,13 @@ def to_onnx(
 
     The input `X` has the shape (rows, n_features), or (rows, d, d) for matrices. For a `TableModel`
     or `TableEncoder` it has the numeric columns, with NaN for an empty cell, and the string input
-    `categories` has the others. The metadata entry `columns` names each input's columns, as JSON.
+    `categories` has the text ones. A curved model's dates go in the float64 input `dates`, as
+    seconds since 1970-01-01 UTC. A model fitted with an exposure has the input `exposure`, of shape
+    (rows,). The metadata entry `columns` names each input's columns, as JSON.
 
     The outputs are `prediction`, and for a classifier `probabilities` (with the logistic loss) and
-    `scores`. A `Whitener` or `TableEncoder` gives `features`.
+    `scores`. A certified coverage adds `interval` (rows, 2) or `set` (rows, classes), and
+    `prediction` follows a certified threshold. A `Whitener` or `TableEncoder` gives `features`.
 
     Parameters
     ----------
@@ -67,7 +75,13 @@ def to_onnx(
     check_is_fitted(model)
     graph = Graph(dtype)
     X, columns = _add_inputs(graph, model)
-    metadata = _add_outputs(graph, model.estimator_ if isinstance(model, TableModel) else model, X)
+    certified = "_region" in vars(model) and hasattr(model, "certificate_")
+    region = vars(model)["_region"] if certified else None
+    metadata = _add_outputs(graph, innermost(model), X, region)
+    if hasattr(model, "has_exposure_"):
+        columns["exposure"] = [getattr(vars(model).get("_origin"), "exposure", None) or "exposure"]
+    if (certificate := getattr(model, "certificate_", None)) is not None:
+        metadata["guarantee"] = certificate.summary()
     exported = graph.finish({"columns": columns, **metadata})
     if path is not None:
         with atomic_write(path) as stream:
@@ -84,7 +98,7 @@ def _add_inputs(graph: "Graph", model: Any) -> tuple[str, dict[str, list[str]]]:
     return graph.input("X", [d, d] if matrices else [d]), {"X": names}
 
 
-def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
+def _add_outputs(graph: "Graph", estimator: Any, X: str, region: Region | None) -> dict[str, Any]:
     """Returns the metadata that names the outputs' columns."""
     if not isinstance(estimator, FittedModel):
         if isinstance(estimator, Whitener):
@@ -95,9 +109,10 @@ def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
     scores = add_scores(graph, estimator._model, X)
     link = loss_class(estimator.loss).onnx_link
     if not is_classifier(estimator):
-        graph.output(
-            "prediction", graph.op("Squeeze", graph.op(link or "Identity", scores), [1]), []
-        )
+        graph.output("prediction", means := _add_quantity(graph, estimator, scores), [])
+        if region is not None:
+            basis = getattr(estimator, "basis", None)
+            graph.output("interval", add_intervals(graph, region, means, X, basis), [2])
         return {}
     classes = estimator.classes_
     add_classes(
@@ -106,5 +121,19 @@ def _add_outputs(graph: "Graph", estimator: Any, X: str) -> dict[str, Any]:
         classes,
         len(estimator.rank_),
         link if hasattr(estimator, "predict_proba") else None,
+        vars(estimator).get("_threshold"),
+        region,
     )
     return {"classes": classes.tolist()}
+
+
+def _add_quantity(graph: "Graph", estimator: Any, scores: str) -> str:
+    loss = loss_class(estimator.loss)
+    if loss.has_log_link:
+        largest = LARGEST_SCORE[graph.dtype.name]
+        scores = graph.op("Clip", scores, -largest, largest)
+    means = graph.op("Squeeze", graph.op(loss.onnx_link or "Identity", scores), [1])
+    if not hasattr(estimator, "has_exposure_"):
+        return means
+    means = graph.op("Mul", means, graph.input("exposure", []))
+    return graph.op("Min", means, float(np.finfo(graph.dtype).max))

@@ -47,6 +47,12 @@ class Graph:
     def to_float(self, value: str) -> str:
         return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(self.dtype))
 
+    def to_double(self, value: str) -> str:
+        return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype("float64")))
+
+    def double(self, number: float) -> str:
+        return self.constant(float(number), exact=True)
+
     def rounded(self, values: Any) -> Any:
         """The values in this graph's type, which must be able to hold them."""
         if np.abs(values).max(initial=0) > np.finfo(self.dtype).max:

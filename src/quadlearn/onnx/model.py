@@ -8,6 +8,7 @@ import numpy as np
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.tensor import triangle
 from quadlearn.linalg.whitening import Whitening
+from quadlearn.model.calibration import Region, Threshold
 from quadlearn.model.model import Model
 
 if TYPE_CHECKING:
@@ -45,7 +46,13 @@ def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
 
 
 def add_classes(
-    graph: "Graph", scores: str, classes: Any, n_outputs: int, link: str | None
+    graph: "Graph",
+    scores: str,
+    classes: Any,
+    n_outputs: int,
+    link: str | None,
+    threshold: Threshold | None,
+    region: Region | None,
 ) -> None:
     """The outputs of a classifier, in the shapes of its methods."""
     per_class = decision = scores
@@ -56,11 +63,17 @@ def add_classes(
     if labels.dtype.kind not in "biuf":
         labels = np.array([str(label) for label in classes.tolist()], object)
     best = graph.op("ArgMax", per_class, axis=1, keepdims=0)
+    if threshold is not None:
+        own = decision if threshold.positive else graph.op("Neg", decision)
+        passes = graph.op("GreaterOrEqual", own, threshold.score)
+        best = graph.op("Where", passes, threshold.positive, 1 - threshold.positive)
     chosen = graph.op("Gather", graph.constant(labels, exact=True), best)
     graph.output("prediction", chosen, [], labels.dtype)
     if link is not None:
-        graph.output("probabilities", graph.op(link, per_class), [len(labels)])
+        graph.output("probabilities", shares := graph.op(link, per_class), [len(labels)])
     graph.output("scores", decision, [] if n_outputs == 1 else [n_outputs])
+    if region is not None:
+        graph.output("set", graph.op("GreaterOrEqual", shares, region.limit), [len(labels)], bool)
 
 
 def _centred(graph: "Graph", X: str, origin: Floats) -> tuple[str, Floats]:

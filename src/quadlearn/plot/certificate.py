@@ -6,7 +6,14 @@ from typing import Self
 from matplotlib.axes import Axes
 
 from quadlearn.bounds.certificate import Certificate
+from quadlearn.bounds.statement import term_text
 from quadlearn.plot.display import PALE, PALETTE, Display, add_legend, literal
+
+_LOSS_NAMES = {
+    "error": "error",
+    "clipped_squared_error": "mean squared error",
+    "miscoverage": "targets outside their intervals",
+}
 
 
 @dataclass(eq=False)
@@ -33,17 +40,20 @@ class CertificateDisplay(Display):
         return 5.6, 2.6
 
     def _draw(self, ax: Axes) -> None:
-        certificate, is_error = self.certificate, self.certificate.loss == "error"
-        style, left, bars, labels = ".2%" if is_error else ".4g", 0.0, [], []
+        certificate, is_error = self.certificate, self.certificate.loss != "clipped_squared_error"
+        if certificate.void:
+            raise ValueError(certificate.summary())
+        left, bars, labels = 0.0, [], []
         for (name, value), color in zip(certificate.terms.items(), PALETTE, strict=False):
             bars.append(ax.barh(0, value, 0.6, left=left, color=color))
-            labels.append(f"{literal(name.replace('_', ' '), 30)} {value:{style}}")
+            labels.append(f"{literal(name.replace('_', ' '), 30)} {term_text(certificate, value)}")
             left += value
-        ax.barh(1, certificate.baseline, 0.6, color=PALE)
-        ax.set_yticks([0, 1], ["the bound", "guessing"])
+        guess = 0.0 if certificate.loss == "miscoverage" else certificate.baseline
+        ax.barh(1, guess, 0.6, color=PALE)
+        ax.set_yticks([0, 1], ["the bound", "guessing" * bool(guess)])
         ax.tick_params(axis="y", length=0)
-        ax.set(ylim=(1.6, -0.6), xlim=(0, 1.05 * max(left, certificate.baseline) or 1))
-        ax.set_xlabel("error on new rows" if is_error else "mean squared error on new rows")
+        ax.set(ylim=(1.6, -0.6), xlim=(0, 1.05 * max(left, guess) or 1))
+        ax.set_xlabel(f"{_LOSS_NAMES[certificate.loss]} on new rows")
         ax.locator_params(axis="x", nbins=5)
         if is_error:
             ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

@@ -14,6 +14,7 @@ from sklearn.base import is_regressor
 from quadlearn.estimators.explaining import explainer_of
 from quadlearn.explain.records import Direction
 from quadlearn.linalg.arrays import Floats, to_host
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_number
 from quadlearn.plot.display import BLUE, DIVERGING, PALE, PALETTE, Display, add_legend, literal
 
@@ -63,7 +64,7 @@ class ProjectionDisplay(Display):
         count = rows.shape[0]
         if y is not None and (y := np.ravel(to_host(y))).shape != (count,):
             raise ValueError(f"X has {count:,} rows, but y has {len(y):,} values.")
-        shown = np.random.default_rng(0).permutation(count)[:_MOST_POINTS]
+        shown = stream("shown rows").permutation(count)[:_MOST_POINTS]
         shown.sort()
         components = [direction.component for direction in found]
         points = explainer.model.project(rows[shown])[:, components]
@@ -116,7 +117,7 @@ class ProjectionDisplay(Display):
         if not np.isin(y, labels).all():
             legend.append(("the others", PALE))
         # In shuffled order, no class is hidden under another.
-        order = np.random.default_rng(0).permutation(len(y))
+        order = stream("drawing order").permutation(len(y))
         colors = [color_of.get(label, PALE) for label in y[order]]
         ax.scatter(self.points[order, 0], self.points[order, 1], c=colors, **style)
         names = [name for name, _ in legend]

@@ -1,6 +1,6 @@
 """A curved model's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,15 +19,20 @@ class AxisCurvature:
     hessians: Floats  # (K, q, q)
     diagonals: Floats  # (K, Q)
     products: "ProductCurvature | None" = None
-    _inverses: dict[float, Floats] = field(default_factory=dict, repr=False)
+    _inverses: dict[tuple[float, bytes], Floats] = field(default_factory=dict, repr=False)
 
-    def inverse_factors(self, smoothing: float) -> Floats:
-        """Each `R^-1`, where `R'R` is the Hessian with the penalty."""
-        if smoothing not in self._inverses:
-            self._inverses[smoothing] = np.stack(
-                [inverse_factor(each, smoothing) for each in self.hessians]
+    def inverse_factors(self, smoothing: float, held: Array) -> Floats:
+        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `held` axes."""
+        free = ~held[self.leading]
+        if (factors := self._inverses.get(key := (smoothing, free.tobytes()))) is None:
+            among = np.outer(free, free)
+            factors = np.stack(
+                [inverse_factor(H * among, smoothing) * among for H in self.hessians]
             )
-        return self._inverses[smoothing]
+            if not free.all():  # Such sets rarely come back.
+                self._inverses.clear()
+            self._inverses[key] = factors
+        return factors
 
 
 @dataclass(frozen=True)
@@ -66,5 +71,27 @@ class Additive:
         gradient: Floats = (self.axes.transposed @ hat_sums).T
         return gradient
 
+    @cached_property
+    def held(self) -> Array:
+        """The axes of monotone curves whose weights are at their bound of 0, of shape (Q,)."""
+        return self.axes.bounded & (self.weights[0] <= 0)
+
+    def moved(self, axes: Integers, change: Floats) -> "Additive":
+        weights = self.weights.copy()
+        weights[:, axes] += change
+        return replace(self, weights=weights)
+
+    def inverse_factors(self) -> Floats:
+        assert self.curvature is not None
+        return self.curvature.inverse_factors(self.smoothing, self.held)
+
     def conjugate(self, gradient: Floats) -> float:
-        return float(np.vdot(gradient, gradient)) / self.smoothing / 2
+        """At minus the gradient. A bounded weight gains only from the part that would raise it."""
+        useful = np.where(self.axes.bounded, np.minimum(gradient, 0), gradient)
+        return float(np.vdot(useful, useful)) / self.smoothing / 2
+
+    def gap_share(self, gradient: Floats) -> float:
+        """What this block adds to the gap: `penalty + conjugate + gradient'weights`."""
+        idle = np.where(self.axes.bounded, np.maximum(gradient, 0), 0)
+        rest = gradient - idle + self.smoothing * self.weights
+        return float(np.vdot(rest, rest) / self.smoothing / 2 + np.vdot(idle, self.weights))

@@ -10,6 +10,7 @@ from quadlearn.design.design import Batch, Design
 from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
 from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm
+from quadlearn.linalg.streams import stream
 from quadlearn.linalg.threads import side_by_side
 from quadlearn.model.coefficients import Spectral
 from quadlearn.problem import tuning
@@ -70,7 +71,7 @@ class FullGradient:
 
         def compress(output: tuple[Floats, Floats]) -> Compression:
             G, span = output
-            start = np.random.default_rng(len(span)).standard_normal((_DENSE_KRYLOV, len(G)))
+            start = stream("Lanczos", len(span)).standard_normal((_DENSE_KRYLOV, len(G)))
             return block_lanczos(lambda rows: [rows[0] @ G], [span], [start], _DENSE_KRYLOV)[0]
 
         outputs = list(zip(self.array, _spans(model, self.space), strict=True))
@@ -102,7 +103,7 @@ class KrylovGradient:
             images = design.reduce(term, precision)
             return [images[own] for own in stacked.slices]
 
-        random = np.random.default_rng([design.seed, len(model.values)])
+        random = stream("Lanczos", design.seed, len(model.values))
         starts = [random.standard_normal((width, design.space.dimension)) for _ in model.slices]
         spans = _spans(model, design.space)
         return cls(block_lanczos(multiply, spans, starts, steps), design.space)

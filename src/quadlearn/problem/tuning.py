@@ -55,7 +55,7 @@ class SolverTuning:
     least_hessian_rows: float = 5000
     """With fewer sampled rows, Newton steps stop closing the gap at one go."""
     size_power: float = 0.5
-    """Rows with long projections bend the objective most, so they weigh more in a preconditioner."""
+    """Rows with long projections bend the objective most, so a preconditioner favours them."""
     moment_rows: int = 8
     least_moment_rows: float = 4000
     """A preconditioner's moments need only a few sampled rows for each dimension."""
@@ -70,10 +70,14 @@ class SolverTuning:
     """And under the Frobenius norm among this many products: for one output, and for more."""
     product_reductions: tuple[float, float] = (0.1, 0.5)
     """That Hessian is so good that a descent soon has nothing left to gain."""
+    curves_follow: bool = True
+    """With one output, those axes join the Newton step in the span. Light smoothing needs it."""
     additive_share: float = 0.1
     additive_steps: int = 60
     """After each step, that block is solved until it causes this share of the gap that is asked."""
 
+    bound_steps: int = 6
+    """With monotone curves, up to this many times, each after choosing the weights to hold at 0."""
     lanczos_dimension: float = 400
     """From this size, rounds are steered by estimates of the gradient's eigenvalues."""
     cutoff_passes: float = 4

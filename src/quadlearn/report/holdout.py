@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.streams import stream
 from quadlearn.plot.display import BLUE, GREY
 
 _MOST_CLASSES = 12
@@ -50,7 +51,7 @@ def draw_calibration(ax: Axes, confidence: Floats, right: NDArray[np.bool_]) -> 
 
 
 def draw_predictions(ax: Axes, y: Floats, predictions: Floats) -> None:
-    shown = np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS]
+    shown = stream("shown rows").permutation(len(y))[:_MOST_POINTS]
     ax.scatter(predictions[shown], y[shown], s=12, alpha=0.7, linewidths=0, color=BLUE)
     ends = [min(y.min(), predictions.min()), max(y.max(), predictions.max())]
     ax.plot(ends, ends, "--", color=GREY, linewidth=1)

@@ -18,12 +18,16 @@ from quadlearn.report.model import read_model
 from quadlearn.report.svg import inline_svg
 
 if TYPE_CHECKING:
-    from quadlearn.commands.fit.file import FitResult
+    from quadlearn.commands.fit.result import FitResult
 
 
 def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] = ()) -> None:
     """How well the model did, what it learned, and what is guaranteed."""
-    y, predictions, probabilities = result.y_holdout, result.predictions, result.probabilities
+    y, predictions, probabilities = (
+        result.shown.y,
+        result.shown.predictions,
+        result.shown.probabilities,
+    )
     classifies, holdout_plot = result.task == "classification", None
     if not classifies:
         holdout_plot = inline_svg(lambda ax: draw_predictions(ax, y, predictions), 3.6)

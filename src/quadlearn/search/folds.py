@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from quadlearn.design.chunks import Inputs, local_inputs
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.linalg.keys import row_keys
+from quadlearn.linalg.streams import stream
 from quadlearn.search import tuning
 
 
@@ -44,7 +45,9 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     n_rows = len(sample.y)
     if groups is not None and np.shape(groups) != (n_rows,):
         raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {n_rows} rows.")
-    if cv is None or isinstance(cv, Integral):
+    if is_forward(cv):
+        splits = _forward(np.arange(n_rows) if groups is None else np.asarray(groups))
+    elif cv is None or isinstance(cv, Integral):
         if cv is not None and int(cv) < 2:
             raise ValueError(f"cv must be at least 2 folds; got {cv!r}.")
         splits = _shuffled(
@@ -74,6 +77,22 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     return folds
 
 
+def is_forward(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == "forward"
+
+
+def is_automatic(cv: Any) -> bool:
+    """Whether the search may leave out the later folds."""
+    return cv is None or is_forward(cv)
+
+
+def _forward(times: Any) -> list[tuple[Integers, Integers]]:
+    """Each of the last three fifths of the rows, latest first, after all the rows before it."""
+    ranks = np.unique(times, return_inverse=True)[1]
+    fifths = (np.cumsum(np.bincount(ranks)) - 1)[ranks] * 5 // len(ranks)
+    return [(np.flatnonzero(fifths < k), np.flatnonzero(fifths == k)) for k in (4, 3, 2)]
+
+
 def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
     """How many of the first folds hold `enough` validation rows.
 
@@ -92,10 +111,12 @@ def _shuffled(count: int, sample: Sample, rows: Integers, groups: Any, seed: int
         groups = np.asarray(groups)[rows]
         if (n_groups := len(np.unique(groups))) < 2:
             raise ValueError("groups has one value, so no group can be held out.")
-        splitter = GroupKFold(min(count, n_groups), shuffle=True, random_state=seed)
+        splitter = GroupKFold(
+            min(count, n_groups), shuffle=True, random_state=stream("folds", seed).integers(2**32)
+        )
         return [(rows[train], rows[test]) for train, test in splitter.split(rows, groups=groups)]
     # Dealing each class's rows in turn stratifies, even for a class with fewer rows than folds.
-    rows = np.random.default_rng(seed).permutation(rows)
+    rows = stream("folds", seed).permutation(rows)
     codes = np.zeros(len(rows), int) if sample.codes is None else sample.codes[rows]
     order = np.argsort(codes, kind="stable")
     place = np.empty(len(rows), int)

@@ -10,10 +10,12 @@ from scipy.stats import entropy
 from sklearn import config_context
 
 from quadlearn.design.chunks import local_chunks
+from quadlearn.fitting.quantities import as_numbers
 from quadlearn.fitting.solve import Fit
 from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.targets import Targets, as_numbers, class_factors, learn_targets
+from quadlearn.fitting.targets import Targets, class_factors, learn_targets
 from quadlearn.linalg.arrays import Floats
+from quadlearn.search import tuning
 from quadlearn.search.folds import Sample
 
 # A class that a fold's training rows lack has no probability at all.
@@ -28,7 +30,7 @@ class Score:
     error: float
     weight: float = 1.0
     rows: Any = field(default=None, compare=False)
-    """On one fold: each row's error and weight, of shape (2, n)."""
+    """On one fold: each row's error, weight and first score, of shape (3, n)."""
 
     @classmethod
     def mean(cls, scores: list["Score"]) -> "Score":
@@ -51,11 +53,29 @@ class Score:
         return lower or (own_score and self.merit[0] > other.merit[0])
 
 
+def damped(errors: Floats, weights: Floats) -> Floats:
+    """Errors that grow only as a logarithm past a cap, so that no one row decides a search.
+
+    As in Catoni's estimate of a mean, the cap grows with the root of the number of distinct rows.
+    """
+    reach, capped = tuning.SEARCH.row_cap * distinct_count(errors) ** 0.5, errors
+    for _ in range(2):  # The first mean is swollen by the very rows that the cap is for.
+        if not 0 < (cap := reach * np.average(capped, weights=weights)) < errors.max():
+            break
+        capped = np.minimum(errors, cap) + cap * np.log(np.maximum(errors / cap, 1))
+    return capped
+
+
+def distinct_count(values: Floats) -> int:
+    """Equal rows count once, so that a weight is the same as repeating the row."""
+    return len(np.unique(values.clip(-1e38, 1e38).astype(np.float32)))
+
+
 class Validation:
     """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    Without a scorer, a score's value is one minus its error. With `log_loss`, probabilities are
-    judged by that, as a share of the classes' entropy.
+    Without a scorer, a score's value is one minus its error. For a `curved` model, errors are
+    `damped`, and probabilities are judged by the log loss, as a share of the classes' entropy.
     """
 
     def __init__(
@@ -63,7 +83,7 @@ class Validation:
         sample: Sample,
         spec: Spec,
         scorer: Callable[..., float] | None,
-        log_loss: bool = False,
+        curved: bool = False,
     ) -> None:
         # The error of a quantity is measured against its mean, even for a model without an offset.
         self.used = sample.weights > 0
@@ -71,9 +91,9 @@ class Validation:
         y, weights = sample.y[self.used], sample.weights[self.used]
         chunks = local_chunks(np.empty((len(y), 1)), y, weights)
         targets = learn_targets(chunks, replace(spec, homogeneous=False))
-        self.loss, self.shift, self.unit = targets.loss, targets.shift, targets.unit
+        self.loss, self.units = targets.loss, targets.units
         self.scorer, self.n_outputs, self.null_error = scorer, len(targets.offset), 1.0
-        self.log_loss = log_loss and self.loss.has_probabilities
+        self.curved, self.log_loss = curved, curved and self.loss.has_probabilities
         if self.loss.classifies:
             classes, codes = np.unique(sample.y, return_inverse=True)
             totals = np.bincount(codes, sample.weights).astype(float)
@@ -101,17 +121,18 @@ class Validation:
                     / self.null_error
                 )
             weights = weights * self.class_factors[rows.codes]
+        errors = damped(errors, weights) if self.curved else errors
         error = float(np.average(errors, weights=weights))
         value = 1 - error if self.scorer is None else self._score(self.scorer, estimator(), rows)
-        return Score(value, error, float(weights.mean()), np.array([errors, weights]))
+        return Score(value, error, float(weights.mean()), np.array([errors, weights, scores[:, 0]]))
 
     def _quantity_errors(self, scores: Floats, y: Floats) -> Floats:
-        scaled = ((each - self.shift) / self.unit for each in (scores, y[:, None]))
-        return self.loss.validation_errors(*scaled)
+        scaled = (scores - self.units.shift) / self.units.unit
+        return self.loss.validation_errors(scaled, self.loss.scaled(y[:, None], self.units))
 
     def _null_error(self, targets: Targets) -> float:
         y, weights = self.sample.y[self.used], self.sample.weights[self.used]
-        scores = np.full((len(y), 1), self.shift + self.unit * targets.offset)
+        scores = np.full((len(y), 1), targets.units.shift)
         return float(np.average(self._quantity_errors(scores, y), weights=weights))
 
     def _score(self, scorer: Callable[..., float], fitted: Any, rows: Sample) -> float:

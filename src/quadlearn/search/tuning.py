@@ -52,7 +52,13 @@ class SearchTuning:
     curve_validation_rows: int = 500
     """Every candidate is scored on every fold, so the default keeps only enough for this many."""
     rare_rows: int = 50
-    """And for this many outside the commonest class, since a score rests on those."""
+    """And for this many outside the commonest class, or not 0, since a score rests on those."""
+    row_cap: float = 0.5
+    """A row's error is damped past this many means, times the root of the rows' number."""
+    kinked_trial_rounds: int = 6
+    """A trial of a loss with a kink needs more rounds, since its first ones smooth the kink."""
+    log_link_skew: float = 1.0
+    """A log link is tried on a target that is never negative and at least this skewed."""
     curve_trial: tuple[float, int] = (1e-3, 2)
     """A trial ends once a round gains under this share of the objective, or after these rounds."""
     curve_turns: tuple[float, float] = (0.002, 0.003)
@@ -78,6 +84,9 @@ class SearchTuning:
     """Lines that are further behind the best are not refitted at a low rank."""
     readable_cost: float = 0.01
     """The nuclear norm is preferred within noise, but not at a greater cost than this."""
+    slow_nuclear: tuple[int, float] = (12, 2e-3)
+    """A final nuclear fit that is over this gap after these rounds may need a hundred more. Then a
+    Frobenius candidate that is as good within noise takes its place."""
     few_columns: int = 12
     """With more, the few coordinates of degrees 3 and 4 cannot hold the columns' curves."""
 

@@ -13,6 +13,7 @@ from quadlearn.problem.passes.curvature import axis_curvature
 from quadlearn.problem.passes.gradients import Slope, additive_gradient
 from quadlearn.problem.problem import Problem
 from quadlearn.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.solvers.monotone import step_within_bounds
 
 Objective = Callable[[Problem, Floats], tuple[float, Floats, Slope]]
 """An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
@@ -34,21 +35,25 @@ def minimise_jointly(
     if (start := problem.additive) is None:
         return minimise(lambda point: objective(problem, point)[:2], size, effort), problem
     coordinates = AxisCoordinates(start, isinstance(problem.loss, Softmax))
-    share = np.inf
+    share, floor = np.inf, np.where(start.axes.bounded, 0, -np.inf)
 
     def at(point: Floats) -> Additive:
+        """Weights that are held stay at 0, and others of a monotone curve stop there."""
         own = point[size:].reshape(start.weights.shape).copy()
         if follow is not None:
             moved = point[:size].reshape(len(own), -1, 1)[:, : follow.shape[2]]
             own[:, coordinates.leading] += (follow @ moved)[:, :, 0]
-        return replace(start, weights=start.weights + coordinates.to_weights(own))
+        return replace(
+            start, weights=np.maximum(start.weights + coordinates.to_weights(own), floor)
+        )
 
     def joint(point: Floats) -> tuple[float, Floats]:
         nonlocal share
         additive = at(point)
         value, gradient, slope = objective(replace(problem, additive=additive), point[:size])
         own = additive.gradient(slope.hat_sums) + additive.smoothing * additive.weights
-        share = additive.conjugate(own)
+        own[:, additive.held] = 0
+        share = float(np.vdot(own, own)) / additive.smoothing / 2
         own = coordinates.from_weights(own)
         if follow is not None:
             gradient.reshape(len(own), -1)[:, : follow.shape[2]] += (
@@ -83,7 +88,15 @@ def finish_additive(
         held = problem.design.with_offsets(lambda batch: model.scores(batch.rows), precision)
         problem = replace(problem, design=held)
     effort = Effort(0.0, problem.tuning.additive_steps, precision)
-    return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+    assert problem.additive is not None
+    if not problem.additive.axes.bounded.any():
+        return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+    # Newton steps decide which weights are at their bound, and descents settle the others.
+    for _ in range(problem.tuning.bound_steps):
+        if (stepped := step_within_bounds(problem, enough, precision)) is None:
+            break
+        problem = minimise_jointly(stepped, objective, 0, effort, enough)[1]
+    return problem.additive
 
 
 class AxisCoordinates:
@@ -94,7 +107,7 @@ class AxisCoordinates:
         assert curvature is not None
         self.leading, self.sums_to_zero = curvature.leading, sums_to_zero
         self.scale = (curvature.diagonals + smoothing) ** -0.5
-        self.inverses = curvature.inverse_factors(smoothing)
+        self.inverses = additive.inverse_factors()
 
     def to_weights(self, point: Floats) -> Floats:
         change = point * self.scale

@@ -69,7 +69,6 @@ class Solution:
     model: Coefficients
     objective: float
     relative_gap: float
-    converged: bool
     gradient: Gradient
     """The loss's gradient at the model, or at the multiple of it that the solver held."""
     dual_norm: float
@@ -141,7 +140,6 @@ def drive(
         best.feasible,
         best.primal,
         gap,
-        gap <= settings.tol,
         best.gradient,
         best.dual_norm,
         tuple(gaps),

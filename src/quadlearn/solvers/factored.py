@@ -10,7 +10,7 @@ from quadlearn.solvers.descent import descend
 from quadlearn.solvers.driver import Round, Step
 from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import KroneckerBuilder
-from quadlearn.solvers.subspace import newton_in_span, unknowns
+from quadlearn.solvers.subspace import moving_axes, newton_in_span, unknowns
 
 
 class Factored:
@@ -51,12 +51,14 @@ class Factored:
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
         if state.gap > tuning.polish_gaps[loose] and not slow:
             return Step(model, problem.additive, descent.stalled, tuning.steering_cutoff * cutoff)
-        cost = hessian_cost(problem, int(unknowns(model).sum()))
+        cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
         if not 0 < cost <= tuning.polish_share * self.credit:
             return Step(model, problem.additive, descent.stalled)
-        model, passes = newton_in_span(replace(problem, cutoff=cutoff), model, precision, slack)
+        model, additive, passes = newton_in_span(
+            replace(problem, cutoff=cutoff), model, precision, slack
+        )
         self.credit -= cost + passes * each_pass
-        return Step(model, problem.additive, descent.stalled, cutoff)
+        return Step(model, additive, descent.stalled, cutoff)
 
 
 def _cutoff_pays(problem: Problem, model: Spectral) -> bool:

@@ -34,7 +34,9 @@ class Products:
                 design.space.n_entries,
             )
             problem, self.coordinates = with_curvature(problem, state.precision, count), None
-        self.coordinates = self.coordinates or _Coordinates(problem, state.precision)
+        assert problem.additive is not None
+        if self.coordinates is None or (self.coordinates.held != problem.additive.held).any():
+            self.coordinates = _Coordinates(problem, state.precision)
         first, more = tuning.entry_steps
         effort = state.effort(
             min(first + more * state.number, tuning.most_steps), tuning.product_reductions, 0.5
@@ -56,7 +58,7 @@ class _Coordinates:
         products = additive.curvature.products
         assert products is not None
         penalty = problem.regulariser.alpha / space.frobenius_scale**2
-        shared = additive.curvature.inverse_factors(additive.smoothing).mT @ products.crossed
+        self.held, shared = additive.held, additive.inverse_factors().mT @ products.crossed
         pairs = zip(products.hessians, shared, strict=True)
         inverses = np.stack([inverse_factor(H - S.T @ S, penalty, np.diag(H)) for H, S in pairs])
         self.inverses, self.follow = (

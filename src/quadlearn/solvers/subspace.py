@@ -21,6 +21,7 @@ from quadlearn.linalg.arrays import (
 )
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
+from quadlearn.problem.additive import Additive
 from quadlearn.problem.passes.gradients import direction_gradient
 from quadlearn.problem.passes.hessians import PairFeatures, joint_hessian
 from quadlearn.problem.passes.values import smooth_objectives
@@ -37,31 +38,58 @@ def unknowns(model: Spectral) -> Integers:
 
 def newton_in_span(
     problem: Problem, model: Spectral, precision: Precision, slack: float
-) -> tuple[Spectral, int]:
-    """A better model in the same span, and the number of passes made.
+) -> tuple[Spectral, Additive | None, int]:
+    """A better model in the same span, its additive block, and the number of passes made.
 
     The objective may rise by `slack`, which is rounding error or the effect of a cutoff.
     """
-    span = _Span.of(model)
-    pairs = PairFeatures(model.vectors, span.first, span.second, span.own)
+    span, additive, moved = _Span.of(model), problem.additive, moving_axes(problem)
+    axes = (
+        None
+        if additive is None or not len(moved)
+        else additive.axes.matrix[:, moved].toarray(order="C")
+    )
+    pairs = PairFeatures(model.vectors, span.first, span.second, span.own, axes)
     at = direction_gradient(problem, model, precision, pairs)
     penalty, slope = problem.regulariser.smooth(model.norm())
     gradient = at.gradient @ model.vectors.T + np.diag(slope * np.sign(model.values))
-    hessian = joint_hessian(at.hessians, model.n_outputs) * np.outer(span.copies, span.copies)
-    hessian += _penalty_hessian(problem, span)
+    gradient, count = gradient[span.first, span.second] * span.copies, len(span.first)
+    copies = np.r_[span.copies, np.ones(len(moved))]
+    hessian = joint_hessian(at.hessians, model.n_outputs) * np.outer(copies, copies)
+    hessian[:count, :count] += _penalty_hessian(problem, span)
     hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
     entries, passes = np.where(span.diagonal, model.values[span.first], 0.0), 1
+    ceiling = at.loss + penalty + slack + (additive.penalty() if additive else 0)
     with suppress(LinAlgError):
-        for step in _trial_steps(
-            problem, span, entries, gradient[span.first, span.second] * span.copies, hessian
-        ):
-            trial, passes = span.spectral(entries + step), passes + 1
-            if (
-                smooth_objectives(problem, trial, [trial.values], precision)[0]
-                <= at.loss + penalty + slack
-            ):
-                return trial.canonical(problem.design.space), passes
-    return model, passes
+        follow = None
+        if additive is not None and len(moved):
+            # A product within one column is itself a curve, so the curves must follow the step.
+            own = hessian[count:, count:] + additive.smoothing * np.eye(len(moved))
+            follow = -cho_solve(cho_factor(own), hessian[count:, :count])
+            pull = (additive.gradient(at.hat_sums) + additive.smoothing * additive.weights)[
+                0, moved
+            ]
+            gradient = gradient + pull @ follow
+            hessian = hessian[:count, :count] + hessian[:count, count:] @ follow
+        for step in _trial_steps(problem, span, entries, gradient, hessian):
+            trial, passes, other = span.spectral(entries + step), passes + 1, additive
+            if additive is not None and follow is not None:
+                other = additive.moved(moved, follow @ step)
+            value = smooth_objectives(
+                replace(problem, additive=other), trial, [trial.values], precision
+            )[0]
+            if value + (other.penalty() if other else 0) <= ceiling:
+                return trial.canonical(problem.design.space), other, passes
+    return model, additive, passes
+
+
+def moving_axes(problem: Problem) -> Integers:
+    """The additive block's axes that a step moves too. Monotone columns have no products."""
+    additive = problem.additive
+    if additive is None or additive.curvature is None or problem.design.n_outputs > 1:
+        return np.empty(0, np.intp)
+    leading = additive.curvature.leading
+    return leading.compress(~additive.axes.bounded[leading] & problem.tuning.curves_follow)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from quadlearn.design.basis import Basis
 from quadlearn.estimators.curved.on_bases import OnBases
 from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_of
 from quadlearn.estimators.table.model import TableModel
+from quadlearn.model.calibration import Region
 from quadlearn.model.model import Model
 
 
@@ -23,9 +24,21 @@ def check_consistent(estimator: Any) -> None:
     for name in ("estimator_", "best_estimator_"):
         if name in state:
             check_consistent(state[name])
+    if (region := state.get("_region")) is not None:
+        _check_region(region, getattr(estimator, "estimator_", estimator).n_features_in_)
     if "_model" in state:
         _require(isinstance(estimator.loss, str), "the loss")
         _check_model(state["_model"], state)
+
+
+def _check_region(region: Region, width: int) -> None:
+    _require(np.isfinite(region.limit), "the intervals' limit")
+    if (spread := region.spread) is not None:
+        _require(len(spread.columns) + 1 == len(spread.knots) == len(spread.heights), "the spread")
+        _require(np.isin(spread.columns, range(width)).all(), "the spread's columns")
+        for knots, heights in zip(spread.knots, spread.heights, strict=True):
+            whole = len(knots) == len(heights) > 0 and np.isfinite([knots, heights]).all()
+            _require(whole and (np.diff(knots) > 0).all(), "a curve of the spread")
 
 
 def _check_bases(expected: Basis, estimator: OnBases) -> None:
@@ -57,6 +70,8 @@ def _check_model(model: Model, state: dict[str, Any]) -> None:
     if (columns := model.columns) is not None:
         _require(columns.mean.shape == columns.spread.shape == (width,), "the columns' moments")
         numbers += [columns.mean, columns.spread]
+        ends = {getattr(end, "shape", None) for end in (columns.low, columns.high)}
+        _require(ends in ({None}, {(width,)}), "the columns' ranges")
     _require((features.curves is None) == (model.slopes is None), "the curves' presence")
     if features.curves is not None and model.slopes is not None:
         _require(model.slopes.shape == (spectral.n_outputs, width), "the curves' shape")

@@ -17,7 +17,7 @@ from quadlearn import __version__
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.store.checks import check_consistent
-from quadlearn.store.tree import UnknownTypeError, from_tree, least_version, to_tree
+from quadlearn.store.tree import UnknownTypeError, from_tree, to_tree
 from quadlearn.tables.limits import GIB, check_unpacked_size, require_memory
 from quadlearn.tables.readers.arrays import read_array
 
@@ -61,7 +61,9 @@ def save(model: Any, path: StrPath) -> None:
     if isinstance(model, Certificate):
         certificate, model = model, model.model
         if getattr(model, "certificate_", None) is not certificate:
-            raise ValueError("This certificate's model has been refitted, or is not quadlearn's.")
+            raise ValueError(
+                "This certificate's model has been refitted or edited, or is not quadlearn's."
+            )
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"save(model, path) takes an estimator, not a {type(model).__name__}.")
     check_is_fitted(model)
@@ -69,7 +71,7 @@ def save(model: Any, path: StrPath) -> None:
     tree = to_tree(model, arrays)
     manifest = {
         "format": FORMAT,
-        "version": least_version(tree),
+        "version": VERSION,
         "written_by": __version__,
         "model": tree,
     }

@@ -89,7 +89,7 @@ def _estimator_tree(
     names = [name for name in declared if name in held] + added
     state = {name: to_tree(held[name], arrays, f"{where}.{name}") for name in names}
     tree = {"params": params, "state": state}
-    if (certificate := vars(estimator).get("certificate_")) is not None:
+    if (certificate := getattr(estimator, "certificate_", None)) is not None:
         tree["certificate"] = to_tree(certificate.to_dict(), arrays, where)
     return tree
 
@@ -99,14 +99,6 @@ def _is_added(cls: type, name: str) -> bool:
     is_fitted_name = name.endswith("_") or name.startswith("_")
     is_foreign = name.startswith(("__", "_parent_", "_skl_")) or name == "_metadata_request"
     return is_fitted_name and not (is_foreign or hasattr(cls, name) or name == "certificate_")
-
-
-def least_version(tree: Any) -> int:
-    """The oldest format that has every type in the tree, so that older releases can read it."""
-    if isinstance(tree, dict):
-        own = TYPES.get(tag) if isinstance(tag := tree.get("type"), str) else None
-        return max(own.version if own else 1, least_version(list(tree.values())))
-    return max(map(least_version, tree), default=1) if isinstance(tree, list) else 1
 
 
 def from_tree(tree: Any, array: Callable[[int], NDArray[Any]], fitted: bool = True) -> Any:

@@ -24,9 +24,11 @@ from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.whitening import Whitening
+from quadlearn.model.calibration import Region, Spread, Threshold
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.model import Model
 from quadlearn.tables.curve_rules import CurveRule, LevelRule
+from quadlearn.tables.date_rules import PARTS, DateRule
 from quadlearn.tables.rules import CategoryRule, NumberRule, SetAside
 from quadlearn.tables.table import Origin
 
@@ -45,8 +47,6 @@ class SavedType:
     fields: Mapping[str, Check]
     optional: Mapping[str, Check] = field(default_factory=dict)
     params: str = ""
-    version: int = 1
-    """The first format that has this type."""
 
 
 def _one_of(*types: type | None) -> Check:
@@ -79,8 +79,14 @@ def _names(value: Any) -> bool:
 _FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
 _VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
 
-_INPUT = {"feature_names_in_": _names, "_sklearn_output_config": _one_of(dict)}
-_REFIT = {**_INPUT, "refit_alpha_": _NUMBER}
+_INPUT = {
+    "feature_names_in_": _names,
+    "_sklearn_output_config": _one_of(dict),
+    "_region": _one_of(Region),
+    "_threshold": _one_of(Threshold),
+    "_is_quiet": _FLAG,
+}
+_REFIT = {**_INPUT, "refit_alpha_": _NUMBER, "has_exposure_": _FLAG}
 _FIT = {
     "n_features_in_": _count,
     **dict.fromkeys(["alpha_", "alpha_max_", "objective_", "relative_gap_"], _NUMBER),
@@ -162,7 +168,8 @@ TYPES = {
             "estimator_": _one_of(*_ESTIMATORS),
             "_origin": _one_of(Origin, None),
         },
-        params="estimator encoder",
+        _INPUT,
+        "estimator encoder",
     ),
     "model": SavedType(
         Model,
@@ -185,7 +192,9 @@ TYPES = {
         },
         {"curves": _one_of(Curves)},
     ),
-    "column_moments": SavedType(ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}),
+    "column_moments": SavedType(
+        ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}, {"low": _VECTOR, "high": _VECTOR}
+    ),
     "spectral": SavedType(
         Spectral,
         {"vectors": _MATRIX, "values": _VECTOR, "outputs": _array("i", 1), "n_outputs": _count},
@@ -193,7 +202,11 @@ TYPES = {
     "whitening": SavedType(
         Whitening, {"mean": _VECTOR, "scale": _VECTOR, "basis": _MATRIX, "gains": _VECTOR}
     ),
-    "number_rule": SavedType(NumberRule, {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT}),
+    "number_rule": SavedType(
+        NumberRule,
+        {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT},
+        {"extremes": lambda ends: _tuple_of(_NUMBER)(ends) and len(ends) == 2},
+    ),
     "category_rule": SavedType(
         CategoryRule,
         {
@@ -203,14 +216,19 @@ TYPES = {
         },
     ),
     "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
-    "origin": SavedType(Origin, {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)}),
+    "origin": SavedType(
+        Origin,
+        {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)},
+        dict.fromkeys(["exposure", "group", "time"], _TEXT),
+    ),
 }
 
 _CURVED = (
     "loss tol max_iter verbose n_jobs max_time penalty alpha smoothing degree interactions encoder"
 )
 _ON_BASES = {**_SEARCH, "smoothing_": _NUMBER}
-_RULES = {"rules_": _tuple_of(_one_of(CurveRule, LevelRule, SetAside))}
+_LOSS = {**_REFIT, "loss_": _TEXT, "link_errors_": _one_of(dict, None)}
+_RULES = {"rules_": _tuple_of(_one_of(CurveRule, LevelRule, DateRule, SetAside))}
 
 
 def _curved(cls: type, inner: type, params: str) -> SavedType:
@@ -222,21 +240,45 @@ def _extended(tag: str, cls: type, fields: Mapping[str, Check]) -> SavedType:
     return replace(TYPES[tag], cls=cls, fields={**TYPES[tag].fields, **fields})
 
 
-_FORMAT_2 = {
+TYPES |= {
     "gam_classifier": _curved(QuadraticGAMClassifier, ClassifierOnBases, "class_weight"),
     "gam_regressor": _curved(QuadraticGAMRegressor, RegressorOnBases, "huber_threshold"),
     "classifier_on_bases": SavedType(
-        ClassifierOnBases, _CLASSIFIER | _ON_BASES, _REFIT, "settings basis interactions"
+        ClassifierOnBases, _CLASSIFIER | _ON_BASES, _LOSS, "settings basis interactions"
     ),
     "regressor_on_bases": SavedType(
-        RegressorOnBases, _FIT | _ON_BASES, _REFIT, "settings basis interactions"
+        RegressorOnBases, _FIT | _ON_BASES, _LOSS, "settings basis interactions"
     ),
     "curve_encoder": _extended("table_encoder", CurveEncoder, _RULES),
-    "curve_rule": _extended("number_rule", CurveRule, {"knots": _VECTOR}),
+    "curve_rule": SavedType(
+        CurveRule,
+        {**TYPES["number_rule"].fields, "knots": _VECTOR},
+        {"period": _NUMBER, "trend": lambda sign: sign in (-1, 0, 1)},
+    ),
+    "date_rule": SavedType(
+        DateRule,
+        {
+            "name": _TEXT,
+            "kinds": _tuple_of(PARTS.__contains__),
+            "curves": _tuple_of(_one_of(CurveRule)),
+        },
+        {"order": lambda order: order in ("dmy", "mdy")},
+    ),
     "level_rule": _extended("category_rule", LevelRule, {}),
-    "basis": SavedType(Basis, {"sizes": _array("i", 1), "knots": _VECTOR}),
+    "basis": SavedType(
+        Basis,
+        {"sizes": _array("i", 1), "knots": _VECTOR},
+        dict.fromkeys(["cyclic", "rising", "falling"], _tuple_of(_count)),
+    ),
+    "threshold": SavedType(
+        Threshold, {"positive": lambda place: _count(place) and place < 2, "score": _NUMBER}
+    ),
+    "region": SavedType(Region, {"limit": _NUMBER, "floor": _NUMBER}, {"spread": _one_of(Spread)}),
+    "spread": SavedType(
+        Spread,
+        {"columns": _array("i", 1), "knots": _tuple_of(_VECTOR), "heights": _tuple_of(_VECTOR)},
+    ),
     "curves": SavedType(Curves, {"basis": _one_of(Basis), "modes": _MATRIX}),
 }
-TYPES |= {tag: replace(saved, version=2) for tag, saved in _FORMAT_2.items()}
 TAGS = {saved.cls: tag for tag, saved in TYPES.items()}
 """By exact class: a subclass would not come back as itself."""

@@ -1,12 +1,13 @@
 """The curved model's rules. Each writes a cell's position among its column's hats."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.linalg.arrays import is_outside
 from quadlearn.tables.numbers import read_numbers
 from quadlearn.tables.rules import CategoryRule, NumberRule, Rule, checked_values
 from quadlearn.tables.table import Table
@@ -22,22 +23,38 @@ class CurveRule(NumberRule):
     """A hat at each knot, and one for a missing cell. Beyond the outer knots, nothing changes."""
 
     knots: Floats
+    period: float | None = None
+    """If so, the last knot is the first, one period on, and every value lies between them."""
+    trend: int = 0
+    """1 if the curve may only rise, and -1 if it may only fall."""
 
     def feature_names(self) -> list[str]:
         return [*(f"{self.name}@{knot:.6g}" for knot in self.knots), f"{self.name}=(missing)"]
 
     def write(self, table: Table, j: int, out: Floats) -> Counter[str]:
-        values = checked_values(table, j, read_numbers(table, j), self.unit)
+        return self.place(checked_values(table, j, read_numbers(table, j), self.unit), out[:, 0])
+
+    def place(self, values: Floats, out: Floats) -> Counter[str]:
         absent, count = np.isnan(values), len(self.knots)
+        if self.period is not None:
+            values = values % self.period
+            values = np.where(values < self.knots[0], values + self.period, values)
         with np.errstate(all="ignore"):
             positions = np.interp(values / 2, self.knots / 2, np.arange(count))
-        out[:, 0] = np.where(absent, count, np.nan_to_num(positions).clip(0, count - 1))
-        return Counter(averaged=int(absent.sum()) if np.isnan(self.fill) else 0)
+        out[:] = np.where(absent, count, np.nan_to_num(positions).clip(0, count - 1))
+        return Counter(
+            averaged=int(absent.sum()) if np.isnan(self.fill) else 0,
+            outside=int(is_outside(values, self.knots[0], self.knots[-1]).sum()),
+        )
 
 
 @dataclass(frozen=True)
 class LevelRule(CategoryRule):
     """A hat for each level, one for missing cells if there were any, and one for all others."""
+
+    @property
+    def width(self) -> int:
+        return 1
 
     def feature_names(self) -> list[str]:
         extra = ["(missing)"] * self.has_missing + ["(other)"]
@@ -49,7 +66,13 @@ class LevelRule(CategoryRule):
         return Counter({"pooled" if self.pooled else "averaged": int(np.sum(slots == other))})
 
 
-def curve_rules(rules: Sequence[Rule], table: Table, weights: Floats) -> tuple[Rule, ...]:
+def curve_rules(
+    rules: Sequence[Rule],
+    table: Table,
+    weights: Floats,
+    periods: Mapping[int, float],
+    trends: Mapping[int, int],
+) -> tuple[Rule, ...]:
     """The curved counterparts of rules that were learned from this table."""
     n_numbers = sum(isinstance(rule, NumberRule) for rule in rules)
     most = min(max(_ALL_KNOTS // max(n_numbers, 1), _FEWEST_KNOTS), _MOST_KNOTS)
@@ -60,12 +83,24 @@ def curve_rules(rules: Sequence[Rule], table: Table, weights: Floats) -> tuple[R
         if not isinstance(rule, NumberRule):
             return rule
         values = read_numbers(table, j).values
-        present = ~np.isnan(values)
-        knots = choose_knots(values[present], weights[present], most)
-        # Here `fill` only records whether training rows had missing cells: NaN if they had none.
-        return CurveRule(rule.name, np.nan if present.all() else 0.0, rule.unit, knots=knots)
+        curve = curve_rule(rule.name, values, weights, most, periods.get(j), trends.get(j, 0))
+        return replace(curve, unit=rule.unit)
 
     return tuple(curved(j, rule) for j, rule in enumerate(rules))
+
+
+def curve_rule(
+    name: str, values: Floats, weights: Floats, most: int, period: float | None, trend: int
+) -> CurveRule:
+    present = ~np.isnan(values)
+    if period is None:
+        knots = choose_knots(values[present], weights[present], most)
+    else:  # A tiny negative number's remainder rounds up to the period itself.
+        knots = choose_knots(values[present] % period % period, weights[present], most)
+        knots = np.unique(np.append(knots, knots[0] + period))
+    # Here `fill` only records whether training rows had missing cells: NaN if they had none.
+    fill = np.nan if present.all() else 0.0
+    return CurveRule(name, fill, knots=knots, period=period, trend=trend)
 
 
 def choose_knots(values: Floats, weights: Floats, most: int) -> Floats:

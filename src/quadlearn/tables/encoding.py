@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.frames import as_table
 from quadlearn.tables.limits import MAX_FEATURES, require_memory
 from quadlearn.tables.numbers import read_numbers
@@ -24,6 +23,9 @@ from quadlearn.tables.rules import (
 )
 from quadlearn.tables.table import Table, locate
 from quadlearn.tables.text import counted, listed, quoted
+
+MANY_ROWS = 0.1
+DRIFTED = "on rows like these, predictions may be poor and no guarantee is in force."
 
 Tally = Counter[tuple[str, str]]
 """How many cells needed help, by column and by the kind of help."""
@@ -42,7 +44,7 @@ class Encoding:
     @property
     def width(self) -> int:
         """The numbers in an encoded row."""
-        return sum(map(_width, self.rules)) or self.n_columns
+        return sum(rule.width for rule in self.rules) or self.n_columns
 
     @property
     def feature_sources(self) -> tuple[str, ...]:
@@ -107,13 +109,15 @@ class Encoding:
 
 
 def learn_rules(
-    table: Table, roles: Mapping[int, str], policy: Policy, notes: list[str]
+    table: Table, roles: Mapping[int, str | Rule], policy: Policy, notes: list[str]
 ) -> tuple[Rule, ...]:
-    """A rule for each column. `roles` has what the user said of some, by position."""
+    """A rule for each column. `roles` has what the user said of some, or their rules."""
     rules: list[Rule] = []
     for j, name in enumerate(table.names):
         role = roles.get(j, "categorical" if name in table.categorical else None)
-        if role == "drop":
+        if not isinstance(role, str | None):
+            rules.append(role)
+        elif role == "drop":
             rules.append(SetAside(name, "dropped on request"))
         elif role == "categorical":
             rules.append(category_rule(table, j, policy, notes))
@@ -121,7 +125,7 @@ def learn_rules(
             rules.append(number_rule(table, j, read_numbers(table, j), policy, notes))
         else:
             rules.append(learn_rule(table, j, policy, notes))
-    notes[:0] = _overview(rules)
+    notes[:0] = _overview(rules, policy)
     width = sum(len(rule.feature_names()) for rule in rules)
     if width == 0:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
@@ -133,29 +137,25 @@ def learn_rules(
     return tuple(rules)
 
 
-def _width(rule: Rule) -> int:
-    return 1 if isinstance(rule, CurveRule | LevelRule) else len(rule.feature_names())
-
-
 def _apply(
     rules: Sequence[Rule],
     positions: Sequence[int | None],
     table: Table,
     tally: Tally | None,
 ) -> NDArray[np.float64]:
-    widths = list(map(_width, rules))
+    widths = [rule.width for rule in rules]
     shape = len(table), sum(widths)
     require_memory(8 * shape[0] * shape[1], f"Encoding {shape[0]:,} rows as {shape[1]:,} features")
     out = np.zeros(shape, order="F")
     for rule, j, width, stop in zip(rules, positions, widths, np.cumsum(widths), strict=True):
-        if j is not None and not isinstance(rule, SetAside):
+        if j is not None:
             events = rule.write(table, j, out[:, stop - width : stop])
             if tally is not None:
                 tally.update({(rule.name, event): count for event, count in events.items()})
     return out
 
 
-def _overview(rules: Sequence[Rule]) -> list[str]:
+def _overview(rules: Sequence[Rule], policy: Policy) -> list[str]:
     aside: dict[str, list[str]] = {}
     for rule in rules:
         if isinstance(rule, SetAside):
@@ -163,7 +163,8 @@ def _overview(rules: Sequence[Rule]) -> list[str]:
     notes = [f"Set aside {listed(names, 20)}: {reason}." for reason, names in aside.items()]
     if text := [rule for rule in rules if isinstance(rule, CategoryRule)]:
         blanks = " Missing cells are a category." if any(r.has_missing for r in text) else ""
-        notes.append(f"One-hot encoded {listed((quoted(r.name) for r in text), 20)}.{blanks}")
+        verb = "One-hot encoded" if policy.fills else "Read categories in"
+        notes.append(f"{verb} {listed((quoted(r.name) for r in text), 20)}.{blanks}")
     return notes
 
 
@@ -174,6 +175,7 @@ def describe_tally(tally: Tally, where: str = "") -> list[str]:
         ("filled", "Filled missing cells with the training median in {}"),
         ("pooled", "Read rare or new categories as (other) in {}"),
         ("averaged", "Gave the average score to missing cells or categories that were new in {}"),
+        ("undated", "Read cells that are no dates as missing in {}"),
         ("unseen", "Ignored categories that the training rows did not have in {}"),
     ):
         found = [
@@ -184,3 +186,23 @@ def describe_tally(tally: Tally, where: str = "") -> list[str]:
     if beyond := tally["", "beyond"]:
         notes.append(f"Ignored {counted(beyond, 'value')} at indices that the model does not have")
     return [f"{note}{where}." for note in notes]
+
+
+def describe_drift(tally: Tally, n_rows: int) -> list[str]:
+    """Sentences on the columns in which many of these rows are unlike any training row."""
+
+    def shares(*events: str) -> list[str]:
+        counts = ((name, n) for (name, kind), n in tally.items() if kind in events)
+        return [
+            f"{quoted(name)} ({n:,} of {counted(n_rows, 'row')})"
+            for name, n in counts
+            if n > MANY_ROWS * n_rows
+        ]
+
+    found = {
+        "Values lie well outside the training range in {}. Check their units": shares("outside"),
+        "Cells are unlike any in the training rows in {}. Check their spelling": shares(
+            "unseen", "averaged", "undated"
+        ),
+    }
+    return [f"{text.format(listed(names))}: {DRIFTED}" for text, names in found.items() if names]

@@ -13,12 +13,13 @@ from quadlearn.atomic import StrPath
 from quadlearn.tables.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.tables.readers.reader import read_table
 from quadlearn.tables.readers.source import Source
+from quadlearn.tables.roles import Roles, read_roles
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.targets import (
     learn_labels,
+    looks_like_counts,
     read_labels,
     read_quantities,
-    read_weights,
     recognise_task,
 )
 from quadlearn.tables.text import counted, listed, quoted
@@ -30,11 +31,13 @@ class LabelledTable:
 
     X: Table
     y: NDArray[Any]
-    weights: NDArray[np.float64] | None
+    roles: Roles
     task: TargetKind
     origin: Origin
     encoder_settings: dict[str, Any]
     notes: tuple[str, ...]
+    skipped: int = 0
+    """The rows without a target."""
 
     @property
     def target(self) -> str:
@@ -71,12 +74,13 @@ def label_table(
     settings = encoder_settings(table, origin, columns)
     if len(y) == 0:
         raise ValueError(f"The target {quoted(origin.target)} has no values.")
-    if len(y) < len(table):
+    if skipped := len(table) - len(y):
         notes.append(skipped_note(table, targets.present))
         table = table[targets.present]
-    weights = None if origin.weight is None else read_weights(table, origin.weight)
     X = replace(features_of(table, origin), notes=())
-    return LabelledTable(X, y, weights, task, origin, settings, tuple(notes))
+    return LabelledTable(
+        X, y, read_roles(table, origin), task, origin, settings, tuple(notes), skipped
+    )
 
 
 def find_column(table: Table, wanted: str, flag: str) -> str:
@@ -104,19 +108,24 @@ def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Ori
             f"{listed(map(quoted, table.names), 20)}."
         )
     name = find_column(table, target, "--target")
-    weight = None if columns.weight is None else find_column(table, columns.weight, "--weight")
-    if weight == name:
-        raise ValueError(f"--weight and --target both name {quoted(name)}.")
-    if table.matrix is None and len(table.names) == 1 + (weight is not None):
+    roles = {"target": name}
+    for role in ("weight", "exposure", "group", "time"):
+        if (given := getattr(columns, role)) is not None:
+            found = find_column(table, given, f"--{role}")
+            if taken := [other for other in roles if roles[other] == found]:
+                raise ValueError(f"--{role} and --{taken[0]} both name {quoted(found)}.")
+            roles[role] = found
+    origin = Origin(table.names, **roles)
+    if table.matrix is None and len(table.names) == len(origin.others):
         raise ValueError(
             f"{table.source} has no column to learn from beside {quoted(name)}. If its cells were "
             "not told apart, give --delimiter."
         )
-    return Origin(table.names, name, weight)
+    return origin
 
 
 def features_of(table: Table, origin: Origin) -> Table:
-    return replace(table.without([origin.target, origin.weight or ""]), origin=origin)
+    return replace(table.without(origin.others), origin=origin)
 
 
 def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[str]) -> TargetKind:
@@ -127,6 +136,11 @@ def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[s
     task = recognise_task(table, target)
     if task == "regression":
         notes.append(f"{quoted(target)} holds quantities: this is regression (--task overrides).")
+    elif looks_like_counts(table, target):
+        notes.append(
+            f"{quoted(target)} has few values, so they were taken as classes. If they are counts, "
+            "give --task regression --loss poisson."
+        )
     return task
 
 
@@ -136,7 +150,7 @@ def encoder_settings(table: Table, origin: Origin, columns: ColumnOptions) -> di
         raise ValueError(f"--drop and --target both name {quoted(origin.target)}.")
 
     def features(names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(name for name in names if name not in (origin.target, origin.weight))
+        return tuple(name for name in names if name not in origin.others)
 
     return {
         "drop": features(drop),

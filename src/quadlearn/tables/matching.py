@@ -1,14 +1,17 @@
 """Line up a new file's columns with those that a model was fitted on."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from quadlearn.atomic import StrPath
-from quadlearn.tables.encoding import Encoding, Tally, describe_tally
+from quadlearn.tables.encoding import Encoding, Tally, describe_drift, describe_tally
+from quadlearn.tables.labelled import find_column
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.reader import TableReader, read_table
 from quadlearn.tables.readers.source import Source
+from quadlearn.tables.roles import read_exposure
 from quadlearn.tables.rules import SetAside
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.text import counted, listed, quoted
@@ -21,17 +24,22 @@ class MatchedRows:
     X: Any
     table: Table
     encoding: Encoding
+    exposure: Any = None
 
 
 class Matcher:
     """Turns tables into the rows that a model's estimator takes, and keeps count of what it did."""
 
     def __init__(
-        self, encoding: Encoding, origin: Origin | None, takes_any_sparse: bool = False
+        self,
+        encoding: Encoding,
+        origin: Origin | None,
+        takes_any_sparse: bool = False,
+        exposure: str | None = None,
     ) -> None:
         self.encoding, self._origin, self._takes_any_sparse = encoding, origin, takes_any_sparse
         self.target = origin and origin.target
-        self.tally = Tally()
+        self.tally, self.n_rows, self._exposure_column = Tally(), 0, exposure
         self._notes: list[str] = []
 
     def reader(self, source: Source, reading: ReadOptions | None) -> TableReader:
@@ -44,14 +52,31 @@ class Matcher:
 
     def target_in(self, table: Table) -> str | None:
         """The column of `table` that holds what the model predicts, if that can be told."""
-        origin = self._origin
-        if origin is None or table.matrix is not None:
+        if self._origin is None or table.matrix is not None:
             return table.default_target
+        return self.column_in(table, self._origin.target) or table.default_target
+
+    def column_in(self, table: Table, name: str | None) -> str | None:
+        """What a column of the training file is called in `table`, if it is there."""
+        if name is None or self._origin is None:
+            return None
         if self.encoding.named and table.named:
-            j = locate(table.names, [origin.target])[0]
-            return table.default_target if j is None else table.names[j]
-        same_layout = len(table.names) == len(origin.columns)
-        return table.names[origin.columns.index(origin.target)] if same_layout else None
+            j = locate(table.names, [name])[0]
+            return None if j is None else table.names[j]
+        same_layout = len(table.names) == len(self._origin.columns)
+        return table.names[self._origin.columns.index(name)] if same_layout else None
+
+    def _exposure(self, table: Table) -> tuple[str | None, Any]:
+        wanted = self._origin.exposure if self._origin else None
+        name = self.column_in(table, wanted)
+        if self._exposure_column is not None:
+            name = find_column(table, self._exposure_column, "--exposure")
+        if name is not None:
+            return name, read_exposure(table, name)
+        note = f"There is no column {quoted(wanted)}, so predictions are for an exposure of 1."
+        if wanted and note not in self._notes:
+            self._notes.append(note)
+        return None, None
 
     def _features(self, table: Table, others: Sequence[str]) -> Table:
         if table.matrix is not None or (self.encoding.named and table.named):
@@ -68,13 +93,19 @@ class Matcher:
             first = int(not (table.matrix.indices == 0).any())
             self.encoding = replace(self.encoding, rules=(), first_index=first)
             self._notes.append(f"Took index {first} as the model's first feature.")
-        table = self._features(table, others)
+        column, exposure = self._exposure(table)
+        table = self._features(table, [*others, column or ""])
+        self.n_rows += len(table)
         X = self.encoding.encode(table, self.tally)
-        return MatchedRows(X, table, self.encoding)
+        return MatchedRows(X, table, self.encoding, exposure)
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""
         return self._notes + describe_tally(self.tally)
+
+    def warn_of_drift(self) -> None:
+        for text in describe_drift(self.tally, self.n_rows):
+            warnings.warn(text, stacklevel=2)
 
 
 def _by_position(
@@ -85,7 +116,7 @@ def _by_position(
         if len(candidate.names) == len(inputs):
             return candidate.renamed(inputs)
         if origin is not None and len(table.names) == len(origin.columns):
-            return table.renamed(origin.columns).without([origin.target, origin.weight or ""])
+            return table.renamed(origin.columns).without(origin.others)
     raise ValueError(
         f"{table.source} cannot be matched to the model by column names, nor by position: it has "
         f"{counted(len(table.names), 'column')}, and the model takes {len(inputs):,} "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Format = Literal["csv", "parquet", "xlsx", "libsvm", "npy", "npz"]
+DateOrder = Literal["dmy", "mdy"]
 TargetKind = Literal["classification", "regression"]
 
 
@@ -29,6 +30,8 @@ class ReadOptions:
         The name of the worksheet.
     missing
         A spelling of "missing", in place of the usual ones. Repeat it for several.
+    date_order
+        Whether a date such as 01/02/2024 has the day first (dmy) or the month (mdy).
     """
 
     format: Format | None = None
@@ -39,6 +42,7 @@ class ReadOptions:
     skip_lines: int | None = None
     sheet: str | None = None
     missing: tuple[str, ...] | None = None
+    date_order: DateOrder | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -57,6 +61,12 @@ class ColumnOptions:
         Whether the target holds classes or quantities. Recognised from its values if left out.
     weight
         A column of row weights.
+    exposure
+        A column, such as years insured, by which a count or a total grows in proportion.
+    group
+        A column, such as a customer's number, whose rows belong together and are never parted.
+    time
+        A column of dates or numbers. The latest rows are held out, and there is no guarantee.
     drop
         Columns to leave out. Repeat the flag, or separate names with commas.
     categorical
@@ -69,6 +79,9 @@ class ColumnOptions:
 
     task: TargetKind | None = None
     weight: str | None = None
+    exposure: str | None = None
+    group: str | None = None
+    time: str | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.linalg.arrays import is_outside
+from quadlearn.tables.dates import NUMBER_RANGES
 from quadlearn.tables.numbers import Numbers, parse_number, read_numbers
 from quadlearn.tables.table import Table, as_text
 from quadlearn.tables.text import (
@@ -33,8 +36,22 @@ _DATE_NAME = re.compile(
     r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
     r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
 )
-# From 1970 to 2100: a spreadsheet's days, YYYYMMDD, and, from 1973, Unix seconds or milliseconds.
-_DATE_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
+
+
+class Rule(Protocol):
+    """How one column of a table is encoded."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def width(self) -> int:
+        """How many numbers it writes. A curved rule writes one for many features."""
+
+    def feature_names(self) -> list[str]: ...
+
+    def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
+        """Encode column `j` into zeros of that width, and count the cells that needed help."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,11 @@ class NumberRule:
     name: str
     fill: float
     unit: str = ""
+    extremes: tuple[float, float] | None = None
+
+    @property
+    def width(self) -> int:
+        return 1
 
     def feature_names(self) -> list[str]:
         return [self.name]
@@ -57,7 +79,8 @@ class NumberRule:
                 "was not fitted to fill missing cells."
             )
         out[:, 0] = np.where(absent, self.fill, values)
-        return Counter(filled=int(absent.sum()))
+        outside = is_outside(values, *self.extremes or (0, 0))
+        return Counter(filled=int(absent.sum()), outside=int(outside.sum()))
 
 
 @dataclass(frozen=True)
@@ -72,6 +95,10 @@ class CategoryRule:
     pooled: bool
     has_missing: bool
     case_sensitive: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + self.pooled + self.has_missing
 
     def feature_names(self) -> list[str]:
         extra = ["(other)"] * self.pooled + ["(missing)"] * self.has_missing
@@ -109,11 +136,15 @@ class SetAside:
     name: str
     reason: str
 
+    @property
+    def width(self) -> int:
+        return 0
+
     def feature_names(self) -> list[str]:
         return []
 
-
-Rule = NumberRule | CategoryRule | SetAside
+    def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
+        return Counter()
 
 
 @dataclass(frozen=True)
@@ -143,7 +174,7 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
         return _text_rule(table, j, policy, notes)
     if policy.find_identifiers and _numbers_rows(name, numbers.values):
         return SetAside(name, "an identifier (--numeric keeps it)")
-    if _counts_time(name, numbers):
+    if counts_time(name, numbers):
         return SetAside(name, "dates or times, stored as numbers (--numeric keeps them)")
     return number_rule(table, j, numbers, policy, notes)
 
@@ -211,7 +242,9 @@ def number_rule(table: Table, j: int, numbers: Numbers, policy: Policy, notes: l
     present = values[~np.isnan(values)]
     if len(present) == 0:
         return SetAside(name, "empty")
-    rule = NumberRule(name, float(np.median(present)), unit)
+    rule = NumberRule(
+        name, float(np.median(present)), unit, (float(present.min()), float(present.max()))
+    )
     if unit:
         how = "percentages as fractions" if unit == "%" else f"numbers in {unit}"
         notes.append(f"{quoted(name)}: read {how}.")
@@ -236,13 +269,17 @@ def _numbers_rows(name: str, values: NDArray[np.float64]) -> bool:
     return distinct == n > FEW_VALUES and 0 <= values.min() <= 10 and values.max() < 1.5 * n
 
 
-def _counts_time(name: str, numbers: Numbers) -> bool:
+def is_date_name(name: str) -> bool:
+    return _DATE_NAME.fullmatch(name) is not None
+
+
+def counts_time(name: str, numbers: Numbers) -> bool:
     """Whether both the name and every value are those of dates."""
-    if numbers.units or not _DATE_NAME.fullmatch(name):
+    if numbers.units or not is_date_name(name):
         return False
     present = numbers.values[~np.isnan(numbers.values)]
     return len(present) > 0 and any(
-        low <= present.min() and present.max() <= high for low, high in _DATE_RANGES
+        low <= present.min() and present.max() <= high for low, high in NUMBER_RANGES
     )
 
 

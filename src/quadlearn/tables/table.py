@@ -8,6 +8,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
+from quadlearn.tables.options import DateOrder
 from quadlearn.tables.text import fold, quoted, tidy
 
 Column = NDArray[Any]
@@ -21,6 +22,15 @@ class Origin:
     columns: tuple[str, ...]
     target: str
     weight: str | None = None
+    exposure: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that are no features."""
+        roles = (self.target, self.weight, self.exposure, self.group)
+        return [name for name in roles if name is not None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +47,8 @@ class Table:
         Sparse features, whose column j is the file's index j. They are never densified.
     decimals
         Decimal marks by column name. A column that is absent has shown none.
-    missing
-        The user's own spellings of "missing".
+    missing, date_order
+        The user's own spellings of "missing", and order of day and month.
     categorical
         Columns whose type declares them categories.
     named
@@ -53,6 +63,7 @@ class Table:
     matrix: Any = None
     decimals: dict[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] | None = None
+    date_order: DateOrder | None = None
     categorical: frozenset[str] = frozenset()
     named: bool = True
     default_target: str | None = None

@@ -28,6 +28,8 @@ from quadlearn.tables.text import (
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _PADDED_CODE = re.compile(r"\s*0\d+\s*")
+_AFFIRMATIVE = ("yes", "y", "true", "t", "1", "+1", "positive")
+_RARE = 0.4
 _ADVICE = "Correct it, declare it with --missing, or give --task classification."
 
 
@@ -53,6 +55,17 @@ def recognise_task(table: Table, name: str) -> TargetKind:
         return "classification"
     many = len(distinct) > min(FEW_VALUES, len(table) / 2)
     return "regression" if many or np.any(distinct % 1) else "classification"
+
+
+def looks_like_counts(table: Table, name: str) -> bool:
+    """Three or more small whole numbers from 0 or 1 up, of which the largest is rare."""
+    numbers = read_numbers(table, table.names.index(name))
+    distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
+    if numbers.is_word.any() or len(distinct) < 3 or not np.isfinite(distinct).all():
+        return False
+    return bool(
+        distinct[0] in (0, 1) and not np.any(distinct % 1) and counts[-1] < counts.max() / 4
+    )
 
 
 def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
@@ -125,13 +138,26 @@ def distinct_cells(column: Column) -> Column:
     return np.array(as_text(np.unique(column)[: 2 * MAX_CLASSES]), dtype=TEXT)
 
 
-def read_weights(table: Table, name: str) -> NDArray[np.float64]:
-    weights = read_quantities(table, name, advice="A weight must be a number.")
-    bad = (
-        np.flatnonzero(weights.values < 0)
-        if weights.present.all()
-        else np.flatnonzero(~weights.present)
-    )
-    if len(bad):
-        raise ValueError(f"{table.place(int(bad[0]), name)}: a weight must be 0 or more.")
-    return weights.values
+def find_class(classes: NDArray[Any], label: Any) -> int:
+    """A label's place among the classes, however it is spelled."""
+    texts, text = [cell_text(own) for own in classes.tolist()], cell_text(label)
+    keys = [category_key(each, case_sensitive=False) for each in (*texts, text)]
+    if text in texts or label in classes.tolist():
+        return texts.index(text) if text in texts else int(classes.tolist().index(label))
+    if keys[-1] not in keys[:-1]:
+        raise ValueError(
+            f"{quoted(text)} is not among the classes: {listed(map(quoted, texts), 30)}."
+        )
+    return keys.index(keys[-1])
+
+
+def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | None:
+    """The place of the class of interest. Of more than two, none unless `label` names one."""
+    if label is not None:
+        return find_class(classes, label)
+    if len(classes) != 2:
+        return None
+    first, second = classes.tolist()
+    if not isinstance(second, str) or fold(second) in _AFFIRMATIVE:
+        return 1
+    return 0 if fold(first) in _AFFIRMATIVE or np.mean(y == first) < _RARE else 1

@@ -1,19 +1,23 @@
 """A Parquet or .npy file as blocks of rows, each read, split and encoded on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.split import Encoded
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.linalg.keys import Keys, row_keys
+from quadlearn.linalg.streams import stream
 from quadlearn.tables.encoding import Tally
 from quadlearn.tables.labelled import features_of
 from quadlearn.tables.readers.reader import TableReader
+from quadlearn.tables.roles import read_groups, read_roles, read_times
 from quadlearn.tables.table import TEXT, Column, Origin, Table, as_text
-from quadlearn.tables.targets import distinct_cells, read_labels, read_quantities, read_weights
+from quadlearn.tables.targets import distinct_cells, read_labels, read_quantities
 
 
 @dataclass(frozen=True)
@@ -27,41 +31,56 @@ class Survey:
 
 @dataclass(frozen=True)
 class Counts:
-    """What happened to a block on the second pass."""
+    """What happened to a block on the second pass. `keys` and `groups` are of its labelled rows."""
 
     training: int
-    labelled: int
     tally: Tally
+    keys: Keys
+    groups: Keys | None
 
 
 @dataclass(frozen=True)
 class BlockPlan:
     """Everything needed to work on any block, in this process or on a worker.
 
-    Each row draws a number from 0 to 1 that depends only on the seed and its position. Low draws
-    are held out, and the lowest and highest are the samples.
+    Whether a row is held out, or in the sample, depends only on the seed and its position, its
+    group or its time.
     """
 
     reader: TableReader
     origin: Origin
+    options: ModelOptions
     seed: int
     test_size: float
     sample_share: float
     encoder: TableEncoder
+    last_training_time: float = np.inf
     classes: NDArray[Any] | None = None
     decimals: dict[str, str] = field(default_factory=dict)
     dtype: str = "float32"
 
-    def draws(self, rows: range) -> NDArray[np.float64]:
-        stream = np.random.PCG64(self.seed).advance(rows.start)
-        return np.random.Generator(stream).random(len(rows))
+    def times(self, rows: range) -> NDArray[np.float64]:
+        assert self.origin.time is not None
+        return read_times(self.reader.settled(self.reader.block(rows), {}), self.origin.time)
+
+    def held_out(self, table: Table, rows: range) -> NDArray[np.bool_]:
+        if (name := self.origin.time) is not None:
+            return read_times(self.reader.settled(table, {}), name) > self.last_training_time
+        if (name := self.origin.group) is not None:
+            salt = stream("split", self.seed).integers(2**63, dtype=np.uint64)
+            return np.asarray(row_keys(read_groups(table, name) ^ salt) / 2.0**64 < self.test_size)
+        return self._draws("split", rows) < self.test_size
+
+    def _draws(self, purpose: str, rows: range) -> NDArray[np.float64]:
+        bits = cast(np.random.PCG64, stream(purpose, self.seed).bit_generator)
+        return np.random.Generator(bits.advance(rows.start)).random(len(rows))
 
     def survey(self, rows: range) -> Survey:
-        table, draws = self.reader.block(rows), self.draws(rows)
-        held_out = draws < self.test_size
+        table, draws = self.reader.block(rows), self._draws("sample", rows)
+        held_out = self.held_out(table, rows)
         return Survey(
-            training=table[~held_out & (draws >= 1 - self.sample_share)],
-            held_out=table[held_out & (draws < self.sample_share)],
+            training=table[~held_out & (draws * (1 - self.test_size) < self.sample_share)],
+            held_out=table[held_out & (draws * self.test_size < self.sample_share)],
             target_cells=distinct_cells(table.column(self.origin.target)),
         )
 
@@ -74,30 +93,32 @@ class BlockPlan:
         else:
             targets, _ = read_labels(table, self.origin.target, self.classes)
             y = self.classes[targets.values]
-        return (table if targets.present.all() else table[targets.present]), y, targets.present
+        table = table if targets.present.all() else table[targets.present]
+        self.options.check_targets(table, self.origin.target, y)
+        return table, y, targets.present
+
+    def encoded(self, table: Table, y: NDArray[Any], tally: Tally | None = None) -> Encoded:
+        X = encoding_of(self.encoder).encode(features_of(table, self.origin), tally)
+        return Encoded(X, y, read_roles(table, self.origin))
 
     def encode(self, rows: range) -> tuple[Encoded, Counts]:
         """The training rows. Held-out ones are encoded too, to find a bad cell before the fit."""
-        table, y, present = self.labelled(self.reader.block(rows))
-        training = self.draws(rows)[present] >= self.test_size
-        tally = Tally()
-        X = encoding_of(self.encoder).encode(features_of(table, self.origin), tally)
-        if np.abs(X).max(initial=0) > np.finfo(self.dtype).max:
-            raise ValueError(f"{table.source} has a value too large to square, near row {rows[0]}.")
-        weight = self.origin.weight
-        weights = None if weight is None else read_weights(table, weight)[training]
-        encoded = Encoded(
-            np.ascontiguousarray(X.astype(self.dtype)[training]), y[training], weights
+        table, y, present = self.labelled(block := self.reader.block(rows))
+        training, every = (
+            ~self.held_out(block, rows)[present],
+            self.encoded(table, y, tally := Tally()),
         )
-        return encoded, Counts(len(encoded.y), len(y), tally)
+        if np.abs(every.X).max(initial=0) > np.finfo(self.dtype).max:
+            raise ValueError(f"{table.source} has a value too large to square, near row {rows[0]}.")
+        X = np.ascontiguousarray(every.X.astype(self.dtype)[training])
+        counts = Counts(len(X), tally, row_keys(every.X), every.roles.groups)
+        return Encoded(X, y[training], every.roles[training]), counts
 
-    def predict(self, estimators: Sequence[Any], rows: range) -> list[NDArray[Any]]:
-        """The held-out rows' targets, then each estimator's predictions."""
-        table, y, _ = self.labelled(self.reader.block(rows)[self.draws(rows) < self.test_size])
-        if len(y) == 0:
-            return [y] * (1 + len(estimators))
-        X = encoding_of(self.encoder).encode(features_of(table, self.origin))
-        return [y, *(estimator.predict(X) for estimator in estimators)]
+    def on_held_out(self, function: Callable[[Encoded], Any], rows: range) -> list[Any]:
+        """The function's result, unless the block has no held-out row with a target."""
+        block = self.reader.block(rows)
+        table, y, _ = self.labelled(block[self.held_out(block, rows)])
+        return [function(self.encoded(table, y))] if len(y) else []
 
 
 def every_label(sample: Table, name: str, surveys: Sequence[Survey]) -> Table:

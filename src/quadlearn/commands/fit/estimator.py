@@ -34,6 +34,9 @@ class Situation:
     shape: tuple[int, int]
     sparse: bool
     streamed: bool = False
+    forward: bool = False
+    """Whether a search must score later rows than it fits."""
+    date_order: str | None = None
 
 
 def is_curved_fit(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
@@ -54,8 +57,14 @@ def make_estimator(options: ModelOptions, at: Situation, *, curved: bool = False
     if options.class_weight is not None and not classifies:
         raise ValueError("--class-weight does not suit regression. Drop it, or give --task.")
     shared = _given(
-        loss=options.loss, class_weight=options.class_weight, tol=options.tol, random_state=seed
+        loss=options.loss,
+        quantile=options.quantile,
+        power=options.power,
+        class_weight=options.class_weight,
+        tol=options.tol,
+        random_state=seed,
     )
+    folds = _given(cv="forward" if at.forward else None)
     if curved:
         settings = _given(
             penalty=options.penalty,
@@ -65,13 +74,15 @@ def make_estimator(options: ModelOptions, at: Situation, *, curved: bool = False
             interactions=options.interactions,
             max_time=options.max_time,
             n_jobs=options.jobs,
+            loss=None if classifies or options.loss else "auto",
+            **options.shapes(at.date_order),
         )
         return (QuadraticGAMClassifier if classifies else QuadraticGAMRegressor)(
-            **shared, **settings
+            **shared, **settings, **folds
         )
     if options.searches(streamed=at.streamed):
         search = QuadraticClassifierCV if classifies else QuadraticRegressorCV
-        return search(**shared, **_search_settings(options))
+        return search(**shared, **_search_settings(options), **folds)
     pinned = _given(
         penalty=options.penalty,
         alpha=options.strength,
@@ -123,6 +134,8 @@ def make_linear_baseline(options: ModelOptions, at: Situation, *, curved: bool) 
     tuned = not at.streamed and (curved or options.searches())
     plain = ModelOptions(
         loss=options.loss,
+        quantile=options.quantile,
+        power=options.power,
         class_weight=options.class_weight,
         degree=1,
         whitening=0 if tuned else None,
@@ -147,6 +160,7 @@ def chosen_settings(estimator: Any) -> dict[str, Any]:
             "radius": None,
             "whitening": chosen["whitening"],
             "rank": chosen["rank"],
+            **_loss_settings(estimator),
         }
     best = getattr(estimator, "best_estimator_", estimator)
     return {
@@ -160,7 +174,13 @@ def chosen_settings(estimator: Any) -> dict[str, Any]:
         "radius": best.radius,
         "whitening": _strength(best),
         "rank": best.rank,
+        **_loss_settings(best),
     }
+
+
+def _loss_settings(fitted: Any) -> dict[str, float]:
+    name = {"quantile": "quantile", "tweedie": "power"}.get(fitted.loss)
+    return {} if name is None else {name: getattr(fitted, name)}
 
 
 def _strength(fitted: Any) -> float:

@@ -1,11 +1,14 @@
 """The model settings of `quadlearn fit`. The command line makes its flags from these fields."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from quadlearn.problem.losses import LOSSES, loss_class
+from quadlearn.tables.options import ColumnOptions
 
 if TYPE_CHECKING:
+    from quadlearn.tables.table import Table
+
     LossName = str
 else:
     LossName = Literal[tuple(LOSSES)]
@@ -24,6 +27,12 @@ class ModelOptions:
         The strength of the curves' penalty.
     interactions
         A column that may interact in the curved model. Repeat it for several; by default all may.
+    increasing
+        A column whose rise may never lower the prediction. It takes no part in interactions.
+    decreasing
+        A column whose rise may never raise the prediction.
+    cyclic
+        COLUMN=PERIOD, such as hour=24, for a number that repeats. Dates need none.
     penalty
         The nuclear norm keeps few directions; the Frobenius norm is the quadratic kernel's.
     alpha
@@ -31,7 +40,12 @@ class ModelOptions:
     radius
         A limit on the norm, in place of a penalty. Turns the search off.
     loss
-        By default logistic, or squared_error for regression.
+        By default logistic; for regression squared_error, or poisson if that predicts a skewed,
+        positive target better or there is an --exposure.
+    quantile
+        Predict this quantile, such as 0.9, and not the mean.
+    power
+        The Tweedie loss's power, from 1 (Poisson) to 2 (gamma). The default is 1.5.
     degree
         1 is a linear model. Degrees 3 and 4 turn the search off. With --curves, 1 is the curves
         alone, and auto also tries 3 and 4.
@@ -54,10 +68,15 @@ class ModelOptions:
     curves: bool | None = None
     smoothing: float | None = None
     interactions: tuple[str, ...] | None = None
+    increasing: tuple[str, ...] | None = None
+    decreasing: tuple[str, ...] | None = None
+    cyclic: tuple[str, ...] | None = None
     penalty: Literal["nuclear", "frobenius"] | None = None
     alpha: str | None = None
     radius: float | None = None
     loss: LossName | None = None
+    quantile: float | None = None
+    power: float | None = None
     degree: int | Literal["auto"] | None = None
     rank: int | None = None
     whitening: float | None = None
@@ -80,6 +99,57 @@ class ModelOptions:
         ).items():
             if value is not None and not 0 < value < float("inf"):
                 raise ValueError(f"--{flag} must be a positive number, not {value}.")
+        if self.quantile is not None and not 0 < self.quantile < 1:
+            raise ValueError(f"--quantile must be between 0 and 1, not {self.quantile}.")
+        if self.power is not None and not 1 <= self.power <= 2:
+            raise ValueError(f"--power must be from 1 to 2, not {self.power}.")
+
+    def with_columns(self, columns: ColumnOptions) -> "tuple[ModelOptions, ColumnOptions]":
+        """The loss that other flags imply, and the task that it does."""
+        loss = self.loss
+        for flag, implied in (("quantile", "quantile"), ("power", "tweedie")):
+            if getattr(self, flag) is not None and (loss := loss or implied) != implied:
+                raise ValueError(f"--{flag} is for --loss {implied}, not {loss}.")
+        if columns.exposure is not None and not loss_class(loss := loss or "poisson").has_log_link:
+            raise ValueError(f"--exposure needs --loss poisson, gamma or tweedie, not {loss}.")
+        if loss is not None and (loss == "quantile" or loss_class(loss).has_log_link):
+            columns = replace(columns, task=columns.task or "regression")
+        return replace(self, loss=loss), columns
+
+    def shapes(self, date_order: str | None) -> dict[str, Any]:
+        """The curved estimators' settings that their encoder carries out."""
+        if both := set(self.increasing or ()) & set(self.decreasing or ()):
+            raise ValueError(f"--increasing and --decreasing both name {min(both)!r}.")
+        trends = dict.fromkeys(self.increasing or (), 1) | dict.fromkeys(self.decreasing or (), -1)
+        periods = {}
+        for item in self.cyclic or ():
+            name, _, period = item.rpartition("=")
+            try:
+                periods[name] = float(period if name else "")
+            except ValueError:
+                raise ValueError(
+                    f"--cyclic takes COLUMN=PERIOD, such as hour=24, not {item!r}."
+                ) from None
+        return {"monotonic": trends or None, "cyclic": periods or None, "date_order": date_order}
+
+    def check_targets(self, table: "Table", target: str, y: Any) -> None:
+        """Name the first row whose quantity the loss cannot take."""
+        from quadlearn.tables.roles import require
+
+        if (
+            self.loss is None
+            or not (kind := loss_class(self.loss)).has_log_link
+            or y.dtype.kind != "f"
+        ):
+            return
+        refusal = kind.create(1, {"power": self.power or 1.5}).refused(y)
+        if refusal is not None:
+            require(
+                table,
+                target,
+                ~refusal[0],
+                f"with --loss {self.loss}, a target must be {refusal[1]}",
+            )
 
     @property
     def strength(self) -> float | None:
@@ -97,12 +167,15 @@ class ModelOptions:
             "--whitening": self.whitening is not None,
             "--rank": self.rank is not None,
             "--no-search": self.search is False,
-            f"--loss {self.loss}": self.loss is not None and not loss_class(self.loss).smooth,
+            f"--loss {self.loss}": self.loss is not None and not loss_class(self.loss).takes_curves,
         }
         only_curved = {
             "--curves": self.curves,
             "--smoothing": self.smoothing,
             "--interactions": self.interactions,
+            "--increasing": self.increasing,
+            "--decreasing": self.decreasing,
+            "--cyclic": self.cyclic,
             "--degree auto": self.degree == "auto",
         }
         plain, curved = (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,6 +16,7 @@ import numpy as np
 from quadlearn.commands.fit.blocks import BlockPlan, Counts
 from quadlearn.commands.fit.split import Encoded
 from quadlearn.tables.limits import GIB
+from quadlearn.tables.roles import Roles
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -50,17 +51,17 @@ class Disk:
             )
         # Each call has a file of its own: an earlier one may still be mapped.
         path = Path(tempfile.mkdtemp(dir=self.folder)) / "rows"
-        targets, weights, counts = [], [], []
+        targets, roles, counts = [], [], []
         with path.open("wb") as spool:
             for rows in _logged(blocks, "Encoding"):
                 encoded, count = plan.encode(rows)
                 encoded.X.tofile(spool)
                 targets.append(encoded.y)
-                weights.append(encoded.weights)
+                roles.append(encoded.roles)
                 counts.append(count)
         y = np.concatenate(targets)
         X = np.memmap(path, dtype=plan.dtype, mode="r", shape=(len(y), width))
-        return Encoded(X, y, None if weights[0] is None else np.concatenate(weights)), counts
+        return Encoded(X, y, Roles.joined(roles)), counts
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,13 @@ class Cluster:
 
         X = stacked("X", (width,), plan.dtype)
         y = stacked("y", (), float if plan.classes is None else plan.classes.dtype)
-        weights = None if plan.origin.weight is None else stacked("weights", (), float)
-        return Encoded(X, y, weights), counts
+        weights = plan.origin.weight and stacked("roles.weights", (), float)
+        exposure = plan.origin.exposure and stacked("roles.exposure", (), float)
+        return Encoded(X, y, Roles(weights, exposure)), counts
 
 
 def _part(block: tuple[Encoded, Counts], name: str) -> Any:
-    return getattr(block[0], name)
+    return attrgetter(name)(block[0])
 
 
 def _logged(blocks: Sequence[range], doing: str) -> Iterator[range]:

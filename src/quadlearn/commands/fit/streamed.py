@@ -4,25 +4,28 @@ One pass samples rows, to learn the encoding. A second encodes the training rows
 or a Dask array, which the estimator passes over in blocks. A third predicts the held-out rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from quadlearn.atomic import StrPath
 from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
+from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.places import Place, open_place
-from quadlearn.commands.fit.split import Encoded, Split
+from quadlearn.commands.fit.split import Encoded, Shapes, Split
 from quadlearn.estimators.classifier import QuadraticClassifier
-from quadlearn.estimators.curved.models import curve_encoder
+from quadlearn.estimators.curved.models import curve_encoder, shapes_of
 from quadlearn.estimators.regressor import QuadraticRegressor
-from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel, is_curved
+from quadlearn.guarantees.certify.duplicates import repeated_share
+from quadlearn.guarantees.splitting import latest
+from quadlearn.problem.losses import LOSSES
 from quadlearn.tables.encoding import Tally, describe_tally
 from quadlearn.tables.labelled import choose_task, encoder_settings, features_of, find_origin
 from quadlearn.tables.options import ColumnOptions
@@ -44,6 +47,7 @@ def fit_out_of_core(
     target: str,
     *,
     weight: str | None = None,
+    exposure: str | None = None,
     scheduler: str | None = None,
 ) -> TableModel:
     """Fit a Parquet or .npy file in row blocks, without ever holding it in memory.
@@ -59,8 +63,8 @@ def fit_out_of_core(
     path : str or path-like
     target : str
         The column to predict: its name, or its position from "1" ("-1" is the last).
-    weight : str, optional
-        A column of row weights.
+    weight, exposure : str, optional
+        A column of row weights, and one of exposures for a loss with a log link.
     scheduler : str, optional
         The address of a Dask scheduler whose workers have quadlearn and can read `path`.
 
@@ -82,7 +86,8 @@ def fit_out_of_core(
     encoder = None
     if isinstance(estimator, TableModel) and not is_curved(estimator):
         estimator, encoder = estimator.estimator, estimator.encoder
-    if curved := is_curved(estimator):
+    shapes = shapes_of(estimator) if is_curved(estimator) else None
+    if shapes is not None:
         encoder = encoder or estimator.encoder
     elif not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
         raise ValueError(
@@ -92,13 +97,16 @@ def fit_out_of_core(
     columns = ColumnOptions(
         task="classification" if is_classifier(estimator) else "regression",
         weight=weight,
+        exposure=exposure,
         case_sensitive=encoder is not None and encoder.case_sensitive,
     )
     with open_source(path) as source:
         reader = TableReader(source)
         check_streamable(reader, scheduler)
         with open_place(scheduler) as place:
-            return split_blocks(reader, target, columns, place, 0, 0, encoder, curved=curved).fit(
+            loss = estimator.loss if estimator.loss in LOSSES else None
+            options = ModelOptions(loss=loss, power=getattr(estimator, "power", None))
+            return split_blocks(reader, target, columns, options, place, 0, 0, shapes, encoder).fit(
                 estimator
             )
 
@@ -125,23 +133,26 @@ def split_blocks(
     reader: TableReader,
     target: str | None,
     columns: ColumnOptions,
+    options: ModelOptions,
     place: Place,
-    test_size: float,
     seed: int,
+    test_size: float,
+    shapes: Shapes,
     encoder: TableEncoder | None = None,
-    *,
-    curved: bool = False,
 ) -> Split:
-    """Hold out each row with probability `test_size`, and encode the others into `place`."""
+    """Hold out each row or group with probability `test_size`, and encode the rest into `place`."""
     rows, width = reader.shape() or (0, 0)
     if rows == 0:
         raise ValueError(f"{reader.source.name} has no data rows.")
     first = reader.block(range(1))
     origin = find_origin(first, target, columns)
     encoder = clone(encoder or TableEncoder(**encoder_settings(first, origin, columns)))
-    encoder = curve_encoder(encoder) if curved else encoder
+    encoder = encoder if shapes is None else curve_encoder(encoder, shapes)
     share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
-    plan = BlockPlan(reader, origin, seed, test_size, share, encoder)
+    plan = BlockPlan(reader, origin, options, seed, test_size, share, encoder)
+    if origin.time is not None and test_size:
+        times = np.concatenate(place.map(plan.times, reader.blocks()))
+        plan = replace(plan, last_training_time=latest(times, test_size))
     notes = list(first.notes)
     surveys = place.map(plan.survey, reader.blocks())
     plan, sample = _learn(plan, surveys, columns, notes)
@@ -149,31 +160,35 @@ def split_blocks(
     n_features = sample.X.shape[1]
     blocks = reader.blocks(n_features)
     training, counts = place.keep(plan, blocks, n_features)
-    labelled = sum(count.labelled for count in counts)
+    labelled = sum(len(count.keys) for count in counts)
     if labelled < rows:
         notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
     tally = sum((count.tally for count in counts), Tally())
     notes += describe_tally(tally, ", over the whole file")
     shown, y_shown, _ = plan.labelled(concatenate([survey.held_out for survey in surveys]))
-    shown = features_of(shown, origin)
     if test_size and len(y_shown) == 0:
         raise ValueError(f"{reader.source.name} has too few rows to hold some out in row blocks.")
 
-    def predict_holdout(estimators: Sequence[Any]) -> list[NDArray[Any]]:
-        parts = place.map(partial(plan.predict, estimators), blocks)
-        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+    def over_holdout(function: Callable[[Encoded], Any]) -> list[Any]:
+        parts = place.map(partial(plan.on_held_out, function), blocks)
+        return [result for part in parts for result in part]
+
+    def repeats() -> float:
+        groups = origin.group and np.concatenate([count.groups for count in counts])
+        return repeated_share(np.concatenate([count.keys for count in counts]), groups)
 
     return Split(
         task="regression" if plan.classes is None else "classification",
         origin=origin,
         rows=labelled,
+        skipped=rows - labelled,
         encoder=encoder,
         training=training,
         sample=sample,
-        shown=shown,
-        shown_encoded=encoding_of(encoder).encode(shown) if len(shown) else None,
-        y_shown=y_shown,
-        predict_holdout=predict_holdout,
+        shown=features_of(shown, origin),
+        shown_encoded=plan.encoded(shown, y_shown),
+        over_holdout=over_holdout,
+        repeats=repeats,
         notes=tuple(notes),
     )
 
@@ -194,9 +209,10 @@ def _learn(
     table, y, _ = plan.labelled(sample)
     if len(y) < 2:
         raise ValueError(f"{sample.source} has too few rows with a target to learn from.")
-    X = encoding_of(plan.encoder.fit(features := features_of(table, plan.origin))).encode(features)
+    plan.encoder.fit(features_of(table, plan.origin))
+    X = (encoded := plan.encoded(table, y)).X
     notes.append(f"Fitted in row blocks; learned the encoding from {len(y):,} training rows.")
     notes += plan.encoder.notes_
     size, spread = np.abs(X).max(axis=0), np.ptp(X, axis=0)
     is_delicate = (spread > 0) & ((size > _FAR_ORIGIN * spread) | (size > 1e15) | (size < 1e-15))
-    return replace(plan, dtype="float64" if is_delicate.any() else "float32"), Encoded(X, y)
+    return replace(plan, dtype="float64" if is_delicate.any() else "float32"), encoded

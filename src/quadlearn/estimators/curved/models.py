@@ -1,25 +1,28 @@
 """The curved classifier and regressor."""
 
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.estimators.classifier import has_probabilities
 from quadlearn.estimators.curved.on_bases import ClassifierOnBases, OnBases, RegressorOnBases
-from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_of
+from quadlearn.estimators.regressor import Regressor
+from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_columns, basis_of
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel, encoded_rows
+from quadlearn.estimators.table.model import TableModel, watched_rows
+from quadlearn.estimators.table.shapes import column_places
 from quadlearn.fitting.curves import Interactions
-from quadlearn.parameters import check_choice, check_number
+from quadlearn.linalg.streams import stream
+from quadlearn.parameters import check_choice, check_number, contradiction
 from quadlearn.problem.losses import loss_class, loss_names
-from quadlearn.tables.rules import SetAside
-from quadlearn.tables.table import locate
-from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.curve_rules import CurveRule
+from quadlearn.tables.options import DateOrder
+from quadlearn.tables.text import quoted
 
 # The knots and levels of Dask rows are learned from a sample of about this many.
 _DASK_SAMPLE = 200_000
@@ -57,14 +60,16 @@ class CurvedModel(TableModel):
         self._check_parameters()
         if is_dask(X):
             X, weights = _sample_of(X), None
-        fitted = curve_encoder(encoder).fit(X, sample_weight=weights)
+        fitted = curve_encoder(encoder, shapes_of(self)).fit(X, sample_weight=weights)
         return fitted, on_bases(self, fitted)
 
     def _check_parameters(self) -> None:
-        smooth = [
-            name for name in loss_names(classifies=is_classifier(self)) if loss_class(name).smooth
+        losses = [
+            name
+            for name in loss_names(classifies=is_classifier(self))
+            if loss_class(name).takes_curves
         ]
-        check_choice("loss", self.loss, smooth)
+        check_choice("loss", self.loss, losses if is_classifier(self) else [*losses, "auto"])
         check_choice("penalty", self.penalty, ("auto", "nuclear", "frobenius"))
         check_choice("degree", self.degree, (1, 2, 3, 4, "auto"))
         for name in ("alpha", "smoothing"):
@@ -82,9 +87,15 @@ class CurvedModel(TableModel):
         return tags
 
 
-def curve_encoder(settings: TableEncoder | None) -> CurveEncoder:
+def shapes_of(settings: CurvedModel) -> dict[str, Any]:
+    """The settings that the encoder carries out."""
+    return {name: getattr(settings, name) for name in ("monotonic", "cyclic", "date_order")}
+
+
+def curve_encoder(settings: TableEncoder | None, shapes: Mapping[str, Any]) -> CurveEncoder:
     """An unfitted encoder of bases that reads columns as `settings` would."""
-    return CurveEncoder(**(settings or TableEncoder()).get_params())
+    given = {name: value for name, value in shapes.items() if value is not None}
+    return CurveEncoder(**(settings or TableEncoder()).get_params() | given)
 
 
 def on_bases(settings: CurvedModel, encoder: TableEncoder) -> OnBases:
@@ -106,30 +117,28 @@ def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
             also=[None],
         )
         return None if interactions is None else int(interactions)
-    names, places = [rule.name for rule in encoder.rules_], set()
-    items: list[Any] = []
-    for item in [interactions] if isinstance(interactions, str) else interactions:
-        is_list = isinstance(item, str) and locate(names, [item])[0] is None
-        items += item.split(",") if is_list else [item]
-    for item in items:
-        if isinstance(item, bool | np.bool_):
-            raise ValueError("interactions takes the names or positions of columns, not a mask.")
-        j = int(item) if isinstance(item, Integral) else locate(names, [str(item)])[0]
-        if j is None or not 0 <= j < len(names):
-            raise ValueError(
-                f"interactions names {item!r}, which is not a column. It lists single columns, any "
-                f"of which may interact, from {listed(map(quoted, names), 20)}."
-            )
-        places.add(j)
-    used = [j for j, rule in enumerate(encoder.rules_) if not isinstance(rule, SetAside)]
-    return tuple(number for number, j in enumerate(used) if j in places)
+    items = [interactions] if isinstance(interactions, str) else list(interactions)
+    if any(isinstance(item, bool | np.bool_ | tuple | list) for item in items):
+        raise ValueError(
+            "interactions lists single columns, any of which may interact, not a mask or pairs."
+        )
+    names, columns = [rule.name for rule in encoder.rules_], basis_columns(encoder)
+    places = {j for item in items for j in column_places(names, item, "interactions")}
+    for j, rule in columns:
+        if j in places and isinstance(rule, CurveRule) and rule.trend:
+            reason = f"{quoted(names[j])} is in both, and a monotone column takes no part in them"
+            raise contradiction("monotonic", "interactions", reason)
+    return tuple(number for number, (j, _) in enumerate(columns) if j in places)
 
 
 def _sample_of(X: Any) -> Any:
     if hasattr(X, "map_partitions"):
-        return X.sample(frac=min(_DASK_SAMPLE / max(len(X), 1), 1.0), random_state=0).compute()
+        return X.sample(
+            frac=min(_DASK_SAMPLE / max(len(X), 1), 1.0),
+            random_state=int(stream("knots").integers(2**32)),
+        ).compute()
     n_rows = (X := as_array(X)).shape[0]
-    return X[np.sort(np.random.default_rng(0).permutation(n_rows)[:_DASK_SAMPLE])].compute()
+    return X[np.sort(stream("knots").permutation(n_rows)[:_DASK_SAMPLE])].compute()
 
 
 class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
@@ -155,11 +164,21 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     interactions : sequence of str or int, or int, optional
         The columns that may interact, by name or position from 0; or how many of those with the
         largest curves. By default all may.
+    monotonic : dict, optional
+        1 for a column whose rise may never lower the score, and -1 for the reverse, as in
+        `{"age": 1}`. It holds for every input. Such a column takes no part in interactions. With
+        classes there must be two, and the score is that of `classes_[1]`.
+    cyclic : dict, optional
+        The period of a column that repeats, as in `{"hour": 24}`. Dates need none: they give a
+        trend and, where they go round them, cycles of the week, the year and the day.
+    date_order : {"dmy", "mdy"}, optional
+        For dates such as 01/02/2024, if no cell of their column shows which comes first.
     loss : {"logistic", "smooth_hinge"}, default="logistic"
     class_weight : dict or "balanced", optional
     encoder : TableEncoder, optional
         Says which columns to drop, or to read as categories or numbers.
-    cv : int, splitter or iterable of (train, test), optional
+    cv : int, "forward", splitter or iterable of (train, test), optional
+        As for `QuadraticClassifierCV`.
         The default is five stratified folds, of which only enough for 500 validation rows, and
         for 50 outside the commonest class, are used.
         Unless it is a splitter, the search runs on a sample of at most 40,000 rows.
@@ -212,6 +231,9 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
         smoothing: float | str = "auto",
         degree: int | str = 2,
         interactions: Any = None,
+        monotonic: Any = None,
+        cyclic: Any = None,
+        date_order: DateOrder | None = None,
         loss: str = "logistic",
         class_weight: Any = None,
         encoder: TableEncoder | None = None,
@@ -229,6 +251,9 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
         self.smoothing = smoothing
         self.degree = degree
         self.interactions = interactions
+        self.monotonic = monotonic
+        self.cyclic = cyclic
+        self.date_order = date_order
         self.loss = loss
         self.class_weight = class_weight
         self.encoder = encoder
@@ -244,19 +269,20 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        rows = encoded_rows(self, X)
+        rows = watched_rows(self, X)
         return self.estimator_.predict_log_proba(rows)
 
 
-class QuadraticGAMRegressor(RegressorMixin, CurvedModel):
+class QuadraticGAMRegressor(Regressor, CurvedModel):
     """A curve for each column and a surface for each pair, for a quantity.
 
     Other parameters and the fitted attributes are those of `QuadraticGAMClassifier`.
 
     Parameters
     ----------
-    loss, huber_threshold
-        As for `QuadraticRegressor`.
+    loss, huber_threshold, power, quantile
+        As for `QuadraticRegressor`. `loss="auto"` also searches the Poisson loss if the target is
+        skewed and never negative, and keeps the one with the lower squared error, as `loss_`.
     scoring : str or callable, optional
         The default is that of `QuadraticRegressorCV`.
 
@@ -280,8 +306,13 @@ class QuadraticGAMRegressor(RegressorMixin, CurvedModel):
         smoothing: float | str = "auto",
         degree: int | str = 2,
         interactions: Any = None,
+        monotonic: Any = None,
+        cyclic: Any = None,
+        date_order: DateOrder | None = None,
         loss: str = "squared_error",
         huber_threshold: float = 0.5,
+        power: float = 1.5,
+        quantile: float = 0.5,
         encoder: TableEncoder | None = None,
         cv: Any = None,
         scoring: Any = None,
@@ -297,8 +328,13 @@ class QuadraticGAMRegressor(RegressorMixin, CurvedModel):
         self.smoothing = smoothing
         self.degree = degree
         self.interactions = interactions
+        self.monotonic = monotonic
+        self.cyclic = cyclic
+        self.date_order = date_order
         self.loss = loss
         self.huber_threshold = huber_threshold
+        self.power = power
+        self.quantile = quantile
         self.encoder = encoder
         self.cv = cv
         self.scoring = scoring
@@ -308,3 +344,9 @@ class QuadraticGAMRegressor(RegressorMixin, CurvedModel):
         self.max_iter = max_iter
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+    ) -> Self:
+        """As `QuadraticGAMClassifier.fit`. `exposure` is as for `QuadraticRegressor.fit`."""
+        return TableModel.fit(self, X, y, sample_weight, groups=groups, exposure=exposure)

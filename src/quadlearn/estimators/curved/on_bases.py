@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -10,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_array
-from threadpoolctl import threadpool_limits
 
 from quadlearn.design.basis import Basis
 from quadlearn.design.chunks import Chunk, Inputs, local_inputs, read
@@ -18,20 +16,29 @@ from quadlearn.design.cluster import is_dask
 from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.base import report_round, seed_of, store_fit
 from quadlearn.estimators.classifier import ClassPredictions
+from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, fit_inputs
 from quadlearn.estimators.regressor import QuantityPredictions
 from quadlearn.estimators.search.base import checked_scorer
 from quadlearn.fitting.curves import ADDITIVE, Coordinates, Interactions
+from quadlearn.fitting.quantities import as_numbers
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
+from quadlearn.linalg.streams import stream
 from quadlearn.search import tuning
-from quadlearn.search.curves.stages import Choice, choose, fit_choice
-from quadlearn.search.curves.trials import CurveCandidate, CurveSearch, CurveTrials
-from quadlearn.search.folds import Sample, make_folds, screening_count
-from quadlearn.search.results import Results, results_table
-from quadlearn.search.scoring import Score, Validation
+from quadlearn.search.curves.choice import find_settings
+from quadlearn.search.curves.links import LOG_LOSS
+from quadlearn.search.curves.stages import fit_choice
+from quadlearn.search.curves.trials import CurveCandidate, CurveSearch
+from quadlearn.search.folds import Sample
+from quadlearn.search.results import results_table
+
+_SETTINGS = (
+    *("loss", "tol", "max_iter", "class_weight", "huber_threshold", "power", "quantile"),
+    *("cv", "scoring", "n_jobs", "max_time", "random_state", "verbose"),
+)
 
 
 class OnBases(FittedModel):
@@ -44,56 +51,40 @@ class OnBases(FittedModel):
         self.basis = basis
         self.interactions = interactions
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+    ) -> Self:
         """Choose what `settings` leave open, on a sample if the rows are many, and fit all rows."""
         assert self.basis is not None
-        X, search = X if is_dask(X) else self.basis.positions(X), self._search()
-        inputs, sample, groups = self._rows(X, y, sample_weight, groups, search.spec.seed)
-        if search.smoothing and (
-            search.degree == 1 or (search.degree and search.penalty and search.alpha)
-        ):
-            winner = CurveCandidate(ADDITIVE, search.smoothing)
-            if search.degree > 1:
-                winner = CurveCandidate(
-                    Coordinates("smooth", search.degree),
-                    search.smoothing,
-                    search.penalty or "",
-                    search.alpha or 0,
-                )
-            choice, share, n_splits = Choice(winner, winner, search.smoothing), 1.0, 0
-            results = Results({winner: {0: Score(math.nan, math.nan)}})
-        else:
-            # Threads that each set and restore BLAS's limit would leave it at one.
-            with nullcontext() if search.n_jobs in (None, 1) else threadpool_limits(1, "blas"):
-                choice, results, weight = self._choose(search, sample, groups)
-            n_splits = len(results.scores[choice.winner])
-            share = weight / inputs.chunks.reduce(lambda chunk: chunk.weights.sum())
-        self._store(choice.settings, fit_choice(search, inputs, choice, share))
-        self.cv_results_, self.n_splits_ = results_table(results, max(n_splits, 1)), n_splits
-        self.best_index_ = list(results.scores).index(choice.winner)
-        self.best_params_ = choice.winner.params()
-        self.best_score_ = results.mean(choice.winner).value
+        loss, any_link = self.settings.loss, self.settings.loss == "auto" and exposure is None
+        if loss == "auto":
+            loss = "squared_error" if any_link else LOG_LOSS
+        X, search = X if is_dask(X) else self.basis.positions(X), self._search(loss)
+        spec, y, sample_weight = as_rates(search.spec, y, sample_weight, exposure)
+        inputs, sample, groups = self._rows(X, y, sample_weight, groups, spec.seed)
+        # The search may see only a sample, which can miss a negative target.
+        any_link = any_link and not inputs.chunks.reduce(_negative_targets)
+        cv, scorer = self.settings.cv, checked_scorer(self.settings)
+        found = find_settings(
+            replace(search, spec=spec), sample, cv, groups, scorer, any_link=any_link
+        )
+        weight = inputs.chunks.reduce(lambda chunk: chunk.weights.sum())
+        choice, fit = fit_choice(
+            found.search, inputs, found.choice, (found.weight or weight) / weight
+        )
+        self._store(choice.settings, fit)
+        results, winner = found.results, choice.winner
+        self.cv_results_ = results_table(results, max(found.n_splits, 1))
+        self.n_splits_, self.best_index_ = found.n_splits, list(results.scores).index(winner)
+        self.link_errors_ = found.link_errors
+        self.best_params_, self.best_score_ = winner.params(), results.mean(winner).value
         return self
 
-    def _choose(
-        self, search: CurveSearch, sample: Sample, groups: Any
-    ) -> tuple[Choice, Results[CurveCandidate], float]:
-        """Also gives the weight that a fold trained on."""
-        cv = self.settings.cv
-        validation = Validation(sample, search.spec, checked_scorer(self.settings), log_loss=True)
-        folds = make_folds(cv, validation.sample, validation.used, groups, search.spec.seed)
-        if cv is None:
-            count = screening_count(sample, folds, tuning.SEARCH.curve_validation_rows)
-            if (codes := validation.sample.codes) is not None:
-                rare = codes != np.bincount(codes, sample.weights).argmax()
-                others = [replace(fold, test=fold.test[rare[fold.test]]) for fold in folds]
-                count = max(count, screening_count(sample, others, tuning.SEARCH.rare_rows))
-            folds = folds[:count]
-        trials = CurveTrials(search, validation, folds)
-        return (
-            choose(trials),
-            trials.results,
-            float(np.mean([sample.weights[fold.train].sum() for fold in folds])),
+    def set_params(self, **params: Any) -> Self:
+        """The parameters of `settings` go by their own names too, as a plain search's do."""
+        own = self.get_params()
+        return super().set_params(  # type: ignore[no-any-return]
+            **{name if name in own else f"settings__{name}": params[name] for name in params}
         )
 
     def _rows(
@@ -113,23 +104,23 @@ class OnBases(FittedModel):
         X, y, weights = check_local(checker, X, y, weights)
         inputs = local_inputs(X, y, weights)
         # A splitter of the user's own may depend on the rows' order and number.
-        if len(y) <= most or not isinstance(self.settings.cv, int | None):
+        if len(y) <= most or not isinstance(self.settings.cv, int | str | None):
             return inputs, Sample(read(X), y, weights, None), groups
         if groups is not None and np.shape(groups) != y.shape:
             raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {len(y)} rows.")
         used = np.flatnonzero(weights)
-        rows = np.sort(np.random.default_rng([seed, len(y)]).permutation(used)[:most])
+        rows = np.sort(stream("search rows", seed).permutation(used)[:most])
         groups = None if groups is None else np.asarray(groups)[rows]
         return inputs, Sample(np.asarray(X[rows]), y[rows], weights[rows], None), groups
 
-    def _search(self) -> CurveSearch:
+    def _search(self, loss: str) -> CurveSearch:
         given = self.settings.get_params(deep=False)
         pinned = {
             name: None if given[name] == "auto" else given[name]
             for name in ("penalty", "alpha", "smoothing", "degree")
         }
         spec = Spec(
-            loss=self.loss,
+            loss=loss,
             loss_settings=given,
             class_weight=given.get("class_weight"),
             whitening=None,
@@ -151,9 +142,9 @@ class OnBases(FittedModel):
         )
 
     def _store(self, candidate: CurveCandidate, fit: Fit, warn: bool = True) -> Self:
-        assert fit.additive is not None
         store_fit(self, fit, warn=warn)
-        self.n_features_in_, self.smoothing_ = fit.model.features.n_features, fit.additive.smoothing
+        self.n_features_in_, self.smoothing_ = fit.model.features.n_features, candidate.smoothing
+        self.loss_ = fit.loss
         if candidate.coordinates == ADDITIVE:
             self.alpha_ = self.smoothing_
         return self
@@ -185,12 +176,12 @@ class OnBases(FittedModel):
 
     def __getattr__(self, name: str) -> Any:
         """The settings that a plain estimator has as parameters."""
-        if name in ("loss", "tol", "max_iter", "class_weight"):
-            return getattr(self.settings, name)
+        if name in ("loss", "alpha") and f"{name}_" in vars(self):
+            return vars(self)[f"{name}_"]
         if name in ("degree", "penalty", "rank") and "best_params_" in vars(self):
             return self.best_params_[name]
-        if name == "alpha" and "alpha_" in vars(self):
-            return self.alpha_
+        if name in _SETTINGS:
+            return getattr(self.settings, name)
         return object.__getattribute__(self, name)
 
 
@@ -210,11 +201,15 @@ def refit_on_bases(estimator: OnBases, X: Any, y: Any, weights: Any, features: F
     candidate = CurveCandidate(
         coordinates, estimator.smoothing_, penalty, estimator.alpha_, chosen["rank"]
     )
-    spec = candidate.spec(estimator._search().spec)
+    spec = candidate.spec(estimator._search(estimator.loss).spec)
     task = prepare(fit_inputs(clone(estimator), X, y, weights), spec, features)
     estimator._store(candidate, solve(task, spec))
 
 
+def _negative_targets(chunk: Chunk) -> int:
+    return int(np.count_nonzero((as_numbers(chunk.y) < 0) & (chunk.weights > 0)))
+
+
 def _draw(share: float, seed: int, chunk: Chunk) -> list[tuple[Any, Any, Any]]:
-    kept = np.random.default_rng([seed, len(chunk.y)]).random(len(chunk.y)) < share
+    kept = stream("search rows", seed, len(chunk.y)).random(len(chunk.y)) < share
     return [(chunk.X[kept], chunk.y[kept], chunk.weights[kept])]

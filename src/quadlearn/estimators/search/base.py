@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn.design.cluster import is_dask
 from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
+from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
@@ -26,7 +27,7 @@ from quadlearn.model.model import Model
 from quadlearn.parameters import check_number, contradiction
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, as_choices
-from quadlearn.search.folds import Sample, make_folds
+from quadlearn.search.folds import Sample, is_automatic, make_folds
 from quadlearn.search.results import choose_winner, results_table
 from quadlearn.search.scoring import Validation
 from quadlearn.search.stages import run_search
@@ -60,19 +61,23 @@ class QuadraticSearch(FittedModel):
         groups : array of shape (n_samples,), optional
             Passed to a `cv` splitter. Without one, no group is divided between folds.
         """
+        return self._fit(X, y, sample_weight, groups)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None) -> Self:
         check_number("max_time", self.max_time, also=[None])
         deadline = time.time() + (self.max_time or math.inf)
         choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
         template, scorer = self._template(), checked_scorer(self)
         spec = spec_of(template)
-        self._check_local(X=X, y=y, sample_weight=sample_weight)
+        self._check_local(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
+        spec, y, sample_weight = as_rates(spec, y, sample_weight, exposure)
         validation = Validation(
             Sample(*check_local(template, X, y, sample_weight), None), spec, scorer
         )
         inputs = validation.sample.inputs()
         families = choices.families(inputs, validation.n_outputs, spec.homogeneous)
         folds = make_folds(self.cv, validation.sample, validation.used, groups, spec.seed)
-        if self.cv is None:
+        if is_automatic(self.cv):
             folds = folds[
                 : math.ceil(
                     tuning.SEARCH.validation_rows * tuning.SEARCH.folds / validation.used.sum()
@@ -98,7 +103,7 @@ class QuadraticSearch(FittedModel):
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
         self.best_estimator_, self.n_splits_ = _fitted(template, winner, fit), len(folds)
-        self.__dict__.pop("certificate_", None)
+        self._forget_certificate()
         self.cv_results_ = results_table(results, len(folds))
         self.best_index_ = list(results.scores).index(winner)
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
@@ -188,4 +193,6 @@ def _fitted(
         clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
     )
     fitted.n_features_in_ = fit.model.features.n_features
+    if not warn:
+        fitted._is_quiet = True
     return store_fit(fitted, fit, warn=warn)

@@ -1,12 +1,12 @@
 """The classifier and the regressor that choose their own settings."""
 
-from typing import Any
+from typing import Any, Self
 
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from quadlearn.estimators.classifier import QuadraticClassifier, has_probabilities
-from quadlearn.estimators.regressor import QuadraticRegressor
+from quadlearn.estimators.regressor import QuadraticRegressor, Regressor
 from quadlearn.estimators.search.base import QuadraticSearch
 from quadlearn.linalg.arrays import Array
 
@@ -35,9 +35,10 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
         useful range. Up to five are all tried.
     ranks : "auto", or one or more of {int, None}, default="auto"
         Ranks to refit at, where None is no refit. "auto" searches them for the nuclear norm.
-    cv : int, splitter or iterable of (train, test), optional
+    cv : int, "forward", splitter or iterable of (train, test), optional
         A number gives that many shuffled, stratified folds. The default is five, of which only
-        enough for 1,500 validation rows are used: one split from 7,500 rows up.
+        enough for 1,500 validation rows are used: one split from 7,500 rows up. "forward" scores
+        on later rows what was fitted on earlier ones: in their order, or by `groups` as times.
     scoring : str or callable, optional
         Any scikit-learn scorer; it is given arrays, not frames. The default is one minus the
         Brier score scaled to [0, 1], which is less noisy than accuracy, with classes weighted by
@@ -134,7 +135,7 @@ class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
         return self._best.predict_log_proba(X)
 
 
-class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
+class QuadraticRegressorCV(Regressor, QuadraticSearch):
     """A `QuadraticRegressor` whose penalty, whitening, alpha and rank are cross-validated.
 
     The search, its other parameters and the fitted attributes are those of
@@ -144,8 +145,10 @@ class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
     ----------
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is R^2 against the variance of all rows, which is
-        defined even on a fold of one row. For the Huber loss, absolute errors replace the squares.
-    loss, huber_threshold
+        defined even on a fold of one row. For the Huber loss, absolute errors replace the squares,
+        and for the others their own loss does. With an exposure, a scorer is given `y / exposure`
+        and the weights under which a deviance is that of `y`.
+    loss, huber_threshold, power, quantile
         As for `QuadraticRegressor`.
 
     Examples
@@ -173,6 +176,8 @@ class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
         max_time: float | None = None,
         loss: str = "squared_error",
         huber_threshold: float = 0.5,
+        power: float = 1.5,
+        quantile: float = 0.5,
         homogeneous: bool = False,
         tol: float = 1e-4,
         max_iter: int = 200,
@@ -189,8 +194,27 @@ class QuadraticRegressorCV(RegressorMixin, QuadraticSearch):
         self.max_time = max_time
         self.loss = loss
         self.huber_threshold = huber_threshold
+        self.power = power
+        self.quantile = quantile
         self.homogeneous = homogeneous
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+    ) -> Self:
+        """As `QuadraticClassifierCV.fit`, with one more parameter.
+
+        Parameters
+        ----------
+        exposure : array of shape (n_samples,), optional
+            Positive, such as the years that each policy ran. The mean of `y` is then
+            `exposure * exp(score)`. It needs a loss with a log link.
+        """
+        return self._fit(X, y, sample_weight, groups, exposure)
+
+    def predict(self, X: Any, exposure: Any = None) -> Array:
+        """The predictions of `best_estimator_`, of shape (n_samples,)."""
+        return self._best.predict(X, exposure)

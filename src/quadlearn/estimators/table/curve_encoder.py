@@ -10,14 +10,21 @@ from quadlearn.design.basis import Basis
 from quadlearn.design.chunks import local_chunks
 from quadlearn.design.modes import leading_modes
 from quadlearn.estimators.inputs import check_weights
-from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.estimators.table.encoder import Selection, TableEncoder, encoding_of
+from quadlearn.estimators.table.shapes import check_shaped_columns, declared_shapes
 from quadlearn.fitting.curves import COORDINATES
 from quadlearn.linalg.arrays import Floats
+from quadlearn.parameters import check_choice
 from quadlearn.tables.curve_rules import CurveRule, curve_rules
+from quadlearn.tables.date_rules import DateRule, date_rule
+from quadlearn.tables.dates import holds_dates
 from quadlearn.tables.frames import as_table
 from quadlearn.tables.limits import require_memory
-from quadlearn.tables.rules import Policy, SetAside
+from quadlearn.tables.numbers import read_numbers
+from quadlearn.tables.options import DateOrder
+from quadlearn.tables.rules import Policy, Rule, counts_time, is_date_name, is_numeric
 from quadlearn.tables.table import Table
+from quadlearn.tables.text import listed, quoted
 
 MOST_COLUMNS, MOST_LEVELS = 500, 20_000
 
@@ -26,8 +33,34 @@ class CurveEncoder(TableEncoder):
     """A `TableEncoder` whose features are hat functions of each number, and indicators of levels.
 
     `age@30` is 1 at the age 30, and falls to 0 at the knots on either side. `min_frequency="auto"`
-    and the default `max_categories` pool no level, up to 20,000 of them.
+    and the default `max_categories` pool no level, up to 20,000 of them. `monotonic`, `cyclic` and
+    `date_order` are the curved estimators'.
     """
+
+    def __init__(
+        self,
+        *,
+        drop: Selection = (),
+        categorical: Selection = (),
+        numeric: Selection = (),
+        min_frequency: int | str = "auto",
+        max_categories: int = 50,
+        case_sensitive: bool = False,
+        monotonic: Any = None,
+        cyclic: Any = None,
+        date_order: DateOrder | None = None,
+    ) -> None:
+        super().__init__(
+            drop=drop,
+            categorical=categorical,
+            numeric=numeric,
+            min_frequency=min_frequency,
+            max_categories=max_categories,
+            case_sensitive=case_sensitive,
+        )
+        self.monotonic = monotonic
+        self.cyclic = cyclic
+        self.date_order = date_order
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         table = as_table(X)
@@ -40,8 +73,23 @@ class CurveEncoder(TableEncoder):
         if not weights.any():
             raise ValueError("sample_weight is all zero: at least one weight must be positive.")
         table = table if weights.all() else table[weights > 0]
-        super().fit(table)
-        self.rules_ = curve_rules(self.rules_, table, weights[weights > 0].astype(np.float64))
+        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        table = replace(table, date_order=self.date_order or table.date_order)
+        weights, notes = weights[weights > 0].astype(np.float64), list[str]()
+        periods, trends = declared_shapes(table.names, self.cyclic, self.monotonic)
+        given: dict[int, str | Rule] = {}
+        for j in sorted(set(range(len(table.names))) - self._roles(table).keys()):
+            if j not in periods and _is_dated(table, j):
+                given[j] = date_rule(table, j, weights, trends.get(j, 0), notes)
+            elif (j in periods or j in trends) and is_numeric(table, j, read_numbers(table, j)):
+                given[j] = "numeric"
+        self._fit(table, given)
+        check_shaped_columns(self.rules_, periods, trends)
+        self.rules_ = curve_rules(self.rules_, table, weights, periods, trends)
+        if trends:
+            names = listed((quoted(table.names[j]) for j in trends), 20)
+            notes.append(f"Kept {names} monotone. Such a column takes no part in interactions.")
+        self.notes_ += tuple(notes)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -56,6 +104,13 @@ class CurveEncoder(TableEncoder):
             policy = replace(policy, min_frequency=1)
         usual = self.max_categories == TableEncoder().max_categories
         return replace(policy, max_categories=MOST_LEVELS) if usual else policy
+
+
+def _is_dated(table: Table, j: int) -> bool:
+    name = table.names[j]
+    return name not in table.categorical and (
+        holds_dates(table, j) or (is_date_name(name) and counts_time(name, read_numbers(table, j)))
+    )
 
 
 def curve_coordinates(X: Any, encoder: CurveEncoder | None = None) -> Floats:
@@ -76,12 +131,28 @@ def why_not_curved(table: Table, others: int = 0) -> str | None:
     return None
 
 
-def basis_of(encoder: TableEncoder) -> Basis:
-    knots = [
-        np.append(rule.knots, np.nan)
-        if isinstance(rule, CurveRule)
-        else np.full(len(rule.feature_names()), np.nan)
-        for rule in encoder.rules_
-        if not isinstance(rule, SetAside)
+def basis_columns(encoder: TableEncoder) -> list[tuple[int, Rule]]:
+    """The rule of each column of the basis, after the position of its column in the table."""
+    return [
+        (j, part)
+        for j, rule in enumerate(encoder.rules_)
+        for part in (rule.curves if isinstance(rule, DateRule) else [rule] * rule.width)
     ]
-    return Basis(np.array([len(own) for own in knots]), np.concatenate(knots))
+
+
+def basis_of(encoder: TableEncoder) -> Basis:
+    rules = [rule for _, rule in basis_columns(encoder)]
+    curves = {j: rule for j, rule in enumerate(rules) if isinstance(rule, CurveRule)}
+    knots = [
+        np.append(curves[j].knots, np.nan)
+        if j in curves
+        else np.full(len(rule.feature_names()), np.nan)
+        for j, rule in enumerate(rules)
+    ]
+    return Basis(
+        np.array([len(own) for own in knots]),
+        np.concatenate(knots),
+        cyclic=tuple(j for j, curve in curves.items() if curve.period),
+        rising=tuple(j for j, curve in curves.items() if curve.trend > 0),
+        falling=tuple(j for j, curve in curves.items() if curve.trend < 0),
+    )

@@ -1,7 +1,7 @@
 """From a table with text and empty cells to a matrix of numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.parameters import check_number
-from quadlearn.tables.encoding import Encoding, learn_rules
+from quadlearn.tables.encoding import Encoding, Tally, learn_rules
 from quadlearn.tables.frames import as_table
 from quadlearn.tables.rules import (
     Policy,
@@ -86,16 +86,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn a rule for each column of `X`, of shape (n_rows, n_columns). `y` is ignored."""
-        table = as_table(X)
+        return self._fit(as_table(X), {}, from_file=isinstance(X, Table))
+
+    def _fit(self, table: Table, given: Mapping[int, str | Rule], from_file: bool = False) -> Self:
+        """`given` has roles or rules for columns that the settings do not name."""
         policy = self._policy(table)
         notes: list[str] = []
         if table.matrix is None:
-            rules, first_index = learn_rules(table, self._roles(table), policy, notes), 0
+            rules, first_index = (
+                learn_rules(table, {**given, **self._roles(table)}, policy, notes),
+                0,
+            )
         else:
             if any(map(len, (self.drop, self.categorical, self.numeric))):
                 raise ValueError("drop, categorical and numeric do not apply to sparse rows.")
             # Most LIBSVM files count from 1, which leaves column 0 empty.
-            unused = table is X and table.shape[1] > 1 and not (table.matrix.indices == 0).any()
+            unused = from_file and table.shape[1] > 1 and not (table.matrix.indices == 0).any()
             rules, first_index = (), int(unused)
         self.rules_: tuple[Rule, ...] = rules
         self.notes_ = tuple(notes)
@@ -149,12 +155,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for role in ("drop", "categorical", "numeric"):
             chosen = getattr(self, role)
             for item in [chosen] if isinstance(chosen, str) else chosen:
-                j = int(item) if isinstance(item, Integral) else locate(table.names, [item])[0]
-                if j is None or not 0 <= j < len(table.names):
-                    raise ValueError(
-                        f"{role} names {item!r}, which is not a column. The columns are "
-                        f"{listed(map(quoted, table.names), 20)}."
-                    )
+                j = column_place(table.names, item, role)
                 if roles.setdefault(j, role) != role:
                     raise ValueError(f"Column {item!r} is in both {roles[j]} and {role}.")
         return roles
@@ -165,6 +166,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
+def column_place(names: Sequence[str], item: Any, setting: str) -> int:
+    """A column by its name or its position from 0, or an error that names the setting."""
+    j = int(item) if isinstance(item, Integral) else locate(names, [str(item)])[0]
+    if j is None or isinstance(item, bool | np.bool_) or not 0 <= j < len(names):
+        raise ValueError(
+            f"{setting} names {item!r}, which is not a column. The columns are "
+            f"{listed(map(quoted, names), 20)}."
+        )
+    return j
+
+
 def encoding_of(encoder: TableEncoder) -> Encoding:
     """What a fitted encoder does, whatever `set_output` says."""
     check_is_fitted(encoder)
@@ -173,11 +185,11 @@ def encoding_of(encoder: TableEncoder) -> Encoding:
     return Encoding(encoder.rules_, width, named, first, encoder._missing)
 
 
-def encode_rows(encoder: TableEncoder, X: Any) -> Any:
+def encode_rows(encoder: TableEncoder, X: Any, tally: Tally | None = None) -> Any:
     """What the estimator behind a fitted encoder takes: lazily, part by part, for Dask rows."""
     encoding = encoding_of(encoder)
     if not is_dask(X):
-        return encoding.encode(X)
+        return encoding.encode(X, tally)
     empty = np.empty((0, encoding.width))
 
     def encode(part: Any) -> Any:

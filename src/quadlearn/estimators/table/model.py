@@ -1,5 +1,6 @@
 """A table encoder and an estimator as one model."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -11,17 +12,23 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.cluster import is_dask
+from quadlearn.estimators.certified import Certified, innermost
 from quadlearn.estimators.explaining import ExplanationMixin
+from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.encoder import TableEncoder, encode_rows
 from quadlearn.explain.explainer import Explainer
-from quadlearn.tables.table import Origin, Table
+from quadlearn.tables.encoding import Tally, describe_drift
+from quadlearn.tables.frames import as_table
+from quadlearn.tables.roles import read_exposure
+from quadlearn.tables.table import Origin, Table, locate
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
 
 
-class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
+class TableModel(Certified, ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
     """Fit an estimator to a data frame with text and empty cells. The command line fits these.
 
     Parameters
@@ -68,7 +75,7 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
         estimator.fit(encode_rows(encoder, X), y, **fit_params)
-        self.__dict__.pop("certificate_", None)
+        self._forget_certificate()
         return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
 
     def _parts(
@@ -79,33 +86,53 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
             return self.estimator._parts(X, weights, encoder or self.estimator.encoder)  # type: ignore[no-any-return]
         return clone(encoder or TableEncoder()).fit(X), clone(self.estimator)
 
-    def predict(self, X: Any) -> Any:
-        """Predict each row of `X`. A frame's columns are matched by name."""
-        rows = encoded_rows(self, X)
-        return self.estimator_.predict(rows)
+    def predict(self, X: Any, exposure: Any = None) -> Any:
+        """Predict each row of `X`. A frame's columns are matched by name.
+
+        `exposure` is as for `QuadraticRegressor.predict`. For a model that was fitted with
+        `--exposure`, it is by default that column of `X`, if `X` has it.
+        """
+        rows = watched_rows(self, X)
+        return self.estimator_.predict(rows, **self._exposure(X, exposure))
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         """Class probabilities, of shape (n_rows, n_classes)."""
-        rows = encoded_rows(self, X)
+        rows = watched_rows(self, X)
         return self.estimator_.predict_proba(rows)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
         """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
-        rows = encoded_rows(self, X)
+        rows = watched_rows(self, X)
         return self.estimator_.decision_function(rows)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
-        rows = encoded_rows(self, X)
-        return float(self.estimator_.score(rows, y, sample_weight=sample_weight))
+        rows = watched_rows(self, X)
+        return float(
+            self.estimator_.score(
+                rows, y, sample_weight=sample_weight, **self._exposure(X, exposure)
+            )
+        )
 
     @available_if(_estimator_has("polynomial"))
     def polynomial(self, output: int = 0) -> Any:
         """The estimator's `(A, w, b)`, over `encoder_.get_feature_names_out()`."""
         check_is_fitted(self)
         return self.estimator_.polynomial(output)
+
+    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        rows = watched_rows(self, X.compute() if is_dask(X) else X)
+        return self.estimator_.predict(rows, **self._exposure(X, exposure)), rows
+
+    def _exposure(self, X: Any, exposure: Any) -> dict[str, Any]:
+        """As keyword arguments, which another library's estimator would not take."""
+        if exposure is None and self._origin and self._origin.exposure and not is_dask(X):
+            table = as_table(X)
+            if (j := locate(table.names, [self._origin.exposure])[0]) is not None:
+                exposure = read_exposure(table, table.names[j])
+        return {} if exposure is None else {"exposure": exposure}
 
     def _explains(self) -> bool:
         return isinstance(getattr(self, "estimator_", self.estimator), ExplanationMixin)
@@ -121,7 +148,7 @@ class TableModel(ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
         return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
 
     def _samples(self, X: Any) -> Any:
-        rows = encoded_rows(self, X)
+        rows = watched_rows(self, X)
         return self.estimator_._samples(rows)
 
     def __getattr__(self, name: str) -> Any:
@@ -152,6 +179,8 @@ def store_parts(
 ) -> Fitted:
     """Make a fitted model of parts that were fitted elsewhere, as when rows are streamed."""
     model.encoder_, model.estimator_, model._origin = encoder, estimator, origin
+    if isinstance(inner := innermost(estimator), FittedModel):
+        inner._is_quiet = True  # The encoder warns instead, and knows the columns' names.
     return model
 
 
@@ -159,6 +188,15 @@ def encoded_rows(model: TableModel, X: Any) -> Any:
     """`X` as the model's estimator takes it."""
     check_is_fitted(model)
     return encode_rows(model.encoder_, X)
+
+
+def watched_rows(model: TableModel, X: Any) -> Any:
+    """`encoded_rows`, with a warning if many of them are unlike the training rows."""
+    check_is_fitted(model)
+    rows = encode_rows(model.encoder_, X, tally := Tally())
+    for text in describe_drift(tally, rows.shape[0]):
+        warnings.warn(text, stacklevel=3)
+    return rows
 
 
 def is_curved(estimator: Any) -> bool:

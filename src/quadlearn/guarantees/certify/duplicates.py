@@ -8,25 +8,66 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from quadlearn.estimators.table.model import TableModel, encoded_rows
+from quadlearn.guarantees.splitting import group_codes
 from quadlearn.linalg.arrays import to_host
 from quadlearn.linalg.keys import Keys, row_keys
+from quadlearn.linalg.streams import stream
 from quadlearn.tables.table import Table, locate
 
 MANY = 0.1
+_BY_CHANCE = 0.02
+_MOST_COLUMNS = 1000
 
 
-def warn_of_duplicates(X: Any, unlabeled: Any = None) -> None:
-    """Warn when many rows repeat, and refuse unlabelled rows that are the labelled ones."""
-    keys = _row_keys(X)
-    _warn_of_repeats(keys, "rows")
-    if unlabeled is None:
-        return
-    fresh = _row_keys(_same_columns(unlabeled, X))
-    if (shared := _shared_rows(keys, fresh)) > MANY:
-        _warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", stacklevel=4)
-    _warn_of_repeats(fresh, "unlabelled rows")
+def repeats_in(
+    X: Any, groups: Any = None, encoded: Keys | None = None, exposure: Any = None
+) -> float:
+    """The share of rows that repeat another: as written, as `encoded`, or but for an identifier."""
+    parts = _column_keys(X)
+    views = [reduce(np.add, parts)] + ([] if encoded is None else [encoded])
+    shared = [keys for keys in parts if len(np.unique(keys)) < len(keys)]
+    if 0 < len(shared) < len(parts):
+        # Without their distinct columns, rows are copies only if chance would not make them agree.
+        random = stream("chance repeats")
+        by_chance = reduce(np.add, (random.permutation(keys) for keys in shared))
+        views += [reduce(np.add, shared)] * (repeated_share(by_chance) < _BY_CHANCE)
+    exposed = np.uint64(0) if exposure is None else row_keys(exposure, -2)
+    return max(repeated_share(keys + exposed, groups) for keys in views)
+
+
+def repeated_share(keys: Keys, groups: Any = None) -> float:
+    """Copies within one group do no harm, and count once."""
+    pairs = (
+        keys
+        if groups is None
+        else np.unique(np.c_[keys, group_codes(groups).astype(np.uint64)], axis=0)[:, 0]
+    )
+    return 1 - len(np.unique(pairs)) / len(pairs)
+
+
+def encoded_keys(model: Any, X: Any) -> Keys | None:
+    """The rows as a fitted `TableModel` or pipeline shows them to its last step."""
+    if isinstance(model, Pipeline) and len(model) > 1:
+        return _row_keys(model[:-1].transform(X))
+    return _row_keys(encoded_rows(model, X)) if isinstance(model, TableModel) else None
+
+
+def copies_caveats(share: float, name: str = "rows") -> tuple[str, ...]:
+    """What a certificate must say of that many repeats. It is also given as a warning."""
+    if share <= MANY:
+        return ()
+    return (_warn(f"{share:.0%} of the {name} are duplicates of another row.", stacklevel=4),)
+
+
+def unlabeled_caveats(X: Any, unlabeled: Any) -> tuple[str, ...]:
+    """Also refuses unlabelled rows that are the labelled ones."""
+    fresh, found = _row_keys(_same_columns(unlabeled, X)), list[str]()
+    if (shared := _shared_rows(_row_keys(X), fresh)) > MANY:
+        found.append(_warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", 4))
+    return (*found, *copies_caveats(repeated_share(fresh), "unlabelled rows"))
 
 
 def refuse_encoded_copies(model: Any, X: Any, unlabeled: Any) -> None:
@@ -49,19 +90,13 @@ def _shared_rows(keys: Keys, fresh: Keys) -> float:
     return shared
 
 
-def _warn_of_repeats(keys: Keys, name: str) -> None:
-    repeated = 1 - len(np.unique(keys)) / len(keys)
-    if repeated > MANY:
-        _warn(f"{repeated:.0%} of the {name} are duplicates of another row.", stacklevel=5)
-
-
-def _warn(finding: str, stacklevel: int) -> None:
-    warnings.warn(
+def _warn(finding: str, stacklevel: int) -> str:
+    text = (
         f"{finding} If they are copies (from oversampling, or a join) and not independent "
-        "observations that happen to agree, the guarantee does not hold.",
-        UserWarning,
-        stacklevel=stacklevel,
+        "observations that happen to agree, the guarantee does not hold."
     )
+    warnings.warn(text, UserWarning, stacklevel=stacklevel)
+    return text
 
 
 def _same_columns(rows: Any, X: Any) -> Any:
@@ -81,6 +116,11 @@ def _same_columns(rows: Any, X: Any) -> Any:
 
 
 def _row_keys(X: Any) -> Keys:
+    return reduce(np.add, _column_keys(X))
+
+
+def _column_keys(X: Any) -> list[Keys]:
+    """Keys that add up to the rows'. Sparse or wide rows count as one column."""
     if isinstance(X, Table):
         parts = [*X.columns] if X.matrix is None else [*X.columns, X.matrix]
     elif nw.dependencies.is_into_dataframe(X):
@@ -89,4 +129,10 @@ def _row_keys(X: Any) -> Keys:
         parts = [np.array(X, dtype=object)]
     else:
         parts = [X if sparse.issparse(X) else np.asarray(to_host(X))]
-    return reduce(np.add, (row_keys(part, j) for j, part in enumerate(parts)))
+        if (
+            isinstance(parts[0], np.ndarray)
+            and parts[0].ndim == 2
+            and parts[0].shape[1] <= _MOST_COLUMNS
+        ):
+            parts = list(parts[0].T)
+    return [row_keys(part, j) for j, part in enumerate(parts)]

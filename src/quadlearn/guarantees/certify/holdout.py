@@ -1,36 +1,202 @@
-"""The two methods that work for any estimator, since they only count its mistakes."""
+"""The hold-out certificate, for any estimator: its bound, its class limits and its promises.
 
+With promises, half of `delta` goes to them, and the rest in halves to the bound and the limits.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import column_or_1d
+from scipy.special import expit
+from sklearn.base import is_classifier
 
-from quadlearn.bounds.disagreement import disagreement_bound
-from quadlearn.bounds.holdout import holdout_bound, holdout_loss_bound
+from quadlearn.bounds.betting import betting_bound
+from quadlearn.bounds.claims import Claim, auc_claim, share_claim
+from quadlearn.bounds.holdout import holdout_bound
 from quadlearn.bounds.lipschitz import clipped_squared_errors
 from quadlearn.bounds.result import RiskBound
+from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.guarantees.certify.plan import HeldOut, Plan
+from quadlearn.guarantees.certify.thresholds import (
+    SLACK,
+    TooFewRowsError,
+    deciding_row,
+    loosened,
+    precise_threshold,
+)
+from quadlearn.guarantees.splitting import group_codes, one_of_each
+from quadlearn.linalg.streams import stream
+from quadlearn.model.calibration import Region, Threshold
+from quadlearn.problem.losses import loss_class
+
+Range = tuple[float, float] | None
 
 
-def bound_by_holdout(
-    predictions: Any, y: NDArray[Any], delta: float, y_range: tuple[float, float] | None
-) -> RiskBound:
-    """Bound a model's loss from its predictions on rows that it never saw."""
+@dataclass(frozen=True)
+class Findings:
+    bound: RiskBound
+    claims: tuple[Claim, ...] = ()
+    threshold: Threshold | None = None
+    region: Region | None = None
+    details: dict[str, float | str] = field(default_factory=dict)
+
+
+def examine(model: Any, plan: Plan, held: HeldOut, delta: float, y_range: Range) -> Findings:
+    """With groups, all but the bound rest on one random row of each, which are independent."""
+    draws = one_of_each(held.groups, len(held.y))
+    if is_classifier(model):
+        return _of_classes(np.asarray(model.classes_), plan, held, draws, delta)
+    coverage = plan.promises.coverage
+    delta /= 2 if coverage and y_range else 1
+    if y_range is not None:
+        losses = clipped_squared_errors(held.predictions, held.y, y_range)
+        found = Findings(_mean_bound(losses, held.groups, (y_range[1] - y_range[0]) ** 2, delta))
+    if coverage is None:
+        return found
+    region, claim = _intervals(model, plan, held[draws], coverage, delta)
     if y_range is None:
-        return holdout_bound(_differences(predictions, y), len(y), delta)
-    losses = clipped_squared_errors(column_or_1d(predictions), y, y_range)
-    return holdout_loss_bound(losses, (y_range[1] - y_range[0]) ** 2, delta)
+        missed = 1 - (claim.measured or 0)
+        found = Findings(
+            RiskBound({"holdout_misses": missed, "sampling": 1 - coverage - missed}, {})
+        )
+    spreads = 1.0 if held.spreads is None else float(held.spreads.mean())
+    return replace(
+        found, claims=(claim,), region=region, details={"mean_half_width": region.limit * spreads}
+    )
 
 
-def bound_by_disagreement(
-    full: Any, partial: Any, X: Any, y: NDArray[Any], unlabeled: Any, delta: float
-) -> RiskBound:
-    """Bound the error of `full`, from rows `X` that `partial` never saw."""
-    predictions = full.predict(unlabeled)
-    disagreements = _differences(partial.predict(unlabeled), predictions)
-    errors = _differences(partial.predict(X), y)
-    return disagreement_bound(errors, len(y), disagreements, len(predictions), delta)
+def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: float) -> Findings:
+    promises = plan.promises
+    own = delta / 2 / max(promises.count, 1)
+    delta /= 4 if promises.count else 1
+    promised, threshold, region, details = list[Claim](), None, None, dict[str, float | str]()
+    choices = 1
+    if plan.positive is not None:
+        details["positive_index"] = plan.positive
+    if promises.coverage:
+        region, claim = _sets(classes, held[draws], promises.coverage, own)
+        promised.append(claim)
+    if promises.sets_threshold:
+        threshold, claim, row = _threshold(classes, plan, held[draws], own)
+        promised.append(claim)
+        details["threshold"] = (
+            threshold.score if held.probabilities is None else float(expit(threshold.score))
+        )
+        # These rows chose the threshold, so the other limits pay for every one that they could
+        # have: each candidate, or each row's score, in which case that row is left out.
+        choices = len(draws) if plan.candidates is None else len(plan.candidates)
+        held = replace(held, predictions=thresholded(classes, threshold, held.decisions))
+        if row is not None:
+            codes = np.arange(len(held.y)) if held.groups is None else group_codes(held.groups)
+            kept = codes != codes[draws[row]]
+            held, draws = held[kept], (np.cumsum(kept) - 1)[np.delete(draws, row)]
+    wrong = held.predictions != held.y
+    if not len(wrong):
+        raise TooFewRowsError("One held-out row cannot both set a threshold and test it.")
+    if held.groups is None:
+        bound = holdout_bound(int(wrong.sum()), len(wrong), delta / choices)
+    else:
+        bound = _mean_bound(wrong, held.groups, 1.0, delta / choices)
+    limits = _class_limits(classes, held[draws], delta, choices)
+    asked = {(claim.measure, claim.label) for claim in promised}
+    limits = [claim for claim in limits if (claim.measure, claim.label) not in asked]
+    return Findings(bound, (*promised, *limits), threshold, region, details)
 
 
-def _differences(predicted: Any, labels: Any) -> int:
-    return int(np.count_nonzero(column_or_1d(predicted) != column_or_1d(labels)))
+def thresholded(classes: Any, threshold: Threshold, decisions: Any) -> Any:
+    return classes[
+        np.where(threshold.chosen(decisions), threshold.positive, 1 - threshold.positive)
+    ]
+
+
+def _mean_bound(losses: Any, groups: Any, loss_range: float, delta: float) -> RiskBound:
+    if groups is not None:
+        codes = group_codes(groups)
+        losses = (np.bincount(codes, losses) / np.bincount(codes)).clip(max=loss_range)
+    # The betting bound reads its losses in order, and a table may be sorted.
+    return betting_bound(stream("betting").permutation(losses), loss_range, delta)
+
+
+def _class_limits(classes: Any, held: HeldOut, delta: float, choices: int) -> list[Claim]:
+    has_auc = held.decisions is not None
+    delta /= 2 * len(classes) + has_auc
+    claims = []
+    for label, name in zip(classes, _plain_labels(classes), strict=True):
+        truly, called = held.y == label, held.predictions == label
+        claims.append(share_claim("recall", name, called[truly], delta / choices))
+        claims.append(share_claim("precision", name, truly[called], delta / choices))
+    if has_auc:
+        known = (held.y == classes[0]) | (held.y == classes[1])
+        claims.append(auc_claim(held.decisions[known], held.y[known] == classes[1], delta))
+    return claims
+
+
+def _threshold(
+    classes: Any, plan: Plan, held: HeldOut, delta: float
+) -> tuple[Threshold, Claim, int | None]:
+    """Also the row whose score it is, if it is one's."""
+    place, promises = plan.positive or 0, plan.promises
+    scores, truly = held.decisions * (1 if place else -1), held.y == classes[place]
+    label, row = _plain_labels(classes)[place], None
+    if (share := promises.min_recall) is not None:
+        rows = f"held-out {_units(held)} of the class {label!r}"
+        row = int(
+            np.flatnonzero(truly)[deciding_row(-scores[truly], share, delta, "a recall", rows)]
+        )
+        score = float(loosened(scores[row]))
+        claim = _promised("recall", label, share, scores[truly] >= score)
+    else:
+        assert plan.candidates is not None
+        share = promises.min_precision or 0.0
+        score = precise_threshold(plan.candidates, scores, truly, share, delta)
+        claim = _promised("precision", label, share, truly[scores >= score])
+    return Threshold(place, score), claim, row
+
+
+def _sets(classes: Any, held: HeldOut, coverage: float, delta: float) -> tuple[Region, Claim]:
+    truths = held.y[:, None] == classes
+    shares = np.where(truths.any(axis=1), (held.probabilities * truths).sum(axis=1), -1)
+    least = shares[deciding_row(-shares, coverage, delta, "a coverage", f"held-out {_units(held)}")]
+    if least < 0:
+        raise TooFewRowsError("Too many held-out rows are of classes that the model never saw.")
+    region = Region(float(least * (1 - SLACK)))
+    return region, _promised("coverage", None, coverage, region.sets(shares))
+
+
+def _intervals(
+    model: Any, plan: Plan, held: HeldOut, coverage: float, delta: float
+) -> tuple[Region, Claim]:
+    inner = innermost(model)
+    floor = (
+        0.0 if isinstance(inner, FittedModel) and loss_class(inner.loss).has_log_link else -np.inf
+    )
+    spreads = 1.0 if held.spreads is None else held.spreads
+    # The second term outweighs the rounding of a prediction, where errors are nearly 0.
+    errors = np.abs(held.y - held.predictions) + 1e-12 * np.abs(held.predictions)
+    errors = np.where(held.y >= floor, errors / spreads, np.inf)
+    limit = errors[deciding_row(errors, coverage, delta, "a coverage", f"held-out {_units(held)}")]
+    if not np.isfinite(limit):
+        raise TooFewRowsError("Too many held-out targets are negative for a model with a log link.")
+    region = Region(float(limit * (1 + SLACK)), floor, plan.spread)
+    return region, _promised("coverage", None, coverage, errors <= region.limit)
+
+
+def _promised(measure: str, label: Any, share: float, passed: Any) -> Claim:
+    return Claim(
+        measure=measure,
+        label=label,
+        at_least=float(share),
+        measured=float(passed.mean()),
+        n_rows=len(passed),
+        promised=True,
+    )
+
+
+def _units(held: HeldOut) -> str:
+    return "rows" if held.groups is None else "groups"
+
+
+def _plain_labels(classes: Any) -> list[Any]:
+    """As JSON can hold them."""
+    return [each if isinstance(each, str | int | float) else str(each) for each in classes.tolist()]

@@ -1,39 +1,47 @@
 """Fit a model and bound its loss on new rows."""
 
-from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone, is_classifier
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from quadlearn.bounds.certificate import METHODS, Certificate
-from quadlearn.bounds.result import RiskBound
-from quadlearn.guarantees.certify.duplicates import refuse_encoded_copies, warn_of_duplicates
-from quadlearn.guarantees.certify.holdout import bound_by_disagreement, bound_by_holdout
+from quadlearn.bounds.disagreement import disagreement_bound
+from quadlearn.estimators.exposure import checked_exposure
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.guarantees.certify.duplicates import (
+    copies_caveats,
+    encoded_keys,
+    refuse_encoded_copies,
+    repeats_in,
+    unlabeled_caveats,
+)
+from quadlearn.guarantees.certify.holdout import Findings, examine
+from quadlearn.guarantees.certify.plan import make_plan, observe
+from quadlearn.guarantees.certify.record import ONE_ATTEMPT, UNLABELED, VOUCHED, Scope, record
 from quadlearn.guarantees.certify.refusals import (
     check_fresh,
+    check_groups,
     check_targets,
     check_task,
-    is_own,
     refuse_weights,
     warn_of_batch_steps,
 )
 from quadlearn.guarantees.certify.uniform import check_covered, refit_and_bound
-from quadlearn.guarantees.splitting import count_rows, split_rows, take_rows
+from quadlearn.guarantees.promises import Promises, check_promises
+from quadlearn.guarantees.splitting import count_rows, split_groups, split_rows, take_rows
+from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_probability
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
 
 TEST_SIZES = {"holdout": 0.2, "disagreement": 0.2, "pac_bayes": 0.5, "margin": 0.8}
-_INDEPENDENT = "The rows are independent, and new rows come from the same distribution."
-_ONE_ATTEMPT = (
-    "The settings, the method and the seed were not chosen by looking at results on these rows."
-)
-_UNLABELED = "The unlabelled rows are a fresh sample from that distribution."
-_VOUCHED = "These rows had no part in fitting, tuning or choosing the model."
-_RANGE = "The clipping range was not taken from these rows."
+# `certify_fitted` has no training rows, and plans on this share of its own if they are this many.
+_PLANNING_SHARE, _PLANNING_ROWS = 0.25, 400
 
 
 def certify(
@@ -48,6 +56,12 @@ def certify(
     y_range: tuple[float, float] | None = None,
     random_state: int | np.random.Generator | None = 0,
     sample_weight: None = None,
+    groups: Any = None,
+    coverage: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    positive: Any = None,
+    exposure: Any = None,
 ) -> Certificate:
     """Fit a clone of `estimator`, and bound its loss on new rows.
 
@@ -74,18 +88,30 @@ def certify(
     unlabeled : like `X`, optional
         Fresh rows without labels, for ``"disagreement"``.
     y_range : (float, float), optional
-        Required for regression: predictions and targets are clipped to it. It must come from
-        knowledge of the target, not from `y`.
+        Bounds a regression's squared error, with predictions and targets clipped to it. It must
+        come from knowledge of the target, not from `y`. A regression needs this or `coverage`.
     random_state : int, Generator or None
         Seeds the split. Trying several seeds and keeping the best bound voids it.
     sample_weight : None
         Weights are refused, since no bound here covers them.
+    groups : array-like of shape (n,), optional
+        Rows of one group, such as a patient, stay together in the split and in a search's folds.
+        The certificate is then about a random row of a new group, and `test_size` is of groups.
+    coverage : float, optional
+        Give the model `predict_interval` or `predict_set`, which hold this share of new targets.
+    min_recall, min_precision : float, optional
+        For two classes: set the model's threshold so that this is guaranteed of the `positive` one.
+    positive : label, optional
+        By default the second class, unless the labels are words and the first is under 40% of `y`.
+    exposure : array-like of shape (n,), optional
+        As for `QuadraticRegressor.fit`. These last six need ``method="holdout"``.
 
     Returns
     -------
     Certificate
         Its ``model`` is the fitted model that the bound is about. One of this library's estimators
-        also keeps it as ``certificate_``, which `save` stores and a later ``fit`` removes.
+        also keeps it as ``certificate_``, which `save` stores and any change removes. Another
+        library's model is wrapped if it must gain a threshold, intervals or sets.
 
     Examples
     --------
@@ -96,36 +122,80 @@ def certify(
     >>> certificate.bound < 0.12, certificate.n_rows
     (True, 114)
     """
-    check_probability("delta", delta)
-    refuse_weights(sample_weight)
-    y_range = check_task(estimator, y_range)
-    y = check_targets(X, y, numeric=y_range is not None)
-    _check_method(method, unlabeled, regression=y_range is not None)
+    promises = Promises(
+        coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
+    )
+    y, y_range, groups, exposure = _checked(
+        estimator, X, y, delta, y_range, sample_weight, groups, promises, exposure
+    )
+    check_promises(promises, len(set(y.tolist())) if is_classifier(estimator) else None, estimator)
+    _check_method(
+        method,
+        unlabeled,
+        regression=not is_classifier(estimator),
+        plain=not promises.count and groups is None and exposure is None,
+    )
     model = clone(estimator)
     check_fresh(estimator, model)
-    rng = np.random.default_rng(random_state)
-    train, test = split_rows(len(y), TEST_SIZES[method] if test_size is None else test_size, rng)
+    rng, test_size = (
+        stream("split", random_state),
+        TEST_SIZES[method] if test_size is None else test_size,
+    )
+    train, test = (
+        split_rows(len(y), test_size, rng)
+        if groups is None
+        else split_groups(groups, test_size, rng)
+    )
     if method in ("pac_bayes", "margin"):
         check_covered(model, method, y)
-    if y_range is None and np.all(y[train] == y[train[0]]) and np.any(y != y[0]):
+    if is_classifier(model) and np.all(y[train] == y[train[0]]) and np.any(y != y[0]):
         raise ValueError(
             f"The {len(train):,} rows that are left to fit on hold only one class. Lower test_size."
         )
-    warn_of_duplicates(X, unlabeled)
-
-    model.fit(take_rows(X, train), y[train])
+    caveats = () if unlabeled is None else unlabeled_caveats(X, unlabeled)
+    X_train, assumptions = take_rows(X, train), [ONE_ATTEMPT]
+    model.fit(
+        X_train, y[train], **_fit_arguments(model, _some(groups, train), _some(exposure, train))
+    )
     warn_of_batch_steps(model, X)
-    assumptions = [_INDEPENDENT, _ONE_ATTEMPT]
+    caveats = (*copies_caveats(repeats_in(X, groups, encoded_keys(model, X), exposure)), *caveats)
+    scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
     if method == "holdout":
-        bound = bound_by_holdout(model.predict(take_rows(X, test)), y[test], delta, y_range)
+        plan = make_plan(
+            model,
+            X_train,
+            y[train],
+            _some(exposure, train),
+            promises,
+            scope.n_groups or len(test),
+            delta,
+        )
+        held = observe(
+            model, plan, take_rows(X, test), y[test], _some(groups, test), _some(exposure, test)
+        )
+        found = examine(model, plan, held, delta, y_range)
     elif method == "disagreement":
         refuse_encoded_copies(model, X, unlabeled)
         partial, model = model, clone(estimator).fit(X, y)
-        bound = bound_by_disagreement(model, partial, take_rows(X, test), y[test], unlabeled, delta)
-        assumptions.append(_UNLABELED)
+        errors = _differences(partial.predict(take_rows(X, test)), y[test])
+        differing = _differences(partial.predict(unlabeled), model.predict(unlabeled))
+        found = Findings(
+            disagreement_bound(errors, len(test), differing, count_rows(unlabeled), delta)
+        )
+        assumptions.append(UNLABELED)
     else:
-        bound = refit_and_bound(model, X, y, test, method, delta, y_range, rng)
-    return _issue(model, bound, method, delta, y, len(test), y_range, assumptions)
+        found = Findings(refit_and_bound(model, X, y, test, method, delta, y_range, rng))
+    return record(
+        model,
+        found,
+        scope,
+        method=method,
+        delta=delta,
+        y=y,
+        n_rows=len(test),
+        y_range=y_range,
+        assumptions=assumptions,
+    )
 
 
 def certify_fitted(
@@ -136,6 +206,12 @@ def certify_fitted(
     *,
     y_range: tuple[float, float] | None = None,
     sample_weight: None = None,
+    groups: Any = None,
+    coverage: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    positive: Any = None,
+    exposure: Any = None,
 ) -> Certificate:
     """Give the hold-out bound for a fitted model, on rows that you vouch are new to it.
 
@@ -146,8 +222,9 @@ def certify_fitted(
     X_test : array-like, data frame or sparse matrix of shape (n, ...)
         An independent, unstratified sample with no part in fitting, tuning or choosing `model`.
     y_test : array-like of shape (n,)
-    delta, y_range, sample_weight
-        As in `certify`.
+    delta, y_range, sample_weight, groups, coverage, min_recall, min_precision, positive, exposure
+        As in `certify`. A quarter of the rows go to choosing the thresholds to test for a
+        precision or, from 400 rows, to learning how wide each row's interval should be.
 
     Returns
     -------
@@ -162,36 +239,104 @@ def certify_fitted(
     >>> certify_fitted(SVC().fit(X, y), X_test, y_test).summary()
     'With 95% confidence, this model is wrong on at most 2.03% of new rows.'
     """
-    check_probability("delta", delta)
-    refuse_weights(sample_weight)
-    y_range = check_task(model, y_range)
+    promises = Promises(
+        coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
+    )
+    y, y_range, groups, exposure = _checked(
+        model, X_test, y_test, delta, y_range, sample_weight, groups, promises, exposure
+    )
     check_is_fitted(model)
-    y = check_targets(X_test, y_test, numeric=y_range is not None)
-    if y_range is None and set(model.classes_).isdisjoint(y):
+    check_promises(promises, len(model.classes_) if is_classifier(model) else None, model)
+    if is_classifier(model) and set(model.classes_).isdisjoint(y):
         raise ValueError(
             f"None of the labels, such as {y[:1].tolist()[0]!r}, is one of the model's classes, "
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
-    warn_of_duplicates(X_test)
+    caveats = copies_caveats(repeats_in(X_test, groups, encoded_keys(model, X_test), exposure))
     warn_of_batch_steps(model, X_test)
-    return certify_predictions(model, model.predict(X_test), y, delta, y_range)
+    test, planning, rng = np.arange(len(y)), np.arange(0), stream("split")
+    if min_precision or (
+        coverage and not is_classifier(model) and (_count(groups) or len(y)) >= _PLANNING_ROWS
+    ):
+        test, planning = (
+            split_rows(len(y), _PLANNING_SHARE, rng)
+            if groups is None
+            else split_groups(groups, _PLANNING_SHARE, rng)
+        )
+    elif is_classifier(model) and positive is None:  # It must not depend on the certified rows.
+        promises = replace(
+            promises, positive=model.classes_[-1] if len(model.classes_) == 2 else None
+        )
+    scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
+    plan = make_plan(
+        model,
+        take_rows(X_test, planning) if len(planning) else None,
+        y[planning],
+        _some(exposure, planning),
+        promises,
+        scope.n_groups or len(test),
+        delta,
+    )
+    X_test = take_rows(X_test, test) if len(planning) else X_test
+    held = observe(model, plan, X_test, y[test], _some(groups, test), _some(exposure, test))
+    found = examine(model, plan, held, delta, y_range)
+    return record(
+        model,
+        found,
+        scope,
+        delta=delta,
+        y=y,
+        n_rows=len(test),
+        y_range=y_range,
+        assumptions=[VOUCHED],
+    )
 
 
-def certify_predictions(
+def _checked(
     model: Any,
-    predictions: Any,
-    y: NDArray[Any],
-    delta: float = 0.05,
-    y_range: tuple[float, float] | None = None,
-) -> Certificate:
-    """Give the hold-out certificate from `model`'s predictions on rows that it never saw."""
-    bound = bound_by_holdout(predictions, y, delta, y_range)
-    return _issue(model, bound, "holdout", delta, y, len(y), y_range, [_INDEPENDENT, _VOUCHED])
+    X: Any,
+    y: Any,
+    delta: float,
+    y_range: Any,
+    weights: Any,
+    groups: Any,
+    promises: Promises,
+    exposure: Any,
+) -> tuple[NDArray[Any], tuple[float, float] | None, Any, Any]:
+    check_probability("delta", delta)
+    refuse_weights(weights)
+    y_range = check_task(model, y_range, promises.coverage)
+    y = check_targets(X, y, numeric=not is_classifier(model))
+    exposure = None if exposure is None else checked_exposure(exposure, len(y))
+    return y, y_range, check_groups(groups, len(y)), exposure
 
 
-def _check_method(method: str, unlabeled: Any, *, regression: bool) -> None:
+def _fit_arguments(model: Any, groups: Any, exposure: Any) -> dict[str, Any]:
+    """Groups go only to a search that takes them. The certificate holds either way."""
+    tunes = has_fit_parameter(model.estimator if type(model) is TableModel else model, "groups")
+    given = {"groups": groups if tunes else None, "exposure": exposure}
+    return {name: values for name, values in given.items() if values is not None}
+
+
+def _some(values: Any, rows: NDArray[np.intp]) -> Any:
+    return None if values is None else values[rows]
+
+
+def _count(groups: Any) -> int | None:
+    return None if groups is None else len(np.unique(groups))
+
+
+def _differences(predicted: Any, labels: Any) -> int:
+    return int(np.count_nonzero(column_or_1d(predicted) != column_or_1d(labels)))
+
+
+def _check_method(method: str, unlabeled: Any, *, regression: bool, plain: bool) -> None:
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
+    if method != "holdout" and not plain:
+        raise ValueError(
+            f'Groups, an exposure, a coverage and a threshold need "holdout", not "{method}".'
+        )
     if regression and method in ("disagreement", "pac_bayes"):
         raise ValueError(f'"{method}" covers classifiers only. Use "holdout" or "margin".')
     if method == "disagreement" and (unlabeled is None or count_rows(unlabeled) == 0):
@@ -201,38 +346,3 @@ def _check_method(method: str, unlabeled: Any, *, regression: bool) -> None:
         )
     if method != "disagreement" and unlabeled is not None:
         raise ValueError(f'Only "disagreement" uses unlabeled rows, and the method is "{method}".')
-
-
-def _issue(
-    model: Any,
-    bound: RiskBound,
-    method: str,
-    delta: float,
-    y: NDArray[Any],
-    n_rows: int,
-    y_range: tuple[float, float] | None,
-    assumptions: list[str],
-) -> Certificate:
-    details = dict(bound.details)
-    if y_range is None:
-        ceiling, baseline = 1.0, 1 - max(Counter(y.tolist()).values()) / len(y)
-    else:
-        ceiling, baseline = (y_range[1] - y_range[0]) ** 2, float(np.clip(y, *y_range).var())
-        details |= {"y_min": y_range[0], "y_max": y_range[1]}
-        assumptions = [*assumptions, _RANGE]
-    certificate = Certificate(
-        bound=min(bound.value, ceiling),
-        delta=float(delta),
-        method=method,
-        loss="error" if y_range is None else "clipped_squared_error",
-        n_rows=n_rows,
-        baseline=baseline,
-        terms=bound.terms,
-        details=details,
-        assumptions=tuple(assumptions),
-        model=model,
-    )
-    # Another library's fit would not remove the attribute, and it would outlive its truth.
-    if is_own(model):
-        model.certificate_ = certificate
-    return certificate

@@ -17,13 +17,15 @@ from sklearn.utils import column_or_1d, get_tags
 from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import is_missing
-from quadlearn.guarantees.splitting import count_rows, take_rows
+from quadlearn.guarantees.splitting import count_rows, group_codes, take_rows
 
 _BATCH, _PART = 200, 20
 
 
-def check_task(estimator: Any, y_range: Any) -> tuple[float, float] | None:
-    """Give a regressor's clipping range, or None for a classifier."""
+def check_task(
+    estimator: Any, y_range: Any, coverage: float | None = None
+) -> tuple[float, float] | None:
+    """Give a regressor's clipping range, if it has one."""
     is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
     if not (is_estimator and (is_classifier(estimator) or is_regressor(estimator))):
         raise TypeError(f"Expected a scikit-learn classifier or regressor, got {estimator!r}.")
@@ -31,11 +33,13 @@ def check_task(estimator: Any, y_range: Any) -> tuple[float, float] | None:
         if y_range is not None:
             raise ValueError("y_range is for regression, and this estimator is a classifier.")
         return None
+    if y_range is None and coverage is not None:
+        return None
     if y_range is None:
         raise ValueError(
             "Squared error has no limit, so a guarantee for regression needs y_range=(low, high), "
             "to which predictions and targets are clipped. Take it from what you know of the "
-            "target, not from these rows."
+            "target, not from these rows. Or ask for intervals, with coverage=0.9."
         )
     try:
         low, high = map(float, y_range)
@@ -66,6 +70,18 @@ def check_targets(X: Any, y: Any, *, numeric: bool) -> NDArray[Any]:
     if missing:
         raise ValueError(f"{missing} of the {len(targets)} targets are missing or infinite.")
     return targets
+
+
+def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+    """Give the groups as numbers."""
+    if groups is None:
+        return None
+    groups = np.asarray(groups)
+    if groups.shape != (n_rows,):
+        raise ValueError(f"groups has the shape {groups.shape}, but X has {n_rows} rows.")
+    if missing := [row for row, group in enumerate(groups.tolist()) if is_missing(group)]:
+        raise ValueError(f"groups needs a value for every row, and row {missing[0]} has none.")
+    return group_codes(groups)
 
 
 def refuse_weights(sample_weight: Any) -> None:

@@ -27,8 +27,8 @@ def check_conditions(
             "row_lengths",
             stage,
             longest <= _LONG_ROW,
-            f"the largest squared row length is {longest:,.1f} times the mean (Theorem 1 wants a "
-            f"constant; up to {_LONG_ROW} passes here).",
+            f"the largest squared row length is {longest:,.1f} times the mean (Theorems 1 and 3 "
+            f"want a constant; up to {_LONG_ROW} passes here).",
         ),
         Condition("enough_rows", stage, n >= first, f"Theorem 1 needs r ln d = {first:,} rows."),
     ]

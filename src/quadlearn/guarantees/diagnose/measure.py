@@ -21,6 +21,7 @@ from quadlearn.guarantees.diagnose.advice import (
     rows_needed,
 )
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.streams import stream
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.parameters import check_nonnegative, check_probability
 
@@ -150,7 +151,7 @@ def _sample(
     rows: Floats, n_draws: int, random_state: int | np.random.Generator | None
 ) -> list[float]:
     # The same signs serve both norms, so that their ratio is steadier than either.
-    seed = int(np.random.default_rng(random_state).integers(2**32))
+    seed = int(stream("diagnosis", random_state).integers(2**32))
     return [
         rademacher_complexity(
             rows, norm, method="monte_carlo", n_draws=n_draws, random_state=seed

@@ -12,6 +12,10 @@ LOSSES = {
     "smooth_hinge": "hinge.SmoothHinge",
     "squared_error": "huber.SquaredError",
     "huber": "huber.Huber",
+    "poisson": "tweedie.Poisson",
+    "gamma": "tweedie.Gamma",
+    "tweedie": "tweedie.Tweedie",
+    "quantile": "quantile.Quantile",
 }
 
 

@@ -5,18 +5,16 @@ derivative of the loss by a score.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, namespace
+from quadlearn.problem.losses.units import Quantities, Units
 
 FLAT_CURVATURE = 0.01
 """Where a loss is straight, preconditioners take this share of its usual curvature."""
-
-MeanOf = Callable[[Callable[[Floats], Floats]], float]
-"""Gives the weighted mean of a function of the targets, wherever they are kept."""
 
 
 class Loss(ABC):
@@ -25,9 +23,12 @@ class Loss(ABC):
     classifies: ClassVar[bool] = False
     has_probabilities: ClassVar[bool] = False
     smooth: ClassVar[bool] = True
+    takes_curves: ClassVar[bool] = True
     has_fixed_curvature: ClassVar[bool] = False
     can_be_tempered: ClassVar[bool] = False
     """Whether residuals stay dual feasible when a row's scores are divided by a temperature."""
+    has_log_link: ClassVar[bool] = False
+    """If so, the loss takes an exposure, and has `exposure_weights`."""
     onnx_link: ClassVar[str | None] = None
     """The ONNX operator that does what `link` does, unless that is nothing."""
 
@@ -59,16 +60,22 @@ class Loss(ABC):
         """The true loss (m,)."""
         return self.evaluate(scores, targets, None)[0]
 
-    def offset(self, mean_targets: Floats) -> Floats:
-        """The fixed offset `b`, from the means of the targets as solvers see them."""
-        return mean_targets
+    def refused(self, y: Array) -> tuple[Array, str] | None:
+        """Which of these finite targets the loss cannot take, and what it asks of them."""
+        return None
 
-    def scaling(self, center: float, mean_of: MeanOf) -> tuple[float, float]:
-        """The `shift` and `unit` by which solvers see a quantity, as `(y - shift) / unit`.
+    def units(self, y: Quantities, homogeneous: bool) -> Units:
+        """`shift` is the model's fixed offset, so it is 0 for a `homogeneous` model."""
+        shift = 0.0 if homogeneous else y.mean
+        return Units(shift, y.mean_of(lambda v: np.abs(v - shift)) or 1.0)
 
-        `center` is the mean, or 0 for a model without an offset.
-        """
-        return center, mean_of(lambda y: np.abs(y - center)) or 1.0
+    def scaled(self, y: Floats, units: Units) -> Floats:
+        """The targets as solvers see them."""
+        return (y - units.shift) / units.unit
+
+    def exposure_weights(self, exposure: Array) -> Array:
+        """What makes the loss of `y / exposure` at a rate equal that of `y` at the mean."""
+        raise NotImplementedError
 
     @classmethod
     def link(cls, scores: Array) -> Array:
@@ -95,6 +102,7 @@ class ClassLoss(Loss):
     classifies = True
 
     def offset(self, mean_targets: Floats) -> Floats:
+        """The fixed offset `b`, from the shares of the classes that have an output."""
         return np.zeros_like(mean_targets)
 
     @classmethod

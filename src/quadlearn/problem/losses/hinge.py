@@ -32,6 +32,7 @@ class Hinge(ClassLoss):
     """
 
     smooth: ClassVar[bool] = False
+    takes_curves: ClassVar[bool] = False
     width: float = 1.0
     least_width: ClassVar[float] = 1e-3
 

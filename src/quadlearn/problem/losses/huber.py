@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, clip, namespace
+from quadlearn.parameters import check_number
 from quadlearn.problem.losses.base import FLAT_CURVATURE, Loss
+from quadlearn.problem.losses.units import FARTHEST, Quantities, Units, robust_units
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,15 @@ class Huber(SquaredError):
 
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
+        check_number("huber_threshold", settings["huber_threshold"])
         return cls(settings["huber_threshold"])
+
+    def units(self, y: Quantities, homogeneous: bool) -> Units:
+        return robust_units(y, 0.0 if homogeneous else None)
+
+    def scaled(self, y: Floats, units: Units) -> Floats:
+        farthest = max(FARTHEST, 10 * self.threshold)
+        return super().scaled(y, units).clip(-farthest, farthest)
 
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
         errors: Floats = np.abs(scores - targets)[:, 0]

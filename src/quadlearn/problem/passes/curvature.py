@@ -71,9 +71,10 @@ def axis_curvature(
     """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
 
     Axes and products of small variance are nearly uncorrelated, so only leading ones are paired.
+    The ramps of monotone curves always are.
     """
-    design, order = problem.design, np.argsort(-axes.variances[:-1], kind="stable")
-    leading = np.r_[order[: problem.tuning.paired_axes], len(order)]
+    design, order = problem.design, np.lexsort((-axes.variances[:-1], ~axes.bounded[:-1]))
+    leading = np.r_[order[: problem.tuning.paired_axes + axes.bounded.sum()], len(order)]
     matrix, q = axes.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
     identity, (first, second, lengths) = (
         np.eye(design.space.dimension),

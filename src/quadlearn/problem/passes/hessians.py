@@ -37,12 +37,16 @@ def output_sizes(model: Spectral, forms: Array) -> Array:
 
 @dataclass(frozen=True)
 class PairFeatures:
-    """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`."""
+    """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`.
+
+    With one output, `axes` (D, q) adds those functions of the hats, after the pairs.
+    """
 
     vectors: Floats
     first: Integers
     second: Integers
     own: Sequence[slice]
+    axes: Floats | None = None
 
     def hessians(
         self, problem: Problem, batch: Batch, residuals: Array, sizes: Array
@@ -51,16 +55,22 @@ class PairFeatures:
         design, loss, xp = problem.design, problem.loss, namespace(residuals)
         rows, weights, targets = batch.rows, problem.curvature_weights(batch), batch.targets
         share = hessian_rows(problem, len(self.first)) / design.n_rows
+        hats = None if self.axes is None else batch.hats
         if share < 1:
             bends = to_host(xp.sum(loss.curvature(residuals, targets) * sizes, axis=0) * weights)
             kept = thinned(bends[None, :], share * len(bends))[0]
             index = np.flatnonzero(kept)
             rows, weights = rows.map(partial(take_rows, index=index)), take_rows(weights, index)
+            hats = None if hats is None else hats[index]
             weights = weights * like(kept[index] / bends[index], weights)
             residuals, targets = (take_rows(each.T, index).T for each in (residuals, targets))
+        features, own = rows.project(self.vectors).cross_forms(self.first, self.second), self.own
+        if self.axes is not None:
+            features = np.r_[features, (hats @ like(self.axes, features)).T]
+            own = [slice(0, len(features))]
         return feature_hessians(
-            rows.project(self.vectors).cross_forms(self.first, self.second),
-            self.own,
+            features,
+            own,
             loss.curvature(residuals, targets) * weights,
             loss.coupling(residuals, targets),
             weights,

@@ -12,6 +12,7 @@ from quadlearn.fitting.solve import Fit, solve
 from quadlearn.search import tuning
 from quadlearn.search.curves.trials import CurveCandidate, CurveSearch, CurveTrials
 from quadlearn.search.results import Results
+from quadlearn.search.scoring import distinct_count
 from quadlearn.search.trials import OutOfTimeError, say
 from quadlearn.search.walks import Walk, walk_ranks
 
@@ -24,6 +25,8 @@ class Choice:
     settings: CurveCandidate
     room_smoothing: float
     """The smoothing at which the curves' room was shared out."""
+    second: "Choice | None" = None
+    """The best Frobenius candidate, if it is as good as a nuclear winner within noise."""
 
 
 def choose(trials: CurveTrials) -> Choice:
@@ -39,10 +42,16 @@ def choose(trials: CurveTrials) -> Choice:
         nuclear = [c for c in allowed if c.penalty == "nuclear" and c.coordinates != ADDITIVE]
         if nuclear and within_noise(trials.results, nuclear[0], winner):
             winner = nuclear[0]
-    return Choice(winner, stages.refined.get(winner, winner), stages.room_smoothing)
+    dense = next((each for each in allowed if each.penalty == "frobenius"), None)
+    second = None
+    if dense is not None and dense != winner and within_noise(trials.results, dense, winner):
+        second = Choice(dense, stages.refined.get(dense, dense), stages.room_smoothing)
+    return Choice(winner, stages.refined.get(winner, winner), stages.room_smoothing, second)
 
 
-def fit_choice(search: CurveSearch, inputs: Inputs, choice: Choice, share: float) -> Fit:
+def fit_choice(
+    search: CurveSearch, inputs: Inputs, choice: Choice, share: float
+) -> tuple[Choice, Fit]:
     """Fit all rows. A trial had this `share` of their weight, and more rows need less penalty."""
 
     def eased(strength: float, pinned: float | None, power: float = 1) -> float:
@@ -59,7 +68,21 @@ def fit_choice(search: CurveSearch, inputs: Inputs, choice: Choice, share: float
     tasks.fit_alone(chosen.spec(search.trial_spec))
     task = tasks.task(chosen.coordinates)
     del tasks  # It holds another copy of the bases.
-    return solve(task, chosen.spec(search.spec))
+    spec, choice, (rounds, reach) = (
+        chosen.spec(search.spec),
+        replace(choice, settings=chosen),
+        tuning.SEARCH.slow_nuclear,
+    )
+    if choice.second is None or spec.max_iter <= rounds:
+        return choice, solve(task, spec)
+    fit = solve(task, replace(spec, max_iter=rounds))
+    if fit.converged:
+        return choice, fit
+    if fit.relative_gap <= reach:
+        return choice, solve(task, spec, fit.convex, fit.additive)
+    say(search.verbose, "the nuclear fit is slow, so the Frobenius one takes its place")
+    del task, fit
+    return fit_choice(search, inputs, choice.second, share)
 
 
 def within_noise(
@@ -72,16 +95,16 @@ def within_noise(
     ahead, behind = (np.hstack([s.rows for s in results.scores[c].values()]) for c in (best, rival))
     leads, weights = behind[0] - ahead[0], ahead[1]
     mean = np.average(leads, weights=weights)
-    # Equal rows count once, so that a weight is the same as repeating the row.
-    count = len(np.unique(leads.astype(np.float32)))
-    error = np.sqrt(np.average((leads - mean) ** 2, weights=weights) / count)
+    error = np.sqrt(np.average((leads - mean) ** 2, weights=weights) / distinct_count(leads))
     return bool(mean <= min(error, tuning.SEARCH.readable_cost * results.mean(best).error))
 
 
 class _Stages:
     def __init__(self, trials: CurveTrials) -> None:
         self.trials, self.search, self.limits = trials, trials.search, tuning.SEARCH
-        self.room_smoothing = self.search.smoothing or self.limits.first_smoothing
+        self.room_smoothing = (
+            self.search.smoothing or self.limits.first_smoothing * trials.validation.units.ridge
+        )
         self.alone = CurveCandidate(ADDITIVE, self.room_smoothing)
         self.least = self.limits.least_gains[trials.validation.loss.classifies]
         self.refined: dict[CurveCandidate, CurveCandidate] = {}

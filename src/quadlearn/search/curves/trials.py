@@ -13,6 +13,7 @@ from quadlearn.fitting.curves import ADDITIVE, Coordinates, CurveTasks, Interact
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import Task
+from quadlearn.problem.losses import loss_class
 from quadlearn.search import tuning
 from quadlearn.search.folds import Fold, Sample
 from quadlearn.search.results import Results
@@ -76,6 +77,8 @@ class CurveSearch:
     @property
     def trial_spec(self) -> Spec:
         gain, rounds = tuning.SEARCH.curve_trial
+        if not loss_class(self.spec.loss).smooth:
+            rounds = tuning.SEARCH.kinked_trial_rounds
         return replace(self.spec, tol=gain, least_gain=gain, max_iter=rounds, on_round=None)
 
     def tasks(self, inputs: Any) -> CurveTasks:

@@ -96,7 +96,9 @@ class TableReader:
         for batch in self._open():
             if len(batch):
                 is_empty = False
-                yield replace(batch, missing=self.options.missing)
+                yield replace(
+                    batch, missing=self.options.missing, date_order=self.options.date_order
+                )
         if is_empty:
             raise ValueError(f"{self.source.name} has no data rows.")
 
@@ -104,7 +106,7 @@ class TableReader:
         """One of the `blocks`, with its decimal marks not yet `settled`."""
         table = (parquet_rows if self.format == "parquet" else npy_rows)(self.source, rows)
         self.notes = list(table.notes)
-        return replace(table, missing=self.options.missing)
+        return replace(table, missing=self.options.missing, date_order=self.options.date_order)
 
     def _open(self) -> Iterator[Table]:
         match self.format:

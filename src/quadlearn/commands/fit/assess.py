@@ -1,0 +1,260 @@
+"""Fit the training rows, and say how good the model is on the held-out ones."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.bounds.dimension import intrinsic_dimension
+from quadlearn.commands.applying import SHIFTED, has_class_weights
+from quadlearn.commands.fit.estimator import (
+    Situation,
+    chosen_settings,
+    make_estimator,
+    make_linear_baseline,
+)
+from quadlearn.commands.fit.options import ModelOptions
+from quadlearn.commands.fit.result import FitResult
+from quadlearn.commands.fit.split import Encoded, Shapes, Split
+from quadlearn.commands.scores import classification_scores, regression_scores
+from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.guarantees.certify.duplicates import copies_caveats
+from quadlearn.guarantees.certify.holdout import examine, thresholded
+from quadlearn.guarantees.certify.plan import HeldOut, Plan, make_plan, observe
+from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
+from quadlearn.guarantees.certify.thresholds import TooFewRowsError
+from quadlearn.guarantees.promises import Promises, check_promises
+from quadlearn.tables.targets import find_class
+from quadlearn.tables.text import quoted
+
+TEST_SIZE = 0.2
+COVERAGE = 0.9
+_DIMENSION_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user asks of a fit."""
+
+    options: ModelOptions
+    promises: Promises
+    seed: int = 0
+    delta: float = 0.05
+    date_order: str | None = None
+    refit: bool = False
+
+
+def assess(
+    make_split: Callable[[float, Shapes], Split],
+    request: Request,
+    notes: list[str],
+    *,
+    curved: bool,
+    streamed: bool,
+) -> FitResult:
+    started, options = time.perf_counter(), request.options
+    shapes = options.shapes(request.date_order) if curved else None
+    split = make_split(TEST_SIZE, shapes)
+    shape, sparse = (split.rows, split.shown.shape[1]), split.shown.matrix is not None
+    at = Situation(
+        split.task,
+        request.seed,
+        shape,
+        sparse,
+        streamed,
+        split.origin.time is not None,
+        request.date_order,
+    )
+    estimator = make_estimator(options, at, curved=curved)
+    promises = _promises(request, split, estimator)
+    model = split.fit(estimator)
+    fitted, sample = model.estimator_, split.sample
+    plan = make_plan(
+        fitted,
+        sample.X,
+        sample.y,
+        sample.roles.exposure,
+        promises,
+        int(TEST_SIZE * split.rows),
+        request.delta,
+    )
+    held, certificate = _held_out(split, fitted, plan), None
+    if split.origin.time is None and not request.refit:
+        certificate = _certify(model, split, plan, held, request, notes)
+    if (
+        certificate is not None
+        and (threshold := vars(innermost(model)).get("_threshold")) is not None
+    ):
+        held = replace(held, predictions=thresholded(fitted.classes_, threshold, held.decisions))
+
+    def scores(own: HeldOut) -> dict[str, float]:
+        if split.task == "classification":
+            return classification_scores(own, fitted.classes_, plan.positive)
+        return regression_scores(own.y, own.predictions, fitted)
+
+    plain, by_linear = _linear(make_split, split, request, at, curved)
+    guess = "majority" if split.task == "classification" else "mean"
+    baselines = {"linear": scores(by_linear) if by_linear else dict.fromkeys(scores(held), np.nan)}
+    before, after = _dimensions(fitted, plain.sample.X, sample.X) if by_linear else (None, None)
+    result = FitResult(
+        model=model,
+        task=split.task,
+        target=split.origin.target,
+        source=split.shown.source,
+        rows=split.rows,
+        holdout_rows=len(held.y),
+        X_holdout=split.shown,
+        shown=held if not streamed else _observed(fitted, plan, split.shown_encoded),
+        positive=plan.positive,
+        scores=scores(held),
+        baselines=baselines | {guess: scores(_guessed(sample, held, fitted))},
+        certificate=certificate,
+        settings=chosen_settings(fitted),
+        dimension_before=before,
+        dimension_after=after,
+        notes=(*split.notes, *notes, *_remarks(split, options, fitted)),
+        seconds=time.perf_counter() - started,
+    )
+    if not request.refit:
+        return result
+    model = make_split(0, shapes).fit(estimator)
+    return replace(result, model=model, settings=chosen_settings(model.estimator_), refitted=True)
+
+
+def _promises(request: Request, split: Split, estimator: Any) -> Promises:
+    """Those that were asked for, checked before the fit. A regression gets intervals unasked."""
+    promises, classifies = request.promises, split.task == "classification"
+    classes = np.unique(split.sample.y) if classifies else None
+    check_promises(promises, None if classes is None else len(classes), estimator)
+    if classes is not None and promises.positive is not None:
+        find_class(classes, promises.positive)
+    uncertified = "--time" if split.origin.time else "--refit" if request.refit else None
+    if uncertified and promises.count:
+        raise ValueError(
+            f"With {uncertified} there is no guarantee, so none of --coverage, --min-recall and "
+            "--min-precision can be kept."
+        )
+    return (
+        promises
+        if classifies or uncertified
+        else replace(promises, coverage=promises.coverage or COVERAGE)
+    )
+
+
+def _observed(estimator: Any, plan: Plan, rows: Encoded) -> HeldOut:
+    return observe(estimator, plan, rows.X, rows.y, rows.roles.groups, rows.roles.exposure)
+
+
+def _held_out(split: Split, estimator: Any, plan: Plan) -> HeldOut:
+    return HeldOut.joined(split.over_holdout(lambda rows: _observed(estimator, plan, rows)))
+
+
+def _certify(
+    model: TableModel, split: Split, plan: Plan, held: HeldOut, request: Request, notes: list[str]
+) -> Certificate | None:
+    try:
+        found = examine(model.estimator_, plan, held, request.delta, None)
+    except TooFewRowsError as refusal:
+        if request.promises.count:
+            raise
+        notes.append(f"There are no prediction intervals. {refusal}")
+        return None
+    scope = Scope(
+        n_groups=None if held.groups is None else len(np.unique(held.groups)),
+        skipped=split.skipped / (split.skipped + split.rows),
+        weighted=split.origin.weight is not None,
+        caveats=copies_caveats(split.repeats()),
+    )
+    return record(
+        model,
+        found,
+        scope,
+        delta=request.delta,
+        y=held.y,
+        n_rows=len(held.y),
+        assumptions=[VOUCHED],
+    )
+
+
+def _linear(
+    make_split: Callable[[float, Shapes], Split],
+    split: Split,
+    request: Request,
+    at: Situation,
+    curved: bool,
+) -> tuple[Split, HeldOut | None]:
+    """A linear model's answers. The same seed holds out the same rows in the plain encoding."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        try:
+            plain = make_split(TEST_SIZE, None) if curved else split
+        except ValueError:  # That encoding has no use for dates, which may be all there is.
+            return split, None
+        linear = plain.fit(make_linear_baseline(request.options, at, curved=curved)).estimator_
+        return plain, _held_out(plain, linear, Plan(Promises()))
+
+
+def _guessed(training: Encoded, held: HeldOut, fitted: Any) -> HeldOut:
+    """The answers of a model that knows no column."""
+    count = len(held.y)
+    if hasattr(fitted, "classes_"):
+        shares = (training.y[:, None] == fitted.classes_).mean(axis=0)
+        return HeldOut(
+            held.y,
+            np.full(count, fitted.classes_[shares.argmax()]),
+            decisions=None if held.decisions is None else np.zeros(count),
+            probabilities=None if held.probabilities is None else np.tile(shares, (count, 1)),
+        )
+    if fitted.loss == "quantile":
+        return HeldOut(held.y, np.quantile(training.y, fitted.quantile))
+    if held.exposure is None:
+        return HeldOut(held.y, training.y.mean())
+    return HeldOut(held.y, held.exposure * training.y.sum() / training.roles.exposure.sum())
+
+
+def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:
+    remarks = []
+    if split.origin.weight is not None:
+        remarks.append("Weights shape the fit only: held-out scores count every row once.")
+    if has_class_weights(fitted):
+        remarks.append(SHIFTED)
+    if options.loss is None and getattr(fitted, "link_errors_", None):
+        errors = fitted.link_errors_
+        remarks.append(
+            _link_remark(
+                split.origin.target, fitted.loss, errors["squared_error"], errors["poisson"]
+            )
+        )
+    return remarks
+
+
+def _link_remark(target: str, loss: str, plain: float, logs: float) -> str:
+    scores = f"a validation error of {logs:.4g} against {plain:.4g} without"
+    if loss == "poisson":
+        return (
+            f"{quoted(target)} is skewed and never negative. Chose a log link (--loss poisson), "
+            f"with {scores}. Effects multiply; --loss squared_error makes them add."
+        )
+    return f"Kept the squared error for {quoted(target)}. A log link had {scores}."
+
+
+def _dimensions(estimator: Any, plain: Any, own: Any) -> tuple[float | None, float | None]:
+    """Of the plainly encoded rows, and of the coordinates that the model makes of its `own`."""
+    features = estimator._model.features
+    if isinstance(plain, np.ndarray):
+        stride = max(len(plain) * max(plain.shape[1], features.width) // _DIMENSION_CELLS, 1)
+        plain, own = plain[::stride], own[::stride]
+    if features.curves is not None:
+        own = features.curves.basis.hats(own) @ features.curves.modes
+    elif features.whitening is not None:
+        own = features.whitening.apply(own)
+    return _dimension(plain), _dimension(own)
+
+
+def _dimension(X: Any) -> float | None:
+    largest = abs(X).max()
+    return intrinsic_dimension(X / largest) if largest > 0 else None

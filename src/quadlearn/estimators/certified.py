@@ -1,0 +1,98 @@
+"""A model's certificate, which lasts only while the model is unchanged, and what it certifies."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.linalg.arrays import Floats, to_host
+from quadlearn.model.calibration import Region
+
+
+def _with_coverage(classifies: bool) -> Any:
+    def check(model: Any) -> bool:
+        if is_classifier(model) != classifies:
+            raise AttributeError("Classifiers have predict_set, and regressors predict_interval.")
+        if "_region" not in vars(model):
+            raise AttributeError("It needs a model from certify(..., coverage=0.9).")
+        return True
+
+    return available_if(check)
+
+
+class Certified:
+    @property
+    def certificate_(self) -> Certificate:
+        """What `certify` proved of this model. It is gone once anything that predicts changes."""
+        certificate: Certificate | None = vars(self).get("certificate_")
+        if certificate is not None and certificate.is_about(self):
+            return certificate
+        if certificate is not None:
+            warnings.warn(
+                "This model has changed since it was certified, so it has no certificate. "
+                "Certify it again, on new rows.",
+                stacklevel=2,
+            )
+        raise AttributeError(f"This {type(self).__name__} has no certificate_.")
+
+    @certificate_.setter
+    def certificate_(self, certificate: Certificate) -> None:
+        vars(self)["certificate_"] = certificate
+
+    @certificate_.deleter
+    def certificate_(self) -> None:
+        del vars(self)["certificate_"]
+
+    @_with_coverage(classifies=False)
+    def predict_interval(self, X: Any, exposure: Any = None) -> Floats:
+        """Lower and upper ends, of shape (n_samples, 2), of a model certified with `coverage`.
+
+        They hold that share of new targets, and are wider where a row's error is usually larger.
+        `exposure` is as for `predict`.
+        """
+        region = certified_region(self)
+        predictions, rows = self._predicted(X, exposure)
+        return region.intervals(np.asarray(to_host(predictions), float).ravel(), rows)
+
+    @_with_coverage(classifies=True)
+    def predict_set(self, X: Any) -> Any:
+        """Booleans of shape (n_samples, n_classes), of a model certified with `coverage`.
+
+        The marked classes hold the true one for that share of new rows. A set may be empty.
+        """
+        probabilities = self.predict_proba(X)  # type: ignore[attr-defined]
+        return certified_region(self).sets(np.asarray(to_host(probabilities)))
+
+    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        """The predictions, and the encoded rows if they are at hand."""
+        more = {} if exposure is None else {"exposure": exposure}
+        return self.predict(X, **more), None  # type: ignore[attr-defined]
+
+    def _forget_certificate(self) -> None:
+        for name in ("certificate_", "_region", "_threshold"):
+            vars(self).pop(name, None)
+
+
+def certified_region(model: Any) -> Region:
+    """The model's intervals or sets, unless their guarantee has lapsed."""
+    check_is_fitted(model)
+    certificate = vars(model).get("certificate_")
+    if certificate is None or not certificate.is_about(model):
+        raise ValueError(
+            "This model has changed since it was certified, so its intervals or sets have no "
+            "guarantee. Certify it again with a coverage."
+        )
+    region: Region = vars(model)["_region"]
+    return region
+
+
+def innermost(model: Any) -> Any:
+    """The part of this library's wrappers and searches that holds the coefficients."""
+    for name in ("estimator_", "best_estimator_"):
+        if isinstance(model, Certified) and name in vars(model):
+            model = vars(model)[name]
+    return model

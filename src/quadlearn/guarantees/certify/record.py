@@ -1,0 +1,113 @@
+"""From what was found to a certificate, which the model then keeps."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from quadlearn.bounds.certificate import Certificate
+from quadlearn.estimators.certified import Certified, innermost
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.guarantees.certify.calibrated import CalibratedModel
+from quadlearn.guarantees.certify.holdout import Findings, Range
+from quadlearn.guarantees.certify.refusals import is_own
+
+ONE_ATTEMPT = (
+    "The settings, the method and the seed were not chosen by looking at results on these rows."
+)
+UNLABELED = "The unlabelled rows are a fresh sample from that distribution."
+VOUCHED = "These rows had no part in fitting, tuning or choosing the model."
+_INDEPENDENT = "The {0} are independent, and new {0} come from the same distribution."
+_RANGE = "The clipping range was not taken from these rows."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What decides which rows a certificate is about, and what casts doubt on it."""
+
+    n_groups: int | None = None
+    skipped: float = 0.0
+    """The share of the table's rows that had no target."""
+    weighted: bool = False
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        rows = "new rows" if self.n_groups is None else "rows from new groups"
+        remarks = ["each group counts the same"] * (self.n_groups is not None)
+        remarks += ["weights are ignored"] * self.weighted
+        if self.skipped:
+            rows += " that have a target"
+            remarks.append(
+                f"{100 * self.skipped:.2g}% of the table's rows had none, or a word for "
+                "missing such as NA, and were skipped"
+            )
+        return rows + (f" ({'; '.join(remarks)})" if remarks else "")
+
+
+def record(
+    model: Any,
+    found: Findings,
+    scope: Scope,
+    *,
+    method: str = "holdout",
+    delta: float,
+    y: NDArray[Any],
+    n_rows: int,
+    y_range: Range = None,
+    assumptions: Sequence[str],
+) -> Certificate:
+    """Give the model its threshold and region, and tie the certificate to it as it then is."""
+    model = _calibrated(model, found)
+    details, units = {**found.bound.details, **found.details}, "rows"
+    if scope.n_groups is not None:
+        details["n_groups"], units = scope.n_groups, "groups"
+    assumptions = [_INDEPENDENT.format(units), *assumptions]
+    loss, ceiling, baseline = "miscoverage", 1.0, 1.0
+    if is_classifier(model):
+        loss, baseline = "error", 1 - max(Counter(y.tolist()).values()) / len(y)
+    elif y_range is not None:
+        loss, ceiling = "clipped_squared_error", (y_range[1] - y_range[0]) ** 2
+        baseline = float(np.clip(y, *y_range).var())
+        details |= {"y_min": y_range[0], "y_max": y_range[1]}
+        assumptions.append(_RANGE)
+    certificate = Certificate(
+        bound=min(found.bound.value, ceiling),
+        delta=float(delta),
+        method=method,
+        loss=loss,
+        n_rows=n_rows,
+        baseline=baseline,
+        terms=found.bound.terms,
+        details=details,
+        assumptions=tuple(assumptions),
+        claims=found.claims,
+        subject=scope.subject,
+        caveats=scope.caveats,
+        model=model,
+    )
+    # Another library's model could not tell when the attribute had outlived its truth.
+    if is_own(model):
+        model.certificate_ = certificate
+    return certificate
+
+
+def _calibrated(model: Any, found: Findings) -> Any:
+    takes_them = is_own(model) and isinstance(innermost(model), FittedModel)
+    if (
+        not takes_them
+        and (found.threshold or found.region)
+        and not isinstance(model, CalibratedModel)
+    ):
+        model = CalibratedModel(model)
+    if isinstance(model, Certified):
+        vars(model).pop("_region", None)
+    if found.threshold is not None:
+        vars(innermost(model) if takes_them else model)["_threshold"] = found.threshold
+    if found.region is not None:
+        vars(model)["_region"] = found.region
+    return model

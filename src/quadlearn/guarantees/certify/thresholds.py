@@ -1,0 +1,83 @@
+"""Thresholds and limits that are chosen on held-out rows so as to keep a promise.
+
+Each is a little looser than the score that it comes from. Rows that tie with that score then stay
+on its side under any rounding, even float32's.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadlearn.bounds.binomial import clopper_pearson
+from quadlearn.bounds.order import allowed_misses, rows_needed
+from quadlearn.bounds.wording import confidence
+from quadlearn.linalg.arrays import Floats
+
+SLACK = 1e-4
+_CANDIDATES = 60
+
+Mask = NDArray[np.bool_]
+
+
+class TooFewRowsError(ValueError):
+    """The held-out rows cannot support a promise."""
+
+
+def deciding_row(badness: Floats, share: float, delta: float, goal: str, rows: str) -> int:
+    """The row whose score, as a limit, lets through that share of new rows."""
+    misses = allowed_misses(len(badness), share, delta)
+    if misses < 0:
+        raise TooFewRowsError(
+            f"Promising {goal} of {share:g} takes at least {rows_needed(share, delta):,} {rows}, "
+            f"and there are {len(badness):,}. Add rows, hold out more, or ask for less."
+        )
+    return int(np.argsort(badness, kind="stable")[len(badness) - 1 - misses])
+
+
+def loosened(scores: Floats) -> Floats:
+    return np.asarray(scores - SLACK * np.maximum(np.abs(scores), 1))
+
+
+def precision_candidates(scores: Floats, positive: Mask, n_held_out: int, delta: float) -> Floats:
+    """Falling thresholds, from the one that is likeliest to pass, by the training rows' scores."""
+    order = np.argsort(-scores, kind="stable")
+    most = max(int(positive.sum()), 1)
+    ranks = (
+        np.linspace(0, min(2 * most, len(scores)), _CANDIDATES)[1:],
+        np.geomspace(most, len(scores), _CANDIDATES // 4),
+    )
+    counts = np.unique(np.ceil(np.concatenate(ranks)).astype(int).clip(1, len(scores)))
+    # Two more mistakes keep a short, lucky run from looking best.
+    wrong = 1 - np.cumsum(positive[order])[counts - 1] / (counts + 2)
+    expected = np.maximum(counts * n_held_out // len(scores), 1)
+    limits = [
+        clopper_pearson(round(w * n), int(n), delta) for w, n in zip(wrong, expected, strict=True)
+    ]
+    # Training rows flatter a model, so the start leaves out at least a quarter of the positive ones.
+    start = int(np.argmin(np.where(counts <= max(0.75 * most, counts[0]), limits, np.inf)))
+    return np.unique(loosened(scores[order][counts[start:] - 1]))[::-1]
+
+
+def precise_threshold(
+    candidates: Floats, scores: Floats, positive: Mask, share: float, delta: float
+) -> float:
+    """The last candidate before the first failure. In a fixed order, all share one `delta`."""
+    passed = None
+    for threshold in candidates:
+        called = positive[scores >= threshold]
+        if not len(called) or clopper_pearson(int((~called).sum()), len(called), delta) > 1 - share:
+            break
+        passed = float(threshold)
+    if passed is not None:
+        return passed
+    start = f"The held-out rows cannot support a precision of {share:g}."
+    measured = float(called.mean()) if len(called) else 1.0
+    found = f"At the first threshold, {called.sum():,} of {len(called):,} positive calls are right."
+    needed = rows_needed(share, delta, measured if measured > share else 1.0)
+    in_all = f", or about {-(-needed * len(scores) // max(len(called), 1)):,} held-out rows in all"
+    if measured > share:
+        advice = f"At that rate, {confidence(delta)} confidence takes {needed:,} of them{in_all}."
+    else:
+        advice = (
+            f"No number of rows would do at that rate, and with no mistake it takes {needed:,}."
+        )
+    raise TooFewRowsError(f"{start} {found} {advice}")

@@ -1,0 +1,100 @@
+"""The least change to a row that would change its predicted class."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from quadlearn.bounds.robustness import distances_to_zero
+from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.explain.expansion import Expansion
+from quadlearn.linalg.arrays import Floats, row_slices
+from quadlearn.problem.losses.base import per_class
+from quadlearn.tables.rules import NumberRule
+
+_BLOCK_NUMBERS = 2**22
+
+
+def robustness_radius(model: Any, X: Any, *, standardized: bool = False) -> Floats:
+    """The Euclidean distance from each row to the nearest one that is predicted otherwise.
+
+    No smaller change to the row, in any direction, changes its class. It is exact up to rounding,
+    and says nothing of whether the class is right.
+
+    Parameters
+    ----------
+    model : fitted plain classifier of degree 1 or 2
+        In a `TableModel`, numeric columns may change, and categories stay as they are.
+    X : array or data frame of shape (n_samples, n_features)
+    standardized : bool, default=False
+        Measure each feature in its training rows' standard deviations, not in its own units.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        Infinite where no change would do.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from quadlearn import QuadraticClassifier
+    >>> model = QuadraticClassifier().fit(*make_circles(300, factor=0.5, random_state=0))
+    >>> robustness_radius(model, [[0.0, 0.0], [2.0, 0.0]]).round(1)
+    array([0.8, 1.2])
+    """
+    inner = _checked(model)
+    fitted, rows = inner._model, model._samples(X)
+    units = fitted.columns.spread if standardized else np.ones(rows.shape[1])
+    if isinstance(model, TableModel) and (rules := model.encoder_.rules_):
+        units = units * [isinstance(r, NumberRule) for r in rules for _ in range(r.width)]
+    scores = per_class(fitted.scores(rows))
+    if (threshold := vars(inner).get("_threshold")) is not None:
+        scores[:, 0] = threshold.score if threshold.positive else -threshold.score
+    origin, best = fitted.columns.mean, scores.argmax(axis=1)
+    outputs = [Expansion.about(fitted, k, origin) for k in range(len(fitted.offset))]
+    if len(outputs) == 1:
+        outputs.insert(0, Expansion.zero(len(units)))
+    radii = np.full(len(best), np.inf)
+    for k in np.unique(best):
+        own = np.flatnonzero(best == k)
+        for rival in set(range(len(outputs))) - {k}:
+            lead = outputs[k].minus(outputs[rival])
+            bends, axes = _axes(lead.in_units(units))
+            for some in row_slices(len(own), _BLOCK_NUMBERS // len(units)):
+                block, at = rows[own[some]], own[some]
+                steps = (block.toarray() if issparse(block) else block) - origin
+                slopes = ((lead.slopes / 2 + lead.times(steps)) * units) @ axes
+                margins = scores[at, k] - scores[at, rival]
+                radii[at] = np.minimum(radii[at], distances_to_zero(margins, bends, slopes))
+    return radii
+
+
+def _axes(lead: Expansion) -> tuple[Floats, Floats]:
+    """The quadratic's eigenvalues and eigenvectors (as columns), in a span that has its slopes."""
+    span = np.linalg.qr(np.c_[lead.loadings.T, lead.slopes])[0]
+    inside = lead.loadings @ span
+    bends, rotation = np.linalg.eigh((inside.T * lead.values) @ inside)
+    return np.where(abs(bends) > 1e-14 * abs(bends).max(), bends, 0), span @ rotation
+
+
+def _checked(model: Any) -> Any:
+    inner = innermost(model)
+    if isinstance(model, FittedModel | TableModel):
+        check_is_fitted(model)
+    if not (isinstance(inner, FittedModel) and is_classifier(inner)):
+        raise ValueError(
+            f"robustness_radius takes quadlearn's classifiers, not a {type(inner).__name__}."
+        )
+    features = inner._model.features
+    if features.curves is not None or features.degree > 2 or features.matrices:
+        raise ValueError(
+            "robustness_radius takes a plain classifier of degree 1 or 2, such as "
+            "QuadraticClassifierCV, whose score is one quadratic in the row."
+        )
+    if inner._model.columns is None:
+        raise ValueError("This model does not hold its training columns' means. Fit it again.")
+    return inner

@@ -1,0 +1,54 @@
+"""What held-out rows add to a fitted model: a threshold, and the size of its intervals or sets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, Integers
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Of two classes, the one at `positive` is predicted where its score is at least `score`."""
+
+    positive: int
+    score: float
+
+    def chosen(self, decisions: Array) -> Array:
+        """Whether each row is positive, from the scores of the second class."""
+        return (decisions if self.positive else -decisions) >= self.score
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A row's usual error. Its logarithm is a sum of broken lines, which level off at their ends.
+
+    The first is a function of the prediction, and the others of these `columns` of encoded rows.
+    """
+
+    columns: Integers
+    knots: tuple[Floats, ...]
+    heights: tuple[Floats, ...]
+
+    def of(self, predictions: Floats, rows: Array) -> Floats:
+        values = [predictions, *(rows[:, j] for j in self.columns)]
+        return np.asarray(np.exp(sum(map(np.interp, values, self.knots, self.heights))))
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The targets that are within `limit` spreads of a prediction, and no lower than `floor`.
+
+    For classes, those whose probability is at least `limit`.
+    """
+
+    limit: float
+    floor: float = -np.inf
+    spread: Spread | None = None
+
+    def intervals(self, predictions: Floats, rows: Array) -> Floats:
+        reach = self.limit * (1 if self.spread is None else self.spread.of(predictions, rows))
+        return np.column_stack([np.maximum(predictions - reach, self.floor), predictions + reach])
+
+    def sets(self, probabilities: Floats) -> Array:
+        return probabilities >= self.limit

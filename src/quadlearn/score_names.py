@@ -1,0 +1,50 @@
+"""Which scores suit a job, in what order, and under what names."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+RARE = 1 / 3
+"""Where the class of interest has under this share of the rows, accuracy says little."""
+
+_STYLES = {
+    "accuracy": ("accuracy", ".2%"),
+    "balanced_accuracy": ("balanced accuracy", ".2%"),
+    "auc": ("AUC", ".4f"),
+    "log_loss": ("log loss", ".4f"),
+    "precision": ("precision", ".2%"),
+    "recall": ("recall", ".2%"),
+    "deviance": ("mean deviance", ",.5g"),
+    "pinball_loss": ("pinball loss", ",.5g"),
+    "share_below": ("targets at or under the prediction", ".2%"),
+    "r2": ("R^2", ".4f"),
+    "rmse": ("root mean squared error", ",.6g"),
+    "mae": ("mean absolute error", ",.6g"),
+    "coverage": ("targets in their intervals", ".2%"),
+}
+_FOR_A_RARE_CLASS = ("auc", "precision", "recall", "log_loss")
+
+
+def is_rare(share: float | None) -> bool:
+    return share is not None and min(share, 1 - share) < RARE
+
+
+def score_rows(
+    models: Sequence[Mapping[str, float]],
+    positive: Any,
+    share: float | None,
+    *,
+    every: bool = False,
+) -> list[list[str]]:
+    """For each score, most telling first: its name, and its value for each of the models."""
+    keys = dict.fromkeys([*_FOR_A_RARE_CLASS * is_rare(share), *_STYLES])
+    # The mean's scores say nothing of a quantile.
+    idle = ["balanced_accuracy", *("r2", "rmse", "mae") * ("pinball_loss" in models[0])]
+    rows = []
+    for key in (key for key in keys if key in models[0] and (every or key not in idle)):
+        name, style = _STYLES[key]
+        if key in ("precision", "recall"):
+            name = f"mean {name}" if positive is None else f"{name} of {positive!r}"
+        values = (scores.get(key, math.nan) for scores in models)
+        rows.append([name, *("-" if math.isnan(value) else f"{value:{style}}" for value in values)])
+    return rows
