@@ -32,6 +32,11 @@ def curves(X, y, X_test, regression, **settings):
     return table_peers.answers(kind(**settings).fit(X, y), X_test, regression)
 
 
+def curves_link(X, y, X_test, regression):
+    """As the command line fits them."""
+    return curves(X, y, X_test, regression, **{"loss": "auto"} if regression else {})
+
+
 def plain(X, y, X_test, regression):
     kind = quadlearn.QuadraticRegressorCV if regression else quadlearn.QuadraticClassifierCV
     return table_peers.answers(quadlearn.TableModel(kind()).fit(X, y), X_test, regression)
@@ -40,6 +45,7 @@ def plain(X, y, X_test, regression):
 METHODS = {
     "curves": curves,
     "curves_auto": partial(curves, degree="auto"),
+    "curves_link": curves_link,
     "plain": plain,
     "lightgbm": table_peers.lightgbm,
     "ebm": table_peers.ebm,

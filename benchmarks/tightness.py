@@ -9,7 +9,13 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, add_dummy_fea
 
 from benchmarks.data import add_data_options, load_fashion, load_table
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifier, QuadraticClassifierCV, Whitener, certify
+from quadlearn import (
+    QuadraticClassifier,
+    QuadraticClassifierCV,
+    QuadraticGAMClassifier,
+    Whitener,
+    certify,
+)
 
 GARMENTS = {"trouser_dress": (1, 3), "tshirt_shirt": (0, 6)}
 TASKS = [*GARMENTS, "shuttle", "spam", "letter"]
@@ -45,10 +51,15 @@ def on_unit_rows(penalty: str, alpha: float):
 def measure(estimators: dict, method: str, X, y, X_test, y_test) -> dict:
     """The smallest bound among the estimators, which share delta equally."""
     unlabeled = X_test if method == "disagreement" else None
-    certificates = {
-        name: certify(estimator, X, y, DELTA / len(estimators), method, unlabeled=unlabeled)
-        for name, estimator in estimators.items()
-    }
+    try:
+        certificates = {
+            name: certify(estimator, X, y, DELTA / len(estimators), method, unlabeled=unlabeled)
+            for name, estimator in estimators.items()
+        }
+    except ValueError as refusal:
+        if "bases" not in str(refusal):
+            raise
+        return {"method": method}
     best = min(certificates, key=lambda name: certificates[name].bound)
     return {
         "method": method,
@@ -63,11 +74,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_options(parser)
     parser.add_argument("--only", nargs="*", choices=TASKS, help="tasks")
+    parser.add_argument("--choices", nargs="*", help="default, tuned, curved or best_of_four")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "[0-9]+% of the")  # spam repeats some rows
     candidates = {
         "default": {"default": QuadraticClassifier()},
         "tuned": {"QuadraticClassifierCV": QuadraticClassifierCV()},
+        "curved": {"QuadraticGAMClassifier": QuadraticGAMClassifier()},
         "best_of_four": {
             f"{name} {alpha:g}": on_unit_rows(name, alpha) for name, alpha in SETTINGS
         },
@@ -75,12 +88,13 @@ def main() -> None:
     for task in options.only or TASKS:
         X, y, X_test, y_test = load_task(task, options)
         rows = [
-            {"task": task, "rows": len(y), "choice": choice}
+            {"run": f"{task}/{choice}", "task": task, "rows": len(y), "choice": choice}
             | measure(estimators, method, X, y, X_test, y_test)
             for choice, estimators in candidates.items()
+            if choice in (options.choices or candidates)
             for method in (METHODS[:1] if choice == "tuned" else METHODS)
         ]
-        write_table("tightness", rows, key="task")
+        write_table("tightness", rows, key="run")
 
 
 if __name__ == "__main__":

@@ -46,5 +46,9 @@ def score_rows(
         if key in ("precision", "recall"):
             name = f"mean {name}" if positive is None else f"{name} of {positive!r}"
         values = (scores.get(key, math.nan) for scores in models)
-        rows.append([name, *("-" if math.isnan(value) else f"{value:{style}}" for value in values)])
+        rows.append([name, *(_text(value, style) for value in values)])
     return rows
+
+
+def _text(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value, ",.0f" if 1e4 <= value < 1e15 else style)

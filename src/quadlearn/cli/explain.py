@@ -13,6 +13,7 @@ from quadlearn.tables.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.commands.explain import ExplainedRows
+    from quadlearn.explain.scale import Scale
 
 _SHOWN_REASONS = 3
 
@@ -25,10 +26,11 @@ def explain(
     top: int = 10,
     label: Annotated[str | None, Parameter(name="--class", allow_leading_hyphen=True)] = None,
     output: Output = None,
+    background: Path | None = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
 ) -> None:
-    """Print a model's main features, interactions and directions, or explain a table's rows.
+    """Print what matters to a model, or explain a table's rows.
 
     Parameters
     ----------
@@ -39,34 +41,26 @@ def explain(
     label
         Explain only the score of this class.
     output
-        Write every row's contributions here, as CSV.
+        Write CSV here: every row's contributions or, without DATA, the curves and top surfaces.
+    background
+        A table of rows to measure from, in place of the training rows.
     """
-    from quadlearn.commands.explain import explain_file, find_output
-    from quadlearn.estimators.explaining import explainer_of
+    from quadlearn.commands.explain import explain_file, find_output, read_background
     from quadlearn.store.file import load
 
     if top < 1:
         raise ValueError(f"--top must be at least 1, not {top}.")
     if output is not None:
-        if data is None or str(output) == "-":
-            raise ValueError(
-                "--output names a file for the contributions of the rows of DATA; give both."
-            )
-        check_writable(output, inputs=(model, data))
+        if str(output) == "-":
+            raise ValueError("--output must name a file: stdout has the results.")
+        check_writable(output, inputs=(model, data, background))
     fitted = load(model)
     k = find_output(fitted, label)
+    others = None if background is None else read_background(fitted, background, reading)
     if data is None:
-        terms = {
-            "features": fitted.top_features(top, k),
-            "interactions": fitted.top_interactions(top, k),
-            "directions": fitted.top_directions(top, k),
-        }
-        if json:
-            print_json({kind: list(map(asdict, records)) for kind, records in terms.items()})
-        else:
-            _print_terms(terms, explainer_of(fitted).labels)
+        _explain_model(fitted, k, others, top, output, json)
         return
-    rows = explain_file(fitted, data, k, reading)
+    rows = explain_file(fitted, data, k, reading, others)
     notes = [*rows.notes, *([] if output is None else _write_csv(rows, output))]
     print_notes(notes)
     if json:
@@ -76,6 +70,86 @@ def explain(
         _print_rows(rows, top)
     if output is not None:
         note(f"Wrote {output}.")
+
+
+def _explain_model(
+    fitted: Any, k: int | None, background: Any, top: int, output: Path | None, json: bool
+) -> None:
+    from quadlearn.commands.explain import read_terms, term_table
+    from quadlearn.estimators.explaining import explainer_of
+
+    explainer, notes, importances = explainer_of(fitted), [], []
+    try:
+        scale = read_terms(fitted, k, background)
+        importances = scale.reader.importances(k)[:top]
+    except ValueError as refusal:
+        if output is not None or background is not None:
+            raise
+        notes.append(str(refusal))
+    if output is not None:
+        with atomic_write(output) as stream:
+            (writer := CsvWriter(stream)).write(list(term_table(scale, k, top)))
+        notes += writer.notes()
+    print_notes(notes)
+    terms = {
+        "features": fitted.top_features(top, k),
+        "interactions": fitted.top_interactions(top, k),
+        "directions": fitted.top_directions(top, k),
+    }
+    if json:
+        every = terms | {"importances": importances}
+        print_json({kind: list(map(asdict, records)) for kind, records in every.items()})
+    elif importances:
+        _print_importances(importances, scale)
+    if not json and (explainer.model.features.curves is None or not importances):
+        _print_terms(terms, explainer.labels)
+    if output is not None:
+        note(f"Wrote {output}.")
+
+
+def _print_importances(terms: list[Any], scale: "Scale") -> None:
+    from quadlearn.explain.scale import shown_range, value_text
+
+    def ends(term: Any) -> str:
+        if len(term.titles) > 1:
+            return ""
+        curve = scale.reader.curve(term.titles[0], term.output)
+        values, scores = curve.values[shown := shown_range(curve)], curve.scores[shown]
+        return ", ".join(
+            f"{scores[k]:+.3g} at {value_text(values[k])}"
+            for k in (scores.argmin(), scores.argmax())
+        )
+
+    several, label = len(scale.reader.labels) > 1, scale.reader.labels[0]
+    goal = (
+        "the prediction"
+        if label is None
+        else "a class's score"
+        if several
+        else f"the score of {label!r}"
+    )
+    unit = (
+        ", as a logarithm" * scale.loss.has_log_link
+        + ", in log odds" * scale.loss.has_probabilities
+    )
+    say(printable(f"How far each column or pair moves {goal}{unit}, on average over the rows"))
+    steady = {True: "yes", False: "NO", None: "-"}
+    rows = [
+        [
+            " x ".join(t.titles),
+            f"{t.importance:.3g}",
+            f"{t.support:,}",
+            steady[t.stable],
+            *[t.label] * several,
+            ends(t),
+        ]
+        for t in terms
+    ]
+    print_table(
+        rows,
+        ["term", "importance", "rows", "stable", *["most for"] * several, "lowest and highest"],
+    )
+    say()
 
 
 def _print_terms(terms: dict[str, list[Any]], labels: tuple[Any, ...]) -> None:
@@ -125,9 +199,9 @@ def _print_rows(rows: "ExplainedRows", top: int) -> None:
     print_table((names[j], f"{sizes[j]:.3g}") for j in (-sizes).argsort(kind="stable")[:top])
     say("\nA row's score is its baseline plus its contributions")
     table = []
-    for i, values in enumerate(shares.values[:top]):
-        main = (-abs(values)).argsort(kind="stable")[:_SHOWN_REASONS]
-        reasons = "  ".join(f"{values[j]:+.3g} {names[j]}" for j in main)
+    for i in range(min(top, count)):
+        main = shares.reasons(i, _SHOWN_REASONS)
+        reasons = "  ".join(f"{reason.contribution:+.3g} {reason}" for reason in main)
         verdict = [] if rows.labels[i] is None else [rows.predictions[i], rows.labels[i]]
         table.append([i + 1, *verdict, f"{scores[i]:.4g}", f"{shares.baselines[i]:.4g}", reasons])
     about = [] if rows.labels[0] is None else ["prediction", "score of"]
@@ -144,8 +218,9 @@ def _records(rows: "ExplainedRows") -> list[dict[str, Any]]:
             "score": score,
             "baseline": baseline,
             "contributions": dict(zip(shares.feature_names, values.tolist(), strict=True)),
+            "reasons": list(map(asdict, shares.reasons(i, _SHOWN_REASONS))),
         }
-        for prediction, label, score, baseline, values in zip(*columns, strict=True)
+        for i, (prediction, label, score, baseline, values) in enumerate(zip(*columns, strict=True))
     ]
 
 

@@ -1,15 +1,21 @@
 """Explain a saved model, and the rows of a file."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from quadlearn.atomic import StrPath
 from quadlearn.commands.applying import apply, matcher_for
 from quadlearn.estimators.explaining import explainer_of
+from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.terms import scale_of
 from quadlearn.explain.records import Contributions
+from quadlearn.explain.scale import Scale
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.table import cell_text
+from quadlearn.tables.table import Table, cell_text
 from quadlearn.tables.targets import find_class
 from quadlearn.tables.text import quoted
 
@@ -42,7 +48,11 @@ def find_output(model: Any, label: str | None) -> int | None:
 
 
 def explain_file(
-    model: Any, path: StrPath, output: int | None = None, reading: ReadOptions | None = None
+    model: Any,
+    path: StrPath,
+    output: int | None = None,
+    reading: ReadOptions | None = None,
+    background: Table | None = None,
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
     matcher, explainer = matcher_for(model), explainer_of(model)
@@ -50,6 +60,74 @@ def explain_file(
         table = matcher.reader(source, reading).read()
     rows = matcher.encode(table)
     predictions = apply(model, "predict", rows).tolist()
-    contributions = explainer.contributions(rows.X, output)
+    others = None if background is None else matcher_for(model).encode(background).X
+    contributions = explainer.contributions(rows.X, output, others)
+    contributions = replace(contributions, cells=rows.encoding.cells(rows.table) or ())
+    matcher.warn_of_drift()
     labels = [explainer.labels[k] for k in contributions.outputs]
     return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()))
+
+
+def read_background(model: Any, path: StrPath, reading: ReadOptions | None = None) -> Table:
+    with open_source(path) as source:
+        return matcher_for(model).reader(source, reading).read()
+
+
+def read_terms(model: Any, output: int | None, background: Table | None) -> Scale:
+    rows = None
+    if background is not None:
+        matched = matcher_for(model).encode(background)
+        rows = matched.table if isinstance(model, TableModel) else matched.X
+    return scale_of(model, output if len(explainer_of(model).labels) > 1 else None, rows)
+
+
+def term_table(scale: Scale, output: int | None, n_pairs: int) -> Iterator[list[Any]]:
+    """A header, then the intercept, every curve and the leading surfaces, a point in each row."""
+    yield [
+        "label",
+        "column",
+        "value",
+        "second_column",
+        "second_value",
+        "score",
+        "factor",
+        "lower",
+        "upper",
+        "share",
+    ]
+    reader = scale.reader
+
+    def row(k: int, place: tuple[Any, ...], score: Any, *rest: float) -> list[Any]:
+        factor = np.exp(min(score, 700)) if scale.multiplies else np.nan
+        numbers = (score, factor, *rest, *[np.nan] * (3 - len(rest)))
+        cells = [str(each) if isinstance(each, np.datetime64) else each for each in place]
+        return [
+            reader.labels[k],
+            *cells,
+            *[None] * (4 - len(place)),
+            *(None if np.isnan(each) else float(each) for each in numbers),
+        ]
+
+    for k in range(len(reader.labels)) if output is None else [output]:
+        yield row(k, ("(intercept)",), reader.outputs[k].intercept)
+        terms = reader.importances(k)
+        for curve in (reader.curve(term.titles[0], k) for term in terms if len(term.titles) == 1):
+            for value, *numbers in zip(
+                curve.values, curve.scores, curve.lower, curve.upper, curve.shares, strict=True
+            ):
+                yield row(k, (curve.column, value), *numbers)
+            if curve.missing is not None:
+                yield row(
+                    k,
+                    (curve.column, "(missing)"),
+                    curve.missing,
+                    np.nan,
+                    np.nan,
+                    curve.missing_share,
+                )
+        for first, second in [term.titles for term in terms if len(term.titles) == 2][:n_pairs]:
+            surface = reader.surface(first, second, k)
+            for (i, j), score in np.ndenumerate(surface.scores):
+                yield row(
+                    k, (first, surface.first_values[i], second, surface.second_values[j]), score
+                )

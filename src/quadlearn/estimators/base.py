@@ -3,6 +3,7 @@
 import logging
 import sys
 import warnings
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -12,14 +13,17 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
+from quadlearn.design.chunks import Inputs
 from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
+from quadlearn.fitting.background import survey
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
+from quadlearn.model.model import Model
 from quadlearn.parameters import check_choice, check_flag, check_number, contradiction
 from quadlearn.problem.losses import loss_names
 
@@ -109,11 +113,12 @@ def fit_estimator(
     before = dict(vars(estimator))
     try:
         spec, y, weights = as_rates(spec_of(estimator), y, weights, exposure)
-        task = prepare(fit_inputs(estimator, X, y, weights, matrices=spec.matrices), spec, features)
+        inputs = fit_inputs(estimator, X, y, weights, matrices=spec.matrices)
+        task = prepare(inputs, spec, features)
         warn_of_far_values(estimator, task)
         warm = estimator.warm_start and "_model" in before
         start = task.to_start(before["_model"].spectral) if warm else None
-        return store_fit(estimator, solve(task, spec, start))
+        return store_fit(estimator, solve(task, spec, start), inputs)
     except BaseException:
         # A refused or interrupted fit leaves the last model whole.
         estimator.__dict__ = before
@@ -145,23 +150,27 @@ def spec_of(estimator: QuadraticEstimator) -> Spec:
     )
 
 
-def store_fit(estimator: Estimator, fit: Fit, *, warn: bool = True) -> Estimator:
-    """Make the estimator the fitted one that `fit` describes."""
+def store_fit(
+    estimator: Estimator, fit: Fit, inputs: Inputs | None, folds: tuple[Model, ...] = ()
+) -> Estimator:
+    """Make the estimator the fitted one that `fit` describes. A search's trial has no `inputs`."""
+    model, evidence = (fit.model, None) if inputs is None else survey(fit.model, inputs)
     state: dict[str, Any] = estimator.__dict__
     estimator._forget_certificate()
     for name in ("alpha", "alpha_max", "objective", "relative_gap", "converged", "gap_is_exact"):
         value = getattr(fit, name)
         state[f"{name}_"] = value.item() if isinstance(value, np.generic) else value
-    state.update(
-        _model=fit.model, gap_history_=np.array(fit.gaps), n_iter_=max(1, len(fit.gaps) - 1)
-    )
+    state.update(_model=model, gap_history_=np.array(fit.gaps), n_iter_=max(1, len(fit.gaps) - 1))
     optional = {"classes_": fit.classes, "refit_alpha_": fit.refit_alpha}
-    optional["has_exposure_"] = fit.has_exposure or None
+    optional |= {"has_exposure_": fit.has_exposure or None, "_profile": None}
+    optional["_evidence"] = evidence and replace(evidence, folds=folds)
+    if inputs is None:
+        state["_is_quiet"] = True
     for name, value in (optional | {"_stages": fit.stages if estimator._staged else None}).items():
         state.pop(name, None)
         if value is not None:
             state[name] = value
-    if warn and not fit.converged:
+    if inputs is not None and not fit.converged:
         rounds = estimator.n_iter_
         cause = f"stopped making progress after {rounds} rounds. Raise tol or the penalty"
         if rounds >= estimator.max_iter:

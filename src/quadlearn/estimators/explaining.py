@@ -1,9 +1,11 @@
 """The methods that explain a fitted model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,7 +23,7 @@ from quadlearn.linalg.arrays import to_host
 from quadlearn.model.model import Model
 
 
-def _is_quadratic(estimator: "ExplanationMixin") -> bool:
+def is_explained(estimator: "ExplanationMixin") -> bool:
     return estimator._explains()
 
 
@@ -30,7 +32,7 @@ class ExplanationMixin:
 
     _model: Model
 
-    @available_if(_is_quadratic)
+    @available_if(is_explained)
     def top_interactions(
         self, n: int = 10, output: int | None = None, *, feature_names: Sequence[str] | None = None
     ) -> list[Interaction]:
@@ -62,7 +64,7 @@ class ExplanationMixin:
         """
         return self._explainer(feature_names).interactions(n, output)
 
-    @available_if(_is_quadratic)
+    @available_if(is_explained)
     def top_features(
         self, n: int = 10, output: int | None = None, *, feature_names: Sequence[str] | None = None
     ) -> list[MainEffect]:
@@ -86,7 +88,7 @@ class ExplanationMixin:
         """
         return self._explainer(feature_names).main_effects(n, output)
 
-    @available_if(_is_quadratic)
+    @available_if(is_explained)
     def top_directions(
         self,
         n: int = 5,
@@ -116,7 +118,7 @@ class ExplanationMixin:
         """
         return self._explainer(feature_names).directions(n, output, n_loadings)
 
-    @available_if(_is_quadratic)
+    @available_if(is_explained)
     def contributions(
         self, X: Any, output: int | None = None, *, background: Any = None
     ) -> Contributions:
@@ -130,7 +132,8 @@ class ExplanationMixin:
             default it is each row's predicted class.
         background : array of shape (n_background, n_features), optional
             A feature that is left out takes its values from these rows, and the baseline is their
-            mean score. By default it takes its training mean, and the baseline is the score there.
+            mean score. By default they are the training rows, exactly. A model from a format 1
+            file lacks their moments, and its baseline is the score at their mean.
 
         Returns
         -------
@@ -155,7 +158,16 @@ class ExplanationMixin:
                 "transform(X) * eigenvalues_ splits a score among the filters."
             )
         others = None if background is None else self._samples(background)
-        return explainer.contributions(self._samples(X), output, others)
+        rows = self._samples(X)
+        shares = explainer.contributions(rows, output, others)
+        cells = self._cells(X) or (
+            () if issparse(rows) or rows.shape[1] != len(shares.feature_names) else tuple(rows.T)
+        )
+        return replace(shares, cells=cells)
+
+    def _cells(self, X: Any) -> tuple[Any, ...] | None:
+        """The columns as they were written, if the samples are not those."""
+        return None
 
     def _explains(self) -> bool:
         return True

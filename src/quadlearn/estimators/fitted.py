@@ -10,15 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask, outline
 from quadlearn.estimators.certified import Certified
-from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.inputs import warn_of_drift
+from quadlearn.estimators.terms import TermsMixin
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 
 
 class FittedModel(
-    Certified, ExplanationMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+    Certified, TermsMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 ):
     _model: Model
     _takes_matrices: ClassVar[bool] = False

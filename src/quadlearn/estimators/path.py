@@ -94,11 +94,12 @@ def regularization_path(
     check_alphas(alphas)
     template = clone(estimator)
     spec, y, sample_weight = as_rates(spec_of(template), y, sample_weight, exposure)
-    task = prepare(fit_inputs(template, X, y, sample_weight, matrices=spec.matrices), spec)
+    inputs = fit_inputs(template, X, y, sample_weight, matrices=spec.matrices)
+    task = prepare(inputs, spec)
     if isinstance(alphas, Integral):
         alphas = task.top_alpha(spec.nuclear) * np.geomspace(1, _DEPTH[spec.nuclear], int(alphas))
     alphas = sorted(map(float, alphas), reverse=True)
     fits = zip(alphas, solve_path(task, spec, alphas), strict=True)
     return RegularizationPath(
-        tuple(store_fit(copy(template).set_params(alpha=alpha), fit) for alpha, fit in fits)
+        tuple(store_fit(copy(template).set_params(alpha=alpha), fit, inputs) for alpha, fit in fits)
     )

@@ -58,8 +58,14 @@ class CurveExplainer(Explainer):
         unit = np.nanmax(np.abs(knots)) or 1.0  # The squares of huge knots would overflow.
         steps = np.nan_to_num(knots / unit - np.nansum(knots / unit * known) / (known.sum() or 1))
         spread = np.sqrt(shares @ steps**2) or 1.0
-        name = self.group_names[self.groups[hats.start]]
+        name = self._name(hats)
         return _Column(hats, shares, (name,), np.array([spread * unit]), steps / spread)
+
+    def _name(self, hats: slice) -> str:
+        """A date's parts share a group, and their last hats' names tell them apart."""
+        shared = np.count_nonzero(self.groups == self.groups[hats.start]) > hats.stop - hats.start
+        name = self.group_names[self.groups[hats.start]]
+        return str(self.names[hats.stop - 1]).removesuffix("=(missing)") if shared else name
 
     def _about_mean(self, output: int) -> Expansion:
         return Expansion.about(self.model, output, self.columns.mean)
@@ -133,7 +139,7 @@ class CurveExplainer(Explainer):
         for i, j, record in surfaces:
             effects[i, j] = effects[j, i] = abs(record.effect)
         np.fill_diagonal(effects, np.nan)
-        names = (self.group_names[self.groups[self._parts[j].hats.start]] for j in shown)
+        names = (self._name(self._parts[j].hats) for j in shown)
         return effects[np.ix_(shown, shown)], tuple(names)
 
     def directions(self, n: int, output: int | None = None, n_loadings: int = 5) -> list[Direction]:

@@ -132,12 +132,13 @@ class Explainer:
         self, X: Any, output: int | None = None, background: Any = None
     ) -> Contributions:
         allowed = self.outputs(output)
-        _check_room(X.shape[0], len(self.group_names))
+        check_room(X.shape[0], len(self.group_names))
         values, baselines = np.empty((X.shape[0], len(self.group_names))), np.empty(X.shape[0])
         outputs = np.full(X.shape[0], allowed[0])
         if len(allowed) > 1:
             outputs = self.model.scores(X).argmax(axis=1)
-        reference = self.columns.mean
+        stored, bends = self.model.background, self.model.level_bends
+        reference = self.columns.mean if stored is None else stored.mean
         if background is not None:
             reference = (
                 sum(rows.sum(axis=0) for _, rows in self._blocks(background)) / background.shape[0]
@@ -147,13 +148,18 @@ class Explainer:
             expansion, own = Expansion.about(self.model, k, reference), np.flatnonzero(outputs == k)
             # Averaging over background rows of covariance S takes (A S)_ii from feature i.
             scatter = np.zeros(len(self.names))
+            if background is None and stored is not None:
+                scatter = stored.scatter[k]
+
+            def shapley(rows: Floats, k: int = k, about: Expansion = expansion) -> Floats:
+                own = 0 if bends is None else self.model.level_squares(rows) * bends[k]
+                return about.shapley(rows - reference) + own
+
             for _, rows in () if background is None else self._blocks(background):
-                scatter += expansion.shapley(rows - reference).sum(axis=0) / background.shape[0]
+                scatter += shapley(rows).sum(axis=0) / background.shape[0]
             for some, rows in self._blocks(X[own]):
                 # In a quadratic, the value of a group that plays as one is the sum of its members'.
-                values[own[some]] = np.add.reduceat(
-                    expansion.shapley(rows - reference) - scatter, starts, axis=1
-                )
+                values[own[some]] = np.add.reduceat(shapley(rows) - scatter, starts, axis=1)
             baselines[own] = expansion.level + scatter.sum()
         return Contributions(values, baselines, outputs, self.group_names)
 
@@ -165,7 +171,7 @@ class Explainer:
             yield some, np.asarray(rows.toarray() if issparse(rows) else rows, np.float64)
 
 
-def _check_room(n_rows: int, n_columns: int) -> None:
+def check_room(n_rows: int, n_columns: int) -> None:
     if (needed := _COPIES * 8 * n_rows * n_columns) > memory_limit():
         raise ValueError(
             f"Explaining {n_rows:,} rows of {n_columns:,} features needs about "

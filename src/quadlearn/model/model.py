@@ -27,6 +27,17 @@ class Folded:
 
 
 @dataclass(frozen=True)
+class Background:
+    """What contributions are measured from: the training rows' mean `m`, and `mean(t_i (A t)_i)`.
+
+    `t` is a row less `m`, and `A` is an output's quadratic part in the features' own units.
+    """
+
+    mean: Floats  # (d,)
+    scatter: Floats  # (K, d)
+
+
+@dataclass(frozen=True)
 class Model:
     """Output k scores `<A_k, C(x)> + offset[k]`. A curved model adds `slopes[k] @ x`."""
 
@@ -35,6 +46,9 @@ class Model:
     offset: Floats
     columns: ColumnMoments | None = None
     slopes: Floats | None = None  # (K, d)
+    background: Background | None = None
+    level_bends: Floats | None = None
+    """Adds `level_bends[k] @ (x - x^2)`, which is 0 on indicators. See `with_average_levels`."""
 
     @cached_property
     def folded(self) -> Folded:
@@ -58,6 +72,8 @@ class Model:
                 block = curves.basis.hats(block)
             forms = self._forms(block)
             scores = forms @ like(weights, forms) + like(self.offset, forms)
+            if self.level_bends is not None:
+                scores += self.level_squares(block) @ self.level_bends.T
             return scores if self.slopes is None else scores + block @ self.slopes.T
 
         with np.errstate(over="ignore", invalid="ignore"):
@@ -67,6 +83,12 @@ class Model:
             row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
             raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
         return scores
+
+    def level_squares(self, X: Array) -> Array:
+        """`x - x^2` for the features that have a `level_bends`, and 0 for the others."""
+        assert self.level_bends is not None
+        indicators = X * self.level_bends.any(axis=0)
+        return indicators - indicators * indicators
 
     def project(self, X: Array) -> Array:
         """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and `u_j' C u_j` otherwise."""
@@ -86,6 +108,8 @@ class Model:
             w = np.zeros_like(w)
         if self.slopes is not None:
             w = w + self.slopes[output]
+        if self.level_bends is not None:
+            A, w = A - np.diag(self.level_bends[output]), w + self.level_bends[output]
         return A, w, float(b + self.offset[output])
 
     @property

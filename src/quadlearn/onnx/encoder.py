@@ -137,8 +137,15 @@ def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable
         if isinstance(rule, LevelRule):
             parts += [missing, other] if rule.has_missing else [unknown]
         else:
+            if rule.rare is not None:
+                spellings = (text for level in rule.rare for text in _spellings(level, sensitive))
+                other = matches(spellings, sensitive)
             parts += [other] * rule.pooled + [missing] * rule.has_missing
-    return graph.op("Concat", *parts, axis=1)
+    indicators = graph.op("Concat", *parts, axis=1)
+    if rule.shares is None:
+        return indicators
+    unseen = graph.op("Sub", 1.0, graph.op("ReduceSum", indicators, [1]))
+    return graph.op("Add", indicators, graph.op("Mul", unseen, list(rule.shares)))
 
 
 def _spellings(level: str, case_sensitive: bool) -> list[str]:

@@ -31,6 +31,10 @@ def add_scores(graph: "Graph", model: Model, X: str) -> str:
         forms = (_of_tensors if features.degree > 2 else add_forms)(graph, model, X)
         weights = spectral.spread(spectral.values).T
     scores = graph.op("Add", graph.op("MatMul", forms, weights), model.offset)
+    if (bends := model.level_bends) is not None:
+        indicators = graph.op("Gather", X, used := np.flatnonzero(bends.any(axis=0)), axis=1)
+        squares = graph.op("Mul", indicators, graph.op("Sub", 1.0, indicators))
+        scores = graph.op("Add", scores, graph.op("MatMul", squares, bends[:, used].T))
     if model.slopes is None:
         return scores
     return graph.op("Add", scores, graph.op("MatMul", X, model.slopes.T))

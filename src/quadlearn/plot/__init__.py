@@ -9,13 +9,25 @@ from quadlearn.plot.directions import DirectionImagesDisplay, ProjectionDisplay
 from quadlearn.plot.fitting import ConvergenceDisplay, PathDisplay
 from quadlearn.plot.interactions import InteractionDisplay
 from quadlearn.plot.spectrum import SpectrumDisplay
+from quadlearn.plot.terms import (
+    ContributionDisplay,
+    CurveDisplay,
+    DirectionCurvesDisplay,
+    ImportanceDisplay,
+    SurfaceDisplay,
+)
 
 __all__ = [
     "CertificateDisplay",
+    "ContributionDisplay",
     "ConvergenceDisplay",
+    "CurveDisplay",
+    "DirectionCurvesDisplay",
     "DirectionImagesDisplay",
+    "ImportanceDisplay",
     "InteractionDisplay",
     "PathDisplay",
     "ProjectionDisplay",
     "SpectrumDisplay",
+    "SurfaceDisplay",
 ]

@@ -1,5 +1,6 @@
 """What the displays share: their axes, their colours, and users' text as plain text."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from quadlearn.printable import printable
 
 BLUE, ORANGE, GREY, PALE = "#1f5fa8", "#c8551b", "#7b8490", "#c9cdd3"
 PALETTE = (BLUE, ORANGE, "#2a9d6f", "#8a5fbf", "#d9a514", "#4db3d9", "#d1608f", "#6b4a2b", GREY)
-DIVERGING = "RdBu"
+RED, DIVERGING = "#b3382c", "RdBu_r"
 
 
 class Display:
@@ -42,6 +43,13 @@ def literal(text: object, limit: int = 22) -> str:
     if len(shown) > limit:  # Names often differ only at the end, as `city=Paris` does.
         shown = shown[: limit // 2] + "\N{HORIZONTAL ELLIPSIS}" + shown[1 - limit // 2 :]
     return shown.replace("$", r"\$")
+
+
+def wrapped(text: object, width: int = 24, lines: int = 3) -> str:
+    """`literal`, on a few lines, so that a long name is read whole."""
+    parts = textwrap.wrap(printable(text), width) or [""]
+    parts[lines - 1 :] = [" ".join(parts[lines - 1 :])] * (len(parts) >= lines)
+    return "\n".join(literal(part, width) for part in parts)
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:

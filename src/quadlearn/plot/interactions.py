@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from quadlearn.estimators.explaining import explainer_of
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_number
-from quadlearn.plot.display import DIVERGING, PALE, Display, literal
+from quadlearn.plot.display import DIVERGING, PALE, Display, literal, wrapped
 
 
 @dataclass(eq=False)
 class InteractionDisplay(Display):
-    """The `effect` of each pair among the features that interact most. Blue raises the score.
+    """The `effect` of each pair among the features that interact most. Red raises the score.
 
     The diagonal has each feature's `curvature`. Two levels of one column are NaN, and grey.
 
@@ -58,7 +58,10 @@ class InteractionDisplay(Display):
         return 6.2, 5.2
 
     def _draw(self, ax: Axes) -> None:
-        reach, names = np.nanmax(np.abs(self.effects)), [literal(n, 18) for n in self.feature_names]
+        reach, names = (
+            np.nanmax(np.abs(self.effects)),
+            [wrapped(n, 18, 2) for n in self.feature_names],
+        )
         colors = colormaps[DIVERGING].with_extremes(bad=PALE)
         mesh = ax.pcolormesh(
             self.effects, cmap=colors, vmin=-reach, vmax=reach, edgecolors="white", linewidth=0.8

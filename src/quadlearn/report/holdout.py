@@ -1,22 +1,33 @@
 """How a model did on the held-out rows: its confusions, its calibration, its residuals."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy.stats import binomtest
+from sklearn.metrics import precision_recall_curve, roc_curve
 
+from quadlearn.explain.scale import plain_number
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
-from quadlearn.plot.display import BLUE, GREY
+from quadlearn.plot.display import BLUE, GREY, RED
+from quadlearn.report.model import Panel
+from quadlearn.report.svg import inline_svg
+
+if TYPE_CHECKING:
+    from quadlearn.commands.fit.result import FitResult
+
+Mask = NDArray[np.bool_]
 
 _MOST_CLASSES = 12
 _LISTED_MISTAKES = 10
 _BINS = 10
 _MOST_POINTS = 1500
+_INTERVALS = 60
 
 
 @dataclass(frozen=True)
@@ -37,22 +48,141 @@ def confusion(y: NDArray[Any], predictions: NDArray[Any]) -> Confusion:
     return Confusion(labels, [], wrong[:_LISTED_MISTAKES])
 
 
-def draw_calibration(ax: Axes, confidence: Floats, right: NDArray[np.bool_]) -> None:
-    """The share of right answers against the probability given to them, with 95% intervals."""
-    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+def draw_roc(ax: Axes, truly: Mask, scores: Floats, called: Mask) -> None:
+    false, found, _ = roc_curve(truly, scores)
+    ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
+    ax.plot(false, found, color=BLUE, linewidth=2)
+    _mark(ax, called[~truly].mean(), called[truly].mean())
+    _in_percent(ax, "of the others, share wrongly flagged", "share found (recall)")
+
+
+def draw_precision(ax: Axes, truly: Mask, scores: Floats, called: Mask) -> None:
+    precision, found, _ = precision_recall_curve(truly, scores)
+    ax.axhline(truly.mean(), linestyle="--", color=GREY, linewidth=1)
+    ax.plot(found[:-1], precision[:-1], color=BLUE, linewidth=2)
+    if called.any():
+        _mark(ax, called[truly].mean(), truly[called].mean())
+    _in_percent(ax, "share found (recall)", "share of flags that are right")
+
+
+def draw_calibration(ax: Axes, chances: Floats, happened: Mask) -> None:
+    """How often a thing happened against the chance given to it, with 95% intervals."""
+    bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
     for members in (bins == b for b in np.unique(bins)):
-        test = binomtest(int(right[members].sum()), int(members.sum()))
-        stated = confidence[members].mean()
+        test = binomtest(int(happened[members].sum()), int(members.sum()))
+        stated = chances[members].mean()
         ax.plot([stated, stated], test.proportion_ci(), color=BLUE, alpha=0.3, linewidth=3)
         ax.plot(stated, test.statistic, "o", color=BLUE)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, zorder=0)
-    ax.set(xlim=(min(0.5, bins.min() / _BINS) - 0.02, 1.02), ylim=(-0.02, 1.03))
-    ax.set(xlabel="probability given to the prediction", ylabel="share that was right")
+    _in_percent(ax, "chance that the model gave", "how often it happened")
 
 
-def draw_predictions(ax: Axes, y: Floats, predictions: Floats) -> None:
+def draw_errors(ax: Axes, y: Floats, predictions: Floats) -> None:
     shown = stream("shown rows").permutation(len(y))[:_MOST_POINTS]
-    ax.scatter(predictions[shown], y[shown], s=12, alpha=0.7, linewidths=0, color=BLUE)
-    ends = [min(y.min(), predictions.min()), max(y.max(), predictions.max())]
-    ax.plot(ends, ends, "--", color=GREY, linewidth=1)
-    ax.set(xlabel="predicted", ylabel="true")
+    ax.scatter(
+        predictions[shown], (y - predictions)[shown], s=10, alpha=0.5, linewidths=0, color=BLUE
+    )
+    ax.axhline(0, linestyle="--", color=GREY, linewidth=1)
+    _in_numbers(ax, "predicted", "true less predicted")
+
+
+def draw_intervals(ax: Axes, y: Floats, predictions: Floats, intervals: Floats) -> None:
+    shown = stream("shown rows").permutation(len(y))[:_INTERVALS]
+    shown = shown[np.argsort(predictions[shown])]
+    (lower, upper), places = intervals[shown].T, np.arange(1, len(shown) + 1)
+    ax.vlines(places, lower, upper, color=BLUE, alpha=0.3, linewidth=3)
+    ax.scatter(
+        places,
+        y[shown],
+        12,
+        np.where((lower <= y[shown]) & (y[shown] <= upper), "#1c2430", RED),
+        zorder=3,
+    )
+    _in_numbers(ax, "rows, from the lowest prediction to the highest", "true value and interval")
+    ax.set_xticks([])
+
+
+def _mark(ax: Axes, x: float, y: float) -> None:
+    ax.plot(x, y, "o", color=RED, markersize=8, markeredgecolor="white", clip_on=False, zorder=4)
+
+
+def _in_percent(ax: Axes, across: str, up: str) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03), xlabel=across, ylabel=up)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda share, _: f"{share:.0%}")
+
+
+def _in_numbers(ax: Axes, across: str, up: str) -> None:
+    ax.set(xlabel=across, ylabel=up)
+    ax.locator_params(nbins=4)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: plain_number(value))
+
+
+def pictures(result: "FitResult") -> list[Panel]:
+    """Those that suit the job."""
+    held, panels = result.shown, []
+
+    def add(title: str, remark: str, draw: Callable[..., None], *values: Any) -> None:
+        panels.append(
+            Panel(title=title, remark=remark, picture=inline_svg(lambda ax: draw(ax, *values), 3.3))
+        )
+
+    if result.task == "regression":
+        add(
+            "The errors",
+            "Each dot is a row. Those on the dashed line were predicted exactly.",
+            draw_errors,
+            held.y,
+            held.predictions,
+        )
+        if result.certificate is not None:
+            intervals = result.model.predict_interval(result.X_holdout, held.exposure)
+            add(
+                "The intervals",
+                "A random few rows. A red dot fell outside its interval.",
+                draw_intervals,
+                held.y,
+                held.predictions,
+                intervals,
+            )
+        return panels
+    label = result.positive_label
+    if (place := result.positive) is not None:
+        truly, called = held.y == label, held.predictions == label
+        scores = None if held.probabilities is None else held.probabilities[:, place]
+        scores = scores if held.decisions is None else held.decisions * (1 if place else -1)
+        if scores is not None and 0 < truly.sum() < len(truly):
+            dot = "The red dot is the model's own threshold, and the dashed line is guessing."
+            add(
+                "Finding more means more false alarms (ROC)",
+                f"Rows are flagged as “{label}”. {dot}",
+                draw_roc,
+                truly,
+                scores,
+                called,
+            )
+            add(
+                "How many flags are right (precision and recall)",
+                dot,
+                draw_precision,
+                truly,
+                scores,
+                called,
+            )
+    if (chances := held.probabilities) is not None:
+        title, remark = (
+            "Can its chances be believed? (calibration)",
+            "Dots on the dashed line mean yes. Bars show the margin of error.",
+        )
+        if place is None:
+            add(
+                title,
+                f"For the predicted class. {remark}",
+                draw_calibration,
+                chances.max(axis=1),
+                held.y == held.predictions,
+            )
+        else:
+            add(title, remark, draw_calibration, chances[:, place], held.y == label)
+    return panels

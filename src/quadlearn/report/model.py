@@ -1,54 +1,195 @@
-"""What a page says about the model itself."""
+"""What a page says about the model itself: what matters, each column's curve, and the pairs."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from quadlearn.estimators.explaining import explainer_of
-from quadlearn.explain.records import Direction, Interaction, MainEffect
-from quadlearn.plot import InteractionDisplay, ProjectionDisplay
+import numpy as np
+
+from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.terms import scale_of
+from quadlearn.explain.scale import (
+    TIMES,
+    Scale,
+    plain_number,
+    shown_levels,
+    shown_range,
+    value_text,
+)
+from quadlearn.explain.term_records import Curve, Term
+from quadlearn.plot.terms import CurveDisplay, DirectionCurvesDisplay, SurfaceDisplay
 from quadlearn.report.svg import inline_svg
 
-_TERMS = 8
-_DIRECTIONS = 5
+_TERMS, _COLUMNS, _PAIRS, _DIRECTIONS, _LEVELS = 12, 12, 4, 2, 10
+# A term under this share of the strongest is not worth a picture.
+_LEAST_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A level's bar, from the typical prediction. Places are shares of the chart's width."""
+
+    name: str
+    text: str
+    share: float
+    raises: bool
+    span: tuple[float, float]
+    band: tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    """One column or pair. A column of levels has `bars`, and the others have a `picture`."""
+
+    title: str
+    remark: str
+    stable: bool | None = None
+    picture: str | None = None
+    bars: tuple[Bar, ...] = ()
+    zero: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    label: Any
-    """The class that the one score favours; None for regression and for several scores."""
+    scale: Scale
     several: bool
-    has_levels: bool
-    features: list[MainEffect]
-    interactions: list[Interaction]
-    directions: list[Direction]
-    heat_map: str | None
-    projection: str | None
+    terms: list[tuple[Term, str, float]]
+    """Each with its usual effect in words, and its share of the strongest."""
+    columns: list[Panel]
+    n_columns: int
+    pairs: list[Panel]
+    has_pairs: bool
+    measured: bool
+    directions: list[Panel]
 
 
-def read_model(model: Any, X: Any = None, y: Any = None) -> Reading | str:
+def read_model(model: Any, positive: int | None = None) -> Reading | str:
     """The model's main terms and pictures, or the reason why it has none."""
     try:
-        explainer = explainer_of(model)
-        interactions = explainer.interactions(_TERMS)
+        scale = scale_of(model, positive)
     except ValueError as refusal:
         return str(refusal)
-    directions, several = explainer.directions(_DIRECTIONS, n_loadings=4), len(explainer.labels) > 1
-    heat_map = projection = None
-    if interactions:
-        heat_map = inline_svg(
-            lambda ax: InteractionDisplay.from_estimator(model, n_features=10, ax=ax), 4.0
-        )
-    if X is not None and len(directions) > 1:
-        projection = inline_svg(
-            lambda ax: ProjectionDisplay.from_estimator(model, X, y, ax=ax), 4.0
-        )
+    several = len(scale.reader.labels) > 1 and positive is None
+    terms = scale.reader.importances(None if several else scale.output)
+    if not (top := terms[0].importance) > 0:
+        return "Nothing: it gives every row the same answer."
+
+    def scale_for(term: Term) -> Scale:
+        return Scale(scale.reader, scale.loss, scale.classes, term.output) if several else scale
+
+    large = [term for term in terms if term.importance > _LEAST_SHARE * top]
+    singles = [term for term in large if len(term.columns) == 1][:_COLUMNS]
+    pairs = [term for term in large if len(term.columns) == 2 and term.stable is not False]
+    curves = [scale_for(term).curve(term.titles[0]) for term in singles]
     return Reading(
-        label=None if several else explainer.labels[0],
+        scale=scale,
         several=several,
-        has_levels=len(explainer.group_names) < len(explainer.names),
-        features=explainer.main_effects(_TERMS),
-        interactions=interactions,
-        directions=directions,
-        heat_map=heat_map,
-        projection=projection,
+        terms=[
+            (term, _usual_effect(scale_for(term), term), term.importance / top)
+            for term in terms[:_TERMS]
+            if term.importance
+        ],
+        columns=[
+            _column(scale_for(term), term, curve, several)
+            for term, curve in zip(singles, curves, strict=True)
+        ],
+        n_columns=len(scale.reader.columns),
+        pairs=[_pair(scale_for(term), term, several) for term in pairs[:_PAIRS]],
+        has_pairs=any(len(term.columns) == 2 for term in terms),
+        measured=terms[0].stable is not None,
+        directions=_directions(model, scale),
     )
+
+
+def _usual_effect(scale: Scale, term: Term) -> str:
+    moves = (
+        np.array([[1.0], [-1.0]]) * term.importance * np.eye(len(scale.reader.labels))[scale.output]
+    )
+    reach = float(np.ptp(scale.of(moves))) / 2
+    if scale.loss.has_probabilities:
+        return f"±{100 * reach:.2g} points"
+    return (
+        f"±{plain_number(round(100 * reach / scale.typical, 1))}%"
+        if scale.multiplies
+        else f"±{plain_number(reach)}"
+    )
+
+
+def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
+    about = f"The chance of “{term.label}”. " * (several and scale.loss.has_probabilities)
+    if curve.values.dtype != object:
+        shown = shown_range(curve)
+        values, scores = curve.values[shown], curve.scores[shown]
+        low, high = (
+            f"{value_text(values[k])} ({scale.text(scores[k])})"
+            for k in (scores.argmin(), scores.argmax())
+        )
+        missing = (
+            "" if curve.missing is None else f" Where it is empty: {scale.text(curve.missing)}."
+        )
+        picture = inline_svg(CurveDisplay(curve, scale).plot, 2.9)
+        return Panel(
+            title=curve.column,
+            remark=f"{about}Lowest where it is {low}, and highest where it is {high}.{missing}",
+            stable=term.stable,
+            picture=picture,
+        )
+    shown, typical = shown_levels(curve, _LEVELS), scale.typical
+    ends = np.r_[curve.scores[shown], curve.lower[shown], curve.upper[shown], typical]
+    least, width = np.nanmin(ends), np.nanmax(ends) - np.nanmin(ends) or 1
+
+    def places(*values: float) -> Any:
+        return tuple(sorted(float((value - least) / width) for value in values))
+
+    bars = tuple(
+        Bar(
+            curve.values[k],
+            scale.text(curve.scores[k]),
+            float(curve.shares[k]),
+            bool(curve.scores[k] > typical),
+            places(curve.scores[k], typical),
+            None if np.isnan(curve.lower[k]) else places(curve.lower[k], curve.upper[k]),
+        )
+        for k in shown
+    )
+    rest = f"The commonest {len(shown)} of its {len(curve.values):,} values." * (
+        len(shown) < len(curve.values)
+    )
+    return Panel(
+        title=curve.column,
+        remark=about + rest,
+        stable=term.stable,
+        bars=bars,
+        zero=places(typical)[0],
+    )
+
+
+def _pair(scale: Scale, term: Term, several: bool) -> Panel:
+    surface = scale.reader.surface(term.titles[0], term.titles[1], scale.output)
+    remark = (
+        f"For “{term.label}”. " * several
+        + f"Most of it falls on about {term.support:,} of the training rows."
+    )
+    return Panel(
+        title=f" {TIMES} ".join(term.titles),
+        remark=remark,
+        picture=inline_svg(SurfaceDisplay(surface, scale).plot, 4.2),
+    )
+
+
+def _directions(model: Any, scale: Scale) -> list[Panel]:
+    """Only the nuclear norm makes a few directions stand for the whole."""
+    panels: list[Panel] = []
+    for direction in (
+        model.top_directions(_DIRECTIONS) if innermost(model).penalty == "nuclear" else ()
+    ):
+        curves = scale.reader.direction(direction.component)[:4]
+        raises = direction.sign * (scale.sign if len(scale.reader.labels) == 1 else 1) > 0
+        goal = "the prediction"
+        if scale.classes is not None:
+            several = len(scale.reader.labels) > 1
+            goal = f"the score of “{direction.label if several else scale.classes[scale.place]}”"
+        way = "raised" if raises else "lowered"
+        remark = f"Where these curves add up to an extreme, either way, {goal} is {way}."
+        picture = inline_svg(DirectionCurvesDisplay(curves).plot, 2.3 * -(-len(curves) // 2))
+        panels.append(Panel(title=f"Direction {len(panels) + 1}", remark=remark, picture=picture))
+    return panels

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import catch_warnings
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,11 +12,16 @@ from quadlearn import __version__
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.diagnosis import Diagnosis, stage_name
+from quadlearn.bounds.statement import limit_rows, limits_heading
+from quadlearn.bounds.wording import at_least
+from quadlearn.commands.applying import SHIFTED
 from quadlearn.plot import CertificateDisplay, ConvergenceDisplay, SpectrumDisplay
 from quadlearn.printable import printable
-from quadlearn.report.holdout import confusion, draw_calibration, draw_predictions
+from quadlearn.report.holdout import confusion, pictures
 from quadlearn.report.model import read_model
+from quadlearn.report.rows import stories
 from quadlearn.report.svg import inline_svg
+from quadlearn.score_names import is_rare, score_rows
 
 if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult
@@ -23,35 +29,40 @@ if TYPE_CHECKING:
 
 def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] = ()) -> None:
     """How well the model did, what it learned, and what is guaranteed."""
-    y, predictions, probabilities = (
-        result.shown.y,
-        result.shown.predictions,
-        result.shown.probabilities,
-    )
-    classifies, holdout_plot = result.task == "classification", None
-    if not classifies:
-        holdout_plot = inline_svg(lambda ax: draw_predictions(ax, y, predictions), 3.6)
-    elif probabilities is not None:
-        confidence = probabilities.max(axis=1)
-        holdout_plot = inline_svg(
-            lambda ax: draw_calibration(ax, confidence, y == predictions), 3.2
+    classifies, held = result.task == "classification", result.shown
+    # Reading the model predicts rows that it has predicted before, and has warned of then.
+    with catch_warnings(action="ignore", category=UserWarning):
+        reading = read_model(result.model, result.positive)
+        told = (
+            []
+            if isinstance(reading, str) or result.refitted
+            else stories(result, reading.scale, reading.several)
         )
+        drawn = pictures(result)
     _write(
         "fit.html",
         path,
         result.source,
         result.notes,
-        warnings=warnings,
         result=result,
         classifies=classifies,
-        confusion=confusion(y, predictions) if classifies else None,
-        holdout_plot=holdout_plot,
-        reading=read_model(result.model, result.X_holdout, y),
+        rare=is_rare(result.positive_share)
+        and not math.isnan(result.scores.get("recall", math.nan)),
+        scores=score_rows(
+            [result.scores, *result.baselines.values()],
+            result.positive_label,
+            result.positive_share,
+        ),
+        confusion=confusion(held.y, held.predictions) if classifies else None,
+        pictures=drawn,
+        reading=reading,
+        stories=told,
+        shifted=SHIFTED in result.notes and SHIFTED,
+        origin=result.model._origin,
         convergence=inline_svg(
             lambda ax: ConvergenceDisplay.from_estimator(result.model, ax=ax), 2.8
         ),
-        certificate=result.certificate,
-        terms=result.certificate and _terms(result.certificate),
+        **_guarantee(result.certificate, warnings),
     )
 
 
@@ -63,16 +74,15 @@ def write_certificate_page(
     warnings: Sequence[str] = (),
 ) -> None:
     """The guarantee, its terms and assumptions, and the model that it is about."""
-    terms, reading = _terms(certificate), read_model(certificate.model)
+    positive = certificate.details.get("positive_index")
+    reading = read_model(certificate.model, None if positive is None else int(positive))
     _write(
         "certificate.html",
         path,
         source,
         notes,
-        warnings=warnings,
-        certificate=certificate,
-        terms=terms,
         reading=reading,
+        **_guarantee(certificate, warnings),
     )
 
 
@@ -84,8 +94,19 @@ def write_diagnosis_page(
     _write("diagnosis.html", path, source, notes, diagnosis=diagnosis, spectrum=spectrum)
 
 
-def _terms(certificate: Certificate) -> str:
-    return inline_svg(lambda ax: CertificateDisplay.from_certificate(certificate, ax=ax), 2.3)
+def _guarantee(certificate: Certificate | None, warnings: Sequence[str]) -> dict[str, Any]:
+    """A warning that the certificate's own sentence repeats is shown once."""
+    if certificate is None:
+        return {"certificate": None, "warnings": warnings}
+    return {
+        "certificate": certificate,
+        "warnings": [text for text in warnings if text not in certificate.caveats],
+        "terms": inline_svg(
+            lambda ax: CertificateDisplay.from_certificate(certificate, ax=ax), 2.3
+        ),
+        "limits": limit_rows(certificate),
+        "limits_heading": limits_heading(certificate),
+    }
 
 
 def _write(
@@ -100,7 +121,12 @@ def _write(
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=_number, percent="{:.1%}".format, whole="{:,}".format, stage=stage_name
+        number=_number,
+        at_least=at_least,
+        share=_share,
+        percent="{:.1%}".format,
+        whole="{:,}".format,
+        stage=stage_name,
     )
     # The page is for showing to others, who have no use for the folders of this machine.
     name = "standard input" if str(source) == "-" else Path(source).name
@@ -119,6 +145,10 @@ def _number(value: float, signed: bool = False) -> str:
     return format(value + 0, f"{sign},.0f" if whole else f"{sign}#.3g").replace(
         "-", "\N{MINUS SIGN}"
     )
+
+
+def _share(value: float) -> str:
+    return f"{value:.0%}" if value >= 0.0095 else f"{100 * value:.1g}%"
 
 
 def _visible(value: object) -> object:

@@ -50,7 +50,7 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     elif cv is None or isinstance(cv, Integral):
         if cv is not None and int(cv) < 2:
             raise ValueError(f"cv must be at least 2 folds; got {cv!r}.")
-        splits = _shuffled(
+        splits = shuffled_splits(
             int(cv or tuning.SEARCH.folds), sample, np.flatnonzero(used), groups, seed
         )
     else:
@@ -106,7 +106,7 @@ def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
     return len(folds)
 
 
-def _shuffled(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:
+def shuffled_splits(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:
     if groups is not None:
         groups = np.asarray(groups)[rows]
         if (n_groups := len(np.unique(groups))) < 2:

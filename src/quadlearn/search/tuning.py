@@ -46,6 +46,11 @@ class SearchTuning:
     folds_for_an_error: int = 3
     """Fewer give no standard error worth the name."""
 
+    stability_trial: tuple[float, int] = (3e-3, 3)
+    stability_sizes: tuple[int, int] = (50, 500)
+    """The winner's fit to one fold's rows ends at this gain or after these rounds. It is made from
+    this many rows up, and for up to this many features."""
+
     # The curved model's search.
     curve_rows: int = 40_000
     """A larger table's settings are chosen on a sample of this many rows."""
@@ -84,6 +89,8 @@ class SearchTuning:
     """Lines that are further behind the best are not refitted at a low rank."""
     readable_cost: float = 0.01
     """The nuclear norm is preferred within noise, but not at a greater cost than this."""
+    prefers_curves_alone: bool = True
+    """So are the curves alone. Pairs that gain less are mostly noise, and would be read as real."""
     slow_nuclear: tuple[int, float] = (12, 2e-3)
     """A final nuclear fit that is over this gap after these rounds may need a hundred more. Then a
     Frobenius candidate that is as good within noise takes its place."""

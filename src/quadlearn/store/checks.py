@@ -19,6 +19,8 @@ def check_consistent(estimator: Any) -> None:
         encoder = estimator.encoder_
         width = sum(len(rule.feature_names()) for rule in encoder.rules_) or encoder.n_features_in_
         _require(width == estimator.estimator_.n_features_in_, "the encoder's width")
+        shared = ((getattr(rule, "shares", None), rule.width) for rule in encoder.rules_)
+        _require(all(not shares or len(shares) == count for shares, count in shared), "a share")
         if isinstance(encoder, CurveEncoder) or isinstance(estimator.estimator_, OnBases):
             _check_bases(basis_of(encoder), estimator.estimator_)
     for name in ("estimator_", "best_estimator_"):
@@ -72,6 +74,27 @@ def _check_model(model: Model, state: dict[str, Any]) -> None:
         numbers += [columns.mean, columns.spread]
         ends = {getattr(end, "shape", None) for end in (columns.low, columns.high)}
         _require(ends in ({None}, {(width,)}), "the columns' ranges")
+    by_feature = (spectral.n_outputs, width)
+    if (background := model.background) is not None:
+        _require(
+            (background.scatter.shape, len(background.mean)) == (by_feature, width),
+            "the background",
+        )
+        numbers += [background.mean, background.scatter]
+    if model.level_bends is not None:
+        _require(model.level_bends.shape == by_feature, "the levels' shape")
+        numbers.append(model.level_bends)
+    if (profile := state.get("_profile")) is not None:
+        tables = {
+            each.shape
+            for each in (profile.importance, profile.support, profile.stability, profile.chance)
+        }
+        n_columns = profile.importance.shape[1] - len(profile.pairs)
+        _require(len(tables) == 1 and len(profile.importance) == spectral.n_outputs, "the profile")
+        _require(
+            len(profile.means) == width and np.isin(profile.pairs, range(n_columns)).all(),
+            "the profile",
+        )
     _require((features.curves is None) == (model.slopes is None), "the curves' presence")
     if features.curves is not None and model.slopes is not None:
         _require(model.slopes.shape == (spectral.n_outputs, width), "the curves' shape")

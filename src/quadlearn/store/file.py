@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn import __version__
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
+from quadlearn.estimators.terms import keep_profile
 from quadlearn.store.checks import check_consistent
 from quadlearn.store.tree import UnknownTypeError, from_tree, to_tree
 from quadlearn.tables.limits import GIB, check_unpacked_size, require_memory
@@ -67,6 +68,7 @@ def save(model: Any, path: StrPath) -> None:
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"save(model, path) takes an estimator, not a {type(model).__name__}.")
     check_is_fitted(model)
+    keep_profile(model)
     arrays: list[NDArray[Any]] = []
     tree = to_tree(model, arrays)
     manifest = {

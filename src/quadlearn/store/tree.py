@@ -16,6 +16,7 @@ from quadlearn.bounds.certificate import Certificate
 from quadlearn.store.types import TAGS, TYPES, SavedType
 
 _ARRAY_KINDS = "biufUSMm"
+_UNSAVED = ("_metadata_request", "_evidence")
 # These only steer a fit, and may be any object. A fitted model is complete without them.
 _DISPENSABLE = ("cv", "scoring", "random_state")
 
@@ -97,7 +98,7 @@ def _estimator_tree(
 def _is_added(cls: type, name: str) -> bool:
     """Whether a user may have set this attribute, in the style of a fitted one. It is kept."""
     is_fitted_name = name.endswith("_") or name.startswith("_")
-    is_foreign = name.startswith(("__", "_parent_", "_skl_")) or name == "_metadata_request"
+    is_foreign = name.startswith(("__", "_parent_", "_skl_")) or name in _UNSAVED
     return is_fitted_name and not (is_foreign or hasattr(cls, name) or name == "certificate_")
 
 

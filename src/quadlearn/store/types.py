@@ -23,10 +23,11 @@ from quadlearn.estimators.table.curve_encoder import CurveEncoder
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.explain.profile import Profile
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.calibration import Region, Spread, Threshold
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.model import Model
+from quadlearn.model.model import Background, Model
 from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.date_rules import PARTS, DateRule
 from quadlearn.tables.rules import CategoryRule, NumberRule, SetAside
@@ -85,6 +86,7 @@ _INPUT = {
     "_region": _one_of(Region),
     "_threshold": _one_of(Threshold),
     "_is_quiet": _FLAG,
+    "_profile": _one_of(Profile),
 }
 _REFIT = {**_INPUT, "refit_alpha_": _NUMBER, "has_exposure_": _FLAG}
 _FIT = {
@@ -179,7 +181,7 @@ TYPES = {
             "offset": _VECTOR,
             "columns": _one_of(ColumnMoments, None),
         },
-        {"slopes": _MATRIX},
+        {"slopes": _MATRIX, "level_bends": _MATRIX, "background": _one_of(Background)},
     ),
     "feature_map": SavedType(
         FeatureMap,
@@ -214,6 +216,7 @@ TYPES = {
             "levels": _TEXTS,
             **dict.fromkeys(["pooled", "has_missing", "case_sensitive"], _FLAG),
         },
+        {"shares": _tuple_of(_NUMBER), "rare": _TEXTS},
     ),
     "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
     "origin": SavedType(
@@ -269,6 +272,18 @@ TYPES |= {
         Basis,
         {"sizes": _array("i", 1), "knots": _VECTOR},
         dict.fromkeys(["cyclic", "rising", "falling"], _tuple_of(_count)),
+    ),
+    "background": SavedType(Background, {"mean": _VECTOR, "scatter": _MATRIX}),
+    "profile": SavedType(
+        Profile,
+        {
+            "means": _VECTOR,
+            "pairs": _array("i", 2),
+            **dict.fromkeys(
+                ["grids", "shares", "importance", "support", "stability", "chance", "bands"],
+                _MATRIX,
+            ),
+        },
     ),
     "threshold": SavedType(
         Threshold, {"positive": lambda place: _count(place) and place < 2, "score": _NUMBER}

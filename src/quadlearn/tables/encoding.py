@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,14 @@ class Encoding:
             rules: Sequence[Rule] = [NumberRule(name, np.nan) for name in table.names]
             return _apply(rules, range(len(rules)), table, tally)
         return _apply(self.rules, self._positions(table), table, tally)
+
+    def cells(self, X: Any) -> tuple[Any, ...] | None:
+        """The columns that are used, as they were written. Sparse rows have none."""
+        table = as_table(X)
+        if table.matrix is not None or not self.rules:
+            return None
+        places = zip(self.rules, self._positions(table), strict=True)
+        return tuple(table.columns[j] for rule, j in places if j is not None and rule.width)
 
     def _encode_sparse(self, table: Table, *, from_file: bool, tally: Tally | None) -> Any:
         if self.rules:
@@ -135,6 +144,12 @@ def learn_rules(
             "Drop some text columns, or give sparse rows."
         )
     return tuple(rules)
+
+
+def rule_slices(rules: Sequence[Rule]) -> list[slice]:
+    """Each rule's features."""
+    ends = accumulate((len(rule.feature_names()) for rule in rules), initial=0)
+    return [slice(*pair) for pair in pairwise(ends)]
 
 
 def _apply(

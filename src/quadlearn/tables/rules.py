@@ -28,6 +28,8 @@ from quadlearn.tables.text import (
 
 STRAY_SHARE = 0.05
 FEW_VALUES = 20
+# A column with more rare levels has a long tail, of which a new level is just one more.
+_MOST_RARE_LEVELS = 200
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?(?:id|uuid)|id[ _.-].*|row[ _.]?(?:number|names?)|unnamed: \d+|index)"
     r"|.*[a-z]I[dD]|__index_level_\d+__"
@@ -87,7 +89,8 @@ class NumberRule:
 class CategoryRule:
     """One indicator for each level, one for `pooled` rare and unseen levels, one for missing.
 
-    Where training rows had no rare level or no missing cell, such a cell sets no indicator.
+    Where training rows had no rare level or no missing cell, such a cell sets no indicator. With
+    `shares`, it takes those instead, and so does a level that is not among the `rare` ones.
     """
 
     name: str
@@ -95,6 +98,8 @@ class CategoryRule:
     pooled: bool
     has_missing: bool
     case_sensitive: bool = False
+    shares: tuple[float, ...] | None = None
+    rare: tuple[str, ...] | None = None
 
     @property
     def width(self) -> int:
@@ -106,19 +111,23 @@ class CategoryRule:
 
     def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
         other = len(self.levels) if self.pooled else -1
-        slot = self.slots(
-            table, j, other, len(self.levels) + self.pooled if self.has_missing else -1
-        )
+        absent = len(self.levels) + self.pooled if self.has_missing else -1
+        slot = self.slots(table, j, other if self.rare is None else -1, absent)
+        if self.shares is not None:
+            out[slot < 0] = self.shares
         rows = np.flatnonzero(slot >= 0)
         out[rows, slot[rows]] = 1.0
         pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
-        return Counter(unseen=len(slot) - len(rows), pooled=pooled)
+        return Counter(
+            {"averaged" if self.shares else "unseen": len(slot) - len(rows), "pooled": pooled}
+        )
 
     def slots(self, table: Table, j: int, other: int, absent: int) -> NDArray[np.intp]:
         """Each cell's place among the levels, or `absent` if it is missing, or else `other`."""
         cells = as_text(table.columns[j])
         missing = missing_words(table.missing, among_numbers=False)
         known = {self._key(level): k for k, level in enumerate(self.levels)}
+        known |= dict.fromkeys(map(self._key, self.rare or ()), len(self.levels))
         slots = {
             cell: known.get(self._key(cell), absent if fold(tidy(cell)) in missing else other)
             for cell in set(cells)
@@ -157,6 +166,8 @@ class Policy:
     find_identifiers: bool
     fills: bool = True
     """False if missing numbers will be a feature of their own."""
+    averages: bool = False
+    """Whether an unseen level takes the shares of the levels."""
 
 
 def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
@@ -318,7 +329,13 @@ def category_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rul
         notes.append(f"{quoted(name)}: pooled the rarest {rare:,} of {len(groups):,} categories.")
     if words := [quoted(word) for word in absent if word]:
         notes.append(f"{quoted(name)}: read {listed(words)} as missing.")
+    rest = sorted(groups.keys() - set(kept), key=str)
+    counts = [groups[key].total() for key in sorted(kept, key=str)]
+    counts += filter(None, [sum(groups[key].total() for key in rest), absent.total()])
+    names_rare = policy.averages and 0 < len(rest) <= _MOST_RARE_LEVELS
     return CategoryRule(
+        shares=tuple(count / sum(counts) for count in counts) if policy.averages else None,
+        rare=tuple(usual_spelling(groups[key]) for key in rest) if names_rare else None,
         name=name,
         levels=tuple(usual_spelling(groups[key]) for key in sorted(kept, key=str)),
         pooled=len(kept) < len(groups),

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from quadlearn.estimators.curved.models import curve_encoder, on_bases
-from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.estimators.table.encoder import TableEncoder, averaging, encoding_of
 from quadlearn.estimators.table.model import TableModel, is_curved, store_parts
 from quadlearn.guarantees.certify.duplicates import repeats_in
 from quadlearn.guarantees.splitting import latest, split_groups, split_rows
@@ -85,7 +85,7 @@ def split_table(data: LabelledTable, seed: int, test_size: float, shapes: Shapes
     rows, shown, roles = data.X[train], data.X[test], data.roles[train]
     encoder = TableEncoder(**data.encoder_settings)
     if shapes is None:
-        encoder.fit(rows)
+        encoder = averaging(encoder).fit(rows)
     else:
         encoder = curve_encoder(encoder, shapes).fit(rows, sample_weight=roles.weights)
     encoding, tally = encoding_of(encoder), Tally()

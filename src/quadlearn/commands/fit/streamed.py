@@ -21,7 +21,7 @@ from quadlearn.commands.fit.split import Encoded, Shapes, Split
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.curved.models import curve_encoder, shapes_of
 from quadlearn.estimators.regressor import QuadraticRegressor
-from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.estimators.table.encoder import TableEncoder, averaging
 from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.guarantees.certify.duplicates import repeated_share
 from quadlearn.guarantees.splitting import latest
@@ -147,7 +147,7 @@ def split_blocks(
     first = reader.block(range(1))
     origin = find_origin(first, target, columns)
     encoder = clone(encoder or TableEncoder(**encoder_settings(first, origin, columns)))
-    encoder = encoder if shapes is None else curve_encoder(encoder, shapes)
+    encoder = averaging(encoder) if shapes is None else curve_encoder(encoder, shapes)
     share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
     plan = BlockPlan(reader, origin, options, seed, test_size, share, encoder)
     if origin.time is not None and test_size:

@@ -27,6 +27,7 @@ from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
 from quadlearn.linalg.streams import stream
+from quadlearn.model.model import Model
 from quadlearn.search import tuning
 from quadlearn.search.curves.choice import find_settings
 from quadlearn.search.curves.links import LOG_LOSS
@@ -34,6 +35,7 @@ from quadlearn.search.curves.stages import fit_choice
 from quadlearn.search.curves.trials import CurveCandidate, CurveSearch
 from quadlearn.search.folds import Sample
 from quadlearn.search.results import results_table
+from quadlearn.search.stability import fold_models
 
 _SETTINGS = (
     *("loss", "tol", "max_iter", "class_weight", "huber_threshold", "power", "quantile"),
@@ -72,7 +74,10 @@ class OnBases(FittedModel):
         choice, fit = fit_choice(
             found.search, inputs, found.choice, (found.weight or weight) / weight
         )
-        self._store(choice.settings, fit)
+        apart: tuple[Model, ...] = ()
+        if found.n_splits and time.time() < search.deadline:
+            apart = fold_models(fit, choice.settings.spec(found.search.spec), sample, groups)
+        self._store(choice.settings, fit, inputs, apart)
         results, winner = found.results, choice.winner
         self.cv_results_ = results_table(results, max(found.n_splits, 1))
         self.n_splits_, self.best_index_ = found.n_splits, list(results.scores).index(winner)
@@ -135,14 +140,20 @@ class OnBases(FittedModel):
             basis=self.basis,
             interactions=self.interactions,
             **pinned,
-            estimator=lambda candidate, fit: clone(self)._store(candidate, fit, warn=False),
+            estimator=lambda candidate, fit: clone(self)._store(candidate, fit, None),
             deadline=time.time() + (given["max_time"] or math.inf),
             n_jobs=given["n_jobs"],
             verbose=given["verbose"],
         )
 
-    def _store(self, candidate: CurveCandidate, fit: Fit, warn: bool = True) -> Self:
-        store_fit(self, fit, warn=warn)
+    def _store(
+        self,
+        candidate: CurveCandidate,
+        fit: Fit,
+        inputs: Inputs | None,
+        folds: tuple[Model, ...] = (),
+    ) -> Self:
+        store_fit(self, fit, inputs, folds)
         self.n_features_in_, self.smoothing_ = fit.model.features.n_features, candidate.smoothing
         self.loss_ = fit.loss
         if candidate.coordinates == ADDITIVE:
@@ -202,8 +213,8 @@ def refit_on_bases(estimator: OnBases, X: Any, y: Any, weights: Any, features: F
         coordinates, estimator.smoothing_, penalty, estimator.alpha_, chosen["rank"]
     )
     spec = candidate.spec(estimator._search(estimator.loss).spec)
-    task = prepare(fit_inputs(clone(estimator), X, y, weights), spec, features)
-    estimator._store(candidate, solve(task, spec))
+    inputs = fit_inputs(clone(estimator), X, y, weights)
+    estimator._store(candidate, solve(prepare(inputs, spec, features), spec), inputs)
 
 
 def _negative_targets(chunk: Chunk) -> int:

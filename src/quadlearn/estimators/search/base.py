@@ -13,6 +13,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.design.chunks import Inputs
 from quadlearn.design.cluster import is_dask
 from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
@@ -30,6 +31,7 @@ from quadlearn.search.candidates import Candidate, Choices, as_choices
 from quadlearn.search.folds import Sample, is_automatic, make_folds
 from quadlearn.search.results import choose_winner, results_table
 from quadlearn.search.scoring import Validation
+from quadlearn.search.stability import fold_models
 from quadlearn.search.stages import run_search
 from quadlearn.search.trials import Search, say
 
@@ -83,7 +85,7 @@ class QuadraticSearch(FittedModel):
                     tuning.SEARCH.validation_rows * tuning.SEARCH.folds / validation.used.sum()
                 )
             ]
-        on_arrays = partial(_fitted, clone(template), warn=False)
+        on_arrays = partial(_fitted, clone(template))
         search = Search(spec, choices, validation, folds, on_arrays, deadline, self.verbose)
 
         results = run_search(search, families, self.n_jobs)
@@ -102,7 +104,9 @@ class QuadraticSearch(FittedModel):
         warn_of_far_values(template, task)
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
-        self.best_estimator_, self.n_splits_ = _fitted(template, winner, fit), len(folds)
+        apart = fold_models(fit, spec, validation.sample, groups) if time.time() < deadline else ()
+        self.best_estimator_ = _fitted(template, winner, fit, inputs, apart)
+        self.n_splits_ = len(folds)
         self._forget_certificate()
         self.cv_results_ = results_table(results, len(folds))
         self.best_index_ = list(results.scores).index(winner)
@@ -182,7 +186,11 @@ def checked_scorer(estimator: Any) -> Any:
 
 
 def _fitted(
-    template: QuadraticEstimator, candidate: Candidate, fit: Fit, warn: bool = True
+    template: QuadraticEstimator,
+    candidate: Candidate,
+    fit: Fit,
+    inputs: Inputs | None = None,
+    folds: tuple[Model, ...] = (),
 ) -> QuadraticEstimator:
     """The estimator whose own `fit` would solve the candidate's problem."""
     spec, rule = candidate.family.spec(spec_of(template)), candidate.family.rule
@@ -193,6 +201,4 @@ def _fitted(
         clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
     )
     fitted.n_features_in_ = fit.model.features.n_features
-    if not warn:
-        fitted._is_quiet = True
-    return store_fit(fitted, fit, warn=warn)
+    return store_fit(fitted, fit, inputs, folds)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask
@@ -147,7 +147,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_number("max_categories", self.max_categories, whole=True)
         from_array = not table.named and not table.source
         return Policy(
-            int(min_frequency), int(self.max_categories), bool(self.case_sensitive), not from_array
+            int(min_frequency),
+            int(self.max_categories),
+            bool(self.case_sensitive),
+            not from_array,
+            averages="_averages" in vars(self),
         )
 
     def _roles(self, table: Table) -> dict[int, str]:
@@ -164,6 +168,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+
+def averaging(encoder: TableEncoder) -> TableEncoder:
+    """An unfitted copy that gives an unseen level the levels' shares, as a plain model needs."""
+    copy: TableEncoder = clone(encoder)
+    copy._averages = True
+    return copy
 
 
 def column_place(names: Sequence[str], item: Any, setting: str) -> int:

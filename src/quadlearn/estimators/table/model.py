@@ -16,9 +16,13 @@ from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.certified import Certified, innermost
 from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.table.encoder import TableEncoder, encode_rows
+from quadlearn.estimators.table.encoder import TableEncoder, averaging, encode_rows, encoding_of
+from quadlearn.estimators.table.naming import column_namings
+from quadlearn.estimators.terms import TermsMixin
+from quadlearn.explain.columns import Naming
 from quadlearn.explain.explainer import Explainer
-from quadlearn.tables.encoding import Tally, describe_drift
+from quadlearn.model.curves import with_average_levels
+from quadlearn.tables.encoding import Tally, describe_drift, rule_slices
 from quadlearn.tables.frames import as_table
 from quadlearn.tables.roles import read_exposure
 from quadlearn.tables.table import Origin, Table, locate
@@ -28,7 +32,7 @@ def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
 
 
-class TableModel(Certified, ExplanationMixin, MetaEstimatorMixin, BaseEstimator):
+class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
     """Fit an estimator to a data frame with text and empty cells. The command line fits these.
 
     Parameters
@@ -84,7 +88,8 @@ class TableModel(Certified, ExplanationMixin, MetaEstimatorMixin, BaseEstimator)
         """The fitted encoder, and the estimator to fit on what it gives."""
         if is_curved(self.estimator):
             return self.estimator._parts(X, weights, encoder or self.estimator.encoder)  # type: ignore[no-any-return]
-        return clone(encoder or TableEncoder()).fit(X), clone(self.estimator)
+        fresh = averaging if isinstance(self.estimator, FittedModel) else clone
+        return fresh(encoder or TableEncoder()).fit(X), clone(self.estimator)
 
     def predict(self, X: Any, exposure: Any = None) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name.
@@ -147,6 +152,12 @@ class TableModel(Certified, ExplanationMixin, MetaEstimatorMixin, BaseEstimator)
         groups = np.repeat(np.arange(len(rules)), [len(rule.feature_names()) for rule in rules])
         return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
 
+    def _namings(self) -> list[Naming] | None:
+        return column_namings(self.encoder_)
+
+    def _cells(self, X: Any) -> tuple[Any, ...] | None:
+        return None if is_dask(X) else encoding_of(self.encoder_).cells(X)
+
     def _samples(self, X: Any) -> Any:
         rows = watched_rows(self, X)
         return self.estimator_._samples(rows)
@@ -181,6 +192,13 @@ def store_parts(
     model.encoder_, model.estimator_, model._origin = encoder, estimator, origin
     if isinstance(inner := innermost(estimator), FittedModel):
         inner._is_quiet = True  # The encoder warns instead, and knows the columns' names.
+        places = zip(encoder.rules_, rule_slices(encoder.rules_), strict=True)
+        levels = [
+            (own, np.array(shares))
+            for rule, own in places
+            if (shares := getattr(rule, "shares", None))
+        ]
+        inner._model = with_average_levels(inner._model, levels) if levels else inner._model
     return model
 
 

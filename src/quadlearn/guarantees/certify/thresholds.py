@@ -52,7 +52,7 @@ def precision_candidates(scores: Floats, positive: Mask, n_held_out: int, delta:
     limits = [
         clopper_pearson(round(w * n), int(n), delta) for w, n in zip(wrong, expected, strict=True)
     ]
-    # Training rows flatter a model, so the start leaves out at least a quarter of the positive ones.
+    # Training rows flatter a model, so the start leaves out a quarter of the positive ones.
     start = int(np.argmin(np.where(counts <= max(0.75 * most, counts[0]), limits, np.inf)))
     return np.unique(loosened(scores[order][counts[start:] - 1]))[::-1]
 

@@ -42,6 +42,10 @@ def choose(trials: CurveTrials) -> Choice:
         nuclear = [c for c in allowed if c.penalty == "nuclear" and c.coordinates != ADDITIVE]
         if nuclear and within_noise(trials.results, nuclear[0], winner):
             winner = nuclear[0]
+    if trials.validation.scorer is None and tuning.SEARCH.prefers_curves_alone:
+        alone = [c for c in allowed if c.coordinates == ADDITIVE]
+        if alone and within_noise(trials.results, alone[0], allowed[0]):
+            return Choice(alone[0], stages.refined.get(alone[0], alone[0]), stages.room_smoothing)
     dense = next((each for each in allowed if each.penalty == "frobenius"), None)
     second = None
     if dense is not None and dense != winner and within_noise(trials.results, dense, winner):

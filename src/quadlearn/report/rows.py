@@ -1,0 +1,57 @@
+"""A few held-out rows, each with the cells that decided its prediction."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from quadlearn.explain.scale import Scale, plain_number
+
+if TYPE_CHECKING:
+    from quadlearn.commands.fit.result import FitResult
+
+_REASONS = 5
+_RANKS = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
+
+
+@dataclass(frozen=True)
+class Story:
+    """`reasons` are a cell, what it does in words, and its signed share of the largest."""
+
+    title: str
+    predicted: str
+    true: str
+    reasons: list[tuple[str, str, float]]
+
+
+def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
+    """With several classes and none of interest, rows go by how sure the model is."""
+    held, found = result.shown, []
+    values = held.predictions
+    if result.task == "classification":
+        values = result.model.decision_function(result.X_holdout) * scale.sign
+        if values.ndim > 1:
+            values = values if held.probabilities is None else held.probabilities
+            values = values.max(axis=1) if several else values[:, scale.place]
+    order = np.argsort(values, kind="stable")
+    rows = {int(order[round(rank * (len(order) - 1))]): title for title, rank in _RANKS.items()}
+    shares = result.model.contributions(
+        result.X_holdout[list(rows)], None if several else scale.output
+    )
+    largest = np.abs(shares.values).max() or 1
+    for k, (row, title) in enumerate(rows.items()):
+        if scale.classes is None:
+            predicted, true = plain_number(held.predictions[row]), plain_number(held.y[row])
+        else:
+            place = int(shares.outputs[k]) if several else scale.place
+            predicted, true = f"“{held.predictions[row]}”", f"“{held.y[row]}”"
+            if held.probabilities is not None:
+                chance = scale.text(held.probabilities[row, place])
+                predicted = f"{chance} for “{scale.classes[place]}”"
+        reasons = [
+            (str(each), scale.change(each.contribution), scale.sign * each.contribution / largest)
+            for each in shares.reasons(k, _REASONS)
+        ]
+        line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
+        found.append(Story(f"{title} ({line})", predicted, true, reasons))
+    return found
