@@ -137,7 +137,12 @@ def tightness() -> str:
     ]
     for (choice, method), group in results.groupby(["choice", "method"], sort=False):
         own = group.set_index("task")
-        cells = [f"{percent(own.bound[t])} ({percent(own.test_error[t])})" for t in names]
+        cells = [
+            "refused"
+            if pd.isna(own.bound[t])
+            else f"{percent(own.bound[t])} ({percent(own.test_error[t])})"
+            for t in names
+        ]
         rows.append([choice.replace("_", " "), f"`{method}`", *cells])
     return markdown(["model", "method", *names.values()], rows)
 
@@ -162,6 +167,7 @@ def heuristics() -> str:
 PEERS = {
     "curves": "curved",
     "curves_auto": 'curved, `degree="auto"`',
+    "curves_link": 'curved, `loss="auto"`',
     "ebm": "EBM, 14 bags",
     "ebm_2_bags": "EBM, 2 bags",
     "sketch": "sketch",
@@ -221,8 +227,70 @@ def curves_growth() -> str:
     return markdown(["Rows", "CPU seconds", "Peak MB", "Gap", "Accuracy"], rows)
 
 
+def fresh_tables() -> str:
+    results = saved("tables_fresh").pivot(index=["set_aside", "table"], columns="method")
+    losses, times = (
+        results[name].div(results[name].lightgbm, axis=0) for name in ("loss", "cpu_seconds")
+    )
+    rows = []
+    for half, name in ((False, "The {} that were looked at"), (True, "The {} that were run once")):
+        loss, time = (np.exp(np.log(each.loc[half]).mean()) for each in (losses, times))
+        cells = (f"{loss[method]:.3f} ({figure(time[method])})" for method in ("curves", "sketch"))
+        rows.append([name.format(len(losses.loc[half])), *cells])
+    return markdown(["Geometric mean", "curved", "sketch"], rows)
+
+
+def counts() -> str:
+    results, names = (
+        saved("counts").set_index(["table", "method"]),
+        ["curves", "glum", "ebm", "lightgbm"],
+    )
+    rows = [
+        [
+            table,
+            own.loss.iloc[0],
+            *(f"{own.deviance[table, m]:.4g} ({figure(own.cpu_seconds[table, m])})" for m in names),
+        ]
+        for table, own in results.groupby("table")
+    ]
+    return markdown(
+        ["Table", "Loss", "curved", "glum with splines", "EBM, 14 bags", "LightGBM"], rows
+    )
+
+
+def intervals() -> str:
+    results, rows = saved("intervals"), []
+    names = {
+        "ours": "quadlearn",
+        "mapie": "MAPIE, same guarantee",
+        "mapie_nominal": "MAPIE, nominal 90%",
+    }
+    for key, name in names.items():
+        covered, quarters = results[f"{key}_coverage"], results.filter(regex=f"^{key}_quarter")
+        width = np.exp(np.log(results[f"{key}_width"] / results.mapie_width).mean())
+        shares = covered.mean(), covered.min(), quarters.mean().min(), quarters.min(axis=None)
+        rows.append([name, *map(percent, shares), f"{width:.2f}"])
+    header = [
+        "Intervals",
+        "Mean coverage",
+        "Least",
+        "Worst quarter, on average",
+        "Worst quarter of any table",
+    ]
+    return markdown([*header, "Width"], rows)
+
+
+def promises() -> str:
+    rows = [
+        [r.guarantee, f"{r.issued:,}", r.failures, f"{r.leaky_failures:,}"]
+        for r in saved("promises").itertuples()
+    ]
+    return markdown(["guarantee", "issued, of 1,000", "false", "false for the leaky twin"], rows)
+
+
 TABLES = (
-    {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth)}
+    {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, fresh_tables)}
+    | {each.__name__: each for each in (counts, intervals, promises)}
     | {
         each.__name__: each
         for each in (

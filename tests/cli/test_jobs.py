@@ -226,3 +226,39 @@ def test_too_few_rows_for_an_interval_is_a_note_unless_it_was_asked_for(run):
     flags = ("fit", "t.csv", "--target", "x", "--no-search")
     assert "no prediction intervals" in run(*flags).err
     assert "takes at least 29 held-out rows" in run(*flags, "--coverage", 0.9).error
+
+
+def test_the_table_of_terms_rebuilds_the_predictions(run):
+    table = policies()[0].assign(age=lambda t: t.age // 10).replace({"north": "=A1"})
+    table.to_csv("t.csv", index=False)
+    pinned = ("--curves", "--penalty", "frobenius", "--alpha", 0.01, "--smoothing", 0.01)
+    assert (
+        run("fit", "t.csv", "--target", "claims", "--exposure", "years", "-o", "m", *pinned).status
+        == 0
+    )
+    assert "lowest and highest" in run("explain", "m", "-o", "terms.csv").out
+    terms, rebuilt = pd.read_csv("terms.csv", dtype=str).fillna(""), table.years.copy()
+    cells = {
+        "(intercept)": "",
+        "": "",
+        "age": table.age.astype(str),
+        "area": table.area.replace({"=A1": "'=A1"}),
+    }
+    for term in terms.itertuples():
+        applies = (cells[term.column] == term.value) & (
+            cells[term.second_column] == term.second_value
+        )
+        rebuilt *= np.where(applies, float(term.factor), 1)
+    np.testing.assert_allclose(rebuilt, ql.load("m").predict(table))
+    rows = run("explain", "m", "t.csv", "--background", "t.csv", "--json").json["explanations"]
+    assert rows[0]["baseline"] == pytest.approx(np.log(rebuilt / table.years).mean())
+    assert {reason["cell"] for reason in rows[0]["reasons"]} == {table.area[0], str(table.age[0])}
+
+
+def test_class_weights_are_said_to_shift_the_probabilities(run):
+    churn(300).to_csv("t.csv", index=False)
+    fit = run(
+        "fit", "t.csv", "--target", "y", "--no-search", "--class-weight", "balanced", "-o", "m"
+    )
+    for result in (fit, run("predict", "m", "t.csv", "--proba"), run("evaluate", "m", "t.csv")):
+        assert "shifted the probabilities" in result.err

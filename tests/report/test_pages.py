@@ -65,7 +65,8 @@ def test_a_page_stands_alone_and_fits_any_screen(browser, pages, command):
     assert tab.locator("h1").count() == 1
     assert tab.title().endswith(" <b>.csv")
     assert str(path.parent) not in tab.content()
-    assert "'<script>': filled" in tab.inner_text("main")
+    assert "'<script>': filled" in tab.text_content("main")
+    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     for width in (1280, 320):
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate("document.documentElement.scrollWidth") == width
@@ -80,10 +81,10 @@ def test_the_fit_page_shows_the_numbers_and_names_as_they_are(browser, pages):
     counts = np.array(tab.locator(".confusion tbody td").all_inner_texts(), int).reshape(2, 2)
     assert (counts.sum(), counts.trace()) == (60, round(60 * record["holdout_accuracy"]))
     assert tab.locator(".confusion tbody th").all_inner_texts() == sorted(LABELS)
-    text, drawn = tab.inner_text("main"), tab.locator("svg text").all_text_contents()
+    text, drawn = tab.text_content("main"), tab.locator("svg text").all_text_contents()
     for name in [*NAMES[:5], "売上\\u202e"]:
         assert name in drawn
-        assert name in tab.locator("td").all_inner_texts()
+        assert name in tab.locator("td bdi").all_inner_texts()
     for sentence in [record["certificate"]["summary"], *record["certificate"]["assumptions"]]:
         assert sentence in text
 
@@ -104,12 +105,12 @@ def test_the_other_pages_lead_with_their_answer(pages):
 @pytest.mark.parametrize(
     ("command", "target", "flags", "sentences"),
     [
-        ("fit", "number", [], ["of the variance", "--y-range", "raise the prediction"]),
+        ("fit", "number", [], ["of the variance", "too few rows", "moves the prediction"]),
         ("fit", "two", ["--loss", "hinge", "--refit"], ["no probabilities", "seen every row"]),
         ("fit", "two", ["--degree", "1"], ["each feature acts alone"]),
         ("fit", "two", ["--degree", "3"], ["need degree 1 or 2"]),
         ("fit", "two", ["--alpha", "1000"], ["the same answer", "uninformative"]),
-        ("fit", "many", [], ["Commonest mistakes", "Each class has a score"]),
+        ("fit", "many", [], ["Commonest mistakes", "moves a class's chance"]),
         ("certify", "two", ["--method", "pac_bayes"], ["PAC-Bayesian"]),
         ("certify", "two", ["--alpha", "1000"], ["of new rows. That is uninformative"]),
         ("certify", "number", ["--y-range", "-9", "9"], ["mean squared error"]),

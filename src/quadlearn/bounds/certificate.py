@@ -138,7 +138,7 @@ class Certificate:
     def threshold(self) -> float | None:
         """The probability (or, without those, the score) from which the model predicts the
         positive class, if a recall or a precision was promised."""
-        return None if (value := self.details.get("threshold")) is None else float(value)
+        return None if (value := self.details.get("decision_threshold")) is None else float(value)
 
     def _limits(self, measure: str) -> dict[Any, float]:
         return {claim.label: claim.at_least for claim in self.claims if claim.measure == measure}

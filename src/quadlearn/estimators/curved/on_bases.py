@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -46,6 +46,8 @@ _SETTINGS = (
 class OnBases(FittedModel):
     """`settings` is an unfitted curved estimator. `interactions` is its own, by column number."""
 
+    _measures_stability: ClassVar[bool] = True
+
     def __init__(
         self, settings: Any, basis: Basis | None = None, interactions: Interactions = None
     ) -> None:
@@ -75,7 +77,7 @@ class OnBases(FittedModel):
             found.search, inputs, found.choice, (found.weight or weight) / weight
         )
         apart: tuple[Model, ...] = ()
-        if found.n_splits and time.time() < search.deadline:
+        if found.n_splits and self._measures_stability and time.time() < search.deadline:
             apart = fold_models(fit, choice.settings.spec(found.search.spec), sample, groups)
         self._store(choice.settings, fit, inputs, apart)
         results, winner = found.results, choice.winner

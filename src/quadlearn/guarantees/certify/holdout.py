@@ -80,7 +80,7 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
     if promises.sets_threshold:
         threshold, claim, row = _threshold(classes, plan, held[draws], own)
         promised.append(claim)
-        details["threshold"] = (
+        details["decision_threshold"] = (
             threshold.score if held.probabilities is None else float(expit(threshold.score))
         )
         # These rows chose the threshold, so the other limits pay for every one that they could
