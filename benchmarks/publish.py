@@ -233,7 +233,7 @@ def fresh_tables() -> str:
         results[name].div(results[name].lightgbm, axis=0) for name in ("loss", "cpu_seconds")
     )
     rows = []
-    for half, name in ((False, "The {} that were looked at"), (True, "The {} that were run once")):
+    for half, name in ((False, "The {} that were looked at"), (True, "The other {}")):
         loss, time = (np.exp(np.log(each.loc[half]).mean()) for each in (losses, times))
         cells = (f"{loss[method]:.3f} ({figure(time[method])})" for method in ("curves", "sketch"))
         rows.append([name.format(len(losses.loc[half])), *cells])

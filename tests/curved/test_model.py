@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.stats import entropy
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold
@@ -272,3 +273,41 @@ def test_an_encoder_says_how_columns_are_read(table):
 def test_what_it_cannot_take_is_named(settings, X, message):
     with pytest.raises(ValueError, match=message):
         QuadraticGAMClassifier(**settings).fit(X, np.arange(20) % 2)
+
+
+def test_a_row_that_a_classifier_gets_badly_wrong_counts_in_full():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (900, 1))
+    y, train, test = X[:, 0] > 0, np.arange(600), np.arange(600, 900)
+    X[-1], y[-1] = 0.9, False
+
+    def clipped(model, rows, labels):
+        return np.log(model.predict_proba(rows)[np.arange(300), 1 * labels].clip(1e-9)).mean()
+
+    own, scored = (
+        QuadraticGAMClassifier(degree=1, cv=[(train, test)], scoring=scoring).fit(X, y).best_score_
+        for scoring in (None, clipped)
+    )
+    assert (1 - own) * entropy(np.bincount(y)) == pytest.approx(-scored, rel=0.02)
+
+
+def test_a_slow_nuclear_fit_gives_way_to_an_equal_frobenius_one(monkeypatch, tune, table):
+    X, y = table(300)
+    monkeypatch.setattr(
+        stages, "within_noise", lambda _, rival, best: rival.coordinates.kind != "none"
+    )
+    tune(slow_nuclear=(1, np.inf))
+    assert QuadraticGAMRegressor(cv=2).fit(X, y).best_params_["penalty"] == "nuclear"
+    tune(slow_nuclear=(1, 0))
+    model = QuadraticGAMRegressor(cv=2).fit(X, y)
+    assert (model.best_params_["penalty"], model.converged_) == ("frobenius", True)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_light_smoothing_needs_the_curves_in_the_newton_step(tune, table):
+    model = QuadraticGAMRegressor(
+        penalty="nuclear", alpha=1e-3, smoothing=1e-5, tol=1e-9, max_iter=6
+    )
+    gap = model.fit(*table(600)).relative_gap_
+    tune(curves_follow=False)
+    assert model.fit(*table(600)).relative_gap_ > 3 * gap

@@ -98,3 +98,15 @@ def test_a_worker_killed_in_mid_fit_loses_nothing(caplog):
     assert len(killed) == 1
     assert fitted.n_iter_ > 1
     assert fitted.objective_ == pytest.approx(expected.objective_, rel=1e-6)
+
+
+def test_exposures_reach_the_workers(client):
+    rng = np.random.default_rng(0)
+    X, years = rng.normal(size=(600, 3)), rng.uniform(0.1, 5, 600)
+    y = rng.poisson(years * np.exp(0.4 * X[:, 0] * X[:, 1]))
+    model = QuadraticRegressor(loss="poisson", alpha=0.01, tol=1e-3)
+    local = clone(model).fit(X, y, exposure=years)
+    rows, counts, exposure = (da.from_array(each, 300) for each in (X, y, years))
+    model.fit(rows, counts, exposure=exposure)
+    assert model.objective_ == pytest.approx(local.objective_, rel=2e-3)
+    np.testing.assert_allclose(model.predict(X), local.predict(X), rtol=0.1)

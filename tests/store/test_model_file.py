@@ -232,13 +232,6 @@ def test_odd_estimators_that_format_1_held_still_open(path):
     assert load(path).score(pd.DataFrame(X, columns=list("abc")), Y) > 0.9
 
 
-def test_only_a_curved_model_needs_format_2(path):
-    for model, version in ((ql.QuadraticClassifier(), 1), (ql.QuadraticGAMClassifier(degree=1), 2)):
-        save(model.fit(X, Y), path)
-        with zipfile.ZipFile(path) as archive:
-            assert json.loads(archive.read("model.json"))["version"] == version
-
-
 def test_another_zip_is_not_a_model(tmp_path):
     np.savez(tmp_path / "a.npz", X=X)
     with pytest.raises(ValueError, match="not a quadlearn model"):

@@ -74,8 +74,8 @@ def distinct_count(values: Floats) -> int:
 class Validation:
     """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    Without a scorer, a score's value is one minus its error. For a `curved` model, errors are
-    `damped`, and probabilities are judged by the log loss, as a share of the classes' entropy.
+    Without a scorer, a score's value is one minus its error. For a `curved` model, a quantity's
+    errors are `damped`, and probabilities are judged by the log loss over the classes' entropy.
     """
 
     def __init__(
@@ -112,6 +112,8 @@ class Validation:
         scores, weights = fit.model.scores(rows.X), rows.weights
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
+            # Not so for classes: where those nearly separate, a few rows are all of the log loss.
+            errors = damped(errors, weights) if self.curved else errors
         else:
             truth = rows.y[:, None] == fit.classes
             errors = self.loss.validation_errors(scores, truth)
@@ -121,7 +123,6 @@ class Validation:
                     / self.null_error
                 )
             weights = weights * self.class_factors[rows.codes]
-        errors = damped(errors, weights) if self.curved else errors
         error = float(np.average(errors, weights=weights))
         value = 1 - error if self.scorer is None else self._score(self.scorer, estimator(), rows)
         return Score(value, error, float(weights.mean()), np.array([errors, weights, scores[:, 0]]))
