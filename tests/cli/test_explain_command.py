@@ -60,7 +60,6 @@ def test_explain_refuses(run, model):
     assert "not among the classes" in run("explain", "m", "--class", "tin").error
     assert "share one score" in run("explain", "m", "--class", "007").error
     assert "--top" in run("explain", "m", "--top", "0").error
-    assert "DATA" in run("explain", "m", "-o", "out.csv").error
     assert "also an input" in run("explain", "m", "data.csv", "-o", "data.csv").error
     pd.DataFrame({ODD: [1, 1e300], "city": "Oslo", "noise": 0}).to_csv("huge.csv", index=False)
     assert "huge.csv, line 3" in run("explain", "m", "huge.csv").error

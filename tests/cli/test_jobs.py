@@ -262,3 +262,38 @@ def test_class_weights_are_said_to_shift_the_probabilities(run):
     )
     for result in (fit, run("predict", "m", "t.csv", "--proba"), run("evaluate", "m", "t.csv")):
         assert "shifted the probabilities" in result.err
+
+
+def test_evaluate_tests_the_class_limits_too(run):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=3000)})
+    rows["y"] = rows.x + 0.3 * rng.normal(size=3000) > 1.8
+    rows.to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--no-search", "-o", "m")
+    assert not run("evaluate", "m", "t.csv", "--json").json["certificate_broken"]
+    rows.assign(x=rows.x.where(~rows.y, -rows.x / 9)).to_csv("new.csv", index=False)
+    checks = run("evaluate", "m", "new.csv", "--json").json["certificate_checks"]
+    assert {"missed 'True'", "pairs out of order"} <= {c["loss"] for c in checks if c["broken"]}
+
+
+def test_counts_are_not_scored_without_their_exposure_or_when_negative(run):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=900), "years": rng.uniform(0.5, 2, 900)})
+    rows["n"] = rng.poisson(0.04 * rows.years)
+    rows.to_csv("t.csv", index=False)
+    fitted = run("fit", "t.csv", "--target", "n", "--exposure", "years", "--no-search", "-o", "m")
+    assert "Most targets are 0" in fitted.err
+    rows.drop(columns="years").to_csv("bare.csv", index=False)
+    assert "--exposure" in run("evaluate", "m", "bare.csv").error
+    rows.assign(n=-1).to_csv("negative.csv", index=False)
+    assert "line 2, column 'n'" in run("evaluate", "m", "negative.csv").error
+
+
+def test_a_wild_target_is_pointed_out(run):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["x", "y"])
+    for value, warned in ((4, False), (1e9, True)):
+        rows.loc[7, "y"] = value
+        rows.to_csv("t.csv", index=False)
+        assert (
+            "line 9, column 'y'" in run("fit", "t.csv", "--target", "y", "--no-search").err
+        ) == warned

@@ -81,12 +81,12 @@ def test_a_declared_missing_code_stays_missing_wherever_the_model_goes(run, cust
     assert session.run(["probabilities"], inputs)[0][:, 1] == pytest.approx(expected)
 
 
-def test_a_new_category_is_reported_even_where_it_joins_the_rare_ones(run, customers):
+def test_a_new_category_is_reported_beside_rare_ones(run, customers):
     customers.loc[:9, "city"] = [f"village {k}" for k in range(10)]
     customers.to_csv("t.csv", index=False)
     run("fit", "t.csv", "--target", "plan", "--no-search", "--tol", 0.01, "-o", "m.quad")
     customers[:3].assign(city=["Lima", "Oslo", "Quito"]).to_csv("new.csv", index=False)
-    assert "as (other) in 'city' (2)" in run("predict", "m.quad", "new.csv").err
+    assert "were new in 'city' (2)" in run("predict", "m.quad", "new.csv").err
 
 
 def test_refusals(run, customers, model):

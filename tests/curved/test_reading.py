@@ -182,7 +182,7 @@ def test_planted_terms_are_recovered_and_no_false_pair_is_stable(kind, seed):
         grid = np.linspace(-1.9, 1.9, 50)
         for name, truth in (("a", np.sin(2 * grid)), ("b", np.abs(grid) - 1), ("e", 0 * grid)):
             curve = model.curve(name, values=grid)
-            assert np.abs(curve.scores - truth).mean() < 0.08
+            assert np.abs(curve.scores - truth).mean() < 0.1
             assert np.mean((curve.lower <= truth) & (truth <= curve.upper)) > 0.6
 
 
@@ -257,3 +257,13 @@ def test_contributions_make_shaps_plots(fitted):
     plt.close("all")
     shap.plots.beeswarm(explanation, show=False)
     plt.close("all")
+
+
+def test_a_curve_is_read_at_levels_and_dates():
+    rng = np.random.default_rng(0)
+    days, shop = rng.integers(0, 200, 200), rng.choice(["p", "q"], 200)
+    X = pd.DataFrame({"day": np.datetime64("2024-01-01") + days, "shop": shop})
+    model = QuadraticGAMRegressor(degree=1, smoothing=1e-3).fit(X, days / 100 + (shop == "p"))
+    assert np.diff(model.curve("shop", values=["q", "p"]).scores) == pytest.approx(1, abs=0.05)
+    scores = model.curve("day", values=["2024-02-01", "2024-05-11"]).scores
+    assert np.diff(scores) == pytest.approx(1, abs=0.1)

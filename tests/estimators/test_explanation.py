@@ -58,12 +58,12 @@ def table():
 
 @pytest.mark.parametrize("preprocess", PREPROCESSING)
 @pytest.mark.parametrize("degree", [1, 2])
-def test_contributions_are_shapley_values_about_the_weighted_mean(preprocess, degree):
+def test_contributions_are_shapley_values_over_the_weighted_rows(preprocess, degree):
     model = ql.QuadraticRegressor(degree=degree, preprocess=preprocess, tol=1e-2)
     shares = model.fit(X, Y, WEIGHTS).contributions(X[:2])
-    mean = np.average(X, axis=0, weights=WEIGHTS)[None]
-    assert shares.values[1] == pytest.approx(enumerated_shapley(model.predict, X[1], mean))
-    assert shares.baselines == pytest.approx(np.repeat(model.predict(mean), 2))
+    rows = np.repeat(X, WEIGHTS.astype(int), axis=0)
+    assert shares.values[1] == pytest.approx(enumerated_shapley(model.predict, X[1], rows))
+    assert shares.baselines == pytest.approx(np.repeat(model.predict(rows).mean(), 2))
     assert shares.scores == pytest.approx(model.predict(X[:2]))
 
 

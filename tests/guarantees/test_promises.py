@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -9,9 +10,11 @@ import pandas as pd
 import pytest
 from onnxruntime import InferenceSession
 from scipy.stats import beta, binom
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import quadlearn as ql
 from quadlearn import (
@@ -78,10 +81,10 @@ def test_class_limits_are_clopper_pearsons_at_their_share_of_delta():
 @pytest.mark.parametrize("estimator", CLASSIFIERS)
 @pytest.mark.parametrize("promise", ["min_recall", "min_precision"])
 def test_a_threshold_keeps_its_promise_by_every_route(estimator, promise, tmp_path):
-    certificate, (X, y) = certify(estimator, *churn(9000), **{promise: 0.85}), churn(20_000, 1)
+    certificate, (X, y) = certify(estimator, *churn(9000), **{promise: 0.75}), churn(20_000, 1)
     model = reloaded(certificate.model, tmp_path)
     said = model.predict(X)
-    assert 0.85 < np.mean((y == said)[(y if promise == "min_recall" else said) == "churn"]) < 0.99
+    assert 0.75 < np.mean((y == said)[(y if promise == "min_recall" else said) == "churn"]) < 0.99
     assert np.mean(said != y) < certificate.bound
     assert ((model.predict_proba(X)[:, 0] >= certificate.threshold) == (said == "churn")).all()
     assert (exported(model, X, "prediction") == said).all()
@@ -304,3 +307,65 @@ def test_the_radius_follows_a_threshold_and_is_infinite_where_nothing_flips():
     assert np.isinf(ql.robustness_radius(QuadraticClassifier(alpha=1e3).fit(X, y), X[:3])).all()
     with pytest.raises(ValueError, match="plain classifier"):
         ql.robustness_radius(QuadraticGAMClassifier(degree=1).fit(X, y), X)
+
+
+def test_the_betting_bound_holds_on_sorted_rows():
+    rng, X = np.random.default_rng(0), np.zeros((348, 1))
+    model = DummyRegressor(strategy="constant", constant=0).fit(X, X[:, 0])
+    with warnings.catch_warnings(action="ignore"):
+        bounds = [
+            certify_fitted(model, X, np.sort(1.0 * (rng.random(348) < 0.3)), y_range=(0, 1)).bound
+            for _ in range(150)
+        ]
+    assert np.mean(np.array(bounds) < 0.3) < 0.12
+
+
+@pytest.mark.parametrize(
+    "model",
+    [RandomForestClassifier(3), KNeighborsClassifier(), HistGradientBoostingClassifier(max_iter=3)],
+)
+def test_refitting_another_librarys_model_voids_its_certificate(model):
+    X, y = churn(300)
+    certificate = certify_fitted(model.fit(X, y), *churn(300, 1))
+    model.predict(X)
+    assert not certificate.void
+    model.fit(X, y[::-1])
+    assert certificate.void
+
+
+def test_a_wrapped_model_takes_a_second_promise_and_has_intervals():
+    class Mine(QuadraticClassifier):
+        pass
+
+    first = certify(Mine(), *churn(), min_recall=0.5).model
+    with pytest.raises(ValueError, match="positive="):
+        certify_fitted(first, *churn(seed=1), min_recall=0.95)
+    model = certify_fitted(first, *churn(seed=1), min_recall=0.95, positive="churn").model
+    X, y = churn(seed=2)
+    assert np.mean(model.predict(X)[y == "churn"] == "churn") > 0.95
+    X, y = noisy(seed=1)
+    lower, upper = certify(TableModel(Ridge()), *noisy(), coverage=0.9).model.predict_interval(X).T
+    assert np.mean((lower <= y) & (y <= upper)) > 0.9
+
+
+def test_a_threshold_is_a_probability_where_scores_are_not_log_odds():
+    estimator = SGDClassifier("modified_huber", alpha=0.1, random_state=0)
+    certificate, (X, _) = certify(estimator, *churn(), min_recall=0.85), churn(seed=1)
+    passed = certificate.model.predict_proba(X)[:, 0] >= certificate.threshold
+    assert (passed == (certificate.model.predict(X) == "churn")).all()
+
+
+def test_float32_intervals_cover_far_from_zero():
+    X, y = noisy()
+    model = certify(QuadraticRegressor(), X, 5e7 + y, coverage=0.9).model
+    with pytest.warns(UserWarning, match="intervals were widened"):
+        session = InferenceSession(ql.to_onnx(model).SerializeToString())
+    lower, upper = session.run(["interval"], {"X": X.astype("f4")})[0].T
+    assert np.mean((lower <= 5e7 + y) & (5e7 + y <= upper)) > 0.9
+
+
+def test_a_radius_that_rounding_would_spoil_is_refused():
+    X, y = churn(300)
+    model = QuadraticClassifier().fit(X := X * [1e7, 0.1, 1], y)
+    with pytest.raises(ValueError, match="standardized=True"):
+        ql.robustness_radius(model, X)

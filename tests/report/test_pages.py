@@ -110,7 +110,7 @@ def test_the_other_pages_lead_with_their_answer(pages):
         ("fit", "two", ["--degree", "1"], ["each feature acts alone"]),
         ("fit", "two", ["--degree", "3"], ["need degree 1 or 2"]),
         ("fit", "two", ["--alpha", "1000"], ["the same answer", "uninformative"]),
-        ("fit", "many", [], ["Commonest mistakes", "moves a class's chance"]),
+        ("fit", "many", [], ["Commonest mistakes", "usually moves a class"]),
         ("certify", "two", ["--method", "pac_bayes"], ["PAC-Bayesian"]),
         ("certify", "two", ["--alpha", "1000"], ["of new rows. That is uninformative"]),
         ("certify", "number", ["--y-range", "-9", "9"], ["mean squared error"]),

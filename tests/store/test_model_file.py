@@ -207,7 +207,7 @@ def test_any_missing_or_ill_typed_field_is_refused_at_load(path, name):
 def test_a_fit_sets_no_attribute_that_the_format_does_not_declare():
     for name, model, _ in fitted_models():
         saved = TYPES[TAGS[type(model)]]
-        held = vars(model).keys() - model.get_params() - {"certificate_"}
+        held = vars(model).keys() - model.get_params() - {"certificate_", "_evidence"}
         assert saved.fields.keys() <= held <= {*saved.fields, *saved.optional}, name
         assert {*saved.params.split(), "cv", "scoring", "random_state"} >= set(
             model.get_params(deep=False)

@@ -45,7 +45,7 @@ def _promise(certificate: "Certificate", claim: Claim, rows: str) -> str:
     if claim.measure == "coverage":
         kind = "sets hold the class" if certificate.loss == "error" else "intervals hold the target"
         return f"{'its' if rows == 'them' else 'the'} {kind} of at least {share} of {rows}"
-    start = f"at its threshold of {certificate.threshold:.3g}"
+    start = f"at its threshold of {certificate.threshold:.6g}"
     if claim.measure == "recall":
         return f"{start}, it finds at least {share} of those that are {claim.label!r}"
     return f"{start}, at least {share} of those that it calls {claim.label!r} are so"
@@ -53,10 +53,13 @@ def _promise(certificate: "Certificate", claim: Claim, rows: str) -> str:
 
 def limits_heading(certificate: "Certificate") -> str:
     delta = certificate.delta
+    these = "These lower limits" + ", in which each group counts the same," * (
+        "n_groups" in certificate.details
+    )
     if any(claim.promised for claim in certificate.claims):
-        return f"These lower limits hold together with the above, at the same {confidence(delta)}"
+        return f"{these} hold together with the above, at the same {confidence(delta)}"
     return (
-        f"These lower limits hold together with {confidence(delta)} confidence, and together with "
+        f"{these} hold together with {confidence(delta)} confidence, and together with "
         f"the above with {confidence(delta, delta)}"
     )
 

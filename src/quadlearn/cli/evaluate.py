@@ -73,6 +73,7 @@ def _print(result: "Evaluation", delta: float) -> None:
     print_table(score_rows([result.scores], result.positive, result.positive_share, every=True))
     if result.error_bound is not None:
         scope = " on rows that have a target" * bool(result.skipped)
+        scope += ", with each group counting the same," * result.grouped
         say(
             f"If these rows are independent draws that played no part in making the model, its "
             f"error{scope} is at most {at_most(result.error_bound)} with {confidence(delta)} "

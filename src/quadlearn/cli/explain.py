@@ -108,7 +108,7 @@ def _explain_model(
 
 
 def _print_importances(terms: list[Any], scale: "Scale") -> None:
-    from quadlearn.explain.scale import shown_range, value_text
+    from quadlearn.explain.scale import shown_range, signed_number, value_text
 
     def ends(term: Any) -> str:
         if len(term.titles) > 1:
@@ -116,7 +116,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
         curve = scale.reader.curve(term.titles[0], term.output)
         values, scores = curve.values[shown := shown_range(curve)], curve.scores[shown]
         return ", ".join(
-            f"{scores[k]:+.3g} at {value_text(values[k])}"
+            f"{signed_number(scores[k])} at {value_text(values[k], curve.column)}"
             for k in (scores.argmin(), scores.argmax())
         )
 
@@ -137,7 +137,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
     rows = [
         [
             " x ".join(t.titles),
-            f"{t.importance:.3g}",
+            signed_number(t.importance)[1:],
             f"{t.support:,}",
             steady[t.stable],
             *[t.label] * several,
@@ -193,17 +193,21 @@ def _print_terms(terms: dict[str, list[Any]], labels: tuple[Any, ...]) -> None:
 
 
 def _print_rows(rows: "ExplainedRows", top: int) -> None:
+    from quadlearn.explain.scale import signed_number
+
     shares, count = rows.contributions, len(rows.labels)
     names, scores, sizes = shares.feature_names, shares.scores, abs(shares.values).mean(axis=0)
     say(f"Mean size of each column's contribution, over {count:,} row{'s' * (count != 1)}")
-    print_table((names[j], f"{sizes[j]:.3g}") for j in (-sizes).argsort(kind="stable")[:top])
+    print_table(
+        (names[j], signed_number(sizes[j])[1:]) for j in (-sizes).argsort(kind="stable")[:top]
+    )
     say("\nA row's score is its baseline plus its contributions")
     table = []
     for i in range(min(top, count)):
         main = shares.reasons(i, _SHOWN_REASONS)
-        reasons = "  ".join(f"{reason.contribution:+.3g} {reason}" for reason in main)
+        reasons = "  ".join(f"{signed_number(reason.contribution)} {reason}" for reason in main)
         verdict = [] if rows.labels[i] is None else [rows.predictions[i], rows.labels[i]]
-        table.append([i + 1, *verdict, f"{scores[i]:.4g}", f"{shares.baselines[i]:.4g}", reasons])
+        table.append([i + 1, *verdict, f"{scores[i]:.6g}", f"{shares.baselines[i]:.6g}", reasons])
     about = [] if rows.labels[0] is None else ["prediction", "score of"]
     print_table(table, ["row", *about, "score", "baseline", "largest contributions"])
 

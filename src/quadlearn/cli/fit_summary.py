@@ -83,7 +83,7 @@ def _print_certificate(certificate: "Certificate") -> None:
         say(f"{limits_heading(certificate)}:")
         print_table((name, f"at least {limit}") for name, _, limit in rows)
     if (reach := certificate.details.get("mean_half_width")) is not None:
-        say(f"On average they reach {reach:,.6g} either way. predict --interval gives them.")
+        say(f"On average the intervals reach {reach:,.6g} either way. See predict --interval.")
 
 
 def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:

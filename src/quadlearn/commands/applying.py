@@ -35,8 +35,11 @@ def matcher_for(model: Any, exposure: str | None = None) -> Matcher:
         raise ValueError(f"A {type(estimator).__name__} takes matrices, not table rows.")
     if exposure is not None:
         require_log_link(estimator.loss)
+    exposed = hasattr(model, "has_exposure_")
     if isinstance(model, TableModel):
-        return Matcher(encoding_of(model.encoder_), model._origin, exposure=exposure)
+        return Matcher(
+            encoding_of(model.encoder_), model._origin, exposure=exposure, exposed=exposed
+        )
     width, named = model.n_features_in_, hasattr(model, "feature_names_in_")
     names = model.feature_names_in_ if named else [f"x{j}" for j in range(width)]
     columns = innermost(model)._model.columns
@@ -49,7 +52,7 @@ def matcher_for(model: Any, exposure: str | None = None) -> Matcher:
         NumberRule(name, math.nan, extremes=own) for name, own in zip(names, ends, strict=True)
     )
     numbers = Encoding(tuple(rules), width, named)
-    return Matcher(numbers, None, takes_any_sparse=True, exposure=exposure)
+    return Matcher(numbers, None, takes_any_sparse=True, exposure=exposure, exposed=exposed)
 
 
 def apply(model: Any, method: str, rows: MatchedRows) -> Any:

@@ -16,6 +16,7 @@ from quadlearn.commands.applying import (
     has_class_weights,
     matcher_for,
 )
+from quadlearn.commands.fit.options import check_quantities
 from quadlearn.commands.scores import classification_scores, regression_scores
 from quadlearn.estimators.certified import innermost
 from quadlearn.guarantees.certify.plan import HeldOut
@@ -47,6 +48,7 @@ class Evaluation:
     positive: Any
     positive_share: float | None
     notes: tuple[str, ...]
+    grouped: bool = False
 
 
 def evaluate_file(
@@ -75,10 +77,23 @@ def evaluate_file(
             else:
                 targets = read_quantities(batch, name, advice="The model predicts numbers.")
                 y = targets.values
+                check_quantities(
+                    batch[targets.present],
+                    name,
+                    y,
+                    innermost(model).loss,
+                    getattr(innermost(model), "power", None),
+                )
             skipped += len(batch) - len(y)
             if len(y):
                 table, group = batch[targets.present], matcher.column_in(batch, grouped_by)
-                held = _answers(model, matcher.encode(table, [name]), y)
+                rows = matcher.encode(table, [name])
+                if rows.exposure is None and hasattr(model, "has_exposure_"):
+                    raise ValueError(
+                        f"The model was fitted with an exposure, so it cannot be scored on "
+                        f"{source.name} without one. Name its column with --exposure."
+                    )
+                held = _answers(model, rows, y)
                 parts.append(replace(held, groups=group and read_groups(table, group)))
     if not parts:
         raise ValueError(f"{source.name} has no row with a target.")
@@ -104,7 +119,17 @@ def evaluate_file(
         if place is None
         else (model.classes_.tolist()[place], float(np.mean(held.y == place)))
     )
-    return Evaluation(len(held.y), skipped, scores, bound, checks, label, share, tuple(notes))
+    return Evaluation(
+        len(held.y),
+        skipped,
+        scores,
+        bound,
+        checks,
+        label,
+        share,
+        tuple(notes),
+        held.groups is not None,
+    )
 
 
 def _answers(model: Any, rows: MatchedRows, y: NDArray[Any]) -> HeldOut:

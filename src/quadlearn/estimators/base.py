@@ -19,11 +19,10 @@ from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
-from quadlearn.fitting.background import survey
+from quadlearn.fitting.background import Folds, survey
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
-from quadlearn.model.model import Model
 from quadlearn.parameters import check_choice, check_flag, check_number, contradiction
 from quadlearn.problem.losses import loss_names
 
@@ -151,7 +150,7 @@ def spec_of(estimator: QuadraticEstimator) -> Spec:
 
 
 def store_fit(
-    estimator: Estimator, fit: Fit, inputs: Inputs | None, folds: tuple[Model, ...] = ()
+    estimator: Estimator, fit: Fit, inputs: Inputs | None, folds: Folds = tuple
 ) -> Estimator:
     """Make the estimator the fitted one that `fit` describes. A search's trial has no `inputs`."""
     model, evidence = (fit.model, None) if inputs is None else survey(fit.model, inputs)

@@ -57,7 +57,7 @@ def measure(model: Model, namings: Sequence[Naming], evidence: Evidence) -> Prof
         pairs = np.column_stack(np.divmod(np.array(found, np.intp), len(columns)))
         parts = [
             _of_output(
-                [OutputTerms(each, k, columns, means) for each in (model, *evidence.folds)],
+                [OutputTerms(each, k, columns, means) for each in (model, *evidence.folds())],
                 X,
                 weights,
                 pairs,

@@ -102,13 +102,20 @@ class TermReader:
         curve = self._record(own, k, scores, self.profile.bands[k, start : start + len(scores)])
         if values is None:
             return curve
-        if own.values.dtype.kind != "f" or np.ndim(values) != 1:
-            raise ValueError("values must be a list of numbers, for a column of numbers.")
-        values = np.asarray(values, float)
-        scores, reach = (
-            self.outputs[k].curve(j, own.probes_at(values)),
-            np.interp(values, curve.values, curve.upper - curve.scores),
-        )
+        if np.ndim(values) != 1:
+            raise ValueError("values must be a list of the column's numbers, dates or levels.")
+        if own.values.dtype == object:
+            levels = own.values.tolist()
+            if absent := [quoted(value) for value in values if str(value) not in levels]:
+                raise ValueError(f"{quoted(curve.column)} has no level {listed(absent)}.")
+            places = [levels.index(str(value)) for value in values]
+            parts = ("values", "scores", "lower", "upper", "shares")
+            return replace(curve, **{name: getattr(curve, name)[places] for name in parts})
+        values = np.asarray(values, own.values.dtype)
+        per_unit = 86_400 if own.values.dtype.kind == "M" else 1  # A trend's knots are in days.
+        at, known = (each.astype(float) / per_unit for each in (values, curve.values))
+        scores = self.outputs[k].curve(j, own.probes_at(at))
+        reach = np.interp(at, known, curve.upper - curve.scores)
         unknown = np.full(len(values), np.nan)
         return replace(
             curve,

@@ -1,5 +1,6 @@
 """What explanations return. pandas and Polars make a frame of a list of the first three."""
 
+import re
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.parameters import check_number
 from quadlearn.tables.table import cell_text
+
+_LONG_FRACTION = re.compile(r"-?\d+\.\d{7,}")
 
 
 @dataclass(frozen=True)
@@ -161,5 +164,7 @@ class Contributions:
         if not self.cells:
             return None
         cell = self.cells[j][row]
+        if isinstance(cell, str) and _LONG_FRACTION.fullmatch(cell):
+            cell = np.float64(cell)
         is_fraction = isinstance(cell, np.floating) and np.isfinite(cell) and cell % 1
         return f"{cell:.7g}" if is_fraction else cell_text(cell).strip()

@@ -1,6 +1,7 @@
 """Scores as what they mean to a reader: a chance, or a quantity in the target's own units."""
 
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class Scale:
     def change(self, score: float) -> str:
         """What a term of the score does: to the odds or the mean, a factor."""
         if self.multiplies:
-            return f"{TIMES}{np.exp(np.clip(self.sign * score, -50, 50)):.3g}"
+            return TIMES + plain_number(np.exp(np.clip(self.sign * score, -50, 50)))
         return "+" * bool(self.sign * score > 0) + plain_number(self.sign * score)
 
 
@@ -121,8 +122,16 @@ def shown_range(curve: Curve) -> slice:
     )
 
 
-def value_text(value: Any) -> str:
+def signed_number(value: float) -> str:
+    """`plain_number` for a terminal."""
+    return "+" * bool(value >= 0) + plain_number(value).replace(MINUS, "-")
+
+
+def value_text(value: Any, column: str = "") -> str:
     """A column's value. Years and codes keep their digits together."""
+    if column.endswith("(time of year)"):
+        day = date(1970, 1, 1) + timedelta(days=float(value) % 365)
+        return f"{day.day} {day:%b}"
     if isinstance(value, np.datetime64):
         return str(value.astype("datetime64[D]"))
     if not isinstance(value, float):

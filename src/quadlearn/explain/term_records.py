@@ -18,7 +18,7 @@ class Term:
     support : int
         About how many training rows hold nine tenths of the term's variance.
     stability : float or None
-        From 0 to 1: the share of the term that fits to five folds with no row in common agree on.
+        From 0 to 1: the share of the term that fits to folds with no row in common agree on.
     stable : bool or None
         Whether they agree better than noise would, allowing for the number of pairs. Both are None
         unless the model's settings were searched.

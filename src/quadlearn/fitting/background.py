@@ -1,5 +1,6 @@
 """One more pass over the training rows, for what explanations need of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,8 @@ MOST_COLUMNS = 2000
 
 _SAMPLE_ROWS, _SAMPLE_NUMBERS = 3000, 2**20
 
+Folds = Callable[[], tuple[Model, ...]]
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -25,7 +28,7 @@ class Evidence:
     rows: Floats
     weights: Floats
     n_rows: int
-    folds: tuple[Model, ...] = ()
+    folds: Folds = tuple
 
 
 def survey(model: Model, inputs: Inputs) -> tuple[Model, Evidence | None]:

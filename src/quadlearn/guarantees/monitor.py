@@ -8,9 +8,10 @@ import numpy as np
 from quadlearn.bounds.betting import betting_bound
 from quadlearn.bounds.binomial import clopper_pearson
 from quadlearn.bounds.certificate import Certificate
+from quadlearn.bounds.claims import auc_claim
 from quadlearn.bounds.lipschitz import clipped_squared_errors
 from quadlearn.guarantees.certify.plan import HeldOut
-from quadlearn.linalg.streams import stream
+from quadlearn.linalg.streams import shuffled
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,56 @@ class Check:
 
 
 def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> list[Check]:
-    """Test the bound and each promise on independent rows. Classes go by their places.
+    """Test the bound, the promises and the class limits on independent rows.
 
-    If all are true, one is called broken with a chance of at most `delta`.
+    Classes go by their places. If all are true, one is called broken with a chance of at most
+    `delta`: half of it for the class limits, which may be many.
     """
-    shares: dict[str, tuple[float, Any]] = {}
+    main: dict[str, tuple[float, Any]] = {}
+    limits: dict[str, tuple[float, Any]] = {}
     if certificate.loss == "error":
-        shares["error"] = certificate.bound, new.predictions != new.y
+        main["error"] = certificate.bound, new.predictions != new.y
+    labels = [str(label) for label in getattr(certificate.model, "classes_", np.empty(0)).tolist()]
     for claim in certificate.claims:
-        if claim.promised and claim.measure == "coverage":
-            shares["targets not covered"] = 1 - claim.at_least, ~new.covered
-        elif claim.promised:
-            place = certificate.details["positive_index"]
+        if claim.measure == "coverage":
+            main["targets not covered"] = 1 - claim.at_least, ~new.covered
+        elif claim.measure != "auc":
+            place = labels.index(str(claim.label))
             truly, called = new.y == place, new.predictions == place
             name, failed = (
                 ("missed", ~called[truly])
                 if claim.measure == "recall"
                 else ("wrongly called", ~truly[called])
             )
-            shares[f"{name} {claim.label!r}"] = 1 - claim.at_least, failed
+            kind = main if claim.promised else limits
+            kind[f"{name} {claim.label!r}"] = 1 - claim.at_least, failed
     squared = certificate.loss == "clipped_squared_error"
-    delta /= len(shares) + squared
-    checks = [
+    delta /= 2 if limits else 1
+    for_limits, delta = delta / (len(limits) + 1), delta / (len(main) + squared)
+    checks = [*_of_shares(main, delta), *_of_shares(limits, for_limits)]
+    for claim in certificate.claims:
+        if claim.measure == "auc" and new.decisions is not None:
+            known = new[new.y < 2]
+            wrong = auc_claim(-known.decisions, known.y == 1, for_limits)
+            if wrong.measured is not None:
+                checks.append(
+                    Check("pairs out of order", 1 - claim.at_least, wrong.measured, wrong.at_least)
+                )
+    if squared:
+        low, high = (float(certificate.details[name]) for name in ("y_min", "y_max"))
+        losses, most = (
+            clipped_squared_errors(new.predictions, new.y, (low, high)),
+            (high - low) ** 2,
+        )
+        slack = betting_bound(shuffled(most - losses, "betting"), most, delta).value
+        checks.append(
+            Check("mean squared error", certificate.bound, float(np.mean(losses)), most - slack)
+        )
+    return checks
+
+
+def _of_shares(shares: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
+    return [
         Check(
             name,
             limit,
@@ -59,14 +88,3 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
         for name, (limit, failed) in shares.items()
         if len(failed)
     ]
-    if squared:
-        low, high = (float(certificate.details[name]) for name in ("y_min", "y_max"))
-        losses, most = (
-            clipped_squared_errors(new.predictions, new.y, (low, high)),
-            (high - low) ** 2,
-        )
-        slack = betting_bound(stream("betting").permutation(most - losses), most, delta).value
-        checks.append(
-            Check("mean squared error", certificate.bound, float(np.mean(losses)), most - slack)
-        )
-    return checks

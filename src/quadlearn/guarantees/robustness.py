@@ -16,6 +16,7 @@ from quadlearn.linalg.arrays import Floats, row_slices
 from quadlearn.problem.losses.base import per_class
 from quadlearn.tables.rules import NumberRule
 
+_MOST_SCALE_RATIO = 1_000_000
 _BLOCK_NUMBERS = 2**22
 
 
@@ -51,6 +52,12 @@ def robustness_radius(model: Any, X: Any, *, standardized: bool = False) -> Floa
     units = fitted.columns.spread if standardized else np.ones(rows.shape[1])
     if isinstance(model, TableModel) and (rules := model.encoder_.rules_):
         units = units * [isinstance(r, NumberRule) for r in rules for _ in range(r.width)]
+    spreads = fitted.columns.spread[(units > 0) & (fitted.columns.spread > 0)]
+    if not standardized and len(spreads) and spreads.max() > _MOST_SCALE_RATIO * spreads.min():
+        raise ValueError(
+            f"The columns' spreads differ over {_MOST_SCALE_RATIO:,} times, so rounding would "
+            "spoil a distance in their own units. Give standardized=True, or rescale them."
+        )
     scores = per_class(fitted.scores(rows))
     if (threshold := vars(inner).get("_threshold")) is not None:
         scores[:, 0] = threshold.score if threshold.positive else -threshold.score

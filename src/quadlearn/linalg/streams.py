@@ -16,3 +16,9 @@ def stream(purpose: str, seed: Seed = 0, *parts: int) -> np.random.Generator:
         seed = int(np.random.default_rng(seed).integers(2**63))
     key = zlib.crc32(f"quadlearn {purpose}".encode())
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(key, *parts)))
+
+
+def shuffled(values: np.ndarray, purpose: str) -> np.ndarray:
+    """In an order that is drawn afresh for other values. One fixed order could suit sorted ones."""
+    key = zlib.crc32(np.ascontiguousarray(values, np.float32).data)
+    return stream(purpose, key).permutation(values)

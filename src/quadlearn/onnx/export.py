@@ -1,5 +1,6 @@
 """Write a fitted estimator, with its preprocessing, as an ONNX model."""
 
+import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.model.calibration import Region
 from quadlearn.onnx.encoder import add_encoder
-from quadlearn.onnx.intervals import add_intervals
+from quadlearn.onnx.intervals import add_intervals, rounding
 from quadlearn.onnx.model import add_classes, add_scores, add_whitening
 from quadlearn.problem.losses import loss_class
 from quadlearn.problem.losses.tweedie import LARGEST_SCORE
@@ -82,6 +83,13 @@ def to_onnx(
         columns["exposure"] = [getattr(vars(model).get("_origin"), "exposure", None) or "exposure"]
     if (certificate := getattr(model, "certificate_", None)) is not None:
         metadata["guarantee"] = certificate.summary()
+        reach = certificate.details.get("mean_half_width", np.inf)
+        if rounding(graph) * abs(model.offset_[0]) > reach / 10:
+            warnings.warn(
+                f"{dtype} rounds predictions this far from 0 by much of their error, so the "
+                "intervals were widened. Export with the dtype float64.",
+                stacklevel=2,
+            )
     exported = graph.finish({"columns": columns, **metadata})
     if path is not None:
         with atomic_write(path) as stream:

@@ -11,13 +11,20 @@ if TYPE_CHECKING:
     from quadlearn.onnx.graph import Graph
 
 
+def rounding(graph: "Graph") -> float:
+    """The share of itself by which a prediction may be off."""
+    return 4 * float(np.finfo(graph.dtype).eps)
+
+
 def add_intervals(graph: "Graph", region: Region, means: str, X: str, basis: Basis | None) -> str:
     """Of shape (rows, 2). `X` holds the encoded rows: with a `basis`, its hats."""
     centre = graph.op("Unsqueeze", means, [1])
     reach = graph.constant([-region.limit, region.limit])
     if region.spread is not None:
         reach = graph.op("Mul", _spreads(graph, region.spread, centre, X, basis), reach)
-    ends = graph.op("Add", centre, reach)
+    # Far from 0, the rounding of a prediction could otherwise be more than the whole interval.
+    slack = graph.op("Mul", graph.op("Abs", centre), [-rounding(graph), rounding(graph)])
+    ends = graph.op("Add", centre, graph.op("Add", reach, slack))
     return graph.op("Max", ends, region.floor) if np.isfinite(region.floor) else ends
 
 

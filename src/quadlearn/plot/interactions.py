@@ -19,6 +19,7 @@ class InteractionDisplay(Display):
     """The `effect` of each pair among the features that interact most. Red raises the score.
 
     The diagonal has each feature's `curvature`. Two levels of one column are NaN, and grey.
+    A curved model's pair has no one sign, so only its size is drawn, in shades of grey.
 
     Examples
     --------
@@ -33,6 +34,7 @@ class InteractionDisplay(Display):
     effects: Floats
     feature_names: tuple[str, ...]
     label: Any = None
+    signed: bool = True
 
     @classmethod
     def from_estimator(
@@ -52,7 +54,9 @@ class InteractionDisplay(Display):
         effects, names = explainer.heat_map(n_features, k)
         if not names:
             raise ValueError("This score has no quadratic term to draw.")
-        return cls(effects, names, explainer.labels[k]).plot(ax)
+        return cls(
+            effects, names, explainer.labels[k], explainer.model.features.curves is None
+        ).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 6.2, 5.2
@@ -62,9 +66,16 @@ class InteractionDisplay(Display):
             np.nanmax(np.abs(self.effects)),
             [wrapped(n, 18, 2) for n in self.feature_names],
         )
-        colors = colormaps[DIVERGING].with_extremes(bad=PALE)
+        colors = colormaps[DIVERGING if self.signed else "Greys"].with_extremes(
+            bad=PALE if self.signed else "white"
+        )
         mesh = ax.pcolormesh(
-            self.effects, cmap=colors, vmin=-reach, vmax=reach, edgecolors="white", linewidth=0.8
+            self.effects,
+            cmap=colors,
+            vmin=-reach * self.signed,
+            vmax=reach,
+            edgecolors="white",
+            linewidth=0.8,
         )
         places = np.arange(len(names)) + 0.5
         ax.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
@@ -73,5 +84,10 @@ class InteractionDisplay(Display):
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         goal = "the prediction" if self.label is None else f"the score of {literal(self.label)}"
-        bar = ax.figure.colorbar(mesh, ax=ax, aspect=30, label=f"effect on {goal}")
+        bar = ax.figure.colorbar(
+            mesh,
+            ax=ax,
+            aspect=30,
+            label=f"{'effect' if self.signed else 'size of the effect'} on {goal}",
+        )
         bar.ax.spines[:].set_visible(False)

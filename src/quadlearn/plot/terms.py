@@ -145,7 +145,7 @@ class CurveDisplay(Display):
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=not np.any(x % 1)))
-            ax.xaxis.set_major_formatter(lambda value, _: value_text(value))
+            ax.xaxis.set_major_formatter(lambda value, _: value_text(value, curve.column))
 
 
 @dataclass(eq=False)
@@ -180,8 +180,8 @@ class SurfaceDisplay(Display):
 
     def _draw(self, ax: Axes) -> None:
         surface, scale = self.surface, self.scale
-        rows, row_names = _cells(surface.first_values, surface.first_shares)
-        columns, column_names = _cells(surface.second_values, surface.second_shares)
+        rows, row_names = _cells(surface.first_values, surface.first_shares, surface.first)
+        columns, column_names = _cells(surface.second_values, surface.second_shares, surface.second)
         scores = scale.sign * rows @ surface.scores @ columns.T
         reach = float(np.abs(scores).max()) or 1.0
         mesh = ax.pcolormesh(
@@ -292,12 +292,12 @@ def axis_name(scale: Scale) -> str:
     )
 
 
-def _cells(values: Any, shares: Floats) -> tuple[Floats, list[str]]:
+def _cells(values: Any, shares: Floats, column: str) -> tuple[Floats, list[str]]:
     """A matrix that averages the values into a few cells, and the cells' names."""
     if values.dtype == object or len(values) <= _FEW_VALUES:
         most = _CELLS if values.dtype == object else np.count_nonzero(shares)
         shown = np.sort(np.argsort(-shares, kind="stable")[:most])
-        names = [wrapped(value_text(value), 16, 2) for value in values[shown]]
+        names = [wrapped(value_text(value, column), 16, 2) for value in values[shown]]
         return np.eye(len(values))[shown], names
     places = (
         ((np.cumsum(shares) - shares / 2) / shares.sum() * _RANGES)
@@ -305,7 +305,10 @@ def _cells(values: Any, shares: Floats) -> tuple[Floats, list[str]]:
         .clip(max=_RANGES - 1)
     )
     cells = places == np.unique(places)[:, None]
-    names = [" to ".join(dict.fromkeys(map(value_text, values[own][[0, -1]]))) for own in cells]
+    names = [
+        " to ".join(dict.fromkeys(value_text(end, column) for end in values[own][[0, -1]]))
+        for own in cells
+    ]
     weights = cells * (shares + 1e-12)
     return weights / weights.sum(axis=1, keepdims=True), names
 

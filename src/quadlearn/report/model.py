@@ -120,7 +120,7 @@ def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
         shown = shown_range(curve)
         values, scores = curve.values[shown], curve.scores[shown]
         low, high = (
-            f"{value_text(values[k])} ({scale.text(scores[k])})"
+            f"{value_text(values[k], curve.column)} ({scale.text(scores[k])})"
             for k in (scores.argmin(), scores.argmax())
         )
         missing = (

@@ -52,6 +52,15 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             (str(each), scale.change(each.contribution), scale.sign * each.contribution / largest)
             for each in shares.reasons(k, _REASONS)
         ]
+        if held.exposure is not None:
+            change = float(np.log(held.exposure[row]))
+            reasons.append(
+                (
+                    f"an exposure of {plain_number(held.exposure[row])}",
+                    scale.change(change),
+                    max(-1, min(change / largest, 1)),
+                )
+            )
         line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
         found.append(Story(f"{title} ({line})", predicted, true, reasons))
     return found

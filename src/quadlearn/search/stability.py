@@ -1,10 +1,12 @@
 """The winner of a search, fitted to each fold's own rows, to see which of its terms hold."""
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from quadlearn.fitting.background import Folds
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
@@ -14,23 +16,36 @@ from quadlearn.search import tuning
 from quadlearn.search.folds import Sample, shuffled_splits
 
 
-def fold_models(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> tuple[Model, ...]:
-    """Folds share no row and start from nothing, so their noise is independent.
+def fold_models(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> Folds:
+    """A function that fits them, so that a model that nobody reads does not pay for them.
 
-    There are none if the model has no terms to read, or if a fold lacks what the fit needs.
+    There are none if the model has no terms to read.
     """
-    limits, features = tuning.SEARCH, fit.model.features
-    rows, (least_rows, most_columns) = np.flatnonzero(sample.weights), limits.stability_sizes
-    if features.degree > 2 or len(rows) < least_rows or sample.X.shape[1] > most_columns:
-        return ()
-    rows = np.sort(stream("stability", spec.seed).permutation(rows)[: limits.curve_rows])
+    limits, rows = tuning.SEARCH, np.flatnonzero(sample.weights)
+    least_rows, most_columns = limits.stability_sizes
+    if fit.model.features.degree > 2 or len(rows) < least_rows or sample.X.shape[1] > most_columns:
+        return tuple
+    most = min(limits.curve_rows, limits.stability_numbers // sample.X.shape[1])
+    rows = np.sort(stream("stability", spec.seed).permutation(rows)[:most])
+    groups = None if groups is None else np.asarray(groups)[rows]
+    return cache(
+        partial(_fitted_apart, fit, replace(spec, on_round=None), sample.take(rows), groups)
+    )
+
+
+def _fitted_apart(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> tuple[Model, ...]:
+    """Folds share no row and start from nothing, so their noise is independent."""
+    limits, features, rows = tuning.SEARCH, fit.model.features, np.arange(len(sample.y))
+    fewest = len(rows) if groups is None else len(np.unique(groups))
     if fit.classes is not None:
         sample = replace(sample, codes=np.unique(sample.y, return_inverse=True)[1])
+        fewest = min(fewest, 4 * np.unique(sample.y, return_counts=True)[1].min())
+    count = limits.folds * (2 if fewest >= limits.rows_for_more_folds else 1)
     gain, rounds = limits.stability_trial
-    spec = replace(spec, tol=gain, least_gain=gain, max_iter=rounds, on_round=None)
+    spec = replace(spec, tol=gain, least_gain=gain, max_iter=rounds)
     start = fit.additive and replace(fit.additive, weights=0 * fit.additive.weights)
     try:
-        parts = [own for _, own in shuffled_splits(limits.folds, sample, rows, groups, spec.seed)]
+        parts = [own for _, own in shuffled_splits(count, sample, rows, groups, spec.seed)]
         fits = [
             solve(prepare(sample.take(own).inputs(), spec, features), spec, None, start)
             for own in parts
@@ -38,4 +53,4 @@ def fold_models(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> tuple[Mode
     except ValueError:
         return ()
     alike = all(np.array_equal(each.classes, fit.classes) for each in fits)
-    return tuple(each.model for each in fits) if alike and len(fits) == limits.folds else ()
+    return tuple(each.model for each in fits) if alike and len(fits) == count else ()

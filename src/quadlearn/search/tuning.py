@@ -50,6 +50,10 @@ class SearchTuning:
     stability_sizes: tuple[int, int] = (50, 500)
     """The winner's fit to one fold's rows ends at this gain or after these rounds. It is made from
     this many rows up, and for up to this many features."""
+    stability_numbers: int = 2**22
+    """A model holds at most this many numbers of its training rows for those fits."""
+    rows_for_more_folds: int = 400
+    """From here they are on twice as many folds, since five can hardly prove a pair among many."""
 
     # The curved model's search.
     curve_rows: int = 40_000

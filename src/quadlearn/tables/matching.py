@@ -36,7 +36,10 @@ class Matcher:
         origin: Origin | None,
         takes_any_sparse: bool = False,
         exposure: str | None = None,
+        exposed: bool = False,
     ) -> None:
+        """An `exposed` model was fitted with an exposure. `exposure` names a column of them."""
+        self._exposed = exposed
         self.encoding, self._origin, self._takes_any_sparse = encoding, origin, takes_any_sparse
         self.target = origin and origin.target
         self.tally, self.n_rows, self._exposure_column = Tally(), 0, exposure
@@ -73,8 +76,9 @@ class Matcher:
             name = find_column(table, self._exposure_column, "--exposure")
         if name is not None:
             return name, read_exposure(table, name)
-        note = f"There is no column {quoted(wanted)}, so predictions are for an exposure of 1."
-        if wanted and note not in self._notes:
+        lack = f"There is no column {quoted(wanted)}" if wanted else "No --exposure was given"
+        note = f"{lack}, so predictions are for an exposure of 1."
+        if self._exposed and note not in self._notes:
             self._notes.append(note)
         return None, None
 

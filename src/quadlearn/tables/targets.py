@@ -157,7 +157,13 @@ def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | 
         return find_class(classes, label)
     if len(classes) != 2:
         return None
-    first, second = classes.tolist()
+    usual = usual_positive(classes)
+    return int(np.mean(y == classes[0]) >= _RARE) if usual is None else usual
+
+
+def usual_positive(classes: NDArray[Any]) -> int | None:
+    """The place of the class of interest, if the labels alone say which it is."""
+    first, *_, second = classes.tolist()
     if not isinstance(second, str) or fold(second) in _AFFIRMATIVE:
         return 1
-    return 0 if fold(first) in _AFFIRMATIVE or np.mean(y == first) < _RARE else 1
+    return 0 if fold(first) in _AFFIRMATIVE else None

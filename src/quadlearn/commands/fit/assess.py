@@ -29,6 +29,7 @@ from quadlearn.guarantees.certify.plan import HeldOut, Plan, make_plan, observe
 from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
 from quadlearn.guarantees.certify.thresholds import TooFewRowsError
 from quadlearn.guarantees.promises import Promises, check_promises
+from quadlearn.guarantees.splitting import one_of_each
 from quadlearn.tables.targets import find_class
 from quadlearn.tables.text import quoted
 
@@ -164,6 +165,8 @@ def _certify(
             raise
         notes.append(f"There are no prediction intervals. {refusal}")
         return None
+    if found.region is not None and split.task == "regression":
+        _warn_of_missed_events(held, found.region.limit)
     scope = Scope(
         n_groups=None if held.groups is None else len(np.unique(held.groups)),
         skipped=split.skipped / (split.skipped + split.rows),
@@ -175,10 +178,22 @@ def _certify(
         found,
         scope,
         delta=request.delta,
-        y=held.y,
+        y=held.y[one_of_each(held.groups, len(held.y))],
         n_rows=len(held.y),
         assumptions=[VOUCHED],
     )
+
+
+def _warn_of_missed_events(held: HeldOut, limit: float) -> None:
+    """Where most targets are 0, intervals can hold their share and still miss all the others."""
+    events, spreads = held.y != 0, 1 if held.spreads is None else held.spreads
+    covered = (abs(held.y - held.predictions) <= limit * spreads)[events]
+    if 0 < events.mean() < 0.5 and covered.mean() < 0.5:
+        warnings.warn(
+            f"Most targets are 0, and the intervals held only {covered.mean():.0%} of the others. "
+            "They say little of those rows; a higher --coverage reaches more of them.",
+            stacklevel=2,
+        )
 
 
 def _linear(
@@ -220,6 +235,11 @@ def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:
     remarks = []
     if split.origin.weight is not None:
         remarks.append("Weights shape the fit only: held-out scores count every row once.")
+    if split.origin.time is not None:
+        remarks.append(
+            "The model was not fitted on the latest rows, unless you gave --refit. The linear "
+            "model that it is compared with does not use dates."
+        )
     if has_class_weights(fitted):
         remarks.append(SHIFTED)
     if options.loss is None and getattr(fitted, "link_errors_", None):

@@ -17,6 +17,7 @@ from quadlearn.tables.labelled import LabelledTable, find_origin, label_table
 from quadlearn.tables.options import ColumnOptions, ReadOptions
 from quadlearn.tables.readers.reader import TableReader
 from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.suspicions import warn_of_wild_targets
 
 
 def fit_file(
@@ -67,6 +68,8 @@ def fit_file(
 def fit_labelled(data: LabelledTable, request: Request) -> FitResult:
     """Fit a table that is already in memory."""
     request.options.check_targets(data.X, data.target, data.y)
+    if data.task == "regression":
+        warn_of_wild_targets(data.X, data.target, data.y)
     notes: list[str] = []
     curved = is_curved_fit(request.options, data.X, 0, notes)
     return assess(

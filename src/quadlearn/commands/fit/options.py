@@ -133,23 +133,7 @@ class ModelOptions:
         return {"monotonic": trends or None, "cyclic": periods or None, "date_order": date_order}
 
     def check_targets(self, table: "Table", target: str, y: Any) -> None:
-        """Name the first row whose quantity the loss cannot take."""
-        from quadlearn.tables.roles import require
-
-        if (
-            self.loss is None
-            or not (kind := loss_class(self.loss)).has_log_link
-            or y.dtype.kind != "f"
-        ):
-            return
-        refusal = kind.create(1, {"power": self.power or 1.5}).refused(y)
-        if refusal is not None:
-            require(
-                table,
-                target,
-                ~refusal[0],
-                f"with --loss {self.loss}, a target must be {refusal[1]}",
-            )
+        check_quantities(table, target, y, self.loss, self.power)
 
     @property
     def strength(self) -> float | None:
@@ -208,3 +192,15 @@ class ModelOptions:
         if reason and wish:
             raise ValueError(f"{wish} is for the search, and {reason} turns the search off.")
         return reason is None
+
+
+def check_quantities(
+    table: "Table", target: str, y: Any, loss: str | None, power: float | None
+) -> None:
+    """Name the first row whose quantity the loss cannot take."""
+    from quadlearn.tables.roles import require
+
+    if loss is None or not (kind := loss_class(loss)).has_log_link or y.dtype.kind != "f":
+        return
+    if (refusal := kind.create(1, {"power": power or 1.5}).refused(y)) is not None:
+        require(table, target, ~refusal[0], f"with --loss {loss}, a target must be {refusal[1]}")

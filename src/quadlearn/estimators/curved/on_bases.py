@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -21,13 +21,13 @@ from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, fit_inputs
 from quadlearn.estimators.regressor import QuantityPredictions
 from quadlearn.estimators.search.base import checked_scorer
+from quadlearn.fitting.background import Folds
 from quadlearn.fitting.curves import ADDITIVE, Coordinates, Interactions
 from quadlearn.fitting.quantities import as_numbers
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import prepare
 from quadlearn.linalg.streams import stream
-from quadlearn.model.model import Model
 from quadlearn.search import tuning
 from quadlearn.search.curves.choice import find_settings
 from quadlearn.search.curves.links import LOG_LOSS
@@ -45,8 +45,6 @@ _SETTINGS = (
 
 class OnBases(FittedModel):
     """`settings` is an unfitted curved estimator. `interactions` is its own, by column number."""
-
-    _measures_stability: ClassVar[bool] = True
 
     def __init__(
         self, settings: Any, basis: Basis | None = None, interactions: Interactions = None
@@ -76,8 +74,8 @@ class OnBases(FittedModel):
         choice, fit = fit_choice(
             found.search, inputs, found.choice, (found.weight or weight) / weight
         )
-        apart: tuple[Model, ...] = ()
-        if found.n_splits and self._measures_stability and time.time() < search.deadline:
+        apart: Folds = tuple
+        if found.n_splits:
             apart = fold_models(fit, choice.settings.spec(found.search.spec), sample, groups)
         self._store(choice.settings, fit, inputs, apart)
         results, winner = found.results, choice.winner
@@ -153,7 +151,7 @@ class OnBases(FittedModel):
         candidate: CurveCandidate,
         fit: Fit,
         inputs: Inputs | None,
-        folds: tuple[Model, ...] = (),
+        folds: Folds = tuple,
     ) -> Self:
         store_fit(self, fit, inputs, folds)
         self.n_features_in_, self.smoothing_ = fit.model.features.n_features, candidate.smoothing

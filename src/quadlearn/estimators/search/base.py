@@ -21,6 +21,7 @@ from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
+from quadlearn.fitting.background import Folds
 from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.task import prepare
 from quadlearn.linalg.arrays import Array, is_foreign
@@ -104,7 +105,7 @@ class QuadraticSearch(FittedModel):
         warn_of_far_values(template, task)
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
-        apart = fold_models(fit, spec, validation.sample, groups) if time.time() < deadline else ()
+        apart = fold_models(fit, spec, validation.sample, groups)
         self.best_estimator_ = _fitted(template, winner, fit, inputs, apart)
         self.n_splits_ = len(folds)
         self._forget_certificate()
@@ -190,7 +191,7 @@ def _fitted(
     candidate: Candidate,
     fit: Fit,
     inputs: Inputs | None = None,
-    folds: tuple[Model, ...] = (),
+    folds: Folds = tuple,
 ) -> QuadraticEstimator:
     """The estimator whose own `fit` would solve the candidate's problem."""
     spec, rule = candidate.family.spec(spec_of(template)), candidate.family.rule

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
-from quadlearn.estimators.certified import Certified
+from quadlearn.estimators.certified import Certified, innermost
+from quadlearn.estimators.fitted import FittedModel
 
 
 class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
@@ -29,6 +30,14 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
             return float(np.mean(self.predict(X) == np.asarray(y)))
         return float(self.estimator_.score(X, y))
 
+    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        inner = self.estimator_
+        return (
+            inner._predicted(X, exposure)
+            if isinstance(inner, Certified)
+            else super()._predicted(X, exposure)
+        )
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or hasattr(type(self), name) or "estimator_" not in vars(self):
             raise AttributeError(name)
@@ -39,10 +48,9 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
 
 
 def decisions(model: Any, X: Any) -> Any:
-    """The second of two classes' scores: its own, or else the log odds, or else None."""
-    if hasattr(model, "decision_function"):
-        return model.decision_function(X)
-    if not hasattr(model, "predict_proba"):
-        return None
+    """The second of two classes' log odds or, without probabilities, its score, or else None."""
+    # Another library's scores need not be its log odds.
+    if isinstance(innermost(model), FittedModel) or not hasattr(model, "predict_proba"):
+        return model.decision_function(X) if hasattr(model, "decision_function") else None
     logs = np.log(np.asarray(model.predict_proba(X)).clip(1e-300))
     return logs[:, 1] - logs[:, 0]

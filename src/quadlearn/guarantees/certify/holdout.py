@@ -26,7 +26,7 @@ from quadlearn.guarantees.certify.thresholds import (
     precise_threshold,
 )
 from quadlearn.guarantees.splitting import group_codes, one_of_each
-from quadlearn.linalg.streams import stream
+from quadlearn.linalg.streams import shuffled
 from quadlearn.model.calibration import Region, Threshold
 from quadlearn.problem.losses import loss_class
 
@@ -71,7 +71,7 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
     own = delta / 2 / max(promises.count, 1)
     delta /= 4 if promises.count else 1
     promised, threshold, region, details = list[Claim](), None, None, dict[str, float | str]()
-    choices = 1
+    choices, every = 1, held[draws]
     if plan.positive is not None:
         details["positive_index"] = plan.positive
     if promises.coverage:
@@ -98,7 +98,7 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
         bound = holdout_bound(int(wrong.sum()), len(wrong), delta / choices)
     else:
         bound = _mean_bound(wrong, held.groups, 1.0, delta / choices)
-    limits = _class_limits(classes, held[draws], delta, choices)
+    limits = _class_limits(classes, held[draws], every, delta, choices)
     asked = {(claim.measure, claim.label) for claim in promised}
     limits = [claim for claim in limits if (claim.measure, claim.label) not in asked]
     return Findings(bound, (*promised, *limits), threshold, region, details)
@@ -115,10 +115,13 @@ def _mean_bound(losses: Any, groups: Any, loss_range: float, delta: float) -> Ri
         codes = group_codes(groups)
         losses = (np.bincount(codes, losses) / np.bincount(codes)).clip(max=loss_range)
     # The betting bound reads its losses in order, and a table may be sorted.
-    return betting_bound(stream("betting").permutation(losses), loss_range, delta)
+    return betting_bound(shuffled(losses, "betting"), loss_range, delta)
 
 
-def _class_limits(classes: Any, held: HeldOut, delta: float, choices: int) -> list[Claim]:
+def _class_limits(
+    classes: Any, held: HeldOut, every: HeldOut, delta: float, choices: int
+) -> list[Claim]:
+    """AUC needs no threshold, so it takes `every` row, even the one that set it."""
     has_auc = held.decisions is not None
     delta /= 2 * len(classes) + has_auc
     claims = []
@@ -127,8 +130,8 @@ def _class_limits(classes: Any, held: HeldOut, delta: float, choices: int) -> li
         claims.append(share_claim("recall", name, called[truly], delta / choices))
         claims.append(share_claim("precision", name, truly[called], delta / choices))
     if has_auc:
-        known = (held.y == classes[0]) | (held.y == classes[1])
-        claims.append(auc_claim(held.decisions[known], held.y[known] == classes[1], delta))
+        known = (every.y == classes[0]) | (every.y == classes[1])
+        claims.append(auc_claim(every.decisions[known], every.y[known] == classes[1], delta))
     return claims
 
 

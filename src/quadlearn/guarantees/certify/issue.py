@@ -33,9 +33,16 @@ from quadlearn.guarantees.certify.refusals import (
 )
 from quadlearn.guarantees.certify.uniform import check_covered, refit_and_bound
 from quadlearn.guarantees.promises import Promises, check_promises
-from quadlearn.guarantees.splitting import count_rows, split_groups, split_rows, take_rows
+from quadlearn.guarantees.splitting import (
+    count_rows,
+    one_of_each,
+    split_groups,
+    split_rows,
+    take_rows,
+)
 from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_probability
+from quadlearn.tables.targets import usual_positive
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
 
@@ -191,7 +198,7 @@ def certify(
         scope,
         method=method,
         delta=delta,
-        y=y,
+        y=y[one_of_each(groups, len(y))],
         n_rows=len(test),
         y_range=y_range,
         assumptions=assumptions,
@@ -264,8 +271,14 @@ def certify_fitted(
             else split_groups(groups, _PLANNING_SHARE, rng)
         )
     elif is_classifier(model) and positive is None:  # It must not depend on the certified rows.
+        usual = usual_positive(np.asarray(model.classes_))
+        if min_recall and usual is None:
+            raise ValueError("Say which class min_recall is about, with positive=.")
         promises = replace(
-            promises, positive=model.classes_[-1] if len(model.classes_) == 2 else None
+            promises,
+            positive=model.classes_[1 if usual is None else usual]
+            if len(model.classes_) == 2
+            else None,
         )
     scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
     plan = make_plan(
@@ -285,7 +298,7 @@ def certify_fitted(
         found,
         scope,
         delta=delta,
-        y=y,
+        y=y[one_of_each(groups, len(y))],
         n_rows=len(test),
         y_range=y_range,
         assumptions=[VOUCHED],

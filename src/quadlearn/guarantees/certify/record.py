@@ -97,12 +97,9 @@ def record(
 
 
 def _calibrated(model: Any, found: Findings) -> Any:
-    takes_them = is_own(model) and isinstance(innermost(model), FittedModel)
-    if (
-        not takes_them
-        and (found.threshold or found.region)
-        and not isinstance(model, CalibratedModel)
-    ):
+    is_wrapped = isinstance(model, CalibratedModel)
+    takes_them = not is_wrapped and is_own(model) and isinstance(innermost(model), FittedModel)
+    if not (takes_them or is_wrapped) and (found.threshold or found.region):
         model = CalibratedModel(model)
     if isinstance(model, Certified):
         vars(model).pop("_region", None)

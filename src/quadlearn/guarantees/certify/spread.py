@@ -20,10 +20,6 @@ _MOST_COLUMNS = _MOST_LEVELS = 200
 _LEAST_ERROR, _LARGEST_ERROR = 0.1, 30.0
 
 
-class _Unread(RegressorOnBases):
-    _measures_stability = False
-
-
 def learn_spread(predictions: Floats, y: Floats, rows: Any, basis: Basis | None) -> Spread | None:
     """Additive curves, fitted to the sizes of the training rows' errors under the gamma loss.
 
@@ -63,7 +59,7 @@ def learn_spread(predictions: Floats, y: Floats, rows: Any, basis: Basis | None)
     settings = QuadraticGAMRegressor(degree=1, loss="gamma", tol=1e-3)
     with warnings.catch_warnings(action="ignore"):
         sizes = (errors / usual).clip(max=_LARGEST_ERROR) + _LEAST_ERROR
-        slopes = _Unread(settings, own).fit(positions, sizes)._model.slopes
+        slopes = RegressorOnBases(settings, own).fit(positions, sizes)._model.slopes
     assert slopes is not None
     heights = tuple(slopes[0, hats][:-1] for hats in own.slices)
     return Spread(np.array(list(curves))[1:], tuple(knots for knots, _ in curves.values()), heights)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from quadlearn.bounds.binomial import clopper_pearson
 from quadlearn.bounds.order import allowed_misses, rows_needed
-from quadlearn.bounds.wording import confidence
 from quadlearn.linalg.arrays import Floats
 
 SLACK = 1e-4
@@ -75,7 +74,7 @@ def precise_threshold(
     needed = rows_needed(share, delta, measured if measured > share else 1.0)
     in_all = f", or about {-(-needed * len(scores) // max(len(called), 1)):,} held-out rows in all"
     if measured > share:
-        advice = f"At that rate, {confidence(delta)} confidence takes {needed:,} of them{in_all}."
+        advice = f"At that rate, the promise takes {needed:,} of them{in_all}."
     else:
         advice = (
             f"No number of rows would do at that rate, and with no mistake it takes {needed:,}."
