@@ -19,6 +19,7 @@ _HOMES = {
     "QuadraticRegressorCV": "estimators.search.estimators",
     "TableEncoder": "estimators.table.encoder",
     "TableModel": "estimators.table.model",
+    "TableWarning": "tables.wording",
     "Whitener": "estimators.whitener",
     "certify": "guarantees.certify.issue",
     "certify_fitted": "guarantees.certify.issue",
@@ -48,6 +49,7 @@ __all__ = [
     "QuadraticRegressorCV",
     "TableEncoder",
     "TableModel",
+    "TableWarning",
     "Whitener",
     "certify",
     "certify_fitted",
@@ -88,6 +90,7 @@ if TYPE_CHECKING:
     from quadlearn.guarantees.robustness import robustness_radius
     from quadlearn.onnx.export import to_onnx
     from quadlearn.store.file import load, save
+    from quadlearn.tables.wording import TableWarning
 else:
 
     def __getattr__(name: str) -> Any:

@@ -25,8 +25,15 @@ def check_writable(path: StrPath, *, inputs: tuple[StrPath | None, ...] = ()) ->
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise PermissionError(errno.EACCES, "cannot be written: permission denied", str(path))
     for source in inputs:
-        if source is not None and path.exists() and Path(source).exists() and path.samefile(source):
+        if source is not None and path.exists() and _is_same(path, source):
             raise ValueError(f"{path} is also an input; give the output another name.")
+
+
+def _is_same(path: Path, source: StrPath) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.stat(0 if str(source) == "-" else source))  # noqa: PTH116
+    except OSError:
+        return False
 
 
 def _is_stream(path: Path) -> bool:

@@ -11,7 +11,15 @@ import numpy as np
 _PREDICTING = (
     *("_model", "classes_", "loss", "loss_", "_threshold", "_region", "_whitening"),
     *("estimator_", "best_estimator_", "encoder_", "steps"),
-    *("rules_", "_missing", "_first_index", "_origin", "n_features_in_", "feature_names_in_"),
+    *(
+        "rules_",
+        "_missing",
+        "_kept",
+        "_first_index",
+        "_origin",
+        "n_features_in_",
+        "feature_names_in_",
+    ),
 )
 _NOT_PREDICTING = ("certificate_", "_profile", "_evidence", "_metadata_request")
 _DEEPEST = 24

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
 
-from quadlearn import QuadraticClassifier, QuadraticRegressor
+from quadlearn import QuadraticClassifier, QuadraticRegressor, TableModel
 from tests.oracle import small_table
 
 
@@ -110,3 +110,17 @@ def test_exposures_reach_the_workers(client):
     model.fit(rows, counts, exposure=exposure)
     assert model.objective_ == pytest.approx(local.objective_, rel=2e-3)
     np.testing.assert_allclose(model.predict(X), local.predict(X), rtol=0.1)
+
+
+@pytest.mark.parametrize("wrap", [False, True])
+def test_the_manuals_folder_of_parquet_files(client, tmp_path, wrap):
+    X, y, _ = small_table(2, n=200)
+    rows = pd.DataFrame(X).add_prefix("x").assign(label=np.where(y == y[0], "a", "b"))
+    for k in range(4):
+        rows[k::4].to_parquet(tmp_path / f"{k}.parquet")
+    frame, model = dd.read_parquet(tmp_path), QuadraticClassifier(tol=1e-3)
+    model = TableModel(model) if wrap else model
+    local = clone(model).fit(rows.drop(columns="label"), rows.label)
+    model.fit(frame.drop(columns="label"), frame["label"])
+    assert model.objective_ == pytest.approx(local.objective_, rel=2e-3)
+    assert set(model.predict(frame.drop(columns="label")).compute()) == {"a", "b"}

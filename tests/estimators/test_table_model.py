@@ -4,10 +4,17 @@ import polars as pl
 import pytest
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from quadlearn import QuadraticClassifier, QuadraticRegressor, TableModel, certify
+from quadlearn import (
+    QuadraticClassifier,
+    QuadraticClassifierCV,
+    QuadraticRegressor,
+    TableModel,
+    certify,
+)
+from quadlearn.guarantees.splitting import take_rows
 
 
 @parametrize_with_checks([TableModel(QuadraticClassifier()), TableModel(QuadraticRegressor())])
@@ -50,3 +57,26 @@ def test_a_new_fit_voids_the_certificate(problem):
 
 def test_only_the_estimator_s_methods_are_offered():
     assert not hasattr(TableModel(QuadraticClassifier(loss="hinge")), "predict_proba")
+
+
+def test_metadata_is_routed_as_its_estimator_asks(problem):
+    X, y = problem
+    weights, groups = 1.0 * (np.arange(200) % 3), np.arange(200) % 10
+    with config_context(enable_metadata_routing=True):
+        search = QuadraticClassifierCV(cv=GroupKFold(2), alphas=1, ranks=(None,), whitenings=0)
+        search.set_fit_request(sample_weight=True, groups=True).set_score_request(
+            sample_weight=False
+        )
+        params = {"sample_weight": weights, "groups": groups}
+        found = cross_validate(
+            TableModel(search),
+            X,
+            y,
+            cv=2,
+            params=params,
+            return_estimator=True,
+            return_indices=True,
+        )
+    rows = found["indices"]["train"][0]
+    direct = TableModel(search).fit(take_rows(X, rows), y[rows], weights[rows], groups=groups[rows])
+    assert found["estimator"][0].objective_ == direct.objective_

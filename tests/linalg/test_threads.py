@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from quadlearn import QuadraticClassifier
-from quadlearn.linalg.threads import side_by_side, threads_for
+from quadlearn.linalg.threads import _blas, side_by_side, threads_for
 
 
 def blas_threads():
@@ -48,3 +48,16 @@ def test_the_count_does_not_change_the_model(two_threads):
     with threadpool_limits(1):
         alone = QuadraticClassifier(tol=1e-2).fit(X, y)
     np.testing.assert_allclose(shared.components_, alone.components_, atol=1e-9)
+
+
+def test_overlapping_fits_leave_blas_as_it_was():
+    def counts():
+        return [each.num_threads for each in _blas().lib_controllers]
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = counts(), threads_for(1, 1), threads_for(1, 1)
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert max(counts()) == 1
+        second.__exit__(None, None, None)
+        assert (counts(), max(before)) == (before, 2)

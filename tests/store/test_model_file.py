@@ -209,7 +209,7 @@ def test_a_fit_sets_no_attribute_that_the_format_does_not_declare():
         saved = TYPES[TAGS[type(model)]]
         held = vars(model).keys() - model.get_params() - {"certificate_", "_evidence"}
         assert saved.fields.keys() <= held <= {*saved.fields, *saved.optional}, name
-        assert {*saved.params.split(), "cv", "scoring", "random_state"} >= set(
+        assert {*saved.params.split(), "cv", "scoring", "random_state", "power", "quantile"} >= set(
             model.get_params(deep=False)
         )
 

@@ -171,3 +171,8 @@ def test_a_stated_decimal_comma_leaves_a_workbook_s_true_numbers_alone(tmp_path)
 def test_the_task_is_recognised(tmp_path, cells, task):
     (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"1,{cell}\n" for cell in cells))
     assert read_labelled(tmp_path / "t.csv", "y").task == task
+
+
+def test_a_npy_file_may_have_many_fields(tmp_path):
+    np.save(tmp_path / "t.npy", np.ones(3, [(f"a field named {k}", "f4") for k in range(2000)]))
+    assert read_table(tmp_path / "t.npy").shape == (3, 2000)

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from quadlearn import TableEncoder
 from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers import grid
+from quadlearn.tables.readers import delimited, grid, lines
+from quadlearn.tables.readers.encodings import encoding_of
 from quadlearn.tables.readers.reader import TableReader, read_table
 from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.writer import csv_text
@@ -122,7 +123,7 @@ def test_numbers_as_people_write_them(read, cells, values):
     ],
 )
 def test_an_ambiguous_mark_is_not_guessed(read, text, with_point, with_comma):
-    with pytest.raises(ValueError, match=r"line 2, column 'x'.*--decimal"):
+    with pytest.raises(ValueError, match=r"line 2, column 'x'.*decimal mark"):
         TableEncoder().fit(read(text))
     assert numbers(read(text, decimal="."), "x") == with_point
     assert numbers(read(text, decimal=","), "x") == with_comma
@@ -232,3 +233,123 @@ def test_written_cells_are_never_formulas():
         *["-1", "+", "007", "-0.5", 'a"b'],
     ]
     assert text.endswith('\n"a;=1"\n')
+
+
+ROWS = "".join(f"Land {k},{60 + k / 7:.2f},{61 + k / 3:.2f}\n" for k in range(8))
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "count"),
+    [
+        ("name,2019,2020\n" + ROWS, ("name", "2019", "2020"), 8),
+        ("name,2024-01-31,2024-02-29\n" + ROWS, ("name", "2024-01-31", "2024-02-29"), 8),
+        (
+            "400,402,404,406,408\n" + "3,1,4,1,5\n2,7,1,8,2\n",
+            ("400", "402", "404", "406", "408"),
+            2,
+        ),
+        ("a,1990,1995\nb,1950,2001\nc,1985,1987\n", ("column1", "column2", "column3"), 3),
+        ('"a","b"\n' + ROWS, ("column1", "a", "b"), 8),
+        (
+            '"a" "b"\n"1" 0.5 "u v"\n"2" 1.5 "w"\n'
+            + "".join(f'"{k}" 2 "w"\n' for k in range(3, 12)),
+            ("column1", "a", "b"),
+            11,
+        ),
+        ("Report,2024\nname,a,b\n" + ROWS, ("name", "a", "b"), 8),
+        ("a\tb\nd\tc\nclass\t\nu\t1\nv\t2\n", ("a", "b"), 2),
+        ("a\tb\ndiscrete\tcontinuous\n\t\nu\t1\nv\t2\n", ("a", "b"), 2),
+        ("a\tb\nd\tc\nc\tm\ns\tt\n", ("a", "b"), 3),
+        (
+            "% Weka\n@RELATION r\n@attribute 'a b' {u,'v, w'}\n@attribute c real\n"
+            "@data\n'v, w',?\n% no\nu,1\n",
+            ("a b", "c"),
+            2,
+        ),
+    ],
+    ids=range(11),
+)
+def test_a_header_is_never_a_row(read, text, names, count):
+    table = read(text)
+    assert (table.names, len(table)) == (names, count)
+
+
+def test_orange_says_what_its_columns_are_for(read):
+    table = read(
+        "a\tb\tc\ty\nd\tc\tc\td\n\t\tmeta\tclass\n" + "1\t1.5\t2.5\tu\n2\t2.5\t1.5\tv\n" * 3
+    )
+    assert table.default_target == "y"
+    names = TableEncoder().fit(table.without("y")).get_feature_names_out()
+    assert names.tolist() == ["a=1", "a=2", "b"]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    odd=st.lists(
+        st.sampled_from(
+            [
+                "",
+                ",",
+                " , ",
+                "x,y",
+                "--,--",
+                "#note",
+                "Total,6",
+                '"a""b", "c"',
+                " a , b ",
+                '"p\nq",1',
+                'a"b,1',
+                '"a"b,1',
+                "1,2,3",
+                "note,",
+            ]
+        ),
+        max_size=3,
+    ),
+    places=st.lists(st.integers(60, 300), min_size=3, max_size=3),
+    usual=st.sampled_from(["{},é", '{},"a, b"', " {}, a "]),
+)
+def test_bulk_parsing_reads_what_line_by_line_would(tmp_path_factory, odd, places, usual):
+    rows = ["x,y", *map(usual.format, range(260))]
+    for line, place in zip(odd, places, strict=False):
+        rows.insert(place, line)
+    (path := tmp_path_factory.mktemp("bulk") / "t.csv").write_text("\n".join(rows), "utf-8")
+
+    def outcome(parse):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(lines, "RUN_CHARACTERS", 700)
+            patch.setattr(grid, "SAMPLE_ROWS", 70)
+            patch.setattr(delimited, "parse_block", parse)
+            try:
+                table = read_table(path)
+            except ValueError as error:
+                return str(error)
+        return [column.tolist() for column in table.columns], table.lines.tolist(), table.notes
+
+    assert outcome(delimited.parse_block) == outcome(lambda *_: None)
+
+
+@pytest.mark.parametrize("text", ["1,é\n2,\n", '"1","a,""b"""\n', " 1, a \n"])
+def test_regular_lines_are_parsed_in_bulk(text):
+    assert delimited.parse_block(text, ",", 2, 1) is not None
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    words=st.lists(
+        st.sampled_from(["a", "€5", "É", "ÿ", "“q”", "½", "°C", "Köln"]), min_size=1, max_size=30
+    ),
+    wide=st.sampled_from(["", "łódź", "東京", "😀"]),
+    encoding=st.sampled_from(
+        ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    ),
+    lead=st.sampled_from([0, 0, 0, 2046, 4095, 9000]),
+)
+def test_every_listed_encoding_is_read(words, wide, encoding, lead):
+    text = (
+        "x,y\n"
+        + "1,a\n" * lead
+        + "".join(f"7,{word}{wide * (encoding != 'cp1252')}\n" for word in words)
+    )
+    content = text.encode(encoding)
+    assert content.decode(encoding_of(io.BytesIO(content))).removeprefix("\ufeff") == text

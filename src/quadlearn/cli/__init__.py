@@ -1,37 +1,75 @@
 """The command line: parse, call one workflow, print."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
-
-from cyclopts import CycloptsError
-
-from quadlearn.cli.output import note
-from quadlearn.cli.progress import showing_progress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 BAD_INPUT = 2
-INTERRUPTED = 130
 BROKEN_PIPE = 141
+_STOPS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    from quadlearn.cli.app import app
+    """Run one command and return its exit status. Nothing slow is imported before this."""
+    received: list[int] = []
+    try:
+        with _stoppable(received):
+            return _run(argv, received)
+    except BaseException as error:
+        # A stop in the midst of an import can surface as any error.
+        if not received and not isinstance(error, KeyboardInterrupt):
+            raise
+        print("Interrupted.", file=sys.stderr)
+        return 128 + (received or [signal.SIGINT])[0]
 
+
+@contextmanager
+def _stoppable(received: list[int]) -> Iterator[None]:
+    """Every signal to stop unwinds the command, so that it removes its files and processes."""
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1 or number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in _STOPS if is_main and hasattr(signal, name)]
+    # One that the caller ignores, as `nohup` does, stays ignored.
+    before = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _run(argv: Sequence[str] | None, received: list[int]) -> int:
+    from cyclopts import CycloptsError
+
+    from quadlearn.cli.app import app
+    from quadlearn.cli.output import note
+    from quadlearn.cli.progress import showing_progress
+    from quadlearn.tables.wording import on_command_line
+
+    token = on_command_line.set(True)
     try:
         with showing_progress():
             app(argv, print_error=False, exit_on_error=False, result_action="return_value")
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        note("Interrupted.")
-        return INTERRUPTED
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except (CycloptsError, ValueError, OSError, MemoryError, ImportError) as error:
+        if received:
+            raise
         note(f"error: {_describe(error)}")
         return BAD_INPUT
+    finally:
+        on_command_line.reset(token)
     return 0
 
 

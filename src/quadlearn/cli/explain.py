@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from quadlearn.explain.scale import Scale
 
 _SHOWN_REASONS = 3
+_WRITTEN_CELLS = 1_000_000
 
 
 def explain(
@@ -236,6 +237,9 @@ def _write_csv(rows: "ExplainedRows", path: Path) -> list[str]:
     with atomic_write(path) as stream:
         writer = CsvWriter(stream)
         writer.write([["prediction", "label", "score", "baseline", *names]])
-        for *cells, values in zip(*columns, shares.values, strict=True):
-            writer.write([cells + values.tolist()])
+        step = _WRITTEN_CELLS // len(names) + 1
+        for own in (slice(start, start + step) for start in range(0, len(rows.labels), step)):
+            writer.write_columns(
+                [*(column[own] for column in columns), *shares.values[own].T.tolist()]
+            )
     return writer.notes()

@@ -112,9 +112,10 @@ def _write_csv(
 ) -> int:
     writer, count = CsvWriter(stream, on_screen=on_screen), 0
     for batch in batches:
-        rows = list(zip(*batch.columns, strict=True))
-        writer.write(rows if count else [batch.names, *rows])
-        count += len(rows)
+        if not count:
+            writer.write([batch.names])
+        writer.write_columns(batch.columns)
+        count += len(batch.columns[0])
     notes += writer.notes()
     return count
 

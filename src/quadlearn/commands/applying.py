@@ -38,7 +38,10 @@ def matcher_for(model: Any, exposure: str | None = None) -> Matcher:
     exposed = hasattr(model, "has_exposure_")
     if isinstance(model, TableModel):
         return Matcher(
-            encoding_of(model.encoder_), model._origin, exposure=exposure, exposed=exposed
+            encoding_of(model.encoder_, model._origin),
+            model._origin,
+            exposure=exposure,
+            exposed=exposed,
         )
     width, named = model.n_features_in_, hasattr(model, "feature_names_in_")
     names = model.feature_names_in_ if named else [f"x{j}" for j in range(width)]

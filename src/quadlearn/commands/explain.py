@@ -13,9 +13,10 @@ from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.terms import scale_of
 from quadlearn.explain.records import Contributions
 from quadlearn.explain.scale import Scale
+from quadlearn.tables.column import cell_text
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.table import Table, cell_text
+from quadlearn.tables.table import Table
 from quadlearn.tables.targets import find_class
 from quadlearn.tables.text import quoted
 

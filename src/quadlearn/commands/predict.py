@@ -16,11 +16,11 @@ from quadlearn.commands.applying import (
     matcher_for,
     region_for,
 )
+from quadlearn.tables.column import as_text, cell_text
 from quadlearn.tables.labelled import find_column
 from quadlearn.tables.matching import MatchedRows
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.table import as_text, cell_text
 from quadlearn.tables.text import quoted
 
 # One-hot encoding can make a batch many times wider than it was read.

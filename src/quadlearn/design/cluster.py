@@ -36,11 +36,28 @@ def outline(X: Any) -> Any:
 def as_array(X: Any) -> Any:
     """A Dask frame or array as an array whose chunks are whole rows, of known number."""
     if hasattr(X, "to_dask_array"):
-        X = X.astype(float) if X.ndim == 2 else X
-        return X.to_dask_array(lengths=True)
+        return _frame_as_array(X)
     if np.isnan(X.shape).any():
         X = X.copy().compute_chunk_sizes()
     return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+
+
+def _frame_as_array(frame: Any) -> Any:
+    """`to_dask_array` miscounts the partitions once Dask has fused small files."""
+    import dask.array
+    from dask.base import compute
+    from dask.delayed import delayed
+
+    width = (len(frame.columns),) if frame.ndim == 2 else ()
+    dtype = float if width else np.asarray(frame._meta).dtype
+    parts = [delayed(np.asarray)(part, dtype) for part in frame.to_delayed()]
+    lengths = compute(*map(delayed(len), parts))
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(part, (n, *width), dtype)
+            for part, n in zip(parts, lengths, strict=True)
+        ]
+    )
 
 
 @dataclass(frozen=True)

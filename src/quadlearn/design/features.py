@@ -1,6 +1,6 @@
 """From the user's samples to the rows that solvers and bounds work on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -57,7 +57,7 @@ class Curves:
 
     basis: Basis
     modes: Floats  # (D, p)
-    axes: Axes | None = None
+    axes: Axes | None = field(default=None, compare=False)
     """What the additive block is fitted on. Predictions do not need it, and it is not saved."""
 
 

@@ -31,8 +31,10 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.tables.encoding import DRIFTED, MANY_ROWS
+from quadlearn.tables.tally import DRIFTED, MANY_ROWS
+from quadlearn.tables.targets import label_array
 from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.wording import worded
 
 _WATCHED_ROWS = 200
 
@@ -119,6 +121,8 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
 def check_targets(y: Any, n_rows: int) -> Any:
     if y is None:
         return np.zeros(n_rows)
+    if isinstance(y, list | tuple) and set(map(type, y)) == {str}:
+        y = label_array(y)
     y = column_or_1d(to_host(y), warn=True)
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
@@ -157,7 +161,8 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
     warnings.warn(
         f"A few far values, such as {value:g}, set the scale of the feature {feature}: without "
         f"them its spread is {factor:,.0f} times smaller. Correct them if they are wrong, or use "
-        "the curved model (QuadraticGAMClassifier, QuadraticGAMRegressor or --curves).",
+        "the curved model "
+        + worded("(--curves).", "(QuadraticGAMClassifier or QuadraticGAMRegressor)."),
         stacklevel=4,
     )
 

@@ -20,6 +20,7 @@ from quadlearn.linalg.arrays import Integers
 from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_number
 from quadlearn.problem.losses import loss_class
+from quadlearn.tables.wording import option
 
 _BACKGROUND_ROWS = 3000
 
@@ -160,7 +161,7 @@ def term_reader(estimator: Any, background: Any = None) -> TermReader:
     if profile is None or profile.importance.shape[1] != len(namings) + len(profile.pairs):
         raise ValueError(
             "This model holds no summary of its training rows, as one from a format 1 file does "
-            "not. Give rows like those, with background= or --background."
+            f"not. Give rows like those, with {option('background')}."
         )
     return TermReader(explainer.model, namings, profile, explainer.labels)
 

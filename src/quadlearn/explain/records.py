@@ -9,7 +9,7 @@ import numpy as np
 
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.parameters import check_number
-from quadlearn.tables.table import cell_text
+from quadlearn.tables.column import cell_text
 
 _LONG_FRACTION = re.compile(r"-?\d+\.\d{7,}")
 

@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -37,13 +38,8 @@ def threads_for(rows: int, columns: int, foreign: bool = False) -> Iterator[None
     if foreign or columns > _BLAS_COLUMNS:
         yield
         return
-    blas = _blas()
-    count = 1
-    if rows * columns >= _SHARED_NUMBERS:
-        count = min(
-            max((each.num_threads for each in blas.lib_controllers), default=1), _MOST_THREADS
-        )
-    with blas.limit(limits=1):
+    with one_blas_thread() as threads:
+        count = min(threads, _MOST_THREADS) if rows * columns >= _SHARED_NUMBERS else 1
         if count == 1:
             yield
             return
@@ -53,6 +49,34 @@ def threads_for(rows: int, columns: int, foreign: bool = False) -> Iterator[None
                 yield
             finally:
                 _pool.reset(token)
+
+
+class _SharedLimit:
+    """BLAS's limit is the whole process's, so the first fit sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._threads = Lock(), 0, 1
+
+    @contextmanager
+    def __call__(self) -> Iterator[int]:
+        """Yields the number of threads that BLAS had, or 1 if another fit is using them."""
+        with self._lock:
+            if not self._users:
+                blas = _blas()
+                self._threads = max((each.num_threads for each in blas.lib_controllers), default=1)
+                self._limit = blas.limit(limits=1)
+            self._users += 1
+            threads = self._threads if self._users == 1 else 1
+        try:
+            yield threads
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _SharedLimit()
 
 
 def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

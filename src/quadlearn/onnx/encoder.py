@@ -8,7 +8,9 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from decimal import Decimal
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,9 +18,9 @@ from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.onnx.model import FAR_ORIGIN
 from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.date_rules import PARTS, DateRule
-from quadlearn.tables.numbers import missing_codes
 from quadlearn.tables.rules import CategoryRule, NumberRule
 from quadlearn.tables.text import category_key, missing_words
+from quadlearn.tables.written import missing_codes
 
 if TYPE_CHECKING:
     from quadlearn.onnx.graph import Graph
@@ -127,7 +129,8 @@ def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable
         return graph.to_float(graph.op("RegexFullMatch", cells, pattern=pattern))
 
     sensitive = rule.case_sensitive
-    levels = [matches(_spellings(level, sensitive), sensitive) for level in rule.levels]
+    patterns = _patterns(rule)
+    levels = [matches(own, sensitive) for own in patterns[: len(rule.levels)]]
     parts = [graph.op("Concat", *levels, axis=1)]
     if rule.pooled or rule.has_missing or isinstance(rule, LevelRule):
         unknown = graph.op("Sub", 1.0, graph.op("ReduceSum", parts[0], [1]))
@@ -138,14 +141,43 @@ def _indicators(graph: "Graph", cells: str, rule: CategoryRule, blanks: Iterable
             parts += [missing, other] if rule.has_missing else [unknown]
         else:
             if rule.rare is not None:
-                spellings = (text for level in rule.rare for text in _spellings(level, sensitive))
-                other = matches(spellings, sensitive)
+                other = matches(chain(*patterns[len(rule.levels) :]), sensitive)
             parts += [other] * rule.pooled + [missing] * rule.has_missing
     indicators = graph.op("Concat", *parts, axis=1)
     if rule.shares is None:
         return indicators
     unseen = graph.op("Sub", 1.0, graph.op("ReduceSum", indicators, [1]))
     return graph.op("Add", indicators, graph.op("Mul", unseen, list(rule.shares)))
+
+
+def _patterns(rule: CategoryRule) -> list[list[str]]:
+    """For each level, and then each rare one, what `rule.finder` would take for it."""
+    levels = rule.levels + (rule.rare or ())
+    patterns = [_spellings(level, rule.case_sensitive) for level in levels]
+    for spelling in rule.spellings or ():
+        patterns[rule.finder.find(spelling, frozenset())].append(_literal(spelling))
+    for value, place in rule.finder.by_value.items():
+        patterns[place] += _of_number(value) if isinstance(value, Decimal) else _of_moment(value)
+    return patterns
+
+
+def _of_number(value: Decimal) -> list[str]:
+    whole, _, fraction = f"{abs(value):f}".partition(".")
+    sign, fraction = "-" if value < 0 else r"\+?", fraction.rstrip("0")
+    digits = rf"\.{fraction}0*" if fraction else r"(?:\.0*)?"
+    words = {0: ["(?i:false)"], 1: ["(?i:true)"]}.get(int(value) if value in (0, 1) else -1, [])
+    start = "0*" if whole == "0" and fraction else f"0*{whole}"
+    as_float = [_literal(repr(float(value)))] * (Decimal(repr(float(value))) == value)
+    return [sign + start + digits, *as_float, *words]
+
+
+def _of_moment(value: Any) -> list[str]:
+    """As pandas, Polars and NumPy write one."""
+    day, _, clock = str(np.datetime64(round(value[1] * 1e6), "us")).partition("T")
+    clock, _, fraction = clock.partition(".")
+    digits = rf"\.{fraction.rstrip('0')}0*" if int(fraction) else r"(?:\.0*)?"
+    is_midnight = clock == "00:00:00" and not int(fraction)
+    return [rf"{day}(?:[ T]{clock}{digits}(?:Z|\+00:?00)?){'?' * is_midnight}"]
 
 
 def _spellings(level: str, case_sensitive: bool) -> list[str]:
@@ -157,7 +189,7 @@ def _spellings(level: str, case_sensitive: bool) -> list[str]:
         tail = f"[.,]{fraction}" if fraction else f"(?:[.,]{zeros})?"
         return [_literal(level), _literal(whole) + tail]
     forms = (level, key, unicodedata.normalize("NFC", key), unicodedata.normalize("NFD", key))
-    return [_literal(form) for form in forms]
+    return [_literal(form) for form in forms] + [rf"{_literal(key)}\."] * key[-1:].isalpha()
 
 
 def _literal(text: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from quadlearn.design.basis import Basis
 from quadlearn.estimators.curved.on_bases import OnBases
 from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_of
+from quadlearn.estimators.table.encoder import encoding_of
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.model.calibration import Region
 from quadlearn.model.model import Model
@@ -17,7 +18,9 @@ def check_consistent(estimator: Any) -> None:
     state = vars(estimator)
     if isinstance(estimator, TableModel):
         encoder = estimator.encoder_
-        width = sum(len(rule.feature_names()) for rule in encoder.rules_) or encoder.n_features_in_
+        width = (
+            sum(len(rule.feature_names()) for rule in encoder.rules_) or encoding_of(encoder).width
+        )
         _require(width == estimator.estimator_.n_features_in_, "the encoder's width")
         shared = ((getattr(rule, "shares", None), rule.width) for rule in encoder.rules_)
         _require(all(not shares or len(shares) == count for shares, count in shared), "a share")

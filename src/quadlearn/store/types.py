@@ -79,6 +79,7 @@ def _names(value: Any) -> bool:
 
 _FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
 _VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
+_MARK = (".", ",").__contains__
 
 _INPUT = {
     "feature_names_in_": _names,
@@ -160,7 +161,7 @@ TYPES = {
             "_missing": lambda words: words is None or _TEXTS(words),
             "n_features_in_": _count,
         },
-        _INPUT,
+        {**_INPUT, "_kept": _array("i", 1)},
         "drop categorical numeric min_frequency max_categories case_sensitive",
     ),
     "table_model": SavedType(
@@ -207,7 +208,11 @@ TYPES = {
     "number_rule": SavedType(
         NumberRule,
         {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT},
-        {"extremes": lambda ends: _tuple_of(_NUMBER)(ends) and len(ends) == 2},
+        {
+            "extremes": lambda ends: _tuple_of(_NUMBER)(ends) and len(ends) == 2,
+            "decimal": _MARK,
+            "complete": _FLAG,
+        },
     ),
     "category_rule": SavedType(
         CategoryRule,
@@ -216,7 +221,7 @@ TYPES = {
             "levels": _TEXTS,
             **dict.fromkeys(["pooled", "has_missing", "case_sensitive"], _FLAG),
         },
-        {"shares": _tuple_of(_NUMBER), "rare": _TEXTS},
+        {"shares": _tuple_of(_NUMBER), "rare": _TEXTS, "spellings": _TEXTS},
     ),
     "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
     "origin": SavedType(
@@ -256,7 +261,7 @@ TYPES |= {
     "curve_rule": SavedType(
         CurveRule,
         {**TYPES["number_rule"].fields, "knots": _VECTOR},
-        {"period": _NUMBER, "trend": lambda sign: sign in (-1, 0, 1)},
+        {"decimal": _MARK, "period": _NUMBER, "trend": lambda sign: sign in (-1, 0, 1)},
     ),
     "date_rule": SavedType(
         DateRule,

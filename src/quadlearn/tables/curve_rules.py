@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadlearn.linalg.arrays import is_outside
-from quadlearn.tables.numbers import read_numbers
-from quadlearn.tables.rules import CategoryRule, NumberRule, Rule, checked_values
+from quadlearn.tables.numbers import read_values
+from quadlearn.tables.rules import CategoryRule, NumberRule, Rule
 from quadlearn.tables.table import Table
 
 # The numeric columns share this many knots, within these limits for each.
@@ -32,7 +32,7 @@ class CurveRule(NumberRule):
         return [*(f"{self.name}@{knot:.6g}" for knot in self.knots), f"{self.name}=(missing)"]
 
     def write(self, table: Table, j: int, out: Floats) -> Counter[str]:
-        return self.place(checked_values(table, j, read_numbers(table, j), self.unit), out[:, 0])
+        return self.place(read_values(table, j, self.unit), out[:, 0])
 
     def place(self, values: Floats, out: Floats) -> Counter[str]:
         absent, count = np.isnan(values), len(self.knots)
@@ -82,9 +82,9 @@ def curve_rules(
             return LevelRule(**vars(rule))
         if not isinstance(rule, NumberRule):
             return rule
-        values = read_numbers(table, j).values
+        values = read_values(table, j, rule.unit)
         curve = curve_rule(rule.name, values, weights, most, periods.get(j), trends.get(j, 0))
-        return replace(curve, unit=rule.unit)
+        return replace(curve, unit=rule.unit, decimal=rule.decimal)
 
     return tuple(curved(j, rule) for j, rule in enumerate(rules))
 

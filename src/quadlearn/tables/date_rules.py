@@ -57,6 +57,7 @@ class DateRule:
         events = Counter(undated=unread)
         for k, (kind, curve) in enumerate(zip(self.kinds, self.curves, strict=True)):
             events |= curve.place(PARTS[kind].of(seconds), out[:, k])
+        events["later"] = events.pop("outside", 0)
         return events
 
 

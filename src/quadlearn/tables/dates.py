@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.tables.column import Text
 from quadlearn.tables.numbers import read_numbers
 from quadlearn.tables.options import DateOrder
-from quadlearn.tables.table import Table, as_text
+from quadlearn.tables.table import Table
 from quadlearn.tables.text import fold, missing_words, quoted, tidy
+from quadlearn.tables.wording import worded
 
 DAY = 86_400.0
 NUMBER_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
@@ -43,12 +45,12 @@ _SCREENED_CELLS = 200
 def holds_dates(table: Table, j: int) -> bool:
     """Whether nine in ten of a text column's filled cells are dates or times."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
-    if column.dtype.kind != "T":
+    if not isinstance(column, Text):
         return False
-    filled = column[column != ""]
-    cells = filled[:: len(filled) // _SCREENED_CELLS + 1].tolist()
+    filled = np.flatnonzero(column.is_filled())
+    cells = column[filled[:: len(filled) // _SCREENED_CELLS + 1]].tolist()
     cells = [cell for cell in cells if fold(tidy(cell)) not in missing]
-    return sum(not np.isnan(_both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
+    return sum(not np.isnan(both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
 
 
 def learn_order(table: Table, j: int) -> DateOrder | None:
@@ -79,9 +81,7 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
         problem = (
             f"is no date in the order {order}" if order else "may have the day or the month first"
         )
-        how = (
-            "--date-order dmy or --date-order mdy" if table.source else 'date_order="dmy" or "mdy"'
-        )
+        how = worded("--date-order dmy or --date-order mdy", 'date_order="dmy" or "mdy"')
         raise ValueError(
             f"{table.place(row, table.names[j])}: {quoted(table.columns[j][row])} {problem}. "
             f"Say which comes first with {how}, or write dates as YYYY-MM-DD."
@@ -92,13 +92,12 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
 def _readings(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
     """Each cell with the day first and with the month first, of shape (n, 2)."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
-    if column.dtype.kind != "T":
+    if not isinstance(column, Text):
         numbers = read_numbers(table, j).values
         seconds = _of_numbers(numbers)
         return np.c_[seconds, seconds], int(np.sum(np.isnan(seconds) & ~np.isnan(numbers)))
-    places: dict[str, int] = {}
-    codes = np.array([places.setdefault(cell, len(places)) for cell in as_text(column)], np.intp)
-    cells, readings = list(places), np.array([_both_ways(cell) for cell in places]).reshape(-1, 2)
+    cells, codes = column.distinct
+    readings = np.array([both_ways(cell) for cell in cells]).reshape(-1, 2)
     odd = [
         k
         for k in np.flatnonzero(np.isnan(readings).all(axis=1))
@@ -123,7 +122,7 @@ def _of_numbers(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.select([sheet, packed, seconds, milliseconds], choices, nan))
 
 
-def _both_ways(cell: str) -> tuple[float, float]:
+def both_ways(cell: str) -> tuple[float, float]:
     if _ISO.match(cell):
         with suppress(ValueError):
             moment = datetime.fromisoformat(cell)

@@ -8,44 +8,53 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from quadlearn.tables.frames import as_table
+from quadlearn.tables.column import Text, as_array
+from quadlearn.tables.decimals import settle_decimals
+from quadlearn.tables.frames import unsettled_table
+from quadlearn.tables.learning import Policy, category_rule, learn_rule, number_rule
 from quadlearn.tables.limits import MAX_FEATURES, require_memory
 from quadlearn.tables.numbers import read_numbers
 from quadlearn.tables.rules import (
     CategoryRule,
     NumberRule,
-    Policy,
     Rule,
     SetAside,
-    category_rule,
-    learn_rule,
-    number_rule,
 )
 from quadlearn.tables.table import Table, locate
-from quadlearn.tables.text import counted, listed, quoted
-
-MANY_ROWS = 0.1
-DRIFTED = "on rows like these, predictions may be poor and no guarantee is in force."
-
-Tally = Counter[tuple[str, str]]
-"""How many cells needed help, by column and by the kind of help."""
+from quadlearn.tables.tally import Tally
+from quadlearn.tables.text import Assumed, counted, listed, quoted
+from quadlearn.tables.written import SECONDS
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """Without `rules`, rows are sparse, and a file's index `first_index` is the first feature."""
+    """Without `rules`, rows are sparse, and a file's index `first_index` is the first feature.
+
+    If most of their columns were empty, only those `kept` are features. `others` are the training
+    table's columns that had no rule, such as its target.
+    """
 
     rules: tuple[Rule, ...]
     n_columns: int
     named: bool
     first_index: int = 0
     missing: tuple[str, ...] | None = None
+    kept: NDArray[Any] | None = None
+    others: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
         """The numbers in an encoded row."""
+        if self.kept is not None:
+            return len(self.kept)
         return sum(rule.width for rule in self.rules) or self.n_columns
+
+    @property
+    def decimals(self) -> dict[str, str]:
+        """The marks that training columns were written with."""
+        return {rule.name: mark for rule in self.rules if (mark := getattr(rule, "decimal", None))}
 
     @property
     def feature_sources(self) -> tuple[str, ...]:
@@ -54,29 +63,59 @@ class Encoding:
 
     @property
     def input_names(self) -> list[str]:
-        indices = range(self.first_index, self.first_index + self.n_columns)
-        return [rule.name for rule in self.rules] or [f"x{j}" for j in indices]
+        indices = range(self.n_columns) if self.kept is None else self.kept.tolist()
+        return [rule.name for rule in self.rules] or [f"x{j + self.first_index}" for j in indices]
 
     def encode(self, X: Any, tally: Tally | None = None) -> Any:
         """The features of each row. `tally` counts the cells that needed help."""
-        table = as_table(X)
+        table = X if isinstance(X, Table) else unsettled_table(X)
         if table.matrix is not None:
-            return self._encode_sparse(table, from_file=table is X, tally=tally)
-        if table.missing is None:
+            return self._narrowed(
+                self._encode_sparse(table, from_file=table is X, tally=tally), tally
+            )
+        if table.missing is None and self.missing is not None:
             table = replace(table, missing=self.missing)
         if not self.rules:
             self._check_width(table.shape[1])
             rules: Sequence[Rule] = [NumberRule(name, np.nan) for name in table.names]
-            return _apply(rules, range(len(rules)), table, tally)
-        return _apply(self.rules, self._positions(table), table, tally)
+            table = table if table is X else settle_decimals(table)
+            rows = _apply(rules, range(len(rules)), table, tally)
+            return rows if self.kept is None else rows[:, self.kept]
+        positions = self._positions(table, tally)
+        if table is not X:
+            pairs = [
+                (rule, j) for rule, j in zip(self.rules, positions, strict=True) if j is not None
+            ]
+            numbers = {
+                table.names[j]: rule.decimal for rule, j in pairs if isinstance(rule, NumberRule)
+            }
+            if any(isinstance(table.column(name), Text) for name in numbers):
+                trained = {name: mark for name, mark in numbers.items() if mark}
+                table = settle_decimals(table, trained=trained)
+        return _apply(self.rules, positions, table, tally)
+
+    def _narrowed(self, matrix: Any, tally: Tally | None) -> Any:
+        """The `kept` columns, at a cost that does not grow with the others."""
+        if self.kept is None:
+            return matrix
+        places = np.searchsorted(self.kept, matrix.indices).clip(max=len(self.kept) - 1)
+        known = self.kept[places] == matrix.indices
+        if tally is not None:
+            tally["", "beyond"] += int(np.sum(~known))
+        ends = np.r_[0, np.cumsum(known)][matrix.indptr]
+        return csr_array(
+            (matrix.data[known], places[known], ends), (matrix.shape[0], len(self.kept))
+        )
 
     def cells(self, X: Any) -> tuple[Any, ...] | None:
         """The columns that are used, as they were written. Sparse rows have none."""
-        table = as_table(X)
+        table = X if isinstance(X, Table) else unsettled_table(X)
         if table.matrix is not None or not self.rules:
             return None
         places = zip(self.rules, self._positions(table), strict=True)
-        return tuple(table.columns[j] for rule, j in places if j is not None and rule.width)
+        return tuple(
+            as_array(table.columns[j]) for rule, j in places if j is not None and rule.width
+        )
 
     def _encode_sparse(self, table: Table, *, from_file: bool, tally: Tally | None) -> Any:
         if self.rules:
@@ -96,12 +135,27 @@ class Encoding:
             tally["", "beyond"] += table.matrix.nnz - matrix.nnz
         return matrix
 
-    def _positions(self, table: Table) -> Sequence[int | None]:
+    def by_number(self, table: Table) -> list[int] | None:
+        """Where both sides label their columns 0, 1, 2 and so on, each rule's column."""
+        numbers = list(map(str, range(len(self.rules))))
+        own = self.input_names if self.named else numbers
+        given = numbers if table.numbered else table.names
+        if len(table.names) != len(numbers) or not set(own) == set(given) == set(numbers):
+            return None
+        places = {name: j for j, name in enumerate(given)}
+        return [places[name] for name in own]
+
+    def _positions(self, table: Table, tally: Tally | None = None) -> Sequence[int | None]:
         if not (table.named and self.named):
             self._check_width(table.shape[1])
+            if (numbered := self.by_number(table)) is not None:
+                return numbered
+            if tally is not None and self.named != table.named:
+                tally["", "by position"] = 1
             return range(table.shape[1])
         needed = [rule.name for rule in self.rules if not isinstance(rule, SetAside)]
-        found = dict(zip(needed, locate(table.names, needed), strict=True))
+        places = locate(table.names, needed, (*self.input_names, *self.others))
+        found = dict(zip(needed, places, strict=True))
         if absent := [quoted(name) for name, j in found.items() if j is None]:
             raise ValueError(
                 f"{table.source or 'X'} lacks {counted(len(absent), 'column')} that the model "
@@ -123,7 +177,7 @@ def learn_rules(
     """A rule for each column. `roles` has what the user said of some, or their rules."""
     rules: list[Rule] = []
     for j, name in enumerate(table.names):
-        role = roles.get(j, "categorical" if name in table.categorical else None)
+        role = roles.get(j, "categorical" if table.kinds.get(name) == "category" else None)
         if not isinstance(role, str | None):
             rules.append(role)
         elif role == "drop":
@@ -166,8 +220,21 @@ def _apply(
         if j is not None:
             events = rule.write(table, j, out[:, stop - width : stop])
             if tally is not None:
-                tally.update({(rule.name, event): count for event, count in events.items()})
+                for event, count in (events | _changed_units(rule, table, j)).items():
+                    tally[rule.name, event] += count
     return out
+
+
+def _changed_units(rule: Rule, table: Table, j: int) -> Counter[str]:
+    """Where a number's meaning had to be assumed."""
+    if not isinstance(rule, NumberRule):
+        return Counter()
+    name, is_text = table.names[j], isinstance(table.columns[j], Text)
+    if table.kinds.get(name) == "duration":
+        return Counter(seconds=len(table) * (not rule.unit))
+    if rule.unit == SECONDS and not is_text:
+        return Counter({"days" if table.counts_days else "plain seconds": len(table)})
+    return Counter()
 
 
 def _overview(rules: Sequence[Rule], policy: Policy) -> list[str]:
@@ -175,49 +242,12 @@ def _overview(rules: Sequence[Rule], policy: Policy) -> list[str]:
     for rule in rules:
         if isinstance(rule, SetAside):
             aside.setdefault(rule.reason, []).append(quoted(rule.name))
-    notes = [f"Set aside {listed(names, 20)}: {reason}." for reason, names in aside.items()]
+    notes = [
+        (Assumed if "keeps" in reason else str)(f"Set aside {listed(names, 20)}: {reason}.")
+        for reason, names in aside.items()
+    ]
     if text := [rule for rule in rules if isinstance(rule, CategoryRule)]:
         blanks = " Missing cells are a category." if any(r.has_missing for r in text) else ""
         verb = "One-hot encoded" if policy.fills else "Read categories in"
         notes.append(f"{verb} {listed((quoted(r.name) for r in text), 20)}.{blanks}")
     return notes
-
-
-def describe_tally(tally: Tally, where: str = "") -> list[str]:
-    """Put the encoder's counts of cells that needed help into sentences, each ending in `where`."""
-    notes = []
-    for event, sentence in (
-        ("filled", "Filled missing cells with the training median in {}"),
-        ("pooled", "Read rare or new categories as (other) in {}"),
-        ("averaged", "Gave the average score to missing cells or categories that were new in {}"),
-        ("undated", "Read cells that are no dates as missing in {}"),
-        ("unseen", "Ignored categories that the training rows did not have in {}"),
-    ):
-        found = [
-            f"{quoted(name)} ({n:,})" for (name, kind), n in tally.items() if kind == event and n
-        ]
-        if found:
-            notes.append(sentence.format(listed(found)))
-    if beyond := tally["", "beyond"]:
-        notes.append(f"Ignored {counted(beyond, 'value')} at indices that the model does not have")
-    return [f"{note}{where}." for note in notes]
-
-
-def describe_drift(tally: Tally, n_rows: int) -> list[str]:
-    """Sentences on the columns in which many of these rows are unlike any training row."""
-
-    def shares(*events: str) -> list[str]:
-        counts = ((name, n) for (name, kind), n in tally.items() if kind in events)
-        return [
-            f"{quoted(name)} ({n:,} of {counted(n_rows, 'row')})"
-            for name, n in counts
-            if n > MANY_ROWS * n_rows
-        ]
-
-    found = {
-        "Values lie well outside the training range in {}. Check their units": shares("outside"),
-        "Cells are unlike any in the training rows in {}. Check their spelling": shares(
-            "unseen", "averaged", "undated"
-        ),
-    }
-    return [f"{text.format(listed(names))}: {DRIFTED}" for text, names in found.items() if names]

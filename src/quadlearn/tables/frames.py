@@ -1,59 +1,86 @@
 """Data frames and arrays as tables."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pyarrow as pa
 from sklearn.utils import check_array
 
-from quadlearn.tables.numbers import settle_decimals
-from quadlearn.tables.table import Column, Table, typed_column
+from quadlearn.tables.decimals import settle_decimals
+from quadlearn.tables.table import Table
 from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.typed import Typed, from_array, from_arrow
 
 
 def as_table(X: Any) -> Table:
     """Convert a frame of any library, a dense array or a sparse matrix. Rows count from 0."""
-    if isinstance(X, Table):
-        return X
-    table = _from_frame(X) if nw.dependencies.is_into_dataframe(X) else _from_array(X)
-    return settle_decimals(table, known={}, point_is_usual=True, comma_is_likely=False)
+    return X if isinstance(X, Table) else settle_decimals(unsettled_table(X))
 
 
-def _from_frame(X: Any) -> Table:
-    labels = list(getattr(X, "column_names", None) or X.columns)
-    if repeated := [quoted(name) for name, k in Counter(map(str, labels)).items() if k > 1]:
-        raise ValueError(f"X has more than one column named {listed(repeated)}.")
+def unsettled_table(X: Any) -> Table:
+    """`as_table`, without decimal marks."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _from_frame(X.columns.tolist(), len(X), [_from_pandas(s) for _, s in X.items()])
+    if not nw.dependencies.is_into_dataframe(X):
+        return _from_array(X)
+    if isinstance(X, pa.Table):
+        return _from_frame(X.column_names, len(X), list(map(from_arrow, X.columns)))
     frame = nw.from_native(X, eager_only=True)
-    if 0 in frame.shape:
-        raise ValueError(f"X is empty: its shape is {frame.shape}.")
-    named = any(isinstance(label, str) for label in labels)
-    names = tuple(str(label) if named else f"x{j}" for j, label in enumerate(labels))
-    series = list(frame.iter_columns())
-    declared = [s.dtype in (nw.Categorical, nw.Enum) for s in series]
-    return Table(
-        names=names,
-        columns=tuple(map(_from_series, series)),
-        lines=np.arange(len(frame)),
-        categorical=frozenset(name for name, is_so in zip(names, declared, strict=True) if is_so),
-        named=named,
-    )
+    return _from_frame(frame.columns, len(frame), list(map(_from_series, frame.iter_columns())))
 
 
-def _from_series(series: Any) -> Column:
-    absent = np.asarray(series.is_null().to_numpy(), dtype=bool)
-    values = np.asarray(series.to_numpy())
-    if values.ndim != 1:
+def typed_table(names: Sequence[str], typed: Sequence[Typed], lines: Any, **more: Any) -> Table:
+    kinds = {name: kind for name, (_, kind) in zip(names, typed, strict=True) if kind}
+    return Table(tuple(names), tuple(column for column, _ in typed), lines, kinds=kinds, **more)
+
+
+def _from_frame(labels: list[Any], n_rows: int, typed: list[Typed]) -> Table:
+    if len(set(names := list(map(str, labels)))) < len(names):
+        repeated = [quoted(name) for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has more than one column named {listed(repeated)}.")
+    if not (n_rows and labels):
+        raise ValueError(f"X is empty: its shape is {n_rows, len(labels)}.")
+    if numbered := labels == list(range(len(labels))):
+        names = [f"x{j}" for j in labels]
+    return typed_table(names, typed, np.arange(n_rows), named=not numbered, numbered=numbered)
+
+
+def _from_pandas(series: Any) -> Typed:
+    if isinstance(series.dtype, np.dtype):
+        return from_array(series.values)
+    if (
+        hasattr(series.array, "__arrow_array__") and series.dtype.kind != "O"
+    ) or series.dtype == "string":
+        return from_arrow(series.array.__arrow_array__())
+    if series.dtype.kind == "M":  # With a time zone; `values` are in UTC.
+        return from_array(series.values)
+    if series.dtype == "category":
+        levels = _from_pandas(series.cat.categories.to_series())[0]
+        if (codes := series.cat.codes.values).min() >= 0:
+            return levels[codes], "category"
+        return from_array(np.asarray(series.astype(object)))[0], "category"
+    return from_array(np.asarray(series.astype(object) if series.dtype.kind == "O" else series))
+
+
+def _from_series(series: Any) -> Typed:
+    if series.dtype == nw.Array:
         raise ValueError(f"Column {quoted(series.name)} holds arrays; give one value a cell.")
-    return typed_column(values, absent)
+    if series.dtype == nw.Object:
+        return from_array(series.to_numpy())
+    return from_arrow((series.cast(nw.String) if series.dtype == nw.Int128 else series).to_arrow())
 
 
 def _from_array(X: Any) -> Table:
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+    if isinstance(X, list | tuple) and any(
+        isinstance(cell, str) for cell in np.array(X, object).flat
+    ):
         X = np.array(X, dtype=object)
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     lines = np.arange(X.shape[0])
     if not isinstance(X, np.ndarray):
         return Table((), (), lines, matrix=X, named=False)
-    names = tuple(f"x{j}" for j in range(X.shape[1]))
-    return Table(names, tuple(typed_column(column) for column in X.T), lines, named=False)
+    names = [f"x{j}" for j in range(X.shape[1])]
+    return typed_table(names, list(map(from_array, X.T)), lines, named=False)

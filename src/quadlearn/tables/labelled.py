@@ -13,7 +13,7 @@ from quadlearn.atomic import StrPath
 from quadlearn.tables.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.tables.readers.reader import read_table
 from quadlearn.tables.readers.source import Source
-from quadlearn.tables.roles import Roles, read_roles
+from quadlearn.tables.roles import Roles, read_roles, weighted_rows
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.targets import (
     learn_labels,
@@ -23,6 +23,7 @@ from quadlearn.tables.targets import (
     recognise_task,
 )
 from quadlearn.tables.text import counted, listed, quoted
+from quadlearn.tables.wording import option, worded
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ def label_table(
     columns = columns or ColumnOptions()
     origin = find_origin(table, target, columns)
     notes = list(table.notes)
+    table = table if (kept := weighted_rows(table, origin)).all() else table[kept]
+    if not kept.all():
+        notes.append(f"Skipped {counted(int(np.sum(~kept)), 'row')} of weight 0.")
     task = choose_task(table, origin.target, columns, notes)
     if task == "regression":
         targets = read_quantities(table, origin.target)
@@ -93,10 +97,10 @@ def find_column(table: Table, wanted: str, flag: str) -> str:
         return names[int(wanted) - (int(wanted) > 0)]
     close = difflib.get_close_matches(wanted, names, n=1)
     guess = f" Did you mean {quoted(close[0])}?" if close else ""
-    headless = "" if table.named else " It has no header; if it does, give --header."
+    headless = "" if table.named else worded(" It has no header; if it does, give --header.", "")
     raise ValueError(
-        f"{flag} {quoted(wanted)} is not a column of {table.source}.{guess}{headless} "
-        f"Its columns are {listed(map(quoted, names), 20)}."
+        f"{worded(flag, flag.removeprefix('--'))} {quoted(wanted)} is not a column of "
+        f"{table.source}.{guess}{headless} Its columns are {listed(map(quoted, names), 20)}."
     )
 
 
@@ -113,7 +117,9 @@ def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Ori
         if (given := getattr(columns, role)) is not None:
             found = find_column(table, given, f"--{role}")
             if taken := [other for other in roles if roles[other] == found]:
-                raise ValueError(f"--{role} and --{taken[0]} both name {quoted(found)}.")
+                raise ValueError(
+                    f"{option(role)} and {option(taken[0])} both name {quoted(found)}."
+                )
             roles[role] = found
     origin = Origin(table.names, **roles)
     if table.matrix is None and len(table.names) == len(origin.others):

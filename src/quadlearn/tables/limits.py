@@ -1,6 +1,7 @@
 """How large a table may be. The limits lie above real use, and stop a runaway early."""
 
 from quadlearn.linalg.machine import memory_limit
+from quadlearn.tables.wording import worded
 
 GIB = 2**30
 MAX_COLUMNS = 100_000
@@ -21,7 +22,7 @@ def require_memory(size: float, job: str) -> None:
     if size > 2**27 and size > (memory := memory_limit()):
         raise ValueError(
             f"{job} needs about {size / GIB:,.1f} GiB of memory, and there are {memory / GIB:,.1f} "
-            "GiB. Use fewer rows or columns, or fit --out-of-core."
+            f"GiB. Use fewer rows or columns, or {worded('fit --out-of-core', 'fit_out_of_core')}."
         )
 
 

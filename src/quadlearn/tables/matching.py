@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from quadlearn.atomic import StrPath
-from quadlearn.tables.encoding import Encoding, Tally, describe_drift, describe_tally
+from quadlearn.tables.encoding import Encoding
 from quadlearn.tables.labelled import find_column
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.reader import TableReader, read_table
@@ -14,6 +14,7 @@ from quadlearn.tables.readers.source import Source
 from quadlearn.tables.roles import read_exposure
 from quadlearn.tables.rules import SetAside
 from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.tally import Tally, describe_drift, describe_tally
 from quadlearn.tables.text import counted, listed, quoted
 
 
@@ -51,7 +52,8 @@ class Matcher:
         if reading.missing is None:
             reading = replace(reading, missing=self.encoding.missing)
         rules = self.encoding.rules if self.encoding.named else ()
-        return TableReader(source, reading, [r.name for r in rules if not isinstance(r, SetAside)])
+        expected = [rule.name for rule in rules if not isinstance(rule, SetAside)]
+        return TableReader(source, reading, expected, self.encoding.decimals)
 
     def target_in(self, table: Table) -> str | None:
         """The column of `table` that holds what the model predicts, if that can be told."""
@@ -64,7 +66,7 @@ class Matcher:
         if name is None or self._origin is None:
             return None
         if self.encoding.named and table.named:
-            j = locate(table.names, [name])[0]
+            j = locate(table.names, [name], self._origin.columns)[0]
             return None if j is None else table.names[j]
         same_layout = len(table.names) == len(self._origin.columns)
         return table.names[self._origin.columns.index(name)] if same_layout else None
@@ -85,10 +87,13 @@ class Matcher:
     def _features(self, table: Table, others: Sequence[str]) -> Table:
         if table.matrix is not None or (self.encoding.named and table.named):
             return table
+        if self.encoding.by_number(table.without(others)) is not None:
+            return table.without(others)
         if (self.encoding.named or table.named) and not self._notes:
             self._notes.append("Matched columns by position, as the model or file has no names.")
         others = [*others, table.default_target or ""]
-        return _by_position(table, self.encoding.input_names, self._origin, others)
+        matched = _by_position(table, self.encoding.input_names, self._origin, others)
+        return replace(matched, named=self.encoding.named)
 
     def encode(self, table: Table, others: Sequence[str] = ()) -> MatchedRows:
         """Where columns go by position, `others` are known not to be the model's."""

@@ -1,174 +1,230 @@
-"""Numbers as people write them: decimal commas, thousands separators, signs and units."""
+"""A column read as numbers: whether it is one of quantities, and their values in one unit."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from quadlearn.tables.table import Column, Table
-from quadlearn.tables.text import fold, missing_words, quoted, tidy
-
-UNSETTLED = "?"
-_CURRENCY = "[$€£¥₹₩₽]"
-_WRITTEN = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<late_sign>-)?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]{0,400}\d)?\.?)(?P<exponent>e[-+]?\d+)?"
-    rf"(?P<minus>-)? ?(?P<unit>%|{_CURRENCY}|°?[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}})?)?(?P<close>\))?"
+from quadlearn.tables.column import Mask, Text
+from quadlearn.tables.decimals import UNSETTLED
+from quadlearn.tables.table import Table
+from quadlearn.tables.text import counted, fold, missing_words, quoted, tidy
+from quadlearn.tables.wording import encoder_option, worded
+from quadlearn.tables.written import (
+    BOOLEAN,
+    CURRENCIES,
+    IN_SECONDS,
+    SECONDS,
+    missing_codes,
+    parse_duration,
+    parse_number,
 )
-_DIGITS = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}([{other}' ])(?:\d\d\2)*\d{{3}}(?:\2\d{{3}})*)(?:[{mark}](\d*))?"
-    )
-    for mark, other in (".,", ",.")
+
+STRAY_SHARE = 0.05
+FEW_VALUES = 20
+
+Floats = NDArray[np.float64]
+
+_PLAIN = {
+    mark: re.compile(rf"^[-+]?[0-9]+{fraction}(?:[eE][-+]?[0-9]+)?$")
+    for mark, fraction in ((".", r"(?:\.[0-9]*)?"), (",", "(?:,[0-9]+)?"), (UNSETTLED, ""))
 }
-_INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)")
-_NEEDS_CARE = {".": re.compile("[,_]"), ",": re.compile("[._]"), UNSETTLED: re.compile("[.,_]")}
-_MARK_VOTES = 200
-_MARK_SEARCH = 20_000
+# Beside 12% or 12k, a bare 12 could be meant either way.
+_MULTIPLIERS = ("%", "k", "mn", "bn")
+_KNOWN_UNITS = re.compile(
+    r"[kmμ]g|lbs?|oz|[kcmn]m|mi|ft|in|ml|[kmgt]b|[kmg]?hz|[km]?wh|kw|kcal|hp|mph|rpm|psi|ppm|yrs?"
+    r"|ms|secs?|mins?|hrs?|hour|days?|seconds|usd|eur|gbp|chf|°.*|.*/.*"
+)
+_ORDINALS = ("st", "nd", "rd", "th")
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column read as numbers: NaN where a cell is missing or is a word.
+    """NaN where a cell is missing or is a word. Row i has the unit `units[unit_of[i]]`.
 
-    `units` has each written number's unit, by row, wherever the unit is not empty.
+    The first unit is "", which is none. Without `is_word` or `unit_of`, no row has such a thing.
     """
 
-    values: NDArray[np.float64]
-    is_word: NDArray[np.bool_]
-    units: Mapping[int, str]
+    values: Floats
+    is_word: Mask | None = None
+    units: tuple[str, ...] = ("",)
+    unit_of: Any = None
 
 
-def parse_number(text: str, mark: str) -> tuple[float, str] | None:
-    """Read folded text as a value and its unit, with `mark` as the decimal mark."""
-    written = _WRITTEN.fullmatch(text)
-    if written is None:
-        return (np.inf, "") if _INFINITY.fullmatch(text) else None
-    digits = _DIGITS[mark].fullmatch(written["digits"])
-    signs = [written[part] for part in ("open", "sign", "late_sign", "minus") if written[part]]
-    if digits is None or len(signs) > 1 or bool(written["open"]) != bool(written["close"]):
-        return None
-    whole = digits[1].replace(digits[2], "") if digits[2] else digits[1]
-    value = float(f"{whole or 0}.{digits[3] or 0}{written['exponent'] or ''}")
-    unit = (written["currency"] or "") + (written["unit"] or "")
-    return (-value if signs and signs != ["+"] else value) / (100 if unit == "%" else 1), unit
+def read_numbers(table: Table, j: int, *, clocks: bool = False) -> Numbers:
+    """Read column `j`, without deciding whether it ought to be numeric.
 
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number without a worded unit, under either decimal mark."""
-    text = fold(tidy(cell))
-    number = parse_number(text, ".") or parse_number(text, ",")
-    return number is not None and not any(map(str.isalpha, number[1]))
-
-
-def missing_codes(words: Iterable[str] | None) -> list[float]:
-    """The user's spellings of "missing" that are numbers, such as -999."""
-    return [number[0] for word in words or () if (number := parse_number(fold(word), "."))]
-
-
-def read_numbers(table: Table, j: int) -> Numbers:
-    """Read column `j` as numbers, without deciding whether it ought to be numeric."""
+    With `clocks`, `01:30:00` is a duration.
+    """
     column, name = table.columns[j], table.names[j]
-    no_words = np.zeros(len(column), dtype=bool)
-    missing = missing_words(table.missing, among_numbers=True)
-    codes = missing_codes(table.missing)
-    if column.dtype.kind != "T":
-        values = np.asarray(column, dtype=np.float64)
-        return Numbers(np.where(np.isin(values, codes), np.nan, values), no_words, {})
-    mark = table.decimals.get(name, ".")
-    cells: list[str] = column.tolist()
-    plain = None if codes else _plain_numbers(cells, mark)
-    if plain is not None:
-        return Numbers(plain, no_words, {})
+    if isinstance(column, Text):
+        plain = _plain_numbers(column, table.decimals.get(name, "."))
+        numbers = _written_numbers(table, j, clocks) if plain is None else Numbers(plain)
+    elif table.kinds.get(name) == "duration":
+        numbers = Numbers(column, None, ("", SECONDS), 1 * ~np.isnan(column))
+    else:
+        numbers = Numbers(np.asarray(column, dtype=np.float64))
+    if not (codes := missing_codes(table.missing)):
+        return numbers
+    kept = ~np.isin(numbers.values, codes)
+    unit_of = None if numbers.unit_of is None else numbers.unit_of * kept
+    return Numbers(np.where(kept, numbers.values, np.nan), numbers.is_word, numbers.units, unit_of)
 
-    readings: dict[str, tuple[float, str] | None] = {}
-    for cell in dict.fromkeys(cells):
-        text = fold(tidy(cell))
-        if text in missing:
-            readings[cell] = (np.nan, "")
-            continue
-        if mark == UNSETTLED and _is_ambiguous(text):
-            raise ValueError(
-                f"{table.place(cells.index(cell), name)}: {quoted(cell)} may have a decimal mark "
-                "or a thousands separator. Say which mark is the decimal one: --decimal , or "
-                "--decimal ."
-            )
-        number = parse_number(text, "," if mark == "," else ".")
-        readings[cell] = (np.nan, "") if number and number[0] in codes else number
-    read = [readings[cell] for cell in cells]
-    return Numbers(
-        values=np.array([np.nan if number is None else number[0] for number in read]),
-        is_word=np.array([number is None for number in read], dtype=bool),
-        units={row: number[1] for row, number in enumerate(read) if number and number[1]},
+
+def _plain_numbers(column: Text, mark: str) -> Floats | None:
+    """The usual case, in one call. Arrow is slow to refuse a column, so a first cell is tried."""
+    if len(column) and _PLAIN["."].match(column[0]) and (mark == "." or not column.may_hold(".")):
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(column.by_row(column.values.cast(pa.float64()).to_numpy()))
+    return None
+
+
+def _written_numbers(table: Table, j: int, clocks: bool) -> Numbers:
+    """Arrow reads the plain cells, and Python each of the different others."""
+    column, mark = table.columns[j], table.decimals.get(table.names[j], ".")
+    assert isinstance(column, Text)
+    is_plain = pc.match_substring_regex(column.values, _PLAIN[mark].pattern).to_numpy(
+        zero_copy_only=False
     )
+    is_plain = is_plain if column.stored is None else is_plain | column.stored
+    values, plain = np.full(len(is_plain), np.nan), column.values.filter(is_plain)
+    values[is_plain] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
+    values, rest = column.by_row(values), np.flatnonzero(~column.by_row(is_plain))
+    missing, (cells, codes) = (
+        missing_words(table.missing, among_numbers=True),
+        column[rest].distinct,
+    )
+    readings: list[tuple[float, str] | None] = []
+    for k, text in enumerate(fold(tidy(cell)) for cell in cells):
+        found = {parse_number(text, each) for each in (".," if mark == UNSETTLED else mark)} - {
+            None
+        }
+        if len(found) > 1 and text not in missing:
+            advice = worded(
+                "Say which mark is the decimal one: --decimal , or --decimal .",
+                "Convert the column to numbers.",
+            )
+            raise ValueError(
+                f"{table.place(rest[np.argmax(codes == k)], table.names[j])}: {quoted(cells[k])} "
+                f"may have a decimal mark or a thousands separator. {advice}"
+            )
+        readings.append(
+            (np.nan, "") if text in missing else next(iter(found), _other(text, clocks))
+        )
+    units = {"": 0}
+    is_word, unit_of = np.zeros(len(values), bool), np.zeros(len(values), np.intp)
+    values[rest] = np.array([each[0] if each else np.nan for each in readings])[codes]
+    is_word[rest] = np.array([each is None for each in readings], bool)[codes]
+    places = [units.setdefault(each[1] if each else "", len(units)) for each in readings]
+    unit_of[rest] = np.array(places, np.intp)[codes]
+    return Numbers(values, is_word, tuple(units), unit_of if len(units) > 1 else None)
 
 
-def _plain_numbers(cells: list[str], mark: str) -> NDArray[np.float64] | None:
-    """The usual case, at the speed of `float`, which alone would also accept `1_000`."""
-    if _NEEDS_CARE[mark].search("".join(cells)):
-        return None
-    if mark == ",":
-        cells = [cell.replace(",", ".") for cell in cells]
-    try:
-        return np.array([float(cell) if cell else np.nan for cell in cells], dtype=np.float64)
-    except ValueError:
-        return None
+def _other(text: str, clocks: bool) -> tuple[float, str] | None:
+    if text in ("true", "false"):
+        return float(text == "true"), BOOLEAN
+    seconds = parse_duration(text, clocks=clocks)
+    return None if seconds is None else (seconds, SECONDS)
 
 
-def _is_ambiguous(text: str) -> bool:
-    with_point, with_comma = parse_number(text, "."), parse_number(text, ",")
-    return with_point is not None and with_comma is not None and with_point != with_comma
+def usual_unit(numbers: Numbers) -> str:
+    """The unit of most numbers; a currency sign counts even if most numbers go without."""
+    if numbers.unit_of is None:
+        return ""
+    counts = np.bincount(numbers.unit_of, minlength=len(numbers.units))
+    counts[[unit in ("", BOOLEAN) for unit in numbers.units]] = 0
+    unit = numbers.units[int(counts.argmax())]
+    alike = counts[[own == unit or {own, unit} <= IN_SECONDS.keys() for own in numbers.units]]
+    is_majority = 2 * alike.sum() > np.count_nonzero(~np.isnan(numbers.values))
+    return unit if is_majority or unit in CURRENCIES else ""
 
 
-def settle_decimals(
-    table: Table, *, known: Mapping[str, str], point_is_usual: bool, comma_is_likely: bool
-) -> Table:
-    """Decide each text column's decimal mark, keeping those already `known`.
-
-    `1,5` and `1,234.5` speak for themselves. A column of nothing but the likes of `1,234` follows
-    the other columns if they agree. Failing that a point is decimal if `point_is_usual`, and
-    otherwise the column is unsettled: reading it as numbers is an error. `comma_is_likely` says
-    whether the format lets other columns' decimal commas turn `1.234` into thousands.
-    """
-    marks = {name: mark for name, mark in known.items() if mark != UNSETTLED}
-    doubtful: dict[str, set[str]] = {}
-    for name, column in zip(table.names, table.columns, strict=True):
-        if column.dtype.kind == "T" and name not in marks:
-            mark, undecided = _mark_of(column)
-            if mark:
-                marks[name] = mark
-            elif undecided:
-                doubtful[name] = undecided
-    shown = set(marks.values())
-    for name, undecided in doubtful.items():
-        only_points = "," not in undecided
-        if shown == {"."} or (shown == {","} and (comma_is_likely or "." not in undecided)):
-            marks[name] = next(iter(shown))
-        elif only_points and point_is_usual and not shown:
-            marks[name] = "."
-        else:
-            marks[name] = UNSETTLED
-    return replace(table, decimals=marks)
+def is_numeric(table: Table, j: int, numbers: Numbers) -> bool:
+    """Whether these are quantities and a few strays, rather than labels such as `5more` or `4G`."""
+    unit = usual_unit(numbers)
+    if not unit and numbers.is_word is None:
+        return True
+    odd = _odd_cells(numbers, unit) | _has_unit(numbers, BOOLEAN)
+    good, n_odd = numbers.values[~odd & ~np.isnan(numbers.values)], int(odd.sum())
+    many_numbers = bool(unit or n_odd) and len(np.unique(good)) > FEW_VALUES
+    if unit.isalpha() and not _KNOWN_UNITS.fullmatch(unit):
+        letters = sum(own.isalpha() for own in numbers.units)
+        is_graded = many_numbers or bool(np.any(good != np.round(good)))
+        if unit in _ORDINALS or not is_graded or (letters > 1 and n_odd > 1):
+            return False
+    if n_odd == 0 or len(good) <= n_odd:
+        return n_odd == 0
+    few_words = len(set(table.columns[j][odd].tolist())) <= 3
+    return n_odd <= max(1, STRAY_SHARE * len(good)) or (few_words and many_numbers)
 
 
-def _mark_of(column: Column) -> tuple[str | None, set[str]]:
-    """The mark that most telling cells have, and the marks of cells that could go either way."""
-    votes: Counter[str] = Counter()
-    undecided: set[str] = set()
-    marked = column[(np.strings.find(column, ".") >= 0) | (np.strings.find(column, ",") >= 0)]
-    words = 0
-    for cell in marked[:_MARK_SEARCH]:
-        text = fold(tidy(cell))
-        readable = [mark for mark in ".," if parse_number(text, mark)]
-        if len(readable) == 1:
-            votes[readable[0]] += 1
-        elif readable:
-            undecided.add("," if "," in text else ".")
-        else:
-            words += 1
-        if votes.total() >= _MARK_VOTES or words >= _MARK_SEARCH // 10:
-            break
-    return (votes.most_common(1)[0][0] if votes else None), undecided
+def _has_unit(numbers: Numbers, unit: str) -> Mask:
+    if unit not in numbers.units or numbers.unit_of is None:
+        return np.full(len(numbers.values), not unit)
+    return np.asarray(numbers.unit_of == numbers.units.index(unit))
+
+
+def _factors(numbers: Numbers, unit: str) -> Floats:
+    """What turns each of the column's units into `unit`, or NaN."""
+
+    def factor(own: str) -> float:
+        if own in ("", unit) or (own in (BOOLEAN, SECONDS) and not unit):
+            return 1.0
+        return IN_SECONDS.get(own, np.nan) / IN_SECONDS.get(unit, np.nan)
+
+    return np.array(list(map(factor, numbers.units)))
+
+
+def _odd_cells(numbers: Numbers, unit: str) -> Mask:
+    odd = np.zeros(len(numbers.values), bool) if numbers.is_word is None else numbers.is_word
+    if numbers.unit_of is None:
+        return odd
+    odd = odd | np.isnan(_factors(numbers, unit))[numbers.unit_of]
+    if unit in _MULTIPLIERS:
+        odd |= _has_unit(numbers, "") & (np.abs(numbers.values) > 0)
+    return np.asarray(odd)
+
+
+def checked_values(
+    table: Table, j: int, numbers: Numbers, unit: str, *, advice: str = ""
+) -> Floats:
+    """The numbers in that unit, or an error that names the first cell that is not a finite one."""
+    column, odd, values = table.columns[j], _odd_cells(numbers, unit), numbers.values
+    if isinstance(column, Text) and column.stored is not None:
+        odd = odd & ~column.by_row(column.stored)
+    if (bad := odd | np.isinf(values)).any():
+        raise _bad_cell(table, j, np.flatnonzero(bad), odd, unit, advice)
+    if numbers.unit_of is not None:
+        values = values * _factors(numbers, unit)[numbers.unit_of]
+    if unit == SECONDS and table.counts_days:
+        values = np.where(_has_unit(numbers, ""), values * IN_SECONDS["days"], values)
+    return values
+
+
+def _bad_cell(table: Table, j: int, bad: Any, odd: Mask, unit: str, advice: str) -> ValueError:
+    row = int(bad[np.argmin(table.lines[bad])])
+    cell, place = str(table.columns[j][row]), table.place(row, table.names[j])
+    others = f" ({counted(len(bad) - 1, 'more cell')} like it)" if len(bad) > 1 else ""
+    if not odd[row]:
+        return ValueError(
+            f"{place}: {quoted(cell)} is infinite{others}. Correct or empty the cell."
+        )
+    if sum(parse_number(fold(tidy(cell)), mark) is None for mark in ".,") == 1 and not unit:
+        how = worded("give --decimal", "convert the column to numbers")
+        advice = f"Its decimal mark differs from the column's: correct it, or {how}."
+    advice = advice or worded(
+        "Correct it, declare it with --missing, or fit with the column in --categorical or --drop.",
+        f"Correct or empty it, or fit with the column in {encoder_option('categorical')} or drop=.",
+    )
+    kind = f"a number in {unit}" if unit else "a number"
+    return ValueError(f"{place}: {quoted(cell)} is not {kind}{others}. {advice}")
+
+
+def read_values(table: Table, j: int, unit: str) -> Floats:
+    """Column `j` as finite numbers in that unit, with NaN for missing cells."""
+    return checked_values(table, j, read_numbers(table, j, clocks=unit in IN_SECONDS), unit)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.tables.column import map_cells
 from quadlearn.tables.dates import holds_dates, learn_order, read_dates
-from quadlearn.tables.table import Origin, Table, as_text
+from quadlearn.tables.table import Origin, Table
 from quadlearn.tables.targets import read_quantities
 from quadlearn.tables.text import category_key, fold, missing_words, tidy
 
@@ -45,6 +46,13 @@ def read_weights(table: Table, name: str) -> NDArray[np.float64]:
     return weights
 
 
+def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
+    """False where the weight is 0. Such a row is absent, and none of its other cells is read."""
+    if origin.weight is None:
+        return np.ones(len(table), bool)
+    return np.asarray(_numbers(table, origin.weight, "A weight must be a number.") != 0)
+
+
 def read_exposure(table: Table, name: str) -> NDArray[np.float64]:
     exposure = _numbers(table, name, "An exposure must be a number.")
     require(table, name, exposure > 0, "an exposure must be a number above 0")
@@ -62,7 +70,7 @@ def read_times(table: Table, name: str) -> NDArray[np.float64]:
 
 def read_groups(table: Table, name: str) -> NDArray[np.uint64]:
     """A key for each row's group, which is the same in every block and process."""
-    cells, missing = as_text(table.column(name)), missing_words(table.missing, among_numbers=False)
+    missing = missing_words(table.missing, among_numbers=False)
 
     def key(cell: str) -> int:
         if fold(tidy(cell)) in missing:
@@ -70,8 +78,7 @@ def read_groups(table: Table, name: str) -> NDArray[np.uint64]:
         text = category_key(cell, case_sensitive=False).encode(errors="replace")
         return int.from_bytes(blake2b(text, digest_size=8).digest()) | 1
 
-    keys = {cell: key(cell) for cell in set(cells)}
-    groups = np.array([keys[cell] for cell in cells], np.uint64)
+    groups = map_cells(key, table.column(name), np.uint64)
     require(table, name, groups != 0, "--group needs a value in every row")
     return groups
 

@@ -1,14 +1,22 @@
 """Warnings about a table that can be fitted, but probably not as its owner meant."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from quadlearn.linalg.streams import stream
+from quadlearn.tables.rules import CategoryRule, Rule
 from quadlearn.tables.table import Table
+from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.wording import TableWarning, encoder_option
 
 # The spread of the targets, over that without the farthest one in 200.
 _WILD = 20
+_LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 20
+# The share of the targets' variation that a column may leave: for a quantity, and for classes.
+_LEFT = (0.02, 0.1)
 
 
 def warn_of_wild_targets(table: Table, target: str, y: Any) -> None:
@@ -21,4 +29,51 @@ def warn_of_wild_targets(table: Table, target: str, y: Any) -> None:
             "the others in a squared error, R2 included. Correct them if they are wrong. "
             "--loss huber fits the other rows.",
             stacklevel=2,
+        )
+
+
+def warn_of_leaks(
+    rules: Sequence[Rule], rows: Any, y: Any, weights: Any, *, classifies: bool
+) -> None:
+    """Warn of a column whose neighbouring values nearly always have the same target.
+
+    `rows` are encoded by `rules`. With only one column to learn from, that is no surprise.
+    """
+    used = [rule for rule in rules if rule.width]
+    if len(used) < 2 or not isinstance(rows, np.ndarray):
+        return
+    y = np.asarray(y, object if classifies else float).ravel()
+    if len(y) != len(rows):
+        return
+    present = np.flatnonzero(np.ones(len(rows)) * (1 if weights is None else np.asarray(weights)))
+    # They are shuffled, or the rows of a sorted table would agree where a column has ties.
+    drawn = stream("leaks").permutation(present)[
+        : max(_LEAK_CELLS // rows.shape[1], _LEAK_ROWS // 10)
+    ][:_LEAK_ROWS]
+    codes = np.unique(y[drawn], return_inverse=True)[1]
+    shares = np.bincount(codes) / len(codes)
+    if len(codes) * (1 - shares @ shares) < _FEWEST_CHANGES:
+        return
+    sample, ends = np.asarray(rows[drawn]), np.cumsum([rule.width for rule in used])
+    keys = [
+        sample[:, end - rule.width : end].argmax(axis=1)
+        if isinstance(rule, CategoryRule) and rule.width > 1
+        else sample[:, end - rule.width]
+        for rule, end in zip(used, ends, strict=True)
+    ]
+    order = np.argsort(keys, axis=1, kind="stable")
+    if classifies:
+        left = np.mean(np.diff(codes[order]) != 0, axis=1) / (1 - shares @ shares)
+    else:
+        ranks = (np.cumsum(shares) - shares / 2)[codes]
+        left = np.mean(np.diff(ranks[order]) ** 2, axis=1) / (2 * ranks.var())
+    if names := [
+        quoted(rule.name) for rule, own in zip(used, left, strict=True) if own < _LEFT[classifies]
+    ]:
+        warnings.warn(
+            f"One column alone all but gives the target: {listed(names)}. If it is known only "
+            "afterwards, or follows the order of the rows, leave it out with "
+            f"{encoder_option('drop')}: scores and guarantees will not hold without it.",
+            TableWarning,
+            stacklevel=4,
         )

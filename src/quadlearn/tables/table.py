@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
+from quadlearn.tables.column import Column
 from quadlearn.tables.options import DateOrder
 from quadlearn.tables.text import fold, quoted, tidy
-
-Column = NDArray[Any]
-TEXT = StringDType()
+from quadlearn.tables.typed import Kind
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,13 @@ class Table:
         Decimal marks by column name. A column that is absent has shown none.
     missing, date_order
         The user's own spellings of "missing", and order of day and month.
-    categorical
-        Columns whose type declares them categories.
+    kinds
+        What the source says of some columns, such as that they are categories.
+    counts_days
+        Whether a plain number in a column of durations is days, as in a spreadsheet.
     named
-        False if the names were made up, because the source has none.
+        False if the names were made up, because the source has none. A frame's default labels, from
+        0, are no names either, but such a table is `numbered`.
     """
 
     names: tuple[str, ...]
@@ -64,8 +65,10 @@ class Table:
     decimals: dict[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] | None = None
     date_order: DateOrder | None = None
-    categorical: frozenset[str] = frozenset()
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    counts_days: bool = False
     named: bool = True
+    numbered: bool = False
     default_target: str | None = None
     origin: Origin | None = None
     notes: tuple[str, ...] = ()
@@ -98,7 +101,7 @@ class Table:
             names=tuple(positions),
             columns=tuple(self.columns[j] for j in positions.values()),
             decimals={new: self.decimals[was] for new, was in old.items() if was in self.decimals},
-            categorical=frozenset(new for new, was in old.items() if was in self.categorical),
+            kinds={new: self.kinds[was] for new, was in old.items() if was in self.kinds},
         )
 
     def without(self, unwanted: Collection[str]) -> "Table":
@@ -118,13 +121,18 @@ def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"column{j}" for j in range(1, count + 1))
 
 
-def locate(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
-    """Find each wanted name: as spelled, or else by a unique match up to case and spacing."""
+def locate(
+    names: Sequence[str], wanted: Iterable[str], others: Iterable[str] = ()
+) -> list[int | None]:
+    """Find each wanted name: as spelled, or else by a unique match up to case and spacing.
+
+    `others` are known to be different columns, as `T` may be beside `t`.
+    """
     wanted = list(wanted)
     exact = {name: j for j, name in enumerate(names)}
     if all(name in exact for name in wanted):
         return [exact[name] for name in wanted]
-    taken = set(wanted)
+    taken = {*wanted, *others}
     loose: dict[str, int | None] = {}
     for j, name in enumerate(names):
         if name not in taken:
@@ -135,44 +143,3 @@ def locate(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
 
 def name_key(name: str) -> str:
     return fold(tidy(name.replace("_", " ")))
-
-
-def as_text(column: Column) -> list[str]:
-    """Write a column as text: whole numbers without a point, and missing cells empty."""
-    cells: list[Any] = column.tolist()
-    if column.dtype.kind == "T":
-        return cells
-    if column.dtype.kind == "f" and column.dtype.itemsize < 8:
-        cells = [float(text) for text in column.astype(str)]
-    return [cell_text(cell) for cell in cells]
-
-
-def cell_text(cell: object) -> str:
-    if isinstance(cell, float | np.floating):
-        if np.isnan(cell):
-            return ""
-        return str(int(cell)) if float(cell).is_integer() and abs(float(cell)) < 1e16 else str(cell)
-    if isinstance(cell, bytes):
-        return cell.decode("utf-8", "backslashreplace")
-    return "" if cell is None else str(cell)
-
-
-def typed_column(values: NDArray[Any], absent: NDArray[np.bool_] | None = None) -> Column:
-    """Bring an array of any type, with its mask of missing cells, to numbers or text."""
-    kind = values.dtype.kind
-    if kind == "c":
-        raise ValueError("Complex data not supported")
-    if kind in "mM":
-        absent = np.isnat(values) if absent is None else absent | np.isnat(values)
-    if kind == "m":
-        values, kind = values / np.timedelta64(1, "s"), "f"
-    if kind in "fiub" and (absent is None or not absent.any()):
-        return values
-    if kind == "f" or (kind in "iu" and max(int(values.max()), -int(values.min())) < 2**53):
-        return np.where(np.asarray(absent), np.nan, values)
-    cells = values.astype(str).tolist() if kind == "M" else values.tolist()
-    if absent is not None:
-        cells = [None if gone else cell for cell, gone in zip(cells, absent.tolist(), strict=True)]
-    if all(isinstance(c, float | np.floating | None) for c in cells):
-        return np.array(cells, dtype=np.float64)
-    return np.array([cell_text(cell) for cell in cells], dtype=TEXT)

@@ -9,13 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.tables.column import cell_text, count_cells, map_cells
+from quadlearn.tables.identifiers import why_codes
 from quadlearn.tables.limits import MAX_CLASSES
-from quadlearn.tables.numbers import read_numbers
+from quadlearn.tables.numbers import (
+    FEW_VALUES,
+    checked_values,
+    is_numeric,
+    read_numbers,
+    usual_unit,
+)
 from quadlearn.tables.options import TargetKind
-from quadlearn.tables.rules import FEW_VALUES, checked_values, is_numeric, usual_unit
-from quadlearn.tables.table import TEXT, Column, Table, as_text, cell_text
+from quadlearn.tables.spellings import MISSING, UNKNOWN, Spellings
+from quadlearn.tables.table import Table
 from quadlearn.tables.text import (
-    category_key,
     fold,
     group_spellings,
     listed,
@@ -25,12 +32,13 @@ from quadlearn.tables.text import (
     tidy,
     usual_spelling,
 )
+from quadlearn.tables.wording import worded
 
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
-_PADDED_CODE = re.compile(r"\s*0\d+\s*")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+# An array of text gives every row the room of the longest.
+_LONG_LABEL = 64
 _AFFIRMATIVE = ("yes", "y", "true", "t", "1", "+1", "positive")
 _RARE = 0.4
-_ADVICE = "Correct it, declare it with --missing, or give --task classification."
 
 
 @dataclass(frozen=True)
@@ -44,24 +52,31 @@ class TargetColumn:
 def recognise_task(table: Table, name: str) -> TargetKind:
     """Numbers are quantities if some are fractions, or if they take many values."""
     j = table.names.index(name)
-    column, numbers = table.columns[j], read_numbers(table, j)
-    if not is_numeric(table, j, numbers):
+    numbers = read_numbers(table, j)
+    if table.kinds.get(name) == "category" or not is_numeric(table, j, numbers):
         return "classification"
     distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
-    is_code = column.dtype.kind == "T" and any(map(_PADDED_CODE.fullmatch, set(column.tolist())))
+    is_code = why_codes(table, j, numbers.values) is not None
     if len(distinct) > 1:
-        checked_values(table, j, numbers, usual_unit(numbers), advice=_ADVICE)
+        checked_values(table, j, numbers, usual_unit(numbers), advice=_advice())
     if len(distinct) <= 2 or is_code or _numbers_classes(distinct, counts):
         return "classification"
     many = len(distinct) > min(FEW_VALUES, len(table) / 2)
     return "regression" if many or np.any(distinct % 1) else "classification"
 
 
+def _advice() -> str:
+    return worded(
+        "Correct it, declare it with --missing, or give --task classification.",
+        "Correct it, or use a classifier.",
+    )
+
+
 def looks_like_counts(table: Table, name: str) -> bool:
     """Three or more small whole numbers from 0 or 1 up, of which the largest is rare."""
     numbers = read_numbers(table, table.names.index(name))
     distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
-    if numbers.is_word.any() or len(distinct) < 3 or not np.isfinite(distinct).all():
+    if np.any(numbers.is_word) or len(distinct) < 3 or not np.isfinite(distinct).all():
         return False
     return bool(
         distinct[0] in (0, 1) and not np.any(distinct % 1) and counts[-1] < counts.max() / 4
@@ -74,10 +89,10 @@ def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) ->
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
 
 
-def read_quantities(table: Table, name: str, advice: str = _ADVICE) -> TargetColumn:
+def read_quantities(table: Table, name: str, advice: str = "") -> TargetColumn:
     j = table.names.index(name)
     numbers = read_numbers(table, j)
-    values = checked_values(table, j, numbers, usual_unit(numbers), advice=advice)
+    values = checked_values(table, j, numbers, usual_unit(numbers), advice=advice or _advice())
     present = ~np.isnan(values)
     return TargetColumn(values[present], present)
 
@@ -85,9 +100,14 @@ def read_quantities(table: Table, name: str, advice: str = _ADVICE) -> TargetCol
 def learn_labels(
     table: Table, name: str, *, case_sensitive: bool, notes: list[str]
 ) -> NDArray[Any]:
-    """The sorted classes, each in its usual spelling; integers if all are spelled as such."""
+    """The sorted classes, each in its usual spelling, and in the type that the source gave them.
+
+    Where it gave none, they are integers if all are spelled as such.
+    """
     missing = missing_words(table.missing, among_numbers=False)
-    groups = group_spellings(as_text(table.column(name)), missing, case_sensitive=case_sensitive)
+    groups = group_spellings(
+        count_cells(table.column(name)), missing, case_sensitive=case_sensitive
+    )
     absent = groups.pop(None, Counter())
     if words := [quoted(word) for word in absent if word]:
         notes.append(f"{quoted(name)}: read {listed(words)} as missing (--missing overrides).")
@@ -99,9 +119,17 @@ def learn_labels(
         lost = f" It has {listed(words)} too, which means missing; see --missing." if words else ""
         raise ValueError(f"The target {quoted(name)} has {found}; it needs two classes.{lost}")
     _check_few(labels, sum(spellings.total() for spellings in groups.values()), name)
-    if all(map(_PLAIN_INTEGER.fullmatch, labels)):
+    if (kind := table.kinds.get(name)) == "boolean":
+        return np.array([False, True])
+    if kind != "string" and all(
+        _PLAIN_INTEGER.fullmatch(each) and abs(int(each)) < 2**63 for each in labels
+    ):
         return np.sort(np.array(labels).astype(np.int64))
-    return np.sort(np.array(labels))
+    return np.sort(label_array(labels))
+
+
+def label_array(labels: Sequence[str]) -> NDArray[Any]:
+    return np.array(labels, object if max(map(len, labels)) > _LONG_LABEL else str)
 
 
 def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
@@ -109,46 +137,49 @@ def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
         raise ValueError(
             f"The target {quoted(name)} has {len(labels):,} different values in {rows:,} rows, "
             f"such as {listed(map(quoted, labels[:3]))}. The limit is {MAX_CLASSES:,} classes, of "
-            "two rows each on average. Choose another --target, or give --task regression."
+            "two rows each on average. Choose another "
+            + worded("--target, or give --task regression.", "target, or use a regressor.")
         )
 
 
 def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetColumn, list[str]]:
     """Each row's position among `classes` and then the other labels, which are returned too."""
-    known = [cell_text(label) for label in classes.tolist()]
-    exact = {category_key(text, case_sensitive=True): k for k, text in enumerate(known)}
-    loose = {category_key(text, case_sensitive=False): k for k, text in enumerate(known)}
+    known = tuple(cell_text(label) for label in classes.tolist())
+    exact, loose = Spellings(known, case_sensitive=True), Spellings(known, case_sensitive=False)
     missing = missing_words(table.missing, among_numbers=False)
     others: dict[str, int] = {}
 
     def position(cell: str) -> int:
-        found = exact.get(category_key(cell, case_sensitive=True))
-        if found is not None or fold(tidy(cell)) in missing:
-            return -1 if found is None else found
-        found = loose.get(category_key(cell, case_sensitive=False))
-        return others.setdefault(tidy(cell), len(known) + len(others)) if found is None else found
+        if (found := exact.find(cell, missing)) == UNKNOWN:
+            found = loose.find(cell, missing)
+        return (
+            others.setdefault(tidy(cell), len(known) + len(others)) if found == UNKNOWN else found
+        )
 
-    cells, inverse = np.unique(table.column(name), return_inverse=True)
-    codes = np.array([position(cell) for cell in as_text(cells)], dtype=np.int32)[inverse]
-    return TargetColumn(codes[codes >= 0], codes >= 0), list(others)
+    codes = map_cells(position, table.column(name), np.int32)
+    return TargetColumn(codes[codes != MISSING], codes != MISSING), list(others)
 
 
-def distinct_cells(column: Column) -> Column:
-    """A column's distinct cells as text, but no more than would prove it has too many classes."""
-    return np.array(as_text(np.unique(column)[: 2 * MAX_CLASSES]), dtype=TEXT)
+def as_classes(y: Any, classes: NDArray[Any]) -> Any:
+    """Labels that came by another route, such as `True` for "True", in the type of `classes`."""
+    labels = np.asarray(y, object).ravel().tolist()
+    if len(labels) != len(y) or set(labels) <= set(classes.tolist()):
+        return y
+    finder = Spellings(tuple(map(cell_text, classes.tolist())), case_sensitive=False)
+    places = {label: finder.find(cell_text(label), frozenset()) for label in set(labels)}
+    return y if UNKNOWN in places.values() else classes[[places[label] for label in labels]]
 
 
 def find_class(classes: NDArray[Any], label: Any) -> int:
     """A label's place among the classes, however it is spelled."""
     texts, text = [cell_text(own) for own in classes.tolist()], cell_text(label)
-    keys = [category_key(each, case_sensitive=False) for each in (*texts, text)]
     if text in texts or label in classes.tolist():
         return texts.index(text) if text in texts else int(classes.tolist().index(label))
-    if keys[-1] not in keys[:-1]:
+    if (place := Spellings(tuple(texts), case_sensitive=False).find(text, frozenset())) == UNKNOWN:
         raise ValueError(
             f"{quoted(text)} is not among the classes: {listed(map(quoted, texts), 30)}."
         )
-    return keys.index(keys[-1])
+    return place
 
 
 def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "?", "<na>", "nat", "\\n", "#n/a", "#na"}
@@ -16,6 +16,7 @@ _MISSING_AMONG_NUMBERS |= {"-", "--", "---", "..", "\N{EN DASH}", "\N{EM DASH}"}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
+_PLUS = re.compile(r"\+\d+(?:[.,]\d+)?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:[a-z]{1,4}|[+-]\d\d(?::?\d\d)?))?"
 _DAY = (
@@ -23,6 +24,12 @@ _DAY = (
     rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
 _DATE = re.compile(rf"(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}", re.IGNORECASE)
+
+
+class Assumed(str):
+    """A note of something that may not be what the user meant. Python warns of these."""
+
+    __slots__ = ()
 
 
 def tidy(text: str) -> str:
@@ -42,6 +49,7 @@ def fold(text: str, *, case_sensitive: bool = False) -> str:
 def category_key(text: str, *, case_sensitive: bool) -> str:
     """What a category or label is compared by: `1.0` is `1`, `no.` is `no`, `007` is not `7`."""
     key = fold(tidy(text), case_sensitive=case_sensitive)
+    key = key[1:] if _PLUS.fullmatch(key) else key
     if number := _DECIMAL.fullmatch(key):
         whole, fraction = number.groups()
         could_be_thousands = fraction == "000" and whole != "0"
@@ -57,11 +65,11 @@ def missing_words(custom: Collection[str] | None, *, among_numbers: bool) -> fro
 
 
 def group_spellings(
-    cells: Iterable[str], missing: Collection[str], *, case_sensitive: bool
+    counts: Mapping[str, int], missing: Collection[str], *, case_sensitive: bool
 ) -> dict[str | None, Counter[str]]:
     """Count the spellings of each category, by key. The key of missing cells is None."""
     groups: dict[str | None, Counter[str]] = {}
-    for cell, count in sorted(Counter(cells).items()):
+    for cell, count in sorted(counts.items()):
         spelling = tidy(cell)
         absent = fold(spelling) in missing
         key = None if absent else category_key(spelling, case_sensitive=case_sensitive)

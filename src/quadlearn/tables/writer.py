@@ -4,12 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import IO
 
 from quadlearn.printable import printable
 
 # `-1` and `+1` are everyday labels, and a spreadsheet reads them as numbers.
 _HARMLESS = re.compile(r"[-+](?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?")
+_SPLITTERS = re.compile("[;\t\r]")
+_HELD_CHARACTERS = 2**22
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -21,14 +24,27 @@ def spreadsheet_safe(text: str) -> str:
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Format rows as CSV, with text made safe and floats at full precision."""
+    return _formatted([[_safe(cell) for cell in row] for row in rows])
+
+
+def _safe(cell: object) -> object:
+    return spreadsheet_safe(cell) if isinstance(cell, str) else cell
+
+
+def _splits(cell: object) -> bool:
+    """Where a spreadsheet splits on semicolons or tabs, they could start a new cell."""
+    return isinstance(cell, str) and _SPLITTERS.search(cell) is not None
+
+
+def _formatted(rows: Iterable[Sequence[object]], *, may_split: bool = True) -> str:
     buffer = io.StringIO()
     plain = csv.writer(buffer, lineterminator="\n")
     quoting = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in rows:
-        cells = [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row]
-        # Where a spreadsheet splits on semicolons or tabs, they could start a new cell.
-        splits = any(isinstance(cell, str) and re.search("[;\t\r]", cell) for cell in cells)
-        (quoting if splits else plain).writerow(cells)
+    if may_split:
+        for row in rows:
+            (quoting if any(map(_splits, row)) else plain).writerow(row)
+    else:
+        plain.writerows(rows)
     return buffer.getvalue()
 
 
@@ -39,12 +55,23 @@ class CsvWriter:
         self._stream, self._on_screen, self._guarded = stream, on_screen, 0
 
     def write(self, rows: Sequence[Sequence[object]]) -> None:
-        text = csv_text(rows)
-        if self._on_screen:
-            text = "\n".join(map(printable, text.split("\n")))
-        self._stream.write(text.encode("utf-8", "backslashreplace"))
-        cells = (cell for row in rows for cell in row if isinstance(cell, str))
-        self._guarded += sum(spreadsheet_safe(cell) != cell for cell in cells)
+        self.write_columns(list(zip(*rows, strict=True)))
+
+    def write_columns(self, columns: Sequence[Sequence[object]]) -> None:
+        """Each different text is looked at once."""
+        safe, may_split, length = [], False, 1
+        for column in columns:
+            texts = {cell for cell in set(column) if isinstance(cell, str)}
+            changed = {text: new for text in texts if (new := spreadsheet_safe(text)) != text}
+            may_split |= any(map(_splits, texts))
+            length += max(map(len, texts), default=20)
+            self._guarded += sum(cell in changed for cell in column) if changed else 0
+            safe.append([changed.get(cell, cell) for cell in column] if changed else column)  # type: ignore[call-overload]
+        rows = zip(*safe, strict=True)
+        while text := _formatted(islice(rows, _HELD_CHARACTERS // length + 1), may_split=may_split):
+            if self._on_screen:
+                text = "\n".join(map(printable, text.split("\n")))
+            self._stream.write(text.encode("utf-8", "backslashreplace"))
 
     def notes(self) -> list[str]:
         note = (

@@ -30,6 +30,7 @@ from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
 from quadlearn.guarantees.certify.thresholds import TooFewRowsError
 from quadlearn.guarantees.promises import Promises, check_promises
 from quadlearn.guarantees.splitting import one_of_each
+from quadlearn.tables.suspicions import warn_of_leaks
 from quadlearn.tables.targets import find_class
 from quadlearn.tables.text import quoted
 
@@ -75,6 +76,9 @@ def assess(
     promises = _promises(request, split, estimator)
     model = split.fit(estimator)
     fitted, sample = model.estimator_, split.sample
+    warn_of_leaks(
+        split.encoder.rules_, sample.X, sample.y, None, classifies=split.task == "classification"
+    )
     plan = make_plan(
         fitted,
         sample.X,

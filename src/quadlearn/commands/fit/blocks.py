@@ -12,12 +12,14 @@ from quadlearn.commands.fit.split import Encoded
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
 from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.encoding import Tally
+from quadlearn.tables.column import Column, Text, as_text, joined
 from quadlearn.tables.labelled import features_of
+from quadlearn.tables.limits import MAX_CLASSES
 from quadlearn.tables.readers.reader import TableReader
-from quadlearn.tables.roles import read_groups, read_roles, read_times
-from quadlearn.tables.table import TEXT, Column, Origin, Table, as_text
-from quadlearn.tables.targets import distinct_cells, read_labels, read_quantities
+from quadlearn.tables.roles import read_groups, read_roles, read_times, weighted_rows
+from quadlearn.tables.table import Origin, Table
+from quadlearn.tables.tally import Tally
+from quadlearn.tables.targets import read_labels, read_quantities
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Survey:
 
     training: Table
     held_out: Table
-    target_cells: Column
+    target_cells: list[str]
+    weightless: int
 
 
 @dataclass(frozen=True)
@@ -71,22 +74,27 @@ class BlockPlan:
             return np.asarray(row_keys(read_groups(table, name) ^ salt) / 2.0**64 < self.test_size)
         return self._draws("split", rows) < self.test_size
 
+    def weighted(self, table: Table) -> NDArray[np.bool_]:
+        return weighted_rows(self.reader.settled(table, self.decimals), self.origin)
+
     def _draws(self, purpose: str, rows: range) -> NDArray[np.float64]:
         bits = cast(np.random.PCG64, stream(purpose, self.seed).bit_generator)
         return np.random.Generator(bits.advance(rows.start)).random(len(rows))
 
     def survey(self, rows: range) -> Survey:
         table, draws = self.reader.block(rows), self._draws("sample", rows)
-        held_out = self.held_out(table, rows)
+        held_out, kept = self.held_out(table, rows), self.weighted(table)
         return Survey(
-            training=table[~held_out & (draws * (1 - self.test_size) < self.sample_share)],
-            held_out=table[held_out & (draws * self.test_size < self.sample_share)],
-            target_cells=distinct_cells(table.column(self.origin.target)),
+            training=table[kept & ~held_out & (draws * (1 - self.test_size) < self.sample_share)],
+            held_out=table[kept & held_out & (draws * self.test_size < self.sample_share)],
+            target_cells=_some_distinct(table.column(self.origin.target)[kept]),
+            weightless=int(np.count_nonzero(~kept)),
         )
 
     def labelled(self, table: Table) -> tuple[Table, NDArray[Any], NDArray[np.bool_]]:
-        """The rows that have a target, their targets, and which rows they are."""
-        table = self.reader.settled(table, self.decimals)
+        """The rows that have a target and a weight, their targets, and which rows they are."""
+        table, kept = self.reader.settled(table, self.decimals), self.weighted(table)
+        table = table if kept.all() else table[kept]
         if self.classes is None:
             targets = read_quantities(table, self.origin.target)
             y = targets.values
@@ -95,7 +103,8 @@ class BlockPlan:
             y = self.classes[targets.values]
         table = table if targets.present.all() else table[targets.present]
         self.options.check_targets(table, self.origin.target, y)
-        return table, y, targets.present
+        kept[kept] = targets.present
+        return table, y, kept
 
     def encoded(self, table: Table, y: NDArray[Any], tally: Tally | None = None) -> Encoded:
         X = encoding_of(self.encoder).encode(features_of(table, self.origin), tally)
@@ -123,6 +132,14 @@ class BlockPlan:
 
 def every_label(sample: Table, name: str, surveys: Sequence[Survey]) -> Table:
     """The sample's targets, which show the usual spellings, and every label of the whole file."""
-    sampled = np.array(as_text(sample.column(name)), dtype=TEXT)
-    cells = np.concatenate([sampled, *(survey.target_cells for survey in surveys)])
+    others = Text.of([cell for survey in surveys for cell in survey.target_cells])
+    cells = joined([sample.column(name), others])
     return replace(sample, names=(name,), columns=(cells,), lines=np.arange(len(cells)))
+
+
+def _some_distinct(column: Column) -> list[str]:
+    """No more than would prove that there are too many classes."""
+    most = 2 * MAX_CLASSES
+    return (
+        column.distinct[0][:most] if isinstance(column, Text) else as_text(np.unique(column)[:most])
+    )

@@ -16,12 +16,12 @@ from quadlearn.guarantees.certify.duplicates import repeats_in
 from quadlearn.guarantees.splitting import latest, split_groups, split_rows
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.encoding import Tally, describe_tally
 from quadlearn.tables.labelled import LabelledTable
 from quadlearn.tables.limits import require_memory
 from quadlearn.tables.options import TargetKind
 from quadlearn.tables.roles import Roles
 from quadlearn.tables.table import Origin, Table
+from quadlearn.tables.tally import Tally, describe_tally
 from quadlearn.tables.text import listed, quoted
 
 Shapes = Mapping[str, Any] | None

@@ -26,13 +26,14 @@ from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.guarantees.certify.duplicates import repeated_share
 from quadlearn.guarantees.splitting import latest
 from quadlearn.problem.losses import LOSSES
-from quadlearn.tables.encoding import Tally, describe_tally
 from quadlearn.tables.labelled import choose_task, encoder_settings, features_of, find_origin
 from quadlearn.tables.options import ColumnOptions
 from quadlearn.tables.readers.reader import TableReader, concatenate
 from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.tally import Tally, describe_tally
 from quadlearn.tables.targets import learn_labels
-from quadlearn.tables.text import counted
+from quadlearn.tables.text import Assumed, counted
+from quadlearn.tables.wording import option, warn_of, worded
 
 LARGE_CELLS = 50_000_000
 SAMPLE_CELLS = 4_000_000
@@ -106,9 +107,13 @@ def fit_out_of_core(
         with open_place(scheduler) as place:
             loss = estimator.loss if estimator.loss in LOSSES else None
             options = ModelOptions(loss=loss, power=getattr(estimator, "power", None))
-            return split_blocks(reader, target, columns, options, place, 0, 0, shapes, encoder).fit(
-                estimator
+            split = split_blocks(reader, target, columns, options, place, 0, 0, shapes, encoder)
+            warn_of(
+                note
+                for note in split.notes
+                if note.startswith("Skipped") or isinstance(note, Assumed)
             )
+            return split.fit(estimator)
 
 
 def is_large(reader: TableReader) -> bool:
@@ -121,11 +126,12 @@ def check_streamable(reader: TableReader, scheduler: str | None) -> None:
     if reader.shape() is None:
         raise ValueError(
             f"Only Parquet and .npy files can be fitted in row blocks, and {source.name} is "
-            f"{reader.format}. Convert it, or leave out --out-of-core and --scheduler."
+            f"{reader.format}. Convert it, or "
+            + worded("leave out --out-of-core and --scheduler.", "read it as a data frame.")
         )
     if scheduler is not None and source.path != Path(source.name).absolute():
         raise ValueError(
-            "--scheduler needs a plain file that workers can read, not a pipe or gzip."
+            f"{option('scheduler')} needs a plain file that workers can read, not a pipe or gzip."
         )
 
 
@@ -161,7 +167,9 @@ def split_blocks(
     blocks = reader.blocks(n_features)
     training, counts = place.keep(plan, blocks, n_features)
     labelled = sum(len(count.keys) for count in counts)
-    if labelled < rows:
+    if weightless := sum(survey.weightless for survey in surveys):
+        notes.append(f"Skipped {counted(weightless, 'row')} of weight 0.")
+    if labelled < (rows := rows - weightless):
         notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
     tally = sum((count.tally for count in counts), Tally())
     notes += describe_tally(tally, ", over the whole file")

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.estimators.classifier import has_probabilities
 from quadlearn.estimators.curved.on_bases import ClassifierOnBases, OnBases, RegressorOnBases
 from quadlearn.estimators.regressor import Regressor
@@ -17,15 +16,11 @@ from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel, watched_rows
 from quadlearn.estimators.table.shapes import column_places
 from quadlearn.fitting.curves import Interactions
-from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_choice, check_number, contradiction
 from quadlearn.problem.losses import loss_class, loss_names
 from quadlearn.tables.curve_rules import CurveRule
 from quadlearn.tables.options import DateOrder
 from quadlearn.tables.text import quoted
-
-# The knots and levels of Dask rows are learned from a sample of about this many.
-_DASK_SAMPLE = 200_000
 
 
 class CurvedModel(TableModel):
@@ -58,8 +53,6 @@ class CurvedModel(TableModel):
         self, X: Any, weights: Any, encoder: TableEncoder | None
     ) -> tuple[TableEncoder, Any]:
         self._check_parameters()
-        if is_dask(X):
-            X, weights = _sample_of(X), None
         fitted = curve_encoder(encoder, shapes_of(self)).fit(X, sample_weight=weights)
         return fitted, on_bases(self, fitted)
 
@@ -129,16 +122,6 @@ def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
             reason = f"{quoted(names[j])} is in both, and a monotone column takes no part in them"
             raise contradiction("monotonic", "interactions", reason)
     return tuple(number for number, (j, _) in enumerate(columns) if j in places)
-
-
-def _sample_of(X: Any) -> Any:
-    if hasattr(X, "map_partitions"):
-        return X.sample(
-            frac=min(_DASK_SAMPLE / max(len(X), 1), 1.0),
-            random_state=int(stream("knots").integers(2**32)),
-        ).compute()
-    n_rows = (X := as_array(X)).shape[0]
-    return X[np.sort(stream("knots").permutation(n_rows)[:_DASK_SAMPLE])].compute()
 
 
 class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):

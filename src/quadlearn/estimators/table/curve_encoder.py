@@ -9,8 +9,13 @@ from quadlearn.design.axes import learn_axes
 from quadlearn.design.basis import Basis
 from quadlearn.design.chunks import local_chunks
 from quadlearn.design.modes import leading_modes
-from quadlearn.estimators.inputs import check_weights
-from quadlearn.estimators.table.encoder import Selection, TableEncoder, encoding_of
+from quadlearn.estimators.table.encoder import (
+    Selection,
+    TableEncoder,
+    encoding_of,
+    watched_encoding,
+    weighted_table,
+)
 from quadlearn.estimators.table.shapes import check_shaped_columns, declared_shapes
 from quadlearn.fitting.curves import COORDINATES
 from quadlearn.linalg.arrays import Floats
@@ -18,13 +23,15 @@ from quadlearn.parameters import check_choice
 from quadlearn.tables.curve_rules import CurveRule, curve_rules
 from quadlearn.tables.date_rules import DateRule, date_rule
 from quadlearn.tables.dates import holds_dates
-from quadlearn.tables.frames import as_table
+from quadlearn.tables.identifiers import counts_time, is_date_name
+from quadlearn.tables.learning import Policy
 from quadlearn.tables.limits import require_memory
-from quadlearn.tables.numbers import read_numbers
+from quadlearn.tables.numbers import is_numeric, read_numbers
 from quadlearn.tables.options import DateOrder
-from quadlearn.tables.rules import Policy, Rule, counts_time, is_date_name, is_numeric
+from quadlearn.tables.rules import Rule
 from quadlearn.tables.table import Table
 from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.wording import worded
 
 MOST_COLUMNS, MOST_LEVELS = 500, 20_000
 
@@ -63,19 +70,15 @@ class CurveEncoder(TableEncoder):
         self.date_order = date_order
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        table = as_table(X)
+        table, weights = weighted_table(X, sample_weight)
         if reason := why_not_curved(table):
             raise ValueError(
-                f"The curved model does not take {reason}. Use QuadraticClassifierCV or "
-                "QuadraticRegressorCV, or --no-curves."
+                f"The curved model does not take {reason}. Use "
+                + worded("--no-curves.", "QuadraticClassifierCV or QuadraticRegressorCV.")
             )
-        weights = check_weights(sample_weight, len(table))
-        if not weights.any():
-            raise ValueError("sample_weight is all zero: at least one weight must be positive.")
-        table = table if weights.all() else table[weights > 0]
         check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
         table = replace(table, date_order=self.date_order or table.date_order)
-        weights, notes = weights[weights > 0].astype(np.float64), list[str]()
+        notes = list[str]()
         periods, trends = declared_shapes(table.names, self.cyclic, self.monotonic)
         given: dict[int, str | Rule] = {}
         for j in sorted(set(range(len(table.names))) - self._roles(table).keys()):
@@ -94,7 +97,7 @@ class CurveEncoder(TableEncoder):
 
     def transform(self, X: Any) -> Any:
         """The bases, of shape (n_rows, n_features_out). The model itself never stores them."""
-        hats = basis_of(self).hats(encoding_of(self).encode(X))
+        hats = basis_of(self).hats(watched_encoding(self, X))
         require_memory(8 * np.prod(hats.shape), f"The bases of {hats.shape[0]:,} rows")
         return hats.toarray()
 
@@ -108,7 +111,7 @@ class CurveEncoder(TableEncoder):
 
 def _is_dated(table: Table, j: int) -> bool:
     name = table.names[j]
-    return name not in table.categorical and (
+    return table.kinds.get(name) not in ("category", "ignored") and (
         holds_dates(table, j) or (is_date_name(name) and counts_time(name, read_numbers(table, j)))
     )
 

@@ -1,5 +1,6 @@
 """From a table with text and empty cells to a matrix of numbers."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -11,15 +12,22 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.design.cluster import as_array, is_dask
+from quadlearn.estimators.inputs import check_weights
 from quadlearn.parameters import check_number
-from quadlearn.tables.encoding import Encoding, Tally, learn_rules
-from quadlearn.tables.frames import as_table
+from quadlearn.tables.decimals import settle_decimals
+from quadlearn.tables.encoding import Encoding, learn_rules
+from quadlearn.tables.frames import unsettled_table
+from quadlearn.tables.learning import Policy
 from quadlearn.tables.rules import (
-    Policy,
     Rule,
 )
-from quadlearn.tables.table import Table, locate
-from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.tally import Tally, describe_drift, describe_tally
+from quadlearn.tables.text import Assumed, listed, quoted
+from quadlearn.tables.wording import TableWarning, warn_of
+
+# Sparse rows with more empty columns than this lose them, so that cost follows the data.
+_EMPTY_COLUMNS = 20_000
 
 Selection = Sequence[str | int] | str
 
@@ -84,14 +92,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.max_categories = max_categories
         self.case_sensitive = case_sensitive
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn a rule for each column of `X`, of shape (n_rows, n_columns). `y` is ignored."""
-        return self._fit(as_table(X), {}, from_file=isinstance(X, Table))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn a rule for each column of `X`, of shape (n_rows, n_columns). `y` is ignored.
+
+        Rows of weight 0 are absent, and every other row counts once.
+        """
+        return self._fit(weighted_table(X, sample_weight)[0], {}, from_file=isinstance(X, Table))
 
     def _fit(self, table: Table, given: Mapping[int, str | Rule], from_file: bool = False) -> Self:
         """`given` has roles or rules for columns that the settings do not name."""
         policy = self._policy(table)
         notes: list[str] = []
+        self.__dict__.pop("_kept", None)
         if table.matrix is None:
             rules, first_index = (
                 learn_rules(table, {**given, **self._roles(table)}, policy, notes),
@@ -103,8 +115,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             # Most LIBSVM files count from 1, which leaves column 0 empty.
             unused = from_file and table.shape[1] > 1 and not (table.matrix.indices == 0).any()
             rules, first_index = (), int(unused)
+            used = np.unique(table.matrix.indices).astype(np.int64) - first_index
+            if len(used) and table.shape[1] > _EMPTY_COLUMNS + 10 * len(used):
+                self._kept = used
+                notes.append(f"Kept the {len(used):,} columns that have a value in some row.")
         self.rules_: tuple[Rule, ...] = rules
-        self.notes_ = tuple(notes)
+        self.notes_ = tuple(map(str, notes))
+        warn_of(note for note in notes if isinstance(note, Assumed))
         self._first_index, self._missing = first_index, table.missing
         self.n_features_in_ = table.shape[1] - first_index
         self.__dict__.pop("feature_names_in_", None)
@@ -114,7 +131,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Encode `X` as an array of shape (n_rows, n_features_out); sparse rows stay sparse."""
-        return encoding_of(self).encode(X)
+        return watched_encoding(self, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the features: `age` for a number, `city=Paris` for a category."""
@@ -122,6 +139,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         inputs = own if input_features is None else list(input_features)
         if hasattr(self, "feature_names_in_") and inputs != own:
             raise ValueError("input_features is not equal to feature_names_in_")
+        if "_kept" in vars(self) and len(inputs) in (len(own), self.n_features_in_):
+            return np.array(inputs, object)[slice(None) if len(inputs) == len(own) else self._kept]
         if len(inputs) != self.n_features_in_:
             raise ValueError(
                 f"input_features should have length equal to number of features "
@@ -179,7 +198,8 @@ def averaging(encoder: TableEncoder) -> TableEncoder:
 
 def column_place(names: Sequence[str], item: Any, setting: str) -> int:
     """A column by its name or its position from 0, or an error that names the setting."""
-    j = int(item) if isinstance(item, Integral) else locate(names, [str(item)])[0]
+    is_position = isinstance(item, Integral) and (int(item) < len(names) or str(item) not in names)
+    j = int(item) if is_position else locate(names, [str(item)])[0]
     if j is None or isinstance(item, bool | np.bool_) or not 0 <= j < len(names):
         raise ValueError(
             f"{setting} names {item!r}, which is not a column. The columns are "
@@ -188,17 +208,52 @@ def column_place(names: Sequence[str], item: Any, setting: str) -> int:
     return j
 
 
-def encoding_of(encoder: TableEncoder) -> Encoding:
+def weighted_table(X: Any, sample_weight: Any) -> tuple[Table, Any]:
+    """The rows that have a weight, and their weights."""
+    table = X if isinstance(X, Table) else unsettled_table(X)
+    weights = check_weights(sample_weight, len(table))
+    if not weights.any():
+        raise ValueError("sample_weight is all zero: at least one weight must be positive.")
+    rows = table if weights.all() else table[weights > 0]
+    return rows if table is X else settle_decimals(rows), weights[weights > 0]
+
+
+def encoding_of(encoder: TableEncoder, origin: Origin | None = None) -> Encoding:
     """What a fitted encoder does, whatever `set_output` says."""
-    check_is_fitted(encoder)
+    if "rules_" not in vars(encoder):
+        check_is_fitted(encoder)
     named = hasattr(encoder, "feature_names_in_")
     width, first = encoder.n_features_in_, encoder._first_index
-    return Encoding(encoder.rules_, width, named, first, encoder._missing)
+    return Encoding(
+        encoder.rules_,
+        width,
+        named,
+        first,
+        encoder._missing,
+        vars(encoder).get("_kept"),
+        origin.columns if origin else (),
+    )
 
 
-def encode_rows(encoder: TableEncoder, X: Any, tally: Tally | None = None) -> Any:
+def watched_encoding(encoder: TableEncoder, X: Any, origin: Origin | None = None) -> Any:
+    """`encode_rows`, with warnings of what was assumed, and of rows unlike the training rows."""
+    rows = encode_rows(encoder, X, tally := Tally(), origin)
+    warn_of_tally(tally, rows.shape[0])
+    return rows
+
+
+def warn_of_tally(tally: Tally, n_rows: int) -> None:
+    if any(tally.values()):
+        for text in describe_drift(tally, n_rows):
+            warnings.warn(text, TableWarning, stacklevel=5)
+        warn_of(note for note in describe_tally(tally) if isinstance(note, Assumed))
+
+
+def encode_rows(
+    encoder: TableEncoder, X: Any, tally: Tally | None = None, origin: Origin | None = None
+) -> Any:
     """What the estimator behind a fitted encoder takes: lazily, part by part, for Dask rows."""
-    encoding = encoding_of(encoder)
+    encoding = encoding_of(encoder, origin)
     if not is_dask(X):
         return encoding.encode(X, tally)
     empty = np.empty((0, encoding.width))

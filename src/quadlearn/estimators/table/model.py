@@ -1,31 +1,44 @@
 """A table encoder and an estimator as one model."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import is_dask
+from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.estimators.certified import Certified, innermost
 from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.table.encoder import TableEncoder, averaging, encode_rows, encoding_of
+from quadlearn.estimators.table.encoder import (
+    TableEncoder,
+    averaging,
+    encode_rows,
+    encoding_of,
+    watched_encoding,
+)
 from quadlearn.estimators.table.naming import column_namings
+from quadlearn.estimators.table.routing import inherited_requests
 from quadlearn.estimators.terms import TermsMixin
 from quadlearn.explain.columns import Naming
 from quadlearn.explain.explainer import Explainer
+from quadlearn.linalg.streams import stream
 from quadlearn.model.curves import with_average_levels
-from quadlearn.tables.encoding import Tally, describe_drift, rule_slices
-from quadlearn.tables.frames import as_table
+from quadlearn.tables.decimals import settle_decimals
+from quadlearn.tables.encoding import rule_slices
+from quadlearn.tables.frames import as_table, unsettled_table
 from quadlearn.tables.roles import read_exposure
+from quadlearn.tables.suspicions import warn_of_leaks
 from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.targets import as_classes
+
+# The rules for Dask rows are learned from a sample of about this many.
+_DASK_SAMPLE = 200_000
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
@@ -73,12 +86,16 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Learn the encoding from `X`, of shape (n_rows, n_columns), and fit the estimator.
 
-        `sample_weight` and `fit_params` go to the estimator; the encoding counts each row once.
+        `sample_weight` and `fit_params` go to the estimator. The encoding counts each row once,
+        unless its weight is 0.
         """
-        encoder, estimator = self._parts(X, sample_weight, self.encoder)
+        some, weights = (_sample_of(X, sample_weight), None) if is_dask(X) else (X, sample_weight)
+        encoder, estimator = self._parts(some, weights, self.encoder)
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
-        estimator.fit(encode_rows(encoder, X), y, **fit_params)
+        rows = encode_rows(encoder, _without_weightless(X, sample_weight))
+        estimator.fit(rows, y, **fit_params)
+        warn_of_leaks(encoder.rules_, rows, y, sample_weight, classifies=is_classifier(estimator))
         self._forget_certificate()
         return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
 
@@ -89,7 +106,7 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         if is_curved(self.estimator):
             return self.estimator._parts(X, weights, encoder or self.estimator.encoder)  # type: ignore[no-any-return]
         fresh = averaging if isinstance(self.estimator, FittedModel) else clone
-        return fresh(encoder or TableEncoder()).fit(X), clone(self.estimator)
+        return fresh(encoder or TableEncoder()).fit(X, sample_weight=weights), clone(self.estimator)
 
     def predict(self, X: Any, exposure: Any = None) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name.
@@ -115,6 +132,7 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
         rows = watched_rows(self, X)
+        y = as_classes(y, self.classes_) if is_classifier(self) and not is_dask(y) else y
         return float(
             self.estimator_.score(
                 rows, y, sample_weight=sample_weight, **self._exposure(X, exposure)
@@ -162,6 +180,10 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         rows = watched_rows(self, X)
         return self.estimator_._samples(rows)
 
+    def get_metadata_routing(self) -> Any:
+        """It asks for what it was told to ask for, and otherwise for what its estimator does."""
+        return inherited_requests(super().get_metadata_routing(), self.estimator)
+
     def __getattr__(self, name: str) -> Any:
         # A certificate of the estimator alone would not cover what the encoder learned.
         if name.endswith("_") and not name.startswith("_") and name != "certificate_":
@@ -205,16 +227,39 @@ def store_parts(
 def encoded_rows(model: TableModel, X: Any) -> Any:
     """`X` as the model's estimator takes it."""
     check_is_fitted(model)
-    return encode_rows(model.encoder_, X)
+    return encode_rows(model.encoder_, X, origin=model._origin)
 
 
 def watched_rows(model: TableModel, X: Any) -> Any:
-    """`encoded_rows`, with a warning if many of them are unlike the training rows."""
-    check_is_fitted(model)
-    rows = encode_rows(model.encoder_, X, tally := Tally())
-    for text in describe_drift(tally, rows.shape[0]):
-        warnings.warn(text, stacklevel=3)
-    return rows
+    """`encoded_rows`, with warnings of what was assumed, and of rows unlike the training rows."""
+    if "estimator_" not in vars(model):
+        check_is_fitted(model)
+    return watched_encoding(model.encoder_, X, model._origin)
+
+
+def _without_weightless(X: Any, weights: Any) -> Any:
+    """Rows of weight 0 become copies of another, so that no cell of theirs can be an error."""
+    if (
+        weights is None
+        or is_dask(X)
+        or np.all(present := np.asarray(weights) != 0)
+        or present.ndim != 1
+    ):
+        return X
+    table = X if isinstance(X, Table) else unsettled_table(X)
+    rows = table[np.where(present, np.arange(len(present)), present.argmax())]
+    return rows if table is X else rows.matrix if rows.matrix is not None else settle_decimals(rows)
+
+
+def _sample_of(X: Any, weights: Any) -> Any:
+    """Some of the Dask rows that have a weight, in memory."""
+    if not hasattr(X, "map_partitions"):
+        X = as_array(X)
+        present = np.arange(X.shape[0]) if weights is None else np.flatnonzero(np.asarray(weights))
+        return X[np.sort(stream("knots").permutation(present)[:_DASK_SAMPLE])].compute()
+    X = X[weights > 0] if hasattr(weights, "map_partitions") else X
+    share = min(_DASK_SAMPLE / max(len(X), 1), 1.0)
+    return X.sample(frac=share, random_state=int(stream("knots").integers(2**32))).compute()
 
 
 def is_curved(estimator: Any) -> bool:

@@ -15,6 +15,7 @@ from quadlearn.guarantees.splitting import group_codes
 from quadlearn.linalg.arrays import to_host
 from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.linalg.streams import stream
+from quadlearn.tables.column import as_array
 from quadlearn.tables.table import Table, locate
 
 MANY = 0.1
@@ -122,7 +123,7 @@ def _row_keys(X: Any) -> Keys:
 def _column_keys(X: Any) -> list[Keys]:
     """Keys that add up to the rows'. Sparse or wide rows count as one column."""
     if isinstance(X, Table):
-        parts = [*X.columns] if X.matrix is None else [*X.columns, X.matrix]
+        parts = [*map(as_array, X.columns), *([] if X.matrix is None else [X.matrix])]
     elif nw.dependencies.is_into_dataframe(X):
         parts = [each.to_numpy() for each in nw.from_native(X, eager_only=True).iter_columns()]
     elif isinstance(X, list | tuple) and not np.ndim(X[0]):

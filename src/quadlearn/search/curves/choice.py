@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from quadlearn.fitting.curves import ADDITIVE, Coordinates
+from quadlearn.linalg.threads import one_blas_thread
 from quadlearn.search import tuning
 from quadlearn.search.curves.links import LOG_LOSS, may_suit_log_link, root_squared_error
 from quadlearn.search.curves.stages import Choice, choose
@@ -54,8 +54,7 @@ def find_settings(
         merit = -error if scorer is None else trials.results.mean(choice.winner).merit[0]
         return merit, error, Outcome(own, choice, trials.results, len(folds), weight)
 
-    # Threads that each set and restore BLAS's limit would leave it at one.
-    with nullcontext() if search.n_jobs in (None, 1) else threadpool_limits(1, "blas"):
+    with nullcontext() if search.n_jobs in (None, 1) else one_blas_thread():
         if not any_link:
             return run(search, validation)[2]
         first = run(replace(search, deadline=(time.time() + search.deadline) / 2), validation)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from quadlearn.tables.frames import typed_table
 from quadlearn.tables.limits import (
     MAX_COLUMNS,
     MAX_UNPACKED_BYTES,
@@ -15,10 +16,13 @@ from quadlearn.tables.limits import (
     require_memory,
 )
 from quadlearn.tables.readers.source import Source, open_zip
-from quadlearn.tables.table import Table, numbered_names, typed_column
+from quadlearn.tables.table import Table, numbered_names
 from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.typed import from_array
 
 _TARGET_NAMES = ("y", "Y", "target", "label", "labels")
+# It names every field. NumPy's own limit is reached at about 500.
+_HEADER_BYTES = 2**20
 
 
 def read_array_header(stream: IO[bytes], size: int, name: str) -> tuple[tuple[int, ...], Any]:
@@ -26,7 +30,7 @@ def read_array_header(stream: IO[bytes], size: int, name: str) -> tuple[tuple[in
     try:
         version = npy.read_magic(stream)
         read = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read(stream)
+        shape, _, dtype = read(stream, max_header_size=_HEADER_BYTES)
     except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
         raise ValueError(f"{name} is not a NumPy array: {error}") from error
     if dtype.hasobject:
@@ -42,7 +46,7 @@ def read_array_header(stream: IO[bytes], size: int, name: str) -> tuple[tuple[in
 def read_array(stream: IO[bytes], size: int, name: str) -> NDArray[Any]:
     read_array_header(stream, size, name)
     stream.seek(0)
-    return npy.read_array(stream, allow_pickle=False)
+    return npy.read_array(stream, allow_pickle=False, max_header_size=_HEADER_BYTES)
 
 
 def npy_shape(source: Source) -> tuple[int, int]:
@@ -54,11 +58,12 @@ def npy_shape(source: Source) -> tuple[int, int]:
 
 def npy_rows(source: Source, rows: range) -> Table:
     # A fresh map for each block lets go of the pages that have been read.
-    block = np.array(np.load(source.path, mmap_mode="r")[rows.start : rows.stop], order="F")
+    mapped = np.load(source.path, mmap_mode="r", max_header_size=_HEADER_BYTES)
+    block = np.array(mapped[rows.start : rows.stop], order="F")
     columns = _columns(block)
-    return Table(
-        names=tuple(columns),
-        columns=tuple(map(typed_column, columns.values())),
+    return typed_table(
+        list(columns),
+        list(map(from_array, columns.values())),
         lines=np.arange(rows.start, rows.stop) + 1,
         source=source.name,
         named=block.dtype.names is not None,
@@ -91,9 +96,9 @@ def npz_table(source: Source) -> Table:
     if clash := columns.keys() & vectors.keys():
         raise ValueError(f"{source.name}: {listed(map(quoted, clash))} also names a matrix column.")
     columns |= vectors
-    return Table(
-        names=tuple(columns),
-        columns=tuple(map(typed_column, columns.values())),
+    return typed_table(
+        list(columns),
+        list(map(from_array, columns.values())),
         lines=np.arange(len(next(iter(arrays.values())))) + 1,
         source=source.name,
         default_target=next((name for name in _TARGET_NAMES if name in vectors), None),

@@ -1,21 +1,26 @@
 """CSV and its relatives.
 
-The standard library's parser returns each cell as it was written and counts lines, which lets
-every later decision be made in one place and every message name its line.
+Arrow parses runs of regular lines. The standard library parses the first lines and any run with an
+irregular one, since it gives each row as it was written and can name its line.
 """
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from quadlearn.tables.numbers import is_number
 from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.grid import Row, grid_tables
-from quadlearn.tables.readers.source import Source, text_lines
+from quadlearn.tables.readers import arff
+from quadlearn.tables.readers.bulk import Block, Row, parse_block
+from quadlearn.tables.readers.grid import FIRST_ROWS, grid_tables
+from quadlearn.tables.readers.lines import Lines, text_runs
+from quadlearn.tables.readers.source import Source
 from quadlearn.tables.table import Table
+from quadlearn.tables.written import is_number
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -25,7 +30,7 @@ _CANDIDATES = "\t;|,"
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
 _SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 2**21
+_SAMPLE_CHARACTERS = 2**17
 
 
 class DelimitedFile:
@@ -33,40 +38,65 @@ class DelimitedFile:
 
     def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
         self._source, self._options, self._notes = source, options, notes
-        self._skipped = options.skip_lines or 0
-        lines = islice(text_lines(source, options.encoding, notes), self._skipped, None)
+        self._lines = lines = Lines(text_runs(source, options.encoding, notes))
+        for _ in islice(lines, options.skip_lines or 0):
+            pass
         sample = _sample(lines)
         stated = options.delimiter and _SPELLED_OUT.get(options.delimiter, options.delimiter)
         if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
             stated, sample = stated or hint[1], sample[1:]
-            self._skipped += 1
         if stated is not None and (len(stated) != 1 or stated in '"\r\n'):
             raise ValueError(f"--delimiter must be one character, tab or space, not {stated!r}.")
         if not stated and "".join(sample[:3]).lstrip().startswith(
             ('{"', "[{", "{\n", "[\n", "<?xml")
         ):
             raise ValueError(f"{source.name} looks like JSON or XML. Convert it to CSV.")
+        lines.put_back(sample)
+        self._attributes = arff.read_attributes(lines, source.name) if arff.is_arff(sample) else []
+        if self._attributes:
+            lines.put_back(sample := _sample(lines))
+        self._quote = "'" if self._attributes and "'" in "".join(sample) else '"'
         self.delimiter = stated or _choose_delimiter(sample)
-        self._lines = chain(sample, lines)
 
     def tables(self, expected: Collection[str]) -> Iterator[Table]:
-        return grid_tables(
-            self._rows(),
+        rows, options = self._rows(), self._options
+        if self._attributes:
+            rows = chain([(self._lines.number, [name for name, _ in self._attributes])], rows)
+            options = replace(options, header=True, skip_lines=0)
+        for table in grid_tables(
+            rows,
             source=self._source.name,
             line_word="line",
-            options=self._options,
+            options=options,
             expected=expected,
             notes=self._notes,
-        )
+        ):
+            kinds = {
+                name: kind
+                for name, (_, kind) in zip(table.names, self._attributes, strict=False)
+                if kind
+            }
+            yield replace(table, kinds=kinds) if kinds else table
 
-    def _rows(self) -> Iterator[Row]:
-        reader = _parser(self._lines, self.delimiter, strict=True)
-        line = self._skipped + 1
+    def _rows(self) -> Iterator[Row | Block]:
+        lines, line = self._lines, self._lines.number + 1
+        if self._attributes:
+            data = arff.data_lines(lines, self._source.name)
+            reader = _parser(
+                data, self.delimiter, strict=True, quotechar=self._quote, escapechar="\\"
+            )
+        else:
+            reader = _parser(lines, self.delimiter, strict=True)
         try:
-            for cells in reader:
+            for count, cells in enumerate(reader, start=1):
                 # A lone "" is how a one-column table writes a missing cell.
                 yield line, ["NA"] if cells == [""] and not self._options.missing else cells
-                line = self._skipped + reader.line_num + 1
+                if count >= FIRST_ROWS and lines.is_fresh and not self._attributes:
+                    block = parse_block(lines.rest(), self.delimiter, len(cells), lines.number + 1)
+                    if block is not None:
+                        lines.skip_rest(len(block))
+                        yield block
+                line = lines.number + 1
         except csv.Error as error:
             raise ValueError(
                 f"{self._source.name}, line {line}: {error}. A quotation mark may be unclosed; "
@@ -74,10 +104,10 @@ class DelimitedFile:
             ) from error
 
 
-def _parser(lines: Iterable[str], delimiter: str, *, strict: bool) -> "Reader":
+def _parser(lines: Iterable[str], delimiter: str, **dialect: Any) -> "Reader":
     # Without `strict`, an unclosed quote would swallow the rows after it in silence.
     trimmed = (line.rstrip(" \n") + "\n" for line in lines)
-    return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, **dialect)
 
 
 def _sample(lines: Iterator[str]) -> list[str]:
@@ -100,8 +130,9 @@ def _split(sample: list[str], delimiter: str) -> list[list[str]]:
 def _choose_delimiter(sample: list[str]) -> str:
     """The candidate that cuts the most lines into the same number of cells, more than one."""
 
+    @cache
     def agreement(delimiter: str) -> float:
-        rows = _split(sample, delimiter)
+        rows = _split(sample, delimiter) if any(delimiter in line for line in sample) else []
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0.0

@@ -1,22 +1,33 @@
-"""From numbered rows of text cells to tables. Text files and worksheets both pass through here."""
+"""From numbered rows of text cells to tables. Text files and worksheets both pass through here.
+
+Rows may come in blocks. A step that finds a row of its concern in one takes it apart.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from quadlearn.tables.numbers import is_number
+from quadlearn.tables.column import Text, joined
+from quadlearn.tables.frames import typed_table
 from quadlearn.tables.options import ReadOptions
+from quadlearn.tables.readers.bulk import Block, Row
 from quadlearn.tables.readers.layout import MAX_TITLE_ROWS, Layout, find_layout
-from quadlearn.tables.table import TEXT, Table
+from quadlearn.tables.table import Table
 from quadlearn.tables.text import counted, fold, quoted, tidy
+from quadlearn.tables.typed import Typed
+from quadlearn.tables.written import is_number
 
-Row = tuple[int, list[str]]
-SAMPLE_ROWS = 1_000
+Rows = Iterator[Row | Block]
+FIRST_ROWS = MAX_TITLE_ROWS + 10
+SAMPLE_ROWS, SAMPLE_CELLS = 1_000, 50_000
 BATCH_CELLS = 500_000
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt|totale|totaal")
+_RULE_STARTS = ("--", "==", "__")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
 
@@ -39,22 +50,22 @@ class _Skipped:
 
 
 def grid_tables(
-    rows: Iterable[Row],
+    rows: Iterable[Row | Block],
     *,
     source: str,
     line_word: str,
     options: ReadOptions,
     expected: Collection[str],
     notes: list[str],
+    column_of: Callable[[Sequence[Any]], Typed] = lambda cells: (Text.of(cells), None),
 ) -> Iterator[Table]:
     """Yield the data rows in batches, and add to `notes` whatever else the rows held."""
     skipped = _Skipped(line_word, notes)
-    rows = _without_blanks(rows, skipped)
-    sample = _take(rows, min_rows=60, max_rows=SAMPLE_ROWS)
+    sample, rest = _sample(_without_blanks(rows, skipped))
     if not sample:
         raise ValueError(f"{source} has no rows.")
     try:
-        layout = find_layout([cells for _, cells in sample], options, expected)
+        layout = find_layout(sample, options, expected)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
     notes.extend(layout.notes)
@@ -64,50 +75,112 @@ def grid_tables(
             f"{quoted(tidy(' '.join(sample[0][1])), 40)} (--skip-lines overrides)."
         )
     header = sample[layout.titles][1] if layout.has_header else None
-    data = _data_rows(chain(sample[layout.start :], rows), layout, header, source, skipped)
+    data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
     data = _without_total(data, [cells for _, cells in sample], skipped)
-    while batch := _take(data, min_rows=1, max_rows=BATCH_CELLS):
-        cells = np.array([row for _, row in batch], dtype=TEXT)
-        yield Table(
-            names=layout.names,
-            columns=tuple(column.copy() for column in cells.T),
-            lines=np.array([line for line, _ in batch], dtype=np.int64),
+    for batch in _batches(data, max(BATCH_CELLS // len(layout.names), 1)):
+        parts, lines = list[list[Typed]](), list[Any]()
+        for in_block, items in groupby(batch, lambda item: isinstance(item, Block)):
+            own: list[Any] = list(items)
+            if in_block:
+                parts += [[(each.column(j), None) for j in range(each.width)] for each in own]
+                lines += [each.lines for each in own]
+            else:
+                parts.append(list(map(column_of, zip(*(cells for _, cells in own), strict=True))))
+                lines.append([line for line, _ in own])
+        typed = (
+            parts[0]
+            if len(parts) == 1
+            else [(joined([c for c, _ in each]), None) for each in zip(*parts, strict=True)]
+        )
+        kinds = (
+            layout.kinds.get(name, kind)
+            for name, (_, kind) in zip(layout.names, typed, strict=True)
+        )
+        yield typed_table(
+            layout.names,
+            [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)],
+            np.concatenate(lines),
             source=source,
             line_word=line_word,
             named=layout.has_header,
+            default_target=layout.target,
         )
     skipped.report()
 
 
-def _take(rows: Iterator[Row], *, min_rows: int, max_rows: int) -> list[Row]:
-    taken, cells = [], 0
-    for row in rows:
-        taken.append(row)
-        cells += len(row[1])
-        if len(taken) >= max_rows or (cells >= BATCH_CELLS and len(taken) >= min_rows):
+def _sample(rows: Rows) -> tuple[list[Row], Rows]:
+    """The first rows, to find the layout from, and the rest."""
+    taken, cells = list[Row](), 0
+    for item in rows:
+        if isinstance(item, Block):
+            count = max(min(SAMPLE_ROWS - len(taken), (SAMPLE_CELLS - cells) // item.width), 0)
+            taken += item[:count].rows() if count else []
+            return taken, chain([item[count:]] if count < len(item) else [], rows)
+        taken.append(item)
+        cells += len(item[1])
+        if len(taken) >= SAMPLE_ROWS or (cells >= SAMPLE_CELLS and len(taken) >= FIRST_ROWS):
             break
-    return taken
+    return taken, rows
 
 
-def _without_blanks(rows: Iterable[Row], skipped: _Skipped) -> Iterator[Row]:
+def _batches(rows: Rows, size: int) -> Iterator[list[Row | Block]]:
+    batch: list[Row | Block] = []
+    room = size
+    for item in rows:
+        while isinstance(item, Block) and len(item) > room:
+            yield [*batch, item[:room]]
+            item, batch, room = item[room:], [], size
+        batch.append(item)
+        room -= len(item) if isinstance(item, Block) else 1
+        if not room:
+            yield batch
+            batch, room = [], size
+    if batch:
+        yield batch
+
+
+def _apart_unless(rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]) -> Rows:
+    for item in rows:
+        if isinstance(item, Block) and not is_regular(item):
+            yield from item.rows()
+        else:
+            yield item
+
+
+def _has_blank_row(block: Block) -> bool:
+    blank = np.ones(len(block), bool)
+    return all((blank := blank & block.blank(j)).any() for j in range(block.width))
+
+
+def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
     """Drop blank rows, and footnotes: last lines of one text cell each, below a blank row."""
     blanks = first_blank = 0
     footnotes: list[Row] = []
-    previous: list[str] = []
-    for line, cells in rows:
+    previous: Block | list[str] = []
+
+    def is_regular(block: Block) -> bool:
+        return not (blanks or _has_blank_row(block))
+
+    for item in _apart_unless(rows, is_regular):
+        if isinstance(item, Block):
+            yield (previous := item)
+            continue
+        line, cells = item
         if not any(map(str.strip, cells)):
             blanks, first_blank = blanks + 1, first_blank or line
             continue
-        is_apart = blanks and len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
-        if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
-            footnotes.append((line, cells))
-            continue
-        # Only blank rows inside the table are worth a mention.
         if blanks:
+            previous = next(previous[-1:].rows())[1] if isinstance(previous, Block) else previous
+            is_apart = len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
+            if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
+                footnotes.append(item)
+                continue
+            # Only blank rows inside the table are worth a mention.
             skipped.add("blank row", first_blank, blanks)
-        yield from footnotes
-        yield line, cells
-        blanks, first_blank, footnotes, previous = 0, 0, [], cells
+            yield from footnotes
+            blanks, first_blank, footnotes = 0, 0, []
+        yield item
+        previous = cells
     if footnotes:
         skipped.add("footnote", footnotes[0][0], len(footnotes))
 
@@ -117,13 +190,33 @@ def _filled(cells: list[str]) -> int:
 
 
 def _data_rows(
-    rows: Iterable[Row], layout: Layout, header: list[str] | None, source: str, skipped: _Skipped
-) -> Iterator[Row]:
+    rows: Iterable[Row | Block],
+    layout: Layout,
+    header: list[str] | None,
+    source: str,
+    skipped: _Skipped,
+) -> Rows:
     left, right = layout.left, layout.left + len(layout.names)
-    for k, (line, cells) in enumerate(rows):
+
+    def is_data(block: Block) -> bool:
+        if block.width < right or not all(
+            block.blank(j).all() for j in (*range(left), *range(right, block.width))
+        ):
+            return False
+        first = block.column(0).values
+        suspect = [pc.starts_with(first, rule) for rule in _RULE_STARTS]
+        if header is not None and len(header) == block.width:
+            suspect.append(pc.equal(block.column(right - 1).values, header[right - 1]))
+        return not any(each.true_count for each in suspect)
+
+    for k, item in enumerate(_apart_unless(rows, is_data)):
+        if isinstance(item, Block):
+            yield Block(item.cells.select(range(left, right)), item.lines)
+            continue
+        line, cells = item
         first = cells[0].lstrip()[:1]
         # Further down, a row of single dashes could be a row of missing values.
-        may_be_rule = (k == 0 and header is not None) or cells[0].startswith(("--", "==", "__"))
+        may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
         if cells == header and right - left > 1 and not is_number(cells[left]):
             skipped.add("repeated header", line)
         elif may_be_rule and _RULE.fullmatch("".join(cells)):
@@ -143,9 +236,7 @@ def _data_rows(
             )
 
 
-def _without_total(
-    rows: Iterator[Row], sample: list[list[str]], skipped: _Skipped
-) -> Iterator[Row]:
+def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Rows:
     """Drop a last row that says `Total` and is otherwise numbers, unless others say so too."""
     last = next(rows, None)
     if last is None:
@@ -153,6 +244,15 @@ def _without_total(
     for row in rows:
         yield last
         last = row
+    if isinstance(last, Block):
+        # Only its first filled cell is needed to clear it, and a row may be very wide.
+        end = last[-1:]
+        label = next(cell for j in range(end.width) if (cell := end.column(j)[0]).strip())
+        if not _TOTAL.fullmatch(fold(tidy(label))):
+            yield last
+            return
+        yield from [last[:-1]] * (len(last) > 1)
+        last = next(end.rows())
     line, cells = last
     label, *rest = [cell for cell in cells if cell.strip()]
     if _TOTAL.fullmatch(fold(tidy(label))) and rest and all(map(is_number, rest)):

@@ -1,18 +1,19 @@
 """Find the table in the first rows of a text file or worksheet: its header and its width."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from itertools import compress, count
 
 from quadlearn.tables.limits import MAX_COLUMNS
-from quadlearn.tables.numbers import is_number
 from quadlearn.tables.options import ReadOptions
+from quadlearn.tables.readers.headers import BODY_ROWS, is_header, orange_lines
 from quadlearn.tables.table import name_key, numbered_names
-from quadlearn.tables.text import fold, looks_like_date, missing_words, quoted, tidy
+from quadlearn.tables.text import quoted, tidy
+from quadlearn.tables.typed import Kind
+from quadlearn.tables.written import is_number
 
 MAX_TITLE_ROWS = 50
-_BODY_ROWS = 30
-_JUDGED_COLUMNS = 300
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Layout:
     titles: int
     start: int
     notes: tuple[str, ...]
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    target: str | None = None
 
     @property
     def has_header(self) -> bool:
@@ -31,17 +34,21 @@ class Layout:
 
 
 def find_layout(
-    rows: Sequence[list[str]], options: ReadOptions, expected: Collection[str]
+    numbered: Sequence[tuple[int, list[str]]], options: ReadOptions, expected: Collection[str]
 ) -> Layout:
-    """Lay out the first non-blank `rows`. A row with `expected` column names is the header."""
-    filled = [[j for j, cell in enumerate(row) if cell.strip()] for row in rows]
+    """Lay out the first non-blank rows. A row with `expected` column names is the header."""
+    rows = [cells for _, cells in numbered]
+    if options.header is not False and (short := _short_header(rows)) is not None:
+        rows[short] = ["", *rows[short]]
+        options = replace(options, header=True)
+    filled = [list(compress(count(), map(str.strip, row))) for row in rows]
     searched = rows[: MAX_TITLE_ROWS if options.skip_lines is None else 1]
     top = None if options.header is False else _row_naming(searched, filled, expected)
     has_header = top is not None or options.header
     if top is None:
         top = _first_full_row(rows, filled) if options.skip_lines is None else 0
     if has_header is None:
-        has_header = _is_header(rows[top], rows[top + 1 : top + 1 + _BODY_ROWS])
+        has_header = is_header(rows[top], rows[top + 1 : top + 1 + BODY_ROWS])
     if not has_header and options.skip_lines is None:
         while top and len(rows[top - 1]) == len(rows[top]) and any(map(is_number, rows[top - 1])):
             top -= 1
@@ -50,7 +57,7 @@ def find_layout(
     span = (
         max(len(rows[top]), _usual_length(rows[top:])) if has_header else _usual_length(rows[top:])
     )
-    used = [j for columns in filled[top:] for j in columns if j < span]
+    used = [j for j in set[int]().union(*filled[top:]) if j < span]
     left, right = (min(used), max(used) + 1) if has_header else (0, max(used, default=0) + 1)
     if right - left > MAX_COLUMNS:
         raise ValueError(f"{right - left:,} columns are more than the limit of {MAX_COLUMNS:,}.")
@@ -59,7 +66,27 @@ def find_layout(
         return Layout(numbered_names(right), 0, top, top, (note,) * (options.header is None))
     right = min(right, len(rows[top]))
     names, notes = distinct_names(rows[top][left:right])
-    return Layout(names, left, top, top + 1, notes)
+    more, by_place, target = orange_lines(numbered[top + 1 : top + 3])
+    notes += ("Read the lines below the header as Orange's column types.",) * bool(more)
+    if not rows[top][left].strip():
+        by_place[left] = "row names"
+    named = dict(enumerate(names, start=left))
+    kinds = {named[j]: kind for j, kind in by_place.items() if j in named}
+    return Layout(
+        names, left, top, top + 1 + more, notes, kinds, named.get(-1 if target is None else target)
+    )
+
+
+def _short_header(rows: Sequence[list[str]]) -> int | None:
+    """The place of a header that has no cell for the row names below it, as R writes one."""
+    length = _usual_length(rows)
+    k = next(k for k, row in enumerate(rows) if len(row) == length) - 1
+    if k < 0 or len(rows[k]) != length - 1 or length < 3 or not all(map(str.strip, rows[k])):
+        return None
+    body = [row for row in rows[k + 1 :] if len(row) == length]
+    are_names = len({row[0] for row in body}) == len(body) and any(row[-1].strip() for row in body)
+    is_title = is_header(body[0][1:], [row[1:] for row in body[1:]], if_all_text=False)
+    return k if are_names and not is_title and is_header(["", *rows[k]], body) else None
 
 
 def distinct_names(cells: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -81,7 +108,7 @@ def distinct_names(cells: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ..
     return tuple(names), tuple(notes)
 
 
-def _usual_length(rows: Sequence[list[str]]) -> int:
+def _usual_length(rows: Sequence[Sized]) -> int:
     counts = Counter(map(len, rows))
     return max(counts, key=lambda length: (counts[length], length))
 
@@ -91,58 +118,54 @@ def _row_naming(
 ) -> int | None:
     """The first row that has most of the expected names, and is too wide to be a title."""
     keys = {name_key(name) for name in expected}
-    if not keys or (len(keys) == 1 and is_number(*keys)):
+    numbers = [key for key in keys if is_number(key)]
+    if not keys or (len(keys) == 1 and numbers and not _is_beyond(numbers[0], rows)):
         return None
-    width = _usual_length([["" for _ in columns] for columns in filled])
+    width = _usual_length(filled)
+
+    def hits(k: int) -> int:
+        return len(keys & set(map(name_key, rows[k])))
+
     for k, row in enumerate(rows):
         # "Target,type" above a wider table describes it, and is not its header.
         is_wide = 2 * len(filled[k]) > width and (len(row) >= width or k == 0)
-        if is_wide and 2 * len(keys & set(map(name_key, row))) > len(keys):
-            return k
+        if (
+            is_wide
+            and 2 * (found := hits(k)) > len(keys)
+            and (found == len(keys) or len(numbers) < len(keys))
+        ):
+            # Of two header rows, in which a name spans both, the lower one names the columns.
+            is_upper = (
+                k + 1 < len(rows) and hits(k + 1) == found and len(filled[k + 1]) > len(filled[k])
+            )
+            return k + is_upper
+        if is_wide and len(numbers) == len(keys) and 2 * len(filled[k]) > 3 * width / 2:
+            break  # Further down, these numbers would be data.
     return None
+
+
+def _is_beyond(number: str, rows: Sequence[list[str]]) -> bool:
+    """Whether a number cannot be a column's position, and so must be its name."""
+    return (
+        not number.lstrip("-").isdecimal()
+        or len(number) > 9
+        or abs(int(number)) > max(map(len, rows))
+    )
 
 
 def _first_full_row(rows: Sequence[list[str]], filled: Sequence[list[int]]) -> int:
     """Skip titles: rows that are short, or that fill few of the columns in use."""
     length = _usual_length(rows)
     in_use = len(
-        {j for row, js in zip(rows, filled, strict=True) if len(row) == length for j in js}
+        set[int]().union(*(js for row, js in zip(rows, filled, strict=True) if len(row) == length))
     )
     for k, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        count = len(filled[k])
+        size = len(filled[k])
         is_comment = row[0].startswith("#") and len(row) != length
         has_row_names = filled[k] == list(range(1, in_use))
-        if is_comment or not (2 * count > in_use or has_row_names):
+        if is_comment or not (2 * size > in_use or has_row_names):
             continue
-        is_outdone = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > count
-        if not (is_outdone and _is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
+        is_outdone = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > size
+        if not (is_outdone and is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
             return k
     return 0
-
-
-def _is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
-    """Whether `row` differs in kind from the rows below it."""
-    cells = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]]
-    counting = [cell for cell in cells if is_number(cell)]
-    if len(counting) > 2 and counting == [str(j) for j in range(len(counting))]:
-        return True
-    missing = missing_words(None, among_numbers=True)
-    names_numbers = is_one_of_them = recurring = 0
-    for j, cell in enumerate(cells):
-        below = [tidy(other[j]) for other in body[:_BODY_ROWS] if j < len(other)]
-        below = [text for text in below if fold(text) not in missing]
-        if not cell or fold(cell) in missing:
-            continue
-        if _is_value(cell):
-            is_one_of_them += 1
-        elif 2 * sum(map(_is_value, below)) > len(below):
-            names_numbers += 1
-        else:
-            recurring += cell in below
-    if names_numbers or is_one_of_them:
-        return names_numbers >= is_one_of_them
-    return if_all_text and 2 * recurring < len(cells)
-
-
-def _is_value(text: str) -> bool:
-    return is_number(text) or looks_like_date(text)

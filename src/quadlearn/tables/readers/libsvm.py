@@ -7,10 +7,12 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
+from quadlearn.tables.column import Text
 from quadlearn.tables.limits import MAX_SPARSE_INDEX
 from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.source import Source, text_lines
-from quadlearn.tables.table import TEXT, Table
+from quadlearn.tables.readers.lines import Lines, text_runs
+from quadlearn.tables.readers.source import Source
+from quadlearn.tables.table import Table
 from quadlearn.tables.text import quoted
 
 LABEL = "label"
@@ -21,7 +23,7 @@ def libsvm_tables(source: Source, options: ReadOptions, notes: list[str]) -> Ite
     """Column j holds the file's index j, so no guess is made about where indices start."""
     batch: list[tuple[int, str, dict[int, float]]] = []
     size = 0
-    lines = enumerate(text_lines(source, options.encoding, notes), start=1)
+    lines = enumerate(Lines(text_runs(source, options.encoding, notes)), start=1)
     for number, line in islice(lines, options.skip_lines, None):
         tokens = line.partition("#")[0].split()
         if not tokens:
@@ -66,7 +68,7 @@ def _table(batch: list[tuple[int, str, dict[int, float]]], source: Source) -> Ta
     matrix.sort_indices()
     return Table(
         names=(LABEL,),
-        columns=(np.array(labels, dtype=TEXT),),
+        columns=(Text.of(labels),),
         lines=np.array(lines, dtype=np.int64),
         source=source.name,
         line_word="line",

@@ -1,64 +1,120 @@
-"""Parquet files, through DuckDB."""
+"""Parquet files, with the column types that pandas, Polars or Arrow stored in them."""
 
-import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-import duckdb
 import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
 
+from quadlearn.tables.frames import typed_table
 from quadlearn.tables.readers.layout import distinct_names
 from quadlearn.tables.readers.source import Source
-from quadlearn.tables.table import Table, typed_column
+from quadlearn.tables.table import Table
+from quadlearn.tables.typed import Kind, from_arrow
 
-_KEPT_TYPES = {"FLOAT", "DOUBLE", "BOOLEAN"} | {
-    sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
-}
-_FILE = "read_parquet($path, hive_partitioning = false)"
+# Without a buffer, a whole row group would be read at once.
+_BUFFER_BYTES = 2**16
+_BATCH_CELLS = 500_000
 
 
 @contextmanager
-def _connection(source: Source) -> Iterator[tuple[duckdb.DuckDBPyConnection, dict[str, str]]]:
-    settings = {"autoinstall_known_extensions": "false", "threads": "1"}
+def _refusing(source: Source) -> Iterator[None]:
     try:
-        with duckdb.connect(config=dict(settings)) as connection:
-            connection.execute("SET enable_progress_bar = false")
-            # Either of these would hold a whole row group in memory.
-            connection.execute("SET disable_parquet_prefetching = true")
-            connection.execute("SET enable_external_file_cache = false")
-            # DuckDB takes a path as a pattern, and `data[1].parquet` is a fair file name.
-            yield connection, {"path": glob.escape(str(source.path.resolve()))}
-    except duckdb.InterruptException as error:
-        raise KeyboardInterrupt from error
-    except duckdb.Error as error:
-        reason = str(error).splitlines()[0]
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        reason = str(error).partition("\n")[0]
         raise ValueError(f"{source.name} cannot be read as Parquet. {reason}") from error
 
 
 def parquet_shape(source: Source) -> tuple[int, int]:
     """The numbers of rows and columns, from the file's footer."""
-    with _connection(source) as (connection, path):
-        rows = connection.execute(f"SELECT count(*) FROM {_FILE}", path).fetchall()[0][0]
-        return rows, len(connection.execute(f"DESCRIBE FROM {_FILE}", path).fetchall())
+    with _refusing(source), source.path.open("rb") as stream:
+        file = parquet.ParquetFile(stream)
+        return file.metadata.num_rows, len(file.schema_arrow)
 
 
-def parquet_rows(source: Source, rows: range) -> Table:
-    with _connection(source) as (connection, path):
-        schema = connection.execute(f"DESCRIBE FROM {_FILE}", path).fetchall()
-        names, renamings = distinct_names([column[0] for column in schema])
-        # Columns are selected by position, so that no name of the user's enters the query.
-        select = ", ".join(
-            f"{_expression(j, column[1])} AS c{j}" for j, column in enumerate(schema, start=1)
+class ParquetRows:
+    """Reads any run of rows. One that follows the last goes on from there."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._next = source, -1
+        self._batches: Iterator[Any] = iter(())
+        self._left: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ParquetRows, (self._source,)
+
+    def read(self, rows: range) -> Table:
+        with _refusing(self._source):
+            if rows.start != self._next:
+                self._seek(rows.start)
+            cells, self._next = self._take(len(rows)), rows.stop
+            typed = list(map(from_arrow, cells.columns))
+        names, renamings = distinct_names(cells.column_names)
+        # Text is read as a dictionary, whatever it was stored as.
+        kinds = [
+            own or (None if kind == "category" else kind)
+            for own, (_, kind) in zip(self._kinds, typed, strict=True)
+        ]
+        typed = [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)]
+        lines = np.arange(rows.start, rows.stop) + 1
+        return typed_table(names, typed, lines, source=self._source.name, notes=renamings)
+
+    def _seek(self, row: int) -> None:
+        """A row group can only be decoded from its start."""
+        stream = pa.OSFile(str(self._source.path))
+        about = parquet.ParquetFile(stream)
+        self._kinds = _stored_kinds(about.schema_arrow)
+        sizes = [about.metadata.row_group(k).num_rows for k in range(about.num_row_groups)]
+        first = int(np.searchsorted(np.cumsum(sizes), row, side="right"))
+        texts = [
+            field.name
+            for field, kind in zip(about.schema_arrow, self._kinds, strict=True)
+            if kind == "string"
+        ]
+        file = parquet.ParquetFile(
+            stream,
+            metadata=about.metadata,
+            read_dictionary=texts,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
         )
-        query = f"SELECT {select} FROM {_FILE} LIMIT {len(rows)} OFFSET {rows.start}"
-        arrays = connection.execute(query, path).fetchnumpy().values()
-    columns = tuple(typed_column(np.ma.getdata(a), np.ma.getmaskarray(a)) for a in arrays)
-    lines = np.arange(rows.start, rows.stop) + 1
-    return Table(names, columns, lines, source=source.name, notes=renamings)
+        step = max(_BATCH_CELLS // len(self._kinds), 1000)
+        self._batches, self._left = (
+            file.iter_batches(step, range(first, len(sizes)), use_threads=False),
+            None,
+        )
+        skipped = row - sum(sizes[:first])
+        for start in range(0, skipped, step):
+            self._take(min(step, skipped - start))
+
+    def _take(self, count: int) -> Any:
+        batches = [] if self._left is None else self._left.to_batches()
+        while sum(map(len, batches)) < count:
+            if (batch := next(self._batches, None)) is None:
+                raise OSError("It has fewer rows than its footer says.")
+            batches.append(batch)
+        cells = pa.Table.from_batches(batches)
+        self._left = cells[count:] if len(cells) > count else None
+        return cells[:count]
 
 
-def _expression(position: int, sql_type: str) -> str:
-    if sql_type in _KEPT_TYPES:
-        return f"#{position}"
-    is_decimal = sql_type.startswith("DECIMAL") and not sql_type.endswith("]")
-    return f"CAST(#{position} AS {'DOUBLE' if is_decimal else 'VARCHAR'})"
+def _stored_kinds(schema: Any) -> list[Kind | None]:
+    """Only pandas' own record says that a column of numbers is one of categories."""
+    try:
+        about = {
+            each["field_name"]: each["pandas_type"] for each in schema.pandas_metadata["columns"]
+        }
+    except (TypeError, KeyError, ValueError):
+        about = {}
+
+    def kind(field: Any) -> Kind | None:
+        if pa.types.is_dictionary(field.type) or about.get(field.name) == "categorical":
+            return "category"
+        return (
+            "string" if field.type in (pa.string(), pa.large_string(), pa.string_view()) else None
+        )
+
+    return list(map(kind, schema))

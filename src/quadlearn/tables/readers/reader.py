@@ -7,16 +7,18 @@ import numpy as np
 from scipy import sparse
 
 from quadlearn.atomic import StrPath
+from quadlearn.tables.column import joined
+from quadlearn.tables.decimals import settle_decimals
 from quadlearn.tables.limits import MAX_COLUMNS, require_memory
-from quadlearn.tables.numbers import settle_decimals
 from quadlearn.tables.options import Format, ReadOptions
 from quadlearn.tables.readers.arrays import npy_rows, npy_shape, npz_table
 from quadlearn.tables.readers.delimited import DelimitedFile
 from quadlearn.tables.readers.libsvm import libsvm_tables
-from quadlearn.tables.readers.parquet import parquet_rows, parquet_shape
+from quadlearn.tables.readers.lines import check_encoding
+from quadlearn.tables.readers.parquet import ParquetRows, parquet_shape
 from quadlearn.tables.readers.source import Source, detect_format, open_source
 from quadlearn.tables.readers.workbook import workbook_tables
-from quadlearn.tables.table import TEXT, Column, Table, as_text
+from quadlearn.tables.table import Table, locate
 from quadlearn.tables.text import listed, quoted
 
 BLOCK_CELLS = 4_000_000
@@ -38,10 +40,17 @@ class TableReader:
     """
 
     def __init__(
-        self, source: Source, options: ReadOptions | None = None, expected: Collection[str] = ()
+        self,
+        source: Source,
+        options: ReadOptions | None = None,
+        expected: Collection[str] = (),
+        trained: Mapping[str, str] | None = None,
     ) -> None:
+        """`trained` has the decimal marks that a model's columns were written with."""
+        self._trained, self._parquet = trained or {}, ParquetRows(source)
         self.source, self.options, self.expected = source, options or ReadOptions(), expected
-        self.format: Format = self.options.format or detect_format(source)
+        check_encoding(self.options.encoding)
+        self.format: Format = self.options.format or detect_format(source, self.options.encoding)
         self.notes: list[str] = []
         self._delimiter = ""
         for flag, formats in _FLAG_FORMATS.items():
@@ -104,7 +113,9 @@ class TableReader:
 
     def block(self, rows: range) -> Table:
         """One of the `blocks`, with its decimal marks not yet `settled`."""
-        table = (parquet_rows if self.format == "parquet" else npy_rows)(self.source, rows)
+        table = (
+            self._parquet.read(rows) if self.format == "parquet" else npy_rows(self.source, rows)
+        )
         self.notes = list(table.notes)
         return replace(table, missing=self.options.missing, date_order=self.options.date_order)
 
@@ -127,12 +138,9 @@ class TableReader:
         """Give `table` its decimal marks: the stated one, those `known`, or what its cells show."""
         if self.options.decimal is not None:
             return replace(table, decimals=dict.fromkeys(table.names, self.options.decimal))
-        return settle_decimals(
-            table,
-            known=known,
-            point_is_usual=self._delimiter != ";",
-            comma_is_likely=self._delimiter not in ("", ","),
-        )
+        places = zip(locate(table.names, self._trained), self._trained.values(), strict=True)
+        trained = {table.names[j]: mark for j, mark in places if j is not None}
+        return settle_decimals(table, known=known, trained=trained, delimiter=self._delimiter)
 
     def _note_commas(self, marks: Mapping[str, str]) -> None:
         names = [quoted(name) for name, mark in marks.items() if mark == ","]
@@ -160,10 +168,9 @@ def concatenate(batches: Sequence[Table]) -> Table:
         matrix = sparse.vstack([batch.matrix for batch in batches], format="csr")
     parts = zip(*(batch.columns for batch in batches), strict=True)
     lines = np.concatenate([batch.lines for batch in batches])
-    return replace(batches[-1], columns=tuple(map(_join, parts)), lines=lines, matrix=matrix)
-
-
-def _join(parts: Sequence[Column]) -> Column:
-    if len({part.dtype.kind == "T" for part in parts}) > 1:
-        parts = [np.array(as_text(part), dtype=TEXT) for part in parts]
-    return np.concatenate(parts)
+    kinds = dict(
+        set(batches[0].kinds.items()).intersection(*(each.kinds.items() for each in batches))
+    )
+    return replace(
+        batches[-1], columns=tuple(map(joined, parts)), lines=lines, matrix=matrix, kinds=kinds
+    )

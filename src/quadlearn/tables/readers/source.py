@@ -1,6 +1,5 @@
-"""Opening a file, a pipe or stdin: its format, its compression and its text encoding."""
+"""Opening a file, a pipe or stdin: its compression and its format."""
 
-import codecs
 import gzip
 import io
 import re
@@ -12,16 +11,17 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from quadlearn.atomic import StrPath
 from quadlearn.tables.limits import (
-    MAX_LINE_CHARACTERS,
     MAX_UNPACKED_BYTES,
     check_unpacked_size,
 )
 from quadlearn.tables.options import Format
+from quadlearn.tables.readers.encodings import encoding_of
 
 HEAD_BYTES = 2**16
 _GZIP = b"\x1f\x8b"
@@ -38,16 +38,8 @@ _FOREIGN = {
     b"SQLite format": "an SQLite database",
     b"ARROW1": "an Arrow file",
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _LIBSVM_SUFFIXES = {".libsvm", ".svm", ".svmlight"}
 _LIBSVM_LINE = re.compile(r"(?:[^\s:,;]+[ \t]+)?(?:qid:\d+[ \t]+)?\d+:[-+.\d][^\s:,;]*(?:\s|$)")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -73,6 +65,11 @@ class Source:
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str:
+        with self.open() as stream:
+            return encoding_of(stream)
 
 
 class _LimitedGzip(io.RawIOBase):
@@ -118,7 +115,7 @@ def open_source(path: StrPath | Source) -> Iterator[Source]:
         yield source
 
 
-def detect_format(source: Source) -> Format:
+def detect_format(source: Source, encoding: str | None = None) -> Format:
     """Tell the format from the contents, since extensions lie."""
     head = source.head()
     if not head:
@@ -131,7 +128,7 @@ def detect_format(source: Source) -> Format:
     for signature, what in _FOREIGN.items():
         if head.startswith(signature):
             raise ValueError(f"{source.name} is {what}, which cannot be read. Convert it to CSV.")
-    text = head.decode(_sniff_encoding(head), "replace")
+    text = head.decode(encoding or source.encoding, "replace")
     lines = [line.strip() for line in text.splitlines()[:200]]
     lines = [line for line in lines if line and not line.startswith("#")]
     pairs = [_LIBSVM_LINE.match(line) is not None for line in lines]
@@ -158,51 +155,3 @@ def _zip_format(source: Source) -> Format:
         return "npz"
     what = "a saved model, not a table" if "model.json" in names else "neither xlsx nor npz"
     raise ValueError(f"{source.name} is a zip archive that is {what}.")
-
-
-def _sniff_encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 > 4 * min(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
-
-
-def text_lines(source: Source, encoding: str | None, notes: list[str]) -> Iterator[str]:
-    """Decoded lines. Without a stated encoding, a line that is not UTF-8 is Windows-1252."""
-    codec = encoding or _sniff_encoding(source.head())
-    try:
-        b"x".decode(codec, "replace")
-    except LookupError as error:
-        raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from error
-    errors = "surrogateescape" if encoding is None and codec.startswith("utf-8") else "strict"
-    legacy_note = f"{source.name} is not UTF-8; read it as Windows-1252 (--encoding overrides)."
-    number = 0
-    with source.open() as stream, io.TextIOWrapper(stream, codec, errors) as text:
-        try:
-            while line := text.readline(MAX_LINE_CHARACTERS + 1):
-                number += 1
-                if "\0" in line:
-                    raise ValueError(
-                        f"{source.name}, line {number}: a NUL character. The file is damaged, is "
-                        "not text, or needs --encoding."
-                    )
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise ValueError(
-                        f"{source.name}, line {number} is longer than the limit of "
-                        f"{MAX_LINE_CHARACTERS:,} characters."
-                    )
-                if not line.isascii():
-                    if _UNDECODED.search(line):
-                        line = line.encode("utf-8", "surrogateescape").decode("cp1252")
-                        if legacy_note not in notes:
-                            notes.append(legacy_note)
-                    line = line.removeprefix("\ufeff")
-                yield line
-        except UnicodeError as error:
-            raise ValueError(
-                f"{source.name} cannot be read as {codec} near line {max(number, 1)}. "
-                "Name its encoding with --encoding."
-            ) from error

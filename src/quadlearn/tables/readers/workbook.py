@@ -1,9 +1,9 @@
 """Excel workbooks."""
 
 import re
-from collections.abc import Collection, Iterator
-from datetime import timedelta
-from typing import IO
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import IO, Any
 
 from python_calamine import (
     CalamineError,
@@ -13,17 +13,20 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from quadlearn.tables.column import cell_text
 from quadlearn.tables.limits import (
     MAX_SHEET_CELLS,
     MAX_WORKBOOK_BYTES,
     check_unpacked_size,
 )
 from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.grid import Row, grid_tables
+from quadlearn.tables.readers.bulk import Row
+from quadlearn.tables.readers.grid import grid_tables
 from quadlearn.tables.readers.layout import MAX_TITLE_ROWS
 from quadlearn.tables.readers.source import Source, open_zip
-from quadlearn.tables.table import Table, cell_text, locate, name_key
+from quadlearn.tables.table import Table, locate, name_key
 from quadlearn.tables.text import listed, quoted
+from quadlearn.tables.typed import Typed, from_objects, object_text
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]{0,80}?\br="([A-Z]{1,3})(\d{1,9})"[^>/]{0,80}>')
 
@@ -36,14 +39,16 @@ def workbook_tables(
     try:
         with source.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheet = _choose_sheet(workbook, source, options.sheet, expected, notes)
-            yield from grid_tables(
+            tables = grid_tables(
                 _rows(sheet, options),
                 source=source.name,
                 line_word="row",
                 options=options,
                 expected=expected,
                 notes=notes,
+                column_of=_column,
             )
+            yield from (replace(table, counts_days=True) for table in tables)
     except CalamineError as error:
         raise ValueError(f"{source.name} cannot be read as a workbook: {error}.") from error
 
@@ -113,14 +118,55 @@ def _choose_sheet(
     return best
 
 
+class _Cell(str):
+    """A cell's text, which the layout goes by, and the value that its column gets."""
+
+    __slots__ = ("value",)
+    value: object
+
+    def __new__(cls, text: str, value: object) -> "_Cell":
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
+
+
 def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
-    if sheet.start is not None:
-        for number, cells in enumerate(sheet.iter_rows(), start=1):
-            if number > (options.skip_lines or 0):
-                yield number, [_text(cell, options.decimal or ".") for cell in cells]
+    """Merged cells give their value to each cell.
+
+    Across a row they still look empty, so that a title over the table is not taken for a row of it.
+    """
+    if sheet.start is None:
+        return
+    waiting, spans = (
+        sorted(sheet.merged_cell_ranges or (), reverse=True),
+        list[tuple[int, int, int, Any]](),
+    )
+    for row, values in enumerate(sheet.iter_rows()):
+        shift = (sheet.end or (0, 0))[1] + 1 - len(values)
+        cells = [
+            value if type(value) is str else _Cell(object_text(value), value) for value in values
+        ]
+        spans = [span for span in spans if span[0] >= row]
+        while waiting and waiting[-1][0][0] <= row:
+            (_, first), (bottom, last) = waiting.pop()
+            if 0 <= first - shift < len(cells) and len(spans) < len(cells):
+                spans.append(
+                    (bottom, first - shift, min(last - shift + 1, len(cells)), cells[first - shift])
+                )
+        for _, start, stop, cell in spans:
+            cells[start:stop] = [
+                cell,
+                *[_Cell("", getattr(cell, "value", cell))] * (stop - start - 1),
+            ]
+        if row >= (options.skip_lines or 0):
+            yield row + 1, cells
 
 
-def _text(cell: object, decimal: str) -> str:
-    """A true number is written with the mark that it will be read with."""
-    cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
-    return cell_text(cell).replace(".", decimal) if isinstance(cell, float) else cell_text(cell)
+def _column(cells: Sequence[Any]) -> Typed:
+    column, kind = from_objects(
+        [
+            getattr(cell, "value", cell) if cell != "" or type(cell) is _Cell else None
+            for cell in cells
+        ]
+    )
+    return column, kind if kind == "boolean" else None

@@ -1,0 +1,31 @@
+"""Advice in the words of whoever asked: flags on the command line, and arguments in Python."""
+
+import warnings
+from collections.abc import Iterable
+from contextvars import ContextVar
+
+on_command_line = ContextVar("on_command_line", default=False)
+
+
+class TableWarning(UserWarning):
+    """Something was assumed about a table's cells or columns. The command line prints a note."""
+
+
+def worded(flags: str, arguments: str) -> str:
+    return flags if on_command_line.get() else arguments
+
+
+def option(name: str) -> str:
+    """`--numeric`, or `numeric=`."""
+    return worded(f"--{name.replace('_', '-')}", f"{name}=")
+
+
+def encoder_option(name: str) -> str:
+    return worded(option(name), f"TableEncoder({name}=)")
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """Python's way to say them. A command prints its notes itself."""
+    if not on_command_line.get():
+        for note in notes:
+            warnings.warn(str(note), TableWarning, stacklevel=4)

@@ -1,0 +1,64 @@
+"""A command that is stopped leaves nothing behind, and none destroys its input."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends signals.")
+
+# It stops itself at the chosen step, so that the test needs no clock.
+STOPPED = """
+import os, sys
+from quadlearn.cli import main
+
+def stop(event, arguments):
+    if event == sys.argv[1] and sys.argv[2] in str(arguments[0]):
+        sys.argv[1] = ""
+        os.kill(os.getpid(), int(sys.argv[3]))
+
+sys.addaudithook(stop)
+sys.exit(main(sys.argv[4:]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("event", "what", "number"),
+    [("import", "cyclopts", signal.SIGINT), ("os.rename", ".partial", signal.SIGTERM)],
+)
+def test_a_signal_ends_a_command_cleanly(run, customers, tmp_path, event, what, number):
+    customers.to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "plan", "--no-search", "-o", "m")
+    (tmp_path / "tmp").mkdir()
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            STOPPED,
+            event,
+            what,
+            str(int(number)),
+            "predict",
+            "m",
+            "-",
+            "-o",
+            "out.csv",
+        ],
+        input=(tmp_path / "t.csv").read_text(),
+        capture_output=True,
+        text=True,
+        env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
+        timeout=100,
+    )
+    assert (done.returncode, done.stderr) == (128 + number, "Interrupted.\n")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["m", "t.csv", "tmp"]
+
+
+def test_a_file_on_stdin_is_not_overwritten(customers, tmp_path):
+    customers.to_csv(path := tmp_path / "t.csv", index=False)
+    with path.open() as stdin:
+        command = [sys.executable, "-m", "quadlearn", "predict", "m", "-", "-o", path]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, timeout=100)
+    assert "is also an input" in done.stderr

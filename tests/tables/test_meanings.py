@@ -1,0 +1,202 @@
+"""Columns that are not what they seem, and cells that must not depend on their neighbours."""
+
+import warnings
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import quadlearn as ql
+from quadlearn import TableEncoder, TableModel, TableWarning
+from quadlearn.tables.labelled import read_labelled
+from quadlearn.tables.options import ColumnOptions
+from quadlearn.tables.readers.reader import TableReader, read_table
+from quadlearn.tables.readers.source import open_source
+
+pytestmark = pytest.mark.filterwarnings("ignore::quadlearn.TableWarning")
+RNG = np.random.default_rng(0)
+NOISE = RNG.normal(size=400)
+
+
+def rule_for(cells, name="a"):
+    encoder = TableEncoder().fit(pd.DataFrame({name: cells, "x": NOISE[: len(cells)]}))
+    return type(encoder.rules_[0]).__name__, " ".join(encoder.notes_)
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "value"),
+    [("1.234,56", "1.234", 1234), ("1.234,56", "1,234", 1.234), ("1,234.56", "1,234", 1234)],
+)
+def test_the_model_keeps_the_decimal_mark(trained, cell, value, tmp_path):
+    ql.save(TableEncoder().fit(pd.DataFrame({"a": [trained, "7"]})), tmp_path / "m")
+    encoder = ql.load(tmp_path / "m")
+    for others in ([], ["7"], [trained]):
+        assert encoder.transform(pd.DataFrame({"a": [cell, *others]}))[0, 0] == value
+    swapped = trained.translate(str.maketrans(".,", ",."))
+    assert encoder.transform(pd.DataFrame({"a": [swapped]}))[0, 0] == 1234.56
+    with pytest.raises(ValueError, match="may have a decimal mark"):
+        encoder.transform(pd.DataFrame({"a": [cell, swapped]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "mark"),
+    [("a;b\n1.234;2\n", ","), ("a,b\n1.234,0.5\n", "."), ("a,b\n1.234,2\n0.5,2\n", ".")],
+)
+def test_a_file_has_the_models_mark_unless_it_shows_the_other(text, mark, tmp_path):
+    (tmp_path / "t").write_text(text)
+    with open_source(tmp_path / "t") as source:
+        assert TableReader(source, trained={"a": ",", "b": ","}).read().decimals["a"] == mark
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return read_table(path, expected=["y"])
+
+
+def test_stored_numbers_are_never_read_as_text(tmp_path):
+    cells = [1.234, "2,5", "1.000,5", 0.5, 3, "1.234"]
+    expected = [1.234, 2.5, 1000.5, 0.5, 3, 1234]
+    table = workbook(tmp_path / "t.xlsx", [["y"], *([cell] for cell in cells)])
+    for X in (table, pd.DataFrame({"y": cells})):
+        assert TableEncoder().fit_transform(X).ravel().tolist() == expected
+
+
+@pytest.mark.parametrize("margin", [0, 2])
+def test_merged_cells_give_their_value_to_each(tmp_path, margin):
+    rows = [["Sales"], ["y", "Quarter"], [None, "q1", "q2"], ["p", 1, 2], [None, 3], ["q", 5, 6]]
+    a, b, c = "ABCDE"[margin : margin + 3]
+    merged = [f"{a}1:{c}1", f"{a}2:{a}3", f"{b}2:{c}2", f"{a}4:{a}5", f"{b}5:{c}5"]
+    table = workbook(tmp_path / "t.xlsx", [[None] * margin + row for row in rows], merged)
+    assert table.names == ("y", "q1", "q2")
+    assert [column.tolist() for column in table.columns] == [["p", "p", "q"], [1, 3, 5], [2, 3, 6]]
+
+
+KEPT = np.flatnonzero(RNG.random(1500) < 0.3)[:400]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Unnamed: 0", np.tile(np.arange(200), 2)),
+        ("anything", KEPT),
+        ("anything", RNG.permutation(KEPT) + 70_000),
+        ("anything", np.r_[np.nan, KEPT[1:]]),
+        ("Invoice No.", RNG.integers(10**9, size=400)),
+        ("customerid", RNG.integers(10**9, size=400)),
+    ],
+)
+def test_row_numbers_and_identifiers_are_set_aside(name, values):
+    assert "an identifier" in rule_for(values, name)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "flagged"),
+    [
+        ("a", np.sort(RNG.choice(10**7, 400, replace=False)), True),
+        ("a", RNG.permutation(400) * 10, True),
+        ("year", np.arange(1900, 2020), True),
+        ("zipcode", RNG.choice([98001, 98002, 98199], 400), True),
+        ("price", RNG.integers(10**9, size=400), False),
+        ("count", RNG.integers(900, size=400), False),
+    ],
+)
+def test_other_whole_numbers_are_kept_and_the_doubtful_flagged(name, values, flagged):
+    kind, notes = rule_for(values, name)
+    assert (kind, "though it" in notes) == ("NumberRule", flagged)
+
+
+def test_a_column_without_a_name_holds_row_names(tmp_path):
+    pd.DataFrame({"x": NOISE, "y": NOISE > 0}, RNG.integers(10**6, size=400)).to_csv(tmp_path / "t")
+    assert TableEncoder().fit(read_labelled(tmp_path / "t", "y").X).feature_sources_ == ("x",)
+
+
+@pytest.mark.parametrize("estimator", [ql.QuadraticRegressor(), ql.QuadraticClassifier()])
+def test_a_column_that_gives_the_target_is_warned_of(estimator):
+    y = np.sort(RNG.integers(3, size=400))
+    X = pd.DataFrame({"x": NOISE, "flag": RNG.random(400) < 0.1, "near": y + RNG.normal(size=400)})
+    with warnings.catch_warnings(action="error"):
+        TableModel(estimator).fit(X, y)
+    for leak in (np.array(["u", "w", "v"])[y], np.linspace(0, 1, 400)):
+        with pytest.warns(TableWarning, match="all but gives the target: 'leak'\\."):
+            TableModel(estimator).fit(X.assign(leak=leak), y)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["00410", "11900", "93100"], "CategoryRule"),
+        (["3G", "4G", "5G"], "CategoryRule"),
+        (["2WD", "4WD"], "CategoryRule"),
+        (["4th", "5th", "6th"], "CategoryRule"),
+        (["12A"] * 30 + ["14B"], "CategoryRule"),
+        (["True", "false", "maybe"], "CategoryRule"),
+        (["64 GB", "128GB"], "NumberRule"),
+        (["1.5 l", "2 l"], "NumberRule"),
+        (["0", "0.5", "10"], "NumberRule"),
+        (["1 day", "2 days", "0 days 06:00:00"], "NumberRule"),
+    ],
+)
+def test_codes_and_labels_are_not_quantities(cells, kind):
+    assert rule_for(cells * 4)[0] == kind
+
+
+@pytest.mark.parametrize("cell", ["500", "TRUE"])
+def test_a_cell_in_another_unit_is_named(cell):
+    cells = [f"{k}.5{'k' * (cell == '500')}" for k in range(50)]
+    with pytest.raises(ValueError, match=f"row 50, column 'a': '{cell}'") as refusal:
+        rule_for([*cells, cell])
+    assert "--" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "estimator", [ql.QuadraticClassifier(), ql.QuadraticGAMClassifier(degree=1, smoothing=0.01)]
+)
+def test_rows_of_weight_zero_are_absent(estimator):
+    X = pd.DataFrame({"x": NOISE.astype(object), "kind": RNG.choice(["p", "q"], 400)})
+    y, weights = NOISE + RNG.normal(size=400) > 0, 1.0 * (np.arange(400) < 300)
+    X.loc[:20, "x"], X.loc[300:, "x"], X.loc[300:, "kind"] = None, 99, "r"
+    X.loc[[398, 399], "x"] = ["broken", np.inf]
+    weighted, dropped = (
+        TableModel(estimator).fit(X, y, weights),
+        TableModel(estimator).fit(X[:300], y[:300]),
+    )
+    assert weighted.encoder_.notes_ == dropped.encoder_.notes_
+    np.testing.assert_allclose(
+        weighted.predict_proba(X[:300]), dropped.predict_proba(X[:300]), atol=2e-3
+    )
+
+
+def test_a_files_rows_of_weight_zero_are_absent_whole_or_in_blocks(tmp_path):
+    rows = pd.DataFrame({"x": NOISE, "y": np.where(NOISE > 0, "a", "b"), "w": 1})
+    rows.loc[300:] = [np.inf, "c", 0]
+    rows.to_parquet(tmp_path / "t")
+    data = read_labelled(tmp_path / "t", "y", columns=ColumnOptions(weight="w"))
+    assert (len(data.y), data.skipped, data.notes) == (300, 0, ("Skipped 100 rows of weight 0.",))
+    with pytest.warns(TableWarning, match="100 rows of weight 0"):
+        model = ql.fit_out_of_core(ql.QuadraticClassifier(), tmp_path / "t", "y", weight="w")
+    assert model.classes_.tolist() == ["a", "b"]
+    assert model.encoder_.rules_[0].fill == np.median(NOISE[:300])
+
+
+def test_empty_sparse_columns_cost_nothing(tmp_path):
+    X = sparse.csr_array((NOISE, np.tile([3, 99_999_999], 200), np.arange(0, 401, 2)))
+    y = NOISE[::2] * NOISE[1::2] > 0
+    ql.save(TableModel(ql.QuadraticClassifier()).fit(X, y), tmp_path / "m")
+    model = ql.load(tmp_path / "m")
+    assert model.encoder_.get_feature_names_out().tolist() == ["x3", "x99999999"]
+    assert model.score(X, y) > 0.9
+
+
+def test_long_labels_take_their_room_once(tmp_path):
+    labels = [letter * 50_000 for letter in "abc"] + ["p", "q"] * 100
+    (tmp_path / "t").write_text("x,y\n" + "".join(f"0.5,{label}\n" for label in labels))
+    y = read_labelled(tmp_path / "t", "y").y
+    assert (y.tolist(), y.itemsize) == (labels, 8)
+    assert ql.QuadraticClassifier(degree=1).fit(NOISE[:203, None], labels).classes_.itemsize == 8
