@@ -7,7 +7,7 @@ PYTEST := pytest -q -n auto --maxprocesses 4 --dist worksteal
 OLDEST_PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.13
 
-.PHONY: demo test lint docs check-install test-oldest test-newest bench-env lock
+.PHONY: demo test lint docs check-install test-oldest test-newest bench-env bench lock
 
 demo: .venv/.runtime
 	$(BIN)/quadlearn demo
@@ -40,6 +40,10 @@ test-newest: $(BIN)/uv
 	.venv-newest/bin/$(PYTEST)
 
 bench-env: .venv/.test .venv/.bench
+
+# DATA and TABLES are the folders that docs/benchmarks.md describes.
+bench: bench-env
+	$(BIN)/python -m benchmarks.suite --data $(DATA) --tables $(TABLES) $(BENCH)
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header \

@@ -10,13 +10,15 @@ import numpy as np
 _MOST_REPEATS = 15
 
 
-def timed(work: Callable[[], Any], budget: float = 3.0) -> tuple[float, Any]:
-    """The median wall-clock seconds of as many runs as fit in `budget`, and the last result."""
+def timed(
+    work: Callable[[], Any], budget: float = 3.0, clock=time.perf_counter
+) -> tuple[float, Any]:
+    """The median seconds of as many runs as fit in `budget`, and the last result."""
     times = []
     for _ in range(_MOST_REPEATS):
-        started = time.perf_counter()
+        started = clock()
         result = work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
         if sum(times) > budget:
             break
     return float(np.median(times)), result

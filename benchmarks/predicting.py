@@ -9,7 +9,9 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +20,13 @@ from lightgbm import LGBMClassifier
 from threadpoolctl import threadpool_limits
 
 import quadlearn as ql
-from benchmarks.measure import timed
+from benchmarks import measure
 from benchmarks.results_table import write_table
 from quadlearn.cli import main as command
 from quadlearn.tables.readers.reader import read_table
+
+# CPU time, since pandas reads with every core.
+timed = partial(measure.timed, clock=time.process_time)
 
 
 def on_adult(path: Path, folder: Path) -> list[tuple]:
@@ -55,7 +60,7 @@ def on_adult(path: Path, folder: Path) -> list[tuple]:
         rows.append(("`predict_proba` on a frame of one row", name, own, "LightGBM", peer))
     importing = [sys.executable, "-c", "import sklearn.base"]
     own, peer = (
-        timed(lambda c=c: subprocess.run(c, check=True, capture_output=True), 5)[0]
+        measure.timed(lambda c=c: subprocess.run(c, check=True, capture_output=True), 5)[0]
         for c in (started, importing)
     )
     return [

@@ -127,6 +127,21 @@ def reading() -> str:
     return markdown(["Format", "10,000 rows (s)", "100,000 rows (s)", "Ratio"], rows)
 
 
+def predicting() -> str:
+    rows = [
+        [
+            r.work,
+            r.model,
+            figure(1000 * r.seconds),
+            r.peer,
+            figure(1000 * r.peer_seconds),
+            figure(r.ratio),
+        ]
+        for r in saved("predicting").itertuples()
+    ]
+    return markdown(["Work", "Model", "Ours (ms)", "Peer", "Peer (ms)", "Ratio"], rows)
+
+
 def tightness() -> str:
     results, names = saved("tightness"), {"trouser_dress": "trouser / dress"}
     names |= {"tshirt_shirt": "T-shirt / shirt"} | {n: n for n in ("shuttle", "spam", "letter")}
@@ -290,7 +305,7 @@ def promises() -> str:
 
 TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, fresh_tables)}
-    | {each.__name__: each for each in (counts, intervals, promises)}
+    | {each.__name__: each for each in (counts, intervals, promises, predicting)}
     | {
         each.__name__: each
         for each in (

@@ -17,7 +17,7 @@ def write_table(name: str, rows: list[dict], key: str | None = None) -> pd.DataF
     path, table = RESULTS / f"{name}.csv", pd.DataFrame(rows)
     print(table.to_string(index=False, float_format="{:.4g}".format), flush=True)
     if key is not None and path.exists():
-        saved = pd.read_csv(path)
+        saved = pd.read_csv(path, dtype={"commit": str})
         table = pd.concat([saved[~saved[key].isin(table[key])], table])
     table.to_csv(path, index=False, float_format="%.5g")
     return table

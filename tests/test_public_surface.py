@@ -40,7 +40,7 @@ def own_members(cls):
 def surface():
     found = {}
     for name, value in PUBLIC.items():
-        found[name] = parameters(value)
+        found[name] = [] if name.endswith("Warning") else parameters(value)
         for member in own_members(value) if inspect.isclass(value) else ():
             method = getattr(value, member, None)
             found[f"{name}.{member}"] = parameters(method) if callable(method) else []

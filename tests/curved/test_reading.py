@@ -153,7 +153,7 @@ def test_a_saved_or_pickled_model_keeps_its_terms_and_no_row(tmp_path):
 def test_a_format_1_file_is_read_on_a_background():
     model = ql.load(Path(__file__).parents[1] / "fixtures" / "format_1" / "regressor_cv.quad")
     X = np.random.default_rng(0).normal(size=(200, model.n_features_in_))
-    with pytest.raises(ValueError, match="--background"):
+    with pytest.raises(ValueError, match="background="):
         model.importances()
     terms = model.terms(X, background=X)
     np.testing.assert_allclose(terms.intercept + terms.values.sum(axis=1), model.predict(X))

@@ -9,6 +9,7 @@ from quadlearn import (
     MatrixClassifier,
     QuadraticBoostingClassifier,
     QuadraticClassifier,
+    QuadraticClassifierCV,
     QuadraticRegressor,
     Whitener,
 )
@@ -239,3 +240,21 @@ def test_a_score_that_overflows_is_refused():
 def test_a_wrong_column_count_is_refused():
     with pytest.raises(ValueError, match=r"X has 2 features, but .* is expecting 3"):
         QuadraticClassifier().fit(X, Y).predict(X[:, :2])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        QuadraticClassifier(),
+        QuadraticRegressor(),
+        QuadraticClassifierCV(alphas=1, cv=2, whitenings=0),
+    ],
+)
+@pytest.mark.parametrize("mapped", [False, True])
+def test_a_far_row_of_no_weight_is_absent_from_a_large_table(model, mapped, tmp_path):
+    X = np.random.default_rng(0).normal(size=(5000, 6))
+    y, X[0] = 1.0 * (X[:, 0] * X[:, 1] > 0), 1e200
+    np.save(tmp_path / "X.npy", X)
+    rows = np.load(tmp_path / "X.npy", mmap_mode="r" if mapped else None)
+    found = model.fit(rows, y, np.arange(5000) > 0).score(X[1:], y[1:])
+    assert found == pytest.approx(model.fit(X[1:], y[1:]).score(X[1:], y[1:]), abs=0.01)

@@ -20,6 +20,16 @@ from tests.fixtures.make_models import fitted_models, outputs
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = np.where(X[:, 0] * X[:, 1] > 0, "a", "b")
+OPTIONAL_SETTINGS = [
+    "cv",
+    "scoring",
+    "random_state",
+    "power",
+    "quantile",
+    "monotonic",
+    "cyclic",
+    "date_order",
+]
 
 
 @pytest.fixture
@@ -209,9 +219,7 @@ def test_a_fit_sets_no_attribute_that_the_format_does_not_declare():
         saved = TYPES[TAGS[type(model)]]
         held = vars(model).keys() - model.get_params() - {"certificate_", "_evidence"}
         assert saved.fields.keys() <= held <= {*saved.fields, *saved.optional}, name
-        assert {*saved.params.split(), "cv", "scoring", "random_state", "power", "quantile"} >= set(
-            model.get_params(deep=False)
-        )
+        assert {*saved.params.split(), *OPTIONAL_SETTINGS} >= set(model.get_params(deep=False))
 
 
 def test_attributes_that_a_user_added_and_the_output_setting_are_kept(path):

@@ -17,7 +17,7 @@ Data = Annotated[
     Path,
     Parameter(
         allow_leading_hyphen=True,
-        help="A table: CSV or TSV (also gzipped), Parquet, xlsx, LIBSVM, .npy or .npz; - is stdin.",
+        help="A table: CSV or TSV (also gzipped), Parquet, xlsx, ARFF, LIBSVM, NumPy; - is stdin.",
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A saved model.")]

@@ -24,7 +24,7 @@ from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.text import quoted
 
 # One-hot encoding can make a batch many times wider than it was read.
-_ENCODED_CELLS = 4_000_000
+_ENCODED_CELLS = 2**21
 
 
 @dataclass(frozen=True)

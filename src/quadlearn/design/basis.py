@@ -52,12 +52,13 @@ class Basis:
         """The sparse (n, D) bases of rows that are given as positions, or already as bases."""
         if issparse(X) or X.shape[1] == len(self.knots):
             return csr_array(X, dtype=precision)
+        (n, d), numeric = X.shape, self.numeric
+        values, columns = (np.empty((n, d + len(numeric)), kind) for kind in (precision, np.int32))
         low = X.astype(np.int32)
-        above = (X - low).astype(precision)
+        above = (X - low).astype(precision, copy=False)
         low += self.starts.astype(np.int32)
-        numeric = self.numeric
-        high = np.minimum(low[:, numeric] + 1, len(self.knots) - 1)
-        values, columns = np.c_[1 - above, above[:, numeric]], np.c_[low, high]
+        values[:, :d], values[:, d:] = 1 - above, above[:, numeric]
+        columns[:, :d], columns[:, d:] = low, np.minimum(low[:, numeric] + 1, len(self.knots) - 1)
         ends = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
         return csr_array((values.ravel(), columns.ravel(), ends), shape=(len(X), len(self.knots)))
 

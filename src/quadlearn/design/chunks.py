@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.linalg.arrays import Array, Floats, is_foreign, row_slices
+from quadlearn.linalg.arrays import Array, Floats, is_foreign, row_slices, take_rows
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.parts import LocalParts, Parts
 
@@ -16,6 +16,7 @@ CHUNK_NUMBERS = 2**22
 
 # Up to this many numbers, rows are sorted and equal ones merged.
 _MERGED_NUMBERS = 20_000
+_FAR = 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,20 @@ class Chunk:
     def split(self, most: int) -> list["Chunk"]:
         slices = row_slices(len(self.y), most)
         return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+
+    def weighted(self) -> list["Chunk"]:
+        """Without the rows of weight 0, whose values could overflow.
+
+        Rows on disk stay there unless such a value is far larger than the others.
+        """
+        used = np.flatnonzero(self.weights)
+        if len(used) in (0, len(self.y)):
+            return [self] * bool(len(used))
+        X = read(self.X)
+        kept = take_rows(X, used)
+        if is_on_disk(self.X) and abs(X).max() <= _FAR * abs(kept).max():
+            return [self]
+        return [Chunk(kept, self.y[used], self.weights[used])]
 
     def __sizeof__(self) -> int:
         return 8 * stored_numbers(self.X)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +21,8 @@ class Regressor(RegressorMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R^2 of the predictions, whatever the loss."""
+        from sklearn.metrics import r2_score  # Predicting does not need it.
+
         return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

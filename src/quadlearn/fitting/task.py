@@ -121,7 +121,9 @@ class Task:
 
 def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> Task:
     """The part of a fit that no strength or rank affects. Given `features`, none are learned."""
-    targets = learn_targets(inputs.chunks, spec)
+    targets = learn_targets(inputs.chunks.expand(Chunk.weighted), spec)
+    if spec.class_weight is not None:
+        targets = replace(targets, chunks=targets.chunks.expand(Chunk.weighted))
     inputs = replace(inputs, chunks=targets.chunks)
     plain = FeatureMap(inputs.n_features, None, spec.homogeneous, spec.degree, spec.matrices)
     check_size(features or plain, inputs, len(targets.offset), spec.nuclear)

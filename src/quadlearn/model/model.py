@@ -73,7 +73,7 @@ class Model:
             forms = self._forms(block)
             scores = forms @ like(weights, forms) + like(self.offset, forms)
             if self.level_bends is not None:
-                scores += self.level_squares(block) @ self.level_bends.T
+                scores += self._bends(block)
             return scores if self.slopes is None else scores + block @ self.slopes.T
 
         with np.errstate(over="ignore", invalid="ignore"):
@@ -83,6 +83,16 @@ class Model:
             row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
             raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
         return scores
+
+    def _bends(self, X: Array) -> Array:
+        assert self.level_bends is not None
+        if not isinstance(X, np.ndarray):
+            return self.level_squares(X) @ self.level_bends.T
+        # Only a row with an unseen level has indicators that are neither 0 nor 1.
+        odd = ((X != 0) & (X != 1) & self.level_bends.any(axis=0)).any(axis=1)
+        bends = np.zeros((len(X), len(self.level_bends)))
+        bends[odd] = self.level_squares(X[odd]) @ self.level_bends.T
+        return bends
 
     def level_squares(self, X: Array) -> Array:
         """`x - x^2` for the features that have a `level_bends`, and 0 for the others."""
@@ -143,6 +153,7 @@ class Model:
     def _in_blocks(self, function: Callable[[Array], Array], X: Array) -> Array:
         width, rank = self.features.space.dimension, len(self.spectral.values)
         numbers = width * (width + rank) if self.features.matrices else width + rank
+        numbers += 0 if self.features.curves is None else 4 * len(self.features.curves.basis.sizes)
         most = max(256, _BLOCK_NUMBERS // numbers) if not issparse(X) else 2**14
         results = [function(X[rows, ...]) for rows in row_slices(X.shape[0], most)]
         return results[0] if len(results) == 1 else namespace(results[0]).concat(results)

@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.linalg.arrays import Floats, Integers
-from quadlearn.tables.column import Column, Text
+from quadlearn.tables.column import Column, Text, as_array
 from quadlearn.tables.labelled import label_table
 from quadlearn.tables.readers.reader import read_table
 from quadlearn.tables.table import Table, locate
@@ -45,7 +45,7 @@ class RealTable:
     def fingerprint(self) -> str:
         """Changes with the contents, so that an edited file is never resumed from the old one."""
         digest = hashlib.sha256(self.y.astype(np.int64).tobytes())
-        parts = [self.X] if self.encoder is None else list(self.X.columns)
+        parts = [self.X] if self.encoder is None else list(map(as_array, self.X.columns))
         if self.encoder is not None and (matrix := self.X.matrix) is not None:
             parts += [matrix.indptr, matrix.indices, matrix.data]
         for part in parts:

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, check_cv
 
 from quadlearn.design.chunks import Inputs, local_inputs
 from quadlearn.linalg.arrays import Floats, Integers
@@ -42,6 +41,8 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
 
     By default, a table that is too small to divide is validated on its training rows.
     """
+    from sklearn.model_selection import check_cv  # Predicting does not need it.
+
     n_rows = len(sample.y)
     if groups is not None and np.shape(groups) != (n_rows,):
         raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {n_rows} rows.")
@@ -107,6 +108,8 @@ def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
 
 
 def shuffled_splits(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:
+    from sklearn.model_selection import GroupKFold  # Predicting does not need it.
+
     if groups is not None:
         groups = np.asarray(groups)[rows]
         if (n_groups := len(np.unique(groups))) < 2:

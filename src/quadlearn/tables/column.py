@@ -71,13 +71,12 @@ class Text:
             return np.zeros(1, np.int64)
         return np.frombuffer(self.values.buffers()[1], np.int64, size + 1, 8 * start)
 
-    def may_hold(self, character: str) -> bool:
-        """False only if no cell has it. This looks at the bytes, and is very quick."""
+    def may_hold(self, characters: str) -> list[str]:
+        """Any other of these is in no cell. This looks at the bytes, and is very quick."""
         ends = self._offsets()
         start, stop = int(ends[0]), int(ends[-1])
-        return (
-            start < stop and character.encode() in self.values.buffers()[2][start:stop].to_pybytes()
-        )
+        data = self.values.buffers()[2][start:stop].to_pybytes() if start < stop else b""
+        return [each for each in characters if each.encode() in data]
 
     def tolist(self) -> list[str]:
         if self.codes is None:

@@ -65,7 +65,7 @@ def settle_decimals(
 
 def _mark_of(column: Text) -> tuple[str | None, set[str]]:
     """The mark that most telling cells have, and the marks of cells that could go either way."""
-    held = [mark for mark in ".," if column.may_hold(mark)]
+    held = column.may_hold(".,")
     if not held:
         return None, set()
     if column.stored is not None:

@@ -1,7 +1,7 @@
 """A rule for each column of a table, and the matrix of numbers that they make."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -25,7 +25,10 @@ from quadlearn.tables.rules import (
 from quadlearn.tables.table import Table, locate
 from quadlearn.tables.tally import Tally
 from quadlearn.tables.text import Assumed, counted, listed, quoted
+from quadlearn.tables.wide import write_plain_numbers
 from quadlearn.tables.written import SECONDS
+
+_LEAST_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,16 @@ class Encoding:
 
     def encode(self, X: Any, tally: Tally | None = None) -> Any:
         """The features of each row. `tally` counts the cells that needed help."""
+        return next(self.blocks(X, tally, math.inf))
+
+    def blocks(self, X: Any, tally: Tally | None, most_numbers: float) -> Iterator[Any]:
+        """The same for runs of rows, each with about that many numbers."""
         table = X if isinstance(X, Table) else unsettled_table(X)
         if table.matrix is not None:
-            return self._narrowed(
+            yield self._narrowed(
                 self._encode_sparse(table, from_file=table is X, tally=tally), tally
             )
+            return
         if table.missing is None and self.missing is not None:
             table = replace(table, missing=self.missing)
         if not self.rules:
@@ -80,7 +88,8 @@ class Encoding:
             rules: Sequence[Rule] = [NumberRule(name, np.nan) for name in table.names]
             table = table if table is X else settle_decimals(table)
             rows = _apply(rules, range(len(rules)), table, tally)
-            return rows if self.kept is None else rows[:, self.kept]
+            yield rows if self.kept is None else rows[:, self.kept]
+            return
         positions = self._positions(table, tally)
         if table is not X:
             pairs = [
@@ -92,7 +101,12 @@ class Encoding:
             if any(isinstance(table.column(name), Text) for name in numbers):
                 trained = {name: mark for name, mark in numbers.items() if mark}
                 table = settle_decimals(table, trained=trained)
-        return _apply(self.rules, positions, table, tally)
+        step = max(most_numbers / self.width, _LEAST_BLOCK_ROWS)
+        if len(table) <= step:
+            yield _apply(self.rules, positions, table, tally)
+            return
+        for start in range(0, len(table), int(step)):
+            yield _apply(self.rules, positions, table[start : start + int(step)], tally)
 
     def _narrowed(self, matrix: Any, tally: Tally | None) -> Any:
         """The `kept` columns, at a cost that does not grow with the others."""
@@ -215,26 +229,27 @@ def _apply(
     widths = [rule.width for rule in rules]
     shape = len(table), sum(widths)
     require_memory(8 * shape[0] * shape[1], f"Encoding {shape[0]:,} rows as {shape[1]:,} features")
-    out = np.zeros(shape, order="F")
-    for rule, j, width, stop in zip(rules, positions, widths, np.cumsum(widths), strict=True):
-        if j is not None:
+    out, stops = np.empty(shape, order="F"), np.cumsum(widths)
+    done = write_plain_numbers(rules, positions, stops, table, out, tally)
+    for k, (rule, j, width, stop) in enumerate(zip(rules, positions, widths, stops, strict=True)):
+        if j is not None and k not in done:
             events = rule.write(table, j, out[:, stop - width : stop])
             if tally is not None:
-                for event, count in (events | _changed_units(rule, table, j)).items():
+                for event, count in (*events.items(), *_changed_units(rule, table, j).items()):
                     tally[rule.name, event] += count
     return out
 
 
-def _changed_units(rule: Rule, table: Table, j: int) -> Counter[str]:
+def _changed_units(rule: Rule, table: Table, j: int) -> dict[str, int]:
     """Where a number's meaning had to be assumed."""
     if not isinstance(rule, NumberRule):
-        return Counter()
+        return {}
     name, is_text = table.names[j], isinstance(table.columns[j], Text)
     if table.kinds.get(name) == "duration":
-        return Counter(seconds=len(table) * (not rule.unit))
+        return {"seconds": len(table) * (not rule.unit)}
     if rule.unit == SECONDS and not is_text:
-        return Counter({"days" if table.counts_days else "plain seconds": len(table)})
-    return Counter()
+        return {"days" if table.counts_days else "plain seconds": len(table)}
+    return {}
 
 
 def _overview(rules: Sequence[Rule], policy: Policy) -> list[str]:

@@ -28,7 +28,7 @@ class Rule(Protocol):
     def feature_names(self) -> list[str]: ...
 
     def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
-        """Encode column `j` into zeros of that width, and count the cells that needed help."""
+        """Encode column `j` into an array of that width, and count the cells that needed help."""
 
 
 @dataclass(frozen=True)
@@ -97,14 +97,11 @@ class CategoryRule:
         other = len(self.levels) if self.pooled else -1
         absent = len(self.levels) + self.pooled if self.has_missing else -1
         slot = self.slots(table, j, other if self.rare is None else -1, absent)
-        if self.shares is not None:
+        np.equal(slot.astype(np.int32), np.arange(self.width, dtype=np.int32)[:, None], out=out.T)
+        if (unseen := np.count_nonzero(slot < 0)) and self.shares is not None:
             out[slot < 0] = self.shares
-        rows = np.flatnonzero(slot >= 0)
-        out[rows, slot[rows]] = 1.0
         pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
-        return Counter(
-            {"averaged" if self.shares else "unseen": len(slot) - len(rows), "pooled": pooled}
-        )
+        return Counter({"averaged" if self.shares else "unseen": unseen, "pooled": pooled})
 
     def slots(self, table: Table, j: int, other: int, absent: int) -> NDArray[np.intp]:
         """Each cell's place among the levels, or `absent` if it is missing, or else `other`."""

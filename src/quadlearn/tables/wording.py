@@ -8,7 +8,16 @@ on_command_line = ContextVar("on_command_line", default=False)
 
 
 class TableWarning(UserWarning):
-    """Something was assumed about a table's cells or columns. The command line prints a note."""
+    """Something was assumed about a table's cells or columns. The command line prints a note.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from quadlearn import TableEncoder, TableWarning
+    >>> with warnings.catch_warnings(action="ignore", category=TableWarning):
+    ...     TableEncoder().fit([["Yes"], ["Yes"], ["yes"], ["No"], ["No"]]).notes_[-1]
+    "'x0': read 'yes' as 'Yes'."
+    """
 
 
 def worded(flags: str, arguments: str) -> str:

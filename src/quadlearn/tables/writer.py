@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -67,8 +68,12 @@ class CsvWriter:
             length += max(map(len, texts), default=20)
             self._guarded += sum(cell in changed for cell in column) if changed else 0
             safe.append([changed.get(cell, cell) for cell in column] if changed else column)  # type: ignore[call-overload]
-        rows = zip(*safe, strict=True)
-        while text := _formatted(islice(rows, _HELD_CHARACTERS // length + 1), may_split=may_split):
+        if len(safe) == 1 and texts:  # Labels alone have few different lines.
+            lines = {cell: _formatted([[cell]]) for cell in set(safe[0])}
+            rows, written = map(lines.get, safe[0]), "".join
+        else:
+            rows, written = zip(*safe, strict=True), partial(_formatted, may_split=may_split)  # type: ignore[assignment]
+        while text := written(islice(rows, _HELD_CHARACTERS // length + 1)):  # type: ignore[arg-type]
             if self._on_screen:
                 text = "\n".join(map(printable, text.split("\n")))
             self._stream.write(text.encode("utf-8", "backslashreplace"))

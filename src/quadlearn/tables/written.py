@@ -60,6 +60,8 @@ def parse_duration(text: str, *, clocks: bool = False) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number without a worded unit, under either decimal mark."""
+    if cell.lstrip("-").replace(".", "", 1).isdecimal() and not cell.startswith("--"):
+        return True
     text = fold(tidy(cell))
     number = parse_number(text, ".") or parse_number(text, ",")
     return number is not None and not any(map(str.isalpha, number[1]))

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -174,6 +173,8 @@ class QuadraticSearch(FittedModel):
 
 
 def checked_scorer(estimator: Any) -> Any:
+    from sklearn.metrics import get_scorer  # Predicting does not need it.
+
     scoring = estimator.scoring
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be None, one scorer's name or a callable; got {scoring!r}.")

@@ -20,6 +20,7 @@ from quadlearn.estimators.table.encoder import (
     averaging,
     encode_rows,
     encoding_of,
+    warn_of_tally,
     watched_encoding,
 )
 from quadlearn.estimators.table.naming import column_namings
@@ -35,10 +36,12 @@ from quadlearn.tables.frames import as_table, unsettled_table
 from quadlearn.tables.roles import read_exposure
 from quadlearn.tables.suspicions import warn_of_leaks
 from quadlearn.tables.table import Origin, Table, locate
+from quadlearn.tables.tally import Tally
 from quadlearn.tables.targets import as_classes
 
 # The rules for Dask rows are learned from a sample of about this many.
 _DASK_SAMPLE = 200_000
+_BLOCK_NUMBERS = 2**20
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
@@ -114,20 +117,38 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         `exposure` is as for `QuadraticRegressor.predict`. For a model that was fitted with
         `--exposure`, it is by default that column of `X`, if `X` has it.
         """
-        rows = watched_rows(self, X)
-        return self.estimator_.predict(rows, **self._exposure(X, exposure))
+        check_is_fitted(self)
+        if more := self._exposure(X, exposure):
+            return self.estimator_.predict(watched_rows(self, X), **more)
+        return self._in_blocks("predict", X)
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         """Class probabilities, of shape (n_rows, n_classes)."""
-        rows = watched_rows(self, X)
-        return self.estimator_.predict_proba(rows)
+        return self._in_blocks("predict_proba", X)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
         """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
-        rows = watched_rows(self, X)
-        return self.estimator_.decision_function(rows)
+        return self._in_blocks("decision_function", X)
+
+    def _in_blocks(self, method: str, X: Any) -> Any:
+        """The encoded rows are never all held. Another library's rows may depend on each other."""
+        if is_dask(X) or not isinstance(innermost(self), FittedModel):
+            rows = watched_rows(self, X)
+            return getattr(self.estimator_, method)(rows)
+        blocks = encoding_of(self.encoder_, self._origin).blocks(
+            X, tally := Tally(), _BLOCK_NUMBERS
+        )
+        answers: list[Any] = []
+        for rows in blocks:
+            try:
+                answers.append(getattr(self.estimator_, method)(rows))
+            except ValueError:  # Its message counts rows from the block's start.
+                getattr(self.estimator_, method)(encoded_rows(self, X))
+                raise
+        warn_of_tally(tally, sum(map(len, answers)))
+        return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from quadlearn.linalg.arrays import Array, Floats, clip, namespace
 from quadlearn.problem.losses.base import ClassLoss, Loss, per_class
@@ -29,6 +30,8 @@ class Logistic(ClassLoss):
 
     @classmethod
     def link(cls, scores: Array) -> Array:
+        if isinstance(scores, np.ndarray) and scores.shape[1] == 1:
+            return expit(np.column_stack([-scores, scores]))
         return namespace(scores).exp(cls.log_link(scores))
 
     @classmethod

@@ -1,8 +1,9 @@
 """Runs of regular lines, cut into columns in one call to Arrow's parser."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,21 @@ class Block:
 
     cells: Any
     lines: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Block":
+        lines, cells = zip(*rows, strict=True)
+        flat, count = Text.of(list(chain(*zip(*cells, strict=True)))).values, len(rows)
+        columns = [flat.slice(start, count) for start in range(0, len(flat), count)]
+        return cls(pa.table(columns, list(map(str, range(len(columns))))), np.array(lines))
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        if len(blocks) == 1:
+            return blocks[0]
+        names = blocks[0].cells.column_names
+        cells = pa.concat_tables(each.cells.rename_columns(names) for each in blocks)
+        return cls(cells.combine_chunks(), np.concatenate([each.lines for each in blocks]))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,10 +65,11 @@ class Block:
 
 def parse_block(text: str, delimiter: str, width: int, first_line: int) -> Block | None:
     """None unless each line has `width` cells, which the `csv` module would read alike."""
-    if not text or width < 2 or delimiter == " " or not delimiter.isascii() or "\n\n" in text:
+    if not text or width < 2 or delimiter == " " or not delimiter.isascii():
         return None
     data = text.encode()
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    octets = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(octets == ord("\n"))
     is_quoted = b'"' in data
     if is_quoted and not _is_plainly_quoted(data, delimiter):
         return None
@@ -72,8 +89,10 @@ def parse_block(text: str, delimiter: str, width: int, first_line: int) -> Block
         pc.max(pc.binary_length(column)).as_py() > limit for column in cells.columns
     ):
         return None
-    if not is_quoted and (
-        text[0] == " " or any(edge in text for edge in (f"{delimiter} ", "\n ", " \n"))
+    spaces, edges = np.flatnonzero(octets == ord(" ")), (ord("\n"), ord(delimiter))
+    if (
+        not is_quoted
+        and (np.isin(octets[spaces - 1], edges) | (octets[spaces + 1] == edges[0])).any()
     ):
         *others, last = (pc.ascii_ltrim(column, " ") for column in cells.columns)
         cells = pa.table([*others, pc.ascii_rtrim(last, " ")], names)

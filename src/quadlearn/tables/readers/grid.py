@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from quadlearn.tables.column import Text, joined
 from quadlearn.tables.frames import typed_table
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.bulk import Block, Row
@@ -57,9 +56,12 @@ def grid_tables(
     options: ReadOptions,
     expected: Collection[str],
     notes: list[str],
-    column_of: Callable[[Sequence[Any]], Typed] = lambda cells: (Text.of(cells), None),
+    column_of: Callable[[Sequence[Any]], Typed] | None = None,
 ) -> Iterator[Table]:
-    """Yield the data rows in batches, and add to `notes` whatever else the rows held."""
+    """Yield the data rows in batches, and add to `notes` whatever else the rows held.
+
+    `column_of` makes a column of cells that are more than text. Such rows come in no blocks.
+    """
     skipped = _Skipped(line_word, notes)
     sample, rest = _sample(_without_blanks(rows, skipped))
     if not sample:
@@ -77,21 +79,18 @@ def grid_tables(
     header = sample[layout.titles][1] if layout.has_header else None
     data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
     data = _without_total(data, [cells for _, cells in sample], skipped)
-    for batch in _batches(data, max(BATCH_CELLS // len(layout.names), 1)):
-        parts, lines = list[list[Typed]](), list[Any]()
-        for in_block, items in groupby(batch, lambda item: isinstance(item, Block)):
-            own: list[Any] = list(items)
-            if in_block:
-                parts += [[(each.column(j), None) for j in range(each.width)] for each in own]
-                lines += [each.lines for each in own]
-            else:
-                parts.append(list(map(column_of, zip(*(cells for _, cells in own), strict=True))))
-                lines.append([line for line, _ in own])
-        typed = (
-            parts[0]
-            if len(parts) == 1
-            else [(joined([c for c, _ in each]), None) for each in zip(*parts, strict=True)]
-        )
+    size = max(BATCH_CELLS // len(layout.names), 1)
+    # Each batch has a cost for each column, so a wide one may have more cells.
+    for batch in _batches(data, max(size, min(4 * size, SAMPLE_ROWS))):
+        if column_of is None:
+            runs = groupby(batch, lambda item: isinstance(item, Block))
+            parts: Any = (own if whole else [Block.of(list(own))] for whole, own in runs)  # type: ignore[arg-type]
+            block = Block.joined(list(chain.from_iterable(parts)))
+            typed: list[Typed] = [(block.column(j), None) for j in range(block.width)]
+            lines = block.lines
+        else:
+            numbers, cells = zip(*batch, strict=True)
+            typed, lines = list(map(column_of, zip(*cells, strict=True))), np.array(numbers)
         kinds = (
             layout.kinds.get(name, kind)
             for name, (_, kind) in zip(layout.names, typed, strict=True)
@@ -99,7 +98,7 @@ def grid_tables(
         yield typed_table(
             layout.names,
             [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)],
-            np.concatenate(lines),
+            lines,
             source=source,
             line_word=line_word,
             named=layout.has_header,
@@ -211,7 +210,10 @@ def _data_rows(
 
     for k, item in enumerate(_apart_unless(rows, is_data)):
         if isinstance(item, Block):
-            yield Block(item.cells.select(range(left, right)), item.lines)
+            yield Block(
+                item.cells if item.width == right - left else item.cells.select(range(left, right)),
+                item.lines,
+            )
             continue
         line, cells = item
         first = cells[0].lstrip()[:1]

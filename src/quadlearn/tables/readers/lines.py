@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from quadlearn.tables.limits import MAX_LINE_CHARACTERS
 from quadlearn.tables.readers.source import Source
 
-RUN_CHARACTERS = 2**22
+RUN_CHARACTERS = 2**23
 
 
 def check_encoding(encoding: str | None) -> None:

@@ -17,7 +17,6 @@ from quadlearn.tables.readers.libsvm import libsvm_tables
 from quadlearn.tables.readers.lines import check_encoding
 from quadlearn.tables.readers.parquet import ParquetRows, parquet_shape
 from quadlearn.tables.readers.source import Source, detect_format, open_source
-from quadlearn.tables.readers.workbook import workbook_tables
 from quadlearn.tables.table import Table, locate
 from quadlearn.tables.text import listed, quoted
 
@@ -124,6 +123,8 @@ class TableReader:
             case "parquet" | "npy":
                 return map(self.block, self.blocks())
             case "xlsx":
+                from quadlearn.tables.readers.workbook import workbook_tables
+
                 return workbook_tables(self.source, self.options, self.expected, self.notes)
             case "libsvm":
                 return libsvm_tables(self.source, self.options, self.notes)

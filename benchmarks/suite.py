@@ -1,0 +1,98 @@
+"""Run every benchmark, and rewrite the manual's tables: `make bench`.
+
+    python -m benchmarks.suite --data FOLDER --tables FOLDER [--only tables speed] [--list]
+
+results/commits.csv records the commit at which each job last ran. A job is skipped if the source
+has not changed since, so a run that was stopped goes on where it was.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import growth, heuristics, layouts, speed
+from benchmarks.results_table import RESULTS, write_table
+
+ROOT = Path(__file__).parents[1]
+
+
+def jobs(options: argparse.Namespace) -> dict[str, list]:
+    """Each job's module and arguments, under a name that holds no path."""
+    data, tables = ["--data", options.data], ["--tables", options.tables]
+    sketches = {
+        name: ["--sketch", options.sketches / f"{name}.py"] if options.sketches else []
+        for name in ("sketch", "curves")
+    }
+    both = ["--methods", "curves", "lightgbm"]
+    given = {
+        "tables": [*tables, *both, "curves_auto", "curves_link", "plain", "spline_glm"],
+        "tables --methods ebm": tables,
+        **{f"tables --shuffles {k}": [*tables, *both, "ebm_2_bags", "spline_glm"] for k in "123"},
+        "tables --all-rows": [*tables, *both, "spline_glm"],
+        **dict.fromkeys(["counts", "intervals", "predicting", "curves"], tables),
+        **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
+        **{f"growth --only {case}": [] for case in growth.CASES},
+        **{f"layouts --only {case}": data for case in layouts.CASES},
+        **{f"heuristics --only {name}": data for name in heuristics.SOLVER | heuristics.SEARCH},
+        **dict.fromkeys(["accuracy", "planted", "tightness"], data),
+        **{name: [] for name in ("reading", "streaming", "cluster", "diagnose_cost")},
+        **{name: [] for name in ("coverage", "promises")},
+    }
+    if options.sketches:
+        given["tables"] += sketches["curves"]
+        given["problems"] = [*tables, *sketches["sketch"]]
+    return {name: [*name.split(" ", 2), *more] for name, more in given.items()}
+
+
+def git(*arguments: str) -> subprocess.CompletedProcess:
+    return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+def is_current(commit: str) -> bool:
+    return git("diff", "--quiet", commit, "--", "src").returncode == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder of UCI tables")
+    parser.add_argument("--tables", type=Path, required=True, help="the folder of mixed tables")
+    parser.add_argument("--sketches", type=Path, help="a folder with sketch.py and curves.py")
+    parser.add_argument("--only", nargs="+", default=[""], help="the starts of some jobs' names")
+    parser.add_argument("--list", action="store_true", help="only name the jobs that are due")
+    options = parser.parse_args()
+    record = RESULTS / "commits.csv"
+    ran = pd.read_csv(record, dtype=str).set_index("job").commit if record.exists() else {}
+    due = {
+        name: command
+        for name, command in jobs(options).items()
+        if name.startswith(tuple(options.only)) and not (name in ran and is_current(ran[name]))
+    }
+    if options.list:
+        print("\n".join(due))
+        return
+    # These two hold OpenBLAS to slower kernels than the machine has.
+    environment = {
+        k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
+    for name, (module, *arguments) in due.items():
+        if git("status", "--porcelain", "--", "src").stdout:
+            raise SystemExit("Commit the changes in src first, so that each result has a commit.")
+        print(f"== {name}", flush=True)
+        commit, started = git("rev-parse", "--short", "HEAD").stdout.strip(), time.time()
+        command = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
+        subprocess.run(command, cwd=ROOT, env=environment, check=True)
+        write_table(
+            "commits",
+            [{"job": name, "commit": commit, "seconds": round(time.time() - started)}],
+            "job",
+        )
+    subprocess.run([sys.executable, "-m", "benchmarks.publish"], cwd=ROOT, check=True)
+
+
+if __name__ == "__main__":
+    main()
