@@ -39,10 +39,14 @@ SOLVER = {
     "Leaving out small residuals": {"cutoff_passes": inf},
     "Starting on a sample": {"sample_rows": (inf, 0)},
     "Extrapolating along a path": {"path_reach": 0},
+    "Working rows": {"working_share": 0},
+    "Passes by the entries": {"entry_costs": (inf, 0)},
     "Tempering": {"outlier_size": inf},
 }
 SEARCH = {
     "Screening on the first folds": {"screening_rows": 10**9},
+    "Ending a trial on its gain": {"trial_gain": 0},
+    "Ignoring gains of a row or two": {"least_class_gain": 0},
     "Fewer folds for more rows": {"validation_rows": 10**9},
 }
 PAIR_SECONDS, MOST_PAIRS = 0.8, 6

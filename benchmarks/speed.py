@@ -168,14 +168,21 @@ def fashion_model(X: np.ndarray, y: np.ndarray) -> QuadraticClassifier:
 
 def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:
     (X, y), (X_test, y_test) = (load_fashion(options.fashion, part) for part in ("train", "t10k"))
-    svm = SVC(kernel="poly", degree=2, coef0=1, C=10, cache_size=4000)
-    svm_fit, _ = timed(partial(svm.fit, X, y))
-    svm_predict, svm_accuracy = timed(partial(svm.score, X_test, y_test))
+    import daal4py
+    from sklearnex.svm import SVC as IntelSVC
+
+    daal4py.daalinit(1)
     ours, memory, model = traced(partial(fashion_model(X, y).fit, X, y))
     predict, accuracy = timed(partial(model.score, X_test, y_test))
-    note = f"accuracy {accuracy:.4f} against {svm_accuracy:.4f}; {memory:.0f} MB"
-    yield row("Fashion-MNIST, gap 1e-2", "SVC", ours, svm_fit, f"{note}; rank {model.rank_.sum()}")
-    yield row("Fashion-MNIST, predicting", "SVC", predict, svm_predict)
+    for peer, kind in (("Intel's SVC", partial(IntelSVC, n_jobs=1)), ("libsvm's SVC", SVC)):
+        svm = kind(kernel="poly", degree=2, coef0=1, C=10, cache_size=4000)
+        svm_fit, _ = timed(partial(svm.fit, X, y))
+        svm_predict, svm_accuracy = timed(partial(svm.score, X_test, y_test))
+        note = f"accuracy {accuracy:.4f} against {svm_accuracy:.4f}; {memory:.0f} MB"
+        yield row(
+            "Fashion-MNIST, gap 1e-2", peer, ours, svm_fit, f"{note}; rank {model.rank_.sum()}"
+        )
+        yield row("Fashion-MNIST, predicting", peer, predict, svm_predict)
 
 
 def fashion_on_two_threads(options: argparse.Namespace) -> Iterator[dict]:

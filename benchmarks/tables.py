@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--sketch", type=Path, help="a file whose fit_predict is run as well")
     parser.add_argument("--shuffles", nargs="+", type=int, default=[0])
     parser.add_argument("--all-rows", action="store_true")
+    parser.add_argument("--name", default="tables", help="of the file of results")
     options = parser.parse_args()
     methods = {name: METHODS[name] for name in options.methods}
     if options.sketch is not None:
@@ -102,7 +103,7 @@ def main() -> None:
                     about = {"table": table, "shuffle": shuffle, "rows": rows, "method": name}
                     row = {"run": "/".join(map(str, about.values())), **about}
                     row |= {"set_aside": index.set_aside[table], "training_rows": len(parts[1])}
-                    write_table("tables", [row | measure(method, *parts)], key="run")
+                    write_table(options.name, [row | measure(method, *parts)], key="run")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,15 @@
 """Awkward tables get a right answer, and bad ones an error that names the cause."""
 
+import re
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
+from benchmarks.data import planted
+from benchmarks.workloads import decaying
 from quadlearn import (
     MatrixClassifier,
     QuadraticBoostingClassifier,
@@ -13,6 +18,7 @@ from quadlearn import (
     QuadraticRegressor,
     Whitener,
 )
+from quadlearn.estimators import inputs
 from tests.oracle import small_table
 
 VARIANTS = {
@@ -258,3 +264,16 @@ def test_a_far_row_of_no_weight_is_absent_from_a_large_table(model, mapped, tmp_
     rows = np.load(tmp_path / "X.npy", mmap_mode="r" if mapped else None)
     found = model.fit(rows, y, np.arange(5000) > 0).score(X[1:], y[1:])
     assert found == pytest.approx(model.fit(X[1:], y[1:]).score(X[1:], y[1:]), abs=0.01)
+
+
+def test_a_long_fit_under_the_noise_is_warned_of_first(monkeypatch):
+    monkeypatch.setattr(inputs, "_LONG_FIT", 0)
+    X, y = planted(4000, 60)
+    with pytest.warns(UserWarning, match="under the noise") as seen:
+        usual = QuadraticClassifier(tol=0.01).fit(X, y)
+    advised = float(re.search(r"Try alpha=([^,]+),", str(seen[0].message))[1])
+    with warnings.catch_warnings(action="error"):
+        model = QuadraticClassifier(alpha=advised, tol=0.01).fit(X, y)
+        QuadraticClassifier(tol=0.01).fit(*decaying(4000, 60, 2))
+    assert 4 <= model.rank_[0] < usual.rank_[0] / 4
+    assert model.score(*planted(4000, 60, seed=1)) > usual.score(*planted(4000, 60, seed=1))

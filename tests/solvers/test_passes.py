@@ -11,7 +11,9 @@ from quadlearn import (
     QuadraticRegressor,
     regularization_path,
 )
+from quadlearn.design.rows.vector import PairedRows
 from quadlearn.linalg.parts import LocalParts
+from quadlearn.problem.problem import Problem
 
 
 def count_passes(work):
@@ -29,6 +31,10 @@ def quantities(n_rows, n_columns):
     return X, X[:, 0] * X[:, 1] + X[:, 2] + signs
 
 
+def frobenius_search(X, y):
+    return QuadraticClassifierCV(penalties="frobenius", whitenings=0).fit(X, y)
+
+
 # Each ceiling is about a quarter over the count, which rounding moves from machine to machine.
 CEILINGS = {
     "two classes": (lambda: QuadraticClassifier().fit(*planted(3000, 30)), 135),
@@ -43,7 +49,8 @@ CEILINGS = {
         5220,
     ),
     "radius": (lambda: QuadraticClassifier(radius=5).fit(*planted(2000, 20)), 110),
-    "outliers": (lambda: QuadraticClassifier(alpha=1e-4).fit(*with_outliers(3000, 6, 3)), 1235),
+    # So does this one's, between 700 and 1,500.
+    "outliers": (lambda: QuadraticClassifier(alpha=1e-4).fit(*with_outliers(3000, 6, 3)), 1700),
     "path": (
         lambda: regularization_path(QuadraticClassifier(), *planted(2000, 15), alphas=10),
         450,
@@ -53,6 +60,8 @@ CEILINGS = {
         670,
     ),
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
+    "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
+    "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
 }
 
@@ -73,6 +82,8 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Longer descents from a warm start", "long path"),
         ("Extrapolating along a path", "long path"),
         ("Moments weighted by projections", "small"),
+        ("Ending a trial on its gain", "separable search"),
+        ("Ignoring gains of a row or two", "long separable search"),
         ("Screening on the first folds", "search"),
     ],
 )
@@ -82,3 +93,37 @@ def test_without_a_heuristic_a_fit_takes_more_passes(tune, heuristic, name):
     passes = count_passes(work)
     tune(**(SOLVER | SEARCH)[heuristic])
     assert count_passes(work) > 1.05 * passes
+
+
+def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):
+    X, y = planted(12_000, 8, noise=0.02)
+
+    def fit():
+        rows, loss = [], Problem.smooth_loss
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(
+                Problem, "smooth_loss", lambda *a: rows.append(len(a[2].weights)) or loss(*a)
+            )
+            return QuadraticClassifier(alpha=3e-5).fit(X, y).objective_, sum(rows)
+
+    objective, rows = fit()
+    tune(**SOLVER["Working rows"])
+    on_all_rows = fit()
+    assert on_all_rows[0] == pytest.approx(objective, rel=1e-4)
+    assert on_all_rows[1] > 1.2 * rows
+
+
+def test_many_directions_in_few_dimensions_are_passed_over_by_their_entries(tune):
+    X, y = planted(3000, 6, 8)
+
+    def fit():
+        calls, adjoint = [], PairedRows.adjoint
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(PairedRows, "adjoint", lambda *a: calls.append(1) or adjoint(*a))
+            return QuadraticClassifier().fit(X, y).objective_, len(calls)
+
+    objective, calls = fit()
+    tune(**SOLVER["Passes by the entries"])
+    by_directions = fit()
+    assert by_directions[0] == pytest.approx(objective, rel=1e-4)
+    assert 3 * by_directions[1] < calls

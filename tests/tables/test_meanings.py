@@ -200,3 +200,31 @@ def test_long_labels_take_their_room_once(tmp_path):
     y = read_labelled(tmp_path / "t", "y").y
     assert (y.tolist(), y.itemsize) == (labels, 8)
     assert ql.QuadraticClassifier(degree=1).fit(NOISE[:203, None], labels).classes_.itemsize == 8
+
+
+def test_a_merged_footnote_is_no_row(tmp_path):
+    rows = [["a", "b", "y"], ["p", "q", "yes"], ["q", "p", "no"], ["Source: survey"]]
+    assert workbook(tmp_path / "t.xlsx", rows, ["A4:C4"]).column("y").tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"), [([False, True], "boolean"), ([2**60 + 1, 2**60 + 2], "Int64")]
+)
+def test_nullable_labels_keep_their_type(labels, dtype):
+    y = pd.Series([*labels * 20, None], dtype=dtype)
+    model = TableModel(ql.QuadraticClassifier()).fit(NOISE[:41, None], y, y.notna() * 1.0)
+    assert [(each, type(each)) for each in model.classes_.tolist()] == [
+        (each, type(each)) for each in labels
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "message"),
+    [
+        (ql.QuadraticClassifier, ["yes", "Yes ", "no", "NA"] * 10, "'NA', 'Yes', 'yes'"),
+        (ql.QuadraticRegressor, [*NOISE[1:40], 1e7], r"1e\+07 \(row 39\)"),
+    ],
+)
+def test_python_warns_of_targets_that_a_command_would_note(kind, y, message):
+    with pytest.warns(TableWarning, match=message):
+        TableModel(kind()).fit(NOISE[:40, None], y)

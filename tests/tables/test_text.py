@@ -266,8 +266,16 @@ ROWS = "".join(f"Land {k},{60 + k / 7:.2f},{61 + k / 3:.2f}\n" for k in range(8)
             ("a b", "c"),
             2,
         ),
+        ("1,2,3,4,5,a\n3,1,4,1,5,a\n2,7,1,8,2,b\n", tuple(f"column{j}" for j in range(1, 7)), 3),
+        (
+            "Ann,Oslo,yes\nBo,Rome,no\nCy,Lima,yes\nDi,Bern,no\n",
+            ("column1", "column2", "column3"),
+            4,
+        ),
+        ("450,520,class\n" + "0.5,1.5,a\n-0.5,0.25,b\n" * 5, ("450", "520", "class"), 10),
+        ("a,b,c\n" + ROWS + "All,480,490\n", ("a", "b", "c"), 8),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_header_is_never_a_row(read, text, names, count):
     table = read(text)
@@ -353,3 +361,20 @@ def test_every_listed_encoding_is_read(words, wide, encoding, lead):
     )
     content = text.encode(encoding)
     assert content.decode(encoding_of(io.BytesIO(content))).removeprefix("\ufeff") == text
+
+
+def test_a_remark_does_not_settle_another_columns_mark(read):
+    assert numbers(read("x\tnote\n1.212\t1,2\n2.500\tok\n3.125\tlate\n"), "x") == [
+        1.212,
+        2.5,
+        3.125,
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["x,y\n1,\u3000\u3001\n".encode("shift_jis") + b"\n", b"\xef\xbb\xbfx,y\n\xc3\xa9,\xe9\n"],
+)
+def test_another_encoding_is_refused(read, content):
+    with pytest.raises(ValueError, match=r"near line 2.*--encoding"):
+        read(content)

@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from quadlearn.design.chunks import CHUNK_NUMBERS, Chunk, is_on_disk, read, stored_numbers
 from quadlearn.design.features import FeatureMap, Space
 from quadlearn.design.rows import Rows
+from quadlearn.design.rows.vector import PairedRows, VectorRows
 from quadlearn.linalg.arrays import (
     Array,
     Precision,
@@ -18,11 +19,13 @@ from quadlearn.linalg.arrays import (
     cast,
     is_foreign,
     namespace,
+    row_slices,
     take_rows,
     to_host,
 )
-from quadlearn.linalg.parts import Parts
+from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.linalg.streams import stream
+from quadlearn.linalg.tensor import pair_products
 
 Total = TypeVar("Total")
 
@@ -30,6 +33,7 @@ Total = TypeVar("Total")
 _CACHE_BYTES = 2**29
 # A million rows of a curved model's coordinates, which are dear to make again.
 _CURVE_CACHE_BYTES = 700_000_000
+_PAIRED_DIMENSION, _KEPT_PAIRS = 40, 2**23
 _WIDE_SPARSE_DIMENSION = 1024
 _WIDE_DENSE_DIMENSION = 4097
 
@@ -54,6 +58,15 @@ class Samples:
         if precision in self.kept_precisions:
             self._kept[precision] = rows
         return rows
+
+    def paired(self, precision: Precision, keep: bool) -> Rows:
+        """The rows with the products of their pairs, if they are dense vectors."""
+        if type(rows := self.rows(precision)) is not VectorRows:
+            return rows
+        paired = PairedRows(rows.Z, pair_products(rows.Z))
+        if keep and precision in self._kept:
+            self._kept[precision] = paired
+        return paired
 
     def hats(self, precision: Precision) -> Array:
         """A curved model's sparse bases."""
@@ -139,6 +152,17 @@ class Design:
     seed: int = 0
     """Seeds samples of the rows, and the starts of iterative eigensolvers."""
 
+    @property
+    def shares_pairs(self) -> bool:
+        """Whether the rows are so short that many outputs should share their products of pairs."""
+        p, most = self.space.dimension, min(3 * self.n_outputs, _PAIRED_DIMENSION)
+        return not self.space.linear and self.space.split is None and p == self.row_numbers <= most
+
+    def entry_rows(self, batch: Batch) -> Rows:
+        """The rows in the form that suits a pass by every entry."""
+        keep = self.n_rows * self.space.n_entries <= _KEPT_PAIRS
+        return batch.samples.paired(batch.precision, keep) if self.shares_pairs else batch.rows
+
     def reduce(self, function: Callable[[Batch], Total], precision: Precision = "float64") -> Total:
         """The sum of `function` over the blocks, on the host."""
         return self.blocks.reduce(lambda block: function(block.batch(precision)))
@@ -181,6 +205,34 @@ class Design:
         n_rows, weight = totals
         blocks = drawn.expand(lambda block: [replace(block, weights=block.weights / weight)])
         return replace(self, blocks=blocks, n_rows=n_rows)
+
+    def thinned(self, chances: list[Array]) -> "Design":
+        """Each row of these local blocks with its chance, and with its weight divided by that."""
+        assert isinstance(self.blocks, LocalParts)
+        parts, start = [], stream("working rows", self.seed).random()
+        for block, own in zip(self.blocks.items, chances, strict=True):
+            ends = start + np.cumsum(own)
+            rows, start = np.flatnonzero(np.diff(np.floor(ends), prepend=0)), ends[-1] % 1
+            parts.append(
+                (
+                    block.samples.X[rows],
+                    block.targets.T[rows],
+                    block.residuals.T[rows],
+                    block.weights[rows] / own[rows],
+                )
+            )
+        X, targets, residuals, weights = map(np.concatenate, zip(*parts, strict=True))
+        features, most = block.samples.features, len(self.blocks.items[0].weights)
+        blocks = [
+            Block(
+                Samples(X[rows], features),
+                targets[rows].T.copy(),
+                weights[rows],
+                residuals[rows].T.copy(),
+            )
+            for rows in row_slices(len(X), most)
+        ]
+        return replace(self, blocks=LocalParts(blocks), n_rows=len(X))
 
 
 def build_design(

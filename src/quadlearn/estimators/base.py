@@ -17,7 +17,7 @@ from quadlearn.design.chunks import Inputs
 from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values
+from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values, warn_of_noise
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.fitting.background import Folds, survey
 from quadlearn.fitting.solve import Fit, solve
@@ -115,6 +115,7 @@ def fit_estimator(
         inputs = fit_inputs(estimator, X, y, weights, matrices=spec.matrices)
         task = prepare(inputs, spec, features)
         warn_of_far_values(estimator, task)
+        warn_of_noise(task, spec)
         warm = estimator.warm_start and "_model" in before
         start = task.to_start(before["_model"].spectral) if warm else None
         return store_fit(estimator, solve(task, spec, start), inputs)

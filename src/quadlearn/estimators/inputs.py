@@ -20,6 +20,8 @@ from quadlearn.design.chunks import (
 )
 from quadlearn.design.cluster import cluster_chunks, is_dask, outline
 from quadlearn.design.columns import ColumnMoments, far_value
+from quadlearn.fitting.defaults import NUCLEAR_ALPHA
+from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import (
     Array,
@@ -31,12 +33,15 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.parts import LocalParts
+from quadlearn.problem.gradient import FullGradient
 from quadlearn.tables.tally import DRIFTED, MANY_ROWS
-from quadlearn.tables.targets import label_array
+from quadlearn.tables.targets import in_own_type
 from quadlearn.tables.text import listed, quoted
-from quadlearn.tables.wording import worded
+from quadlearn.tables.wording import option, worded
 
 _WATCHED_ROWS = 200
+# Rows times the squared dimension.
+_LONG_FIT = 2e9
 
 
 def fit_inputs(
@@ -121,9 +126,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
 def check_targets(y: Any, n_rows: int) -> Any:
     if y is None:
         return np.zeros(n_rows)
-    if isinstance(y, list | tuple) and set(map(type, y)) == {str}:
-        y = label_array(y)
-    y = column_or_1d(to_host(y), warn=True)
+    y = column_or_1d(to_host(in_own_type(y)), warn=True)
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -156,6 +159,10 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
     if task.features.matrices or (far := far_value(task.targets.chunks, task.columns)) is None:
         return
     column, value, factor = far
+    whitening = task.features.whitening
+    is_scaled = whitening is not None and np.ptp(whitening.scale[whitening.scale > 0]) > 0
+    if not is_scaled and task.columns.spread[column] < task.columns.spread.max() / 2:
+        return  # As with an image's corner, which is nearly always dark.
     names = getattr(estimator, "feature_names_in_", None)
     feature = f"{column} (from 0, after any encoding)" if names is None else repr(names[column])
     warnings.warn(
@@ -165,6 +172,24 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
         + worded("(--curves).", "(QuadraticGAMClassifier or QuadraticGAMRegressor)."),
         stacklevel=4,
     )
+
+
+def warn_of_noise(task: Task, spec: Spec) -> None:
+    """Before a long fit whose default alpha lets most directions in, though they are noise."""
+    design, is_default = task.design, spec.nuclear and spec.alpha is None and spec.radius is None
+    if not is_default or design.wide or design.n_rows * design.space.dimension**2 < _LONG_FIT:
+        return
+    if design.space.linear or not isinstance(gradient := task.null_gradient, FullGradient):
+        return
+    middle = float(np.median(np.abs(np.linalg.eigvalsh(gradient.array))))
+    if (alpha := NUCLEAR_ALPHA * task.alpha_max) < middle / 2:
+        unit = task.targets.units.strength(nuclear=True)
+        warnings.warn(
+            f"The default alpha, {alpha * unit:.2g}, lies under the noise of these rows. The fit "
+            f"will be slow, and will keep many directions of noise. Try {option('alpha')}"
+            f"{worded(' ', '')}{2 * middle * unit:.2g}, or a search.",
+            stacklevel=4,
+        )
 
 
 def warn_of_drift(estimator: BaseEstimator, columns: ColumnMoments | None, X: Any) -> None:

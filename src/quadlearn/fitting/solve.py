@@ -119,7 +119,8 @@ def _solve_convex(
         not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)
     ):
         return Solution(task.empty(), task.null_loss, 0.0, task.null_gradient, 0.0, (0.0,))
-    if problem.loss.can_be_tempered:
+    is_trial = spec.least_gain and start is not None and len(start.values)
+    if problem.loss.can_be_tempered and not is_trial:
         tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
         problem = replace(problem, tempering=tempering)
     best, least = task.empty(), task.null_loss

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.special import softmax
 
 from quadlearn.design.chunks import Chunk, Inputs, local_chunks
 from quadlearn.design.columns import ColumnMoments, measure_columns
@@ -25,6 +26,7 @@ from quadlearn.problem import tuning
 from quadlearn.problem.additive import Additive
 from quadlearn.problem.gap import Inspection, inspect
 from quadlearn.problem.gradient import FullGradient, Gradient
+from quadlearn.problem.losses.logistic import Softmax
 from quadlearn.problem.passes.values import true_objective
 from quadlearn.problem.penalties import Penalty, Regulariser
 from quadlearn.problem.problem import Problem
@@ -52,7 +54,17 @@ class Task:
 
     @cached_property
     def _null(self) -> Inspection:
-        return inspect(self.problem(Penalty(1.0, nuclear=True)), self.empty())
+        problem, gradient = self.problem(Penalty(1.0, nuclear=True)), None
+        if isinstance(problem.loss, Softmax) and problem.gap_is_exact and self.additive is None:
+            # Every row has the same probabilities, so each class's rows need only be summed once.
+            sums = self.design.reduce(
+                lambda batch: batch.rows.adjoint(batch.targets * batch.weights)
+            )
+            shares = softmax(self.targets.offset)
+            gradient = FullGradient(
+                np.multiply.outer(shares, sums.sum(axis=0)) - sums, self.design.space
+            )
+        return inspect(problem, self.empty(), gradient=gradient)
 
     @property
     def null_gradient(self) -> Gradient:

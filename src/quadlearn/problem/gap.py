@@ -27,6 +27,7 @@ from quadlearn.linalg.arrays import (
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.problem.additive import Additive
 from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
+from quadlearn.problem.losses.logistic import Softmax
 from quadlearn.problem.problem import Problem
 
 # Lanczos block width and steps: enough to steer a round, and enough to report a gap.
@@ -77,7 +78,7 @@ def inspect(
             _smoothing_gap(problem, scores, residuals, batch) if problem.smoothed else 0.0
         )
         weighted = residuals * batch.weights
-        adjoint = batch.rows.adjoint(weighted) if form_gradient else 0.0
+        adjoint = _adjoint(problem, batch, weighted) if form_gradient else 0.0
         return residuals, (np.array(values), adjoint, problem.hat_sums(weighted, batch))
 
     design, (losses, adjoint, hat_sums) = problem.design.with_residuals(visit, precision)
@@ -104,6 +105,16 @@ def inspect(
         design=design,
         additive=problem.additive,
     )
+
+
+def _adjoint(problem: Problem, batch: Batch, weighted: Array) -> Floats:
+    """Softmax residuals sum to 0 over the classes, so the dearest class's matrix is free."""
+    design = problem.design
+    if not isinstance(problem.loss, Softmax) or design.foreign or design.shares_pairs:
+        return design.entry_rows(batch).adjoint(weighted)
+    densest = int(np.count_nonzero(weighted, axis=1).argmax())
+    others = batch.rows.adjoint(np.delete(weighted, densest, axis=0))
+    return np.insert(others, densest, -others.sum(axis=0), axis=0)
 
 
 def _smoothing_gap(problem: Problem, forms: Array, residuals: Array, batch: Batch) -> float:

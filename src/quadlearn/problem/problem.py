@@ -26,6 +26,8 @@ class Problem:
     tempering: Tempering | None = None
     additive: Additive | None = None
     """A curved model's other block, at its current weights."""
+    working: Design | None = None
+    """A few rows whose weighted loss is nearly that of all, which descents then work on."""
     tuning: SolverTuning = field(default_factory=lambda: tuning.SOLVER)
 
     @property

@@ -39,6 +39,18 @@ class SolverTuning:
     slow_rounds: int = 8
     """A fit that has taken this many rounds gives up the shortcuts that bias its steps."""
 
+    working_numbers: float = 200_000
+    working_share: float = 0.3
+    """A problem this large descends on its working rows, if they are at most this share."""
+    settled_residual: float = 0.02
+    settled_share: float = 0.01
+    """A row with a smaller residual is drawn in proportion to its root, and at least this often."""
+    working_hessian_steps: int = 12
+    """On working rows, steps are so cheap that a Gauss-Newton Hessian serves for more of them."""
+
+    entry_costs: tuple[float, float] = (10, 1e6)
+    """A pass by the entries pays these multiplications: to read each product, and once."""
+
     polish_share: float = 1.0
     """A Newton step in the span may cost this share of the passes since the last one."""
     polish_gaps: tuple[float, float] = (0.2, 0.7)

@@ -1,5 +1,6 @@
 """The search: screen penalties and whitenings, refit at low ranks, and confirm the finalists."""
 
+import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.folds import screening_count
 from quadlearn.search.results import Results, kernel_leader, leaders
 from quadlearn.search.scoring import Score
-from quadlearn.search.trials import OutOfTimeError, Search, Trials
+from quadlearn.search.trials import OutOfTimeError, Search, Trials, say
 from quadlearn.search.walks import walk_alphas, walk_ranks
 
 
@@ -40,6 +41,8 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
             found.absorb(part)
         return found
 
+    if n_jobs not in (None, 1) and hasattr(signal, "pthread_sigmask"):
+        _start_workers(n_jobs)
     results.absorb(run([_Job(family, screening, _screen) for family in families]))
 
     refits = [
@@ -57,6 +60,15 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
     for candidate in finalists:
         results.scores[candidate].update({k: scores[candidate][k] for k in whole})
     return results
+
+
+def _start_workers(n_jobs: int | None) -> None:
+    """They inherit a block on Ctrl-C, at which each would print a traceback. joblib ends them."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        Parallel(n_jobs)([delayed(say)(0, "started the workers")])
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _carry_out(

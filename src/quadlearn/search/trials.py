@@ -120,6 +120,9 @@ class _Fitter:
     def fit(self, alpha: float, rank: int | None) -> Fit:
         tol, rounds = tuning.SEARCH.loose_gap, tuning.SEARCH.trial_rounds
         spec = replace(self.spec, alpha=alpha, rank=rank, tol=tol, max_iter=rounds, on_round=None)
+        if alpha in self.solved:  # Only the rank is new.
+            spec = replace(spec, max_iter=0)
+        spec = replace(spec, least_gain=tuning.SEARCH.trial_gain)
         nearest = min(self.solved, key=lambda known: abs(math.log(known / alpha)), default=None)
         fit = solve(self.task, spec, self.start if nearest is None else self.solved[nearest])
         self.solved[alpha] = fit.convex

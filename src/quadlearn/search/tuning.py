@@ -23,8 +23,10 @@ class SearchTuning:
     """Past this many multiplications a pass, that norm takes longer than all the others."""
 
     loose_gap: float = 0.05
+    trial_gain: float = 0.01
     trial_rounds: int = 15
-    """Validation scores settle long before the objective does, so a trial stops at either."""
+    """Validation scores settle long before the objective does, so a trial stops at this gap, or
+    once a round gains under this share, or after these rounds."""
 
     short_grid: int = 5
     strides: int = 10
@@ -32,6 +34,8 @@ class SearchTuning:
     gain: float = 0.005
     loss: float = 0.02
     """A gain that is worth another step, and a loss that shows that a walk has turned."""
+    least_class_gain: float = 4e-4
+    """Where classes nearly separate, a smaller gain is a row or two, and each step costs more."""
     nearly_empty: float = 0.1
     """While fits gain under this on the empty model, the signal may lie at a weaker penalty."""
     low_ranks: tuple[int, ...] = (1, 2, 4, 8)

@@ -51,7 +51,8 @@ class Walk:
 def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
     """Stride from the grid's start towards the better side, then close in on the best alpha."""
     size, start = len(grid.alphas), grid.start
-    walk = Walk(lambda place: trials.score(grid.alphas[place], rank))
+    least = tuning.SEARCH.least_class_gain * trials.search.validation.loss.classifies
+    walk = Walk(lambda place: trials.score(grid.alphas[place], rank), least=least)
     if size <= tuning.SEARCH.short_grid:
         for place in sorted(range(size), key=lambda place: abs(place - start)):
             walk.visit(place)
@@ -67,7 +68,10 @@ def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
         centre = walk.best
         sides = [place for place in (centre - stride, centre + stride) if place in walk.seen]
         errors = {place: walk.seen[place].error for place in sides}
-        if max(errors.values(), default=0) <= (1 + tuning.SEARCH.loss) * walk.seen[centre].error:
+        if (
+            max(errors.values(), default=0)
+            <= (1 + tuning.SEARCH.loss) * walk.seen[centre].error + 3 * least
+        ):
             return
         stride = (stride + 1) // 2
         walk.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))

@@ -12,8 +12,9 @@ from quadlearn.problem.losses.logistic import Softmax
 from quadlearn.problem.passes.curvature import axis_curvature
 from quadlearn.problem.passes.gradients import Slope, additive_gradient
 from quadlearn.problem.problem import Problem
-from quadlearn.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.solvers.lbfgs import Descent, Effort
 from quadlearn.solvers.monotone import step_within_bounds
+from quadlearn.solvers.working import minimise_on_working_rows
 
 Objective = Callable[[Problem, Floats], tuple[float, Floats, Slope]]
 """An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
@@ -33,7 +34,9 @@ def minimise_jointly(
     moves its leading coordinates with the first m of each output's, to undo their overlap.
     """
     if (start := problem.additive) is None:
-        return minimise(lambda point: objective(problem, point)[:2], size, effort), problem
+        return minimise_on_working_rows(
+            problem, lambda *at: objective(*at)[:2], size, effort, bool
+        ), problem
     coordinates = AxisCoordinates(start, isinstance(problem.loss, Softmax))
     share, floor = np.inf, np.where(start.axes.bounded, 0, -np.inf)
 
@@ -47,10 +50,10 @@ def minimise_jointly(
             start, weights=np.maximum(start.weights + coordinates.to_weights(own), floor)
         )
 
-    def joint(point: Floats) -> tuple[float, Floats]:
+    def joint(rows: Problem, point: Floats) -> tuple[float, Floats]:
         nonlocal share
         additive = at(point)
-        value, gradient, slope = objective(replace(problem, additive=additive), point[:size])
+        value, gradient, slope = objective(replace(rows, additive=additive), point[:size])
         own = additive.gradient(slope.hat_sums) + additive.smoothing * additive.weights
         own[:, additive.held] = 0
         share = float(np.vdot(own, own)) / additive.smoothing / 2
@@ -62,7 +65,9 @@ def minimise_jointly(
         gradient = np.concatenate([gradient, own.ravel()], dtype=effort.precision)
         return value + additive.penalty(), gradient
 
-    descent = minimise(joint, size + start.weights.size, effort, lambda: share < enough)
+    descent = minimise_on_working_rows(
+        problem, joint, size + start.weights.size, effort, lambda: share < enough
+    )
     return replace(descent, point=descent.point[:size]), replace(
         problem, additive=at(descent.point)
     )

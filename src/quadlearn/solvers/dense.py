@@ -25,6 +25,7 @@ from quadlearn.solvers.hessians import (
     solve_blocks,
 )
 from quadlearn.solvers.lbfgs import Descent, Effort
+from quadlearn.solvers.working import on_working_rows, with_working_rows
 
 
 class EntryCoordinates(Protocol):
@@ -46,6 +47,7 @@ class Smooth:
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Dense)
+        problem = with_working_rows(problem)
         design, tuning = problem.design, problem.tuning
         width = 1 if model.space.linear else model.space.dimension
         each_pass = pass_cost(design, design.n_outputs * width)
@@ -53,7 +55,7 @@ class Smooth:
         steps = min(first + more * state.number, tuning.most_steps)
         effort = state.effort(steps, tuning.entry_reductions, power=0.5)
         for _ in range(steps):
-            coordinates, cost = self._coordinates(problem, model, state.precision)
+            coordinates, cost = self._coordinates(on_working_rows(problem), model, state.precision)
             # A Hessian serves for one more step for each pass that it cost.
             run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
             model, descent, problem = descend_entries(

@@ -15,6 +15,7 @@ from quadlearn.solvers.gauss_newton import GaussNewton
 from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
 from quadlearn.solvers.lbfgs import Descent, Effort
+from quadlearn.solvers.working import on_working_rows, with_working_rows
 
 
 def descend(
@@ -25,6 +26,7 @@ def descend(
     The blocks must hold the residuals of the model or of one near it, for the preconditioner.
     The problem that is returned has the additive block's new weights.
     """
+    problem = with_working_rows(problem)
     design, precision = problem.design, effort.precision
     each_pass = pass_cost(design, len(model.values))
     # Gauss-Newton is for outliers, which a curved model's bounded rows do not have.
@@ -36,7 +38,7 @@ def descend(
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
     moved, descent, problem = _descend(
-        problem, model, builder.build(problem, model, precision), effort
+        problem, model, builder.build(on_working_rows(problem), model, precision), effort
     )
     builder.credit += descent.evaluations * each_pass
     return moved, descent, problem
@@ -47,8 +49,10 @@ def _renewing(
 ) -> tuple[Spectral, Descent, Problem]:
     """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
     evaluations, short = 0, replace(effort, steps=problem.tuning.hessian_steps)
+    if problem.working is not None:
+        short = replace(effort, steps=problem.tuning.working_hessian_steps)
     for _ in range(-(-effort.steps // (short.steps + 2))):
-        coordinates = GaussNewton.build(problem, model, effort.precision)
+        coordinates = GaussNewton.build(on_working_rows(problem), model, effort.precision)
         model, descent, problem = _descend(problem, model, coordinates, short)
         evaluations += descent.evaluations
         if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):

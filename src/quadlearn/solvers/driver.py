@@ -24,6 +24,8 @@ class Round:
     tol: float
     precision: Precision
     inspection: Inspection
+    proves: bool = True
+    """False if nobody reads the gap, so that work which only tightens it is wasted."""
 
     def effort(self, steps: int, reductions: tuple[float, float], power: float = 1) -> Effort:
         """For a descent whose gradient, to one over this power, sets the gap."""
@@ -96,10 +98,11 @@ def drive(
         gap, gradient = record.add(model, inspection, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
         last = number == settings.max_rounds or (idle and precision == "float64")
-        last |= record.gain < settings.least_gain
+        last |= record.gain < settings.least_gain and problem.tempering is None
         if seen_in == "float32" and (gap <= settings.tol or last):
             if last:
-                model, problem = record.best_model, replace(problem, additive=record.best_additive)
+                model, inspection = record.best
+                problem = replace(problem, additive=inspection.additive)
             if settings.confirm:
                 inspection = inspect(problem, model)
             gap = record.add(model, inspection, "float64")
@@ -126,7 +129,9 @@ def drive(
             regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
         )
         step = algorithm.step(
-            problem, model, Round(number, gap, settings.tol, precision, inspection)
+            problem,
+            model,
+            Round(number, gap, settings.tol, precision, inspection, settings.confirm),
         )
         model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
         if problem.additive is not None:
@@ -155,8 +160,7 @@ def _nearly_there(gaps: list[float], tol: float, tuning: SolverTuning) -> bool:
 class _Record:
     """The best objective and lower bound so far: those proved in float64, and those estimated."""
 
-    best_model: Coefficients
-    best_additive: Additive | None
+    best: tuple[Coefficients, Inspection]
 
     def __init__(self, least_objective: float) -> None:
         self.least_objective = least_objective
@@ -175,7 +179,7 @@ class _Record:
             inspection.primal, self.least_objective, 1e-300
         )
         if inspection.primal <= self.primal:
-            self.best_model, self.best_additive = model, inspection.additive
+            self.best = model, inspection
         self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
         if precision == "float64":
             self.proved_dual = max(self.proved_dual, inspection.dual)

@@ -49,7 +49,7 @@ class Factored:
             # bias the gradient, so in a slow fit the cutoff fades.
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
-        if state.gap > tuning.polish_gaps[loose] and not slow:
+        if not slow and (state.gap > tuning.polish_gaps[loose] or (loose and not state.proves)):
             return Step(model, problem.additive, descent.stalled, tuning.steering_cutoff * cutoff)
         cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
         if not 0 < cost <= tuning.polish_share * self.credit:

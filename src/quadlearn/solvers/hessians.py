@@ -10,6 +10,7 @@ from quadlearn.linalg.arrays import (
     Floats,
     Precision,
 )
+from quadlearn.problem.passes.gradients import ELEMENTWISE_COST
 from quadlearn.problem.passes.hessians import hessian_rows
 from quadlearn.problem.problem import Problem
 
@@ -17,13 +18,11 @@ MOST_UNKNOWNS = 2500
 """The side of the largest Hessian that is ever formed."""
 RIDGE: dict[Precision, float] = {"float32": 1e-5, "float64": 1e-11}
 """Added in proportion to a Hessian's diagonal, to outweigh its rounding error."""
-# A pass does elementwise work on each projection that is worth this many multiplications.
-_ELEMENTWISE_COST = 60
 
 
 def pass_cost(design: Design, directions: int) -> float:
     """The cost of one pass with this many directions, in operations of a large matrix product."""
-    return design.n_rows * directions * 4 * (design.row_numbers + _ELEMENTWISE_COST)
+    return design.n_rows * directions * 4 * (design.row_numbers + ELEMENTWISE_COST)
 
 
 def ridged_cholesky(

@@ -14,6 +14,7 @@ from quadlearn.problem.problem import Problem
 from quadlearn.solvers.additive import with_curvature
 from quadlearn.solvers.dense import descend_entries
 from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.working import with_working_rows
 
 
 class Products:
@@ -42,7 +43,7 @@ class Products:
             min(first + more * state.number, tuning.most_steps), tuning.product_reductions, 0.5
         )
         model, descent, problem = descend_entries(
-            problem, model, self.coordinates, effort, self.coordinates.follow
+            with_working_rows(problem), model, self.coordinates, effort, self.coordinates.follow
         )
         self.stale = descent.reduction > effort.reduction and not problem.loss.has_fixed_curvature
         return Step(model, problem.additive, descent.stalled)

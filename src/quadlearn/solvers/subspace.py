@@ -65,16 +65,17 @@ def newton_in_span(
         if additive is not None and len(moved):
             # A product within one column is itself a curve, so the curves must follow the step.
             own = hessian[count:, count:] + additive.smoothing * np.eye(len(moved))
-            follow = -cho_solve(cho_factor(own), hessian[count:, :count])
+            factor = cho_factor(own)
+            follow = -cho_solve(factor, hessian[count:, :count])
             pull = (additive.gradient(at.hat_sums) + additive.smoothing * additive.weights)[
                 0, moved
             ]
-            gradient = gradient + pull @ follow
+            gradient, alone = gradient + pull @ follow, -cho_solve(factor, pull)
             hessian = hessian[:count, :count] + hessian[:count, count:] @ follow
         for step in _trial_steps(problem, span, entries, gradient, hessian):
             trial, passes, other = span.spectral(entries + step), passes + 1, additive
             if additive is not None and follow is not None:
-                other = additive.moved(moved, follow @ step)
+                other = additive.moved(moved, alone + follow @ step)
             value = smooth_objectives(
                 replace(problem, additive=other), trial, [trial.values], precision
             )[0]

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pyarrow.compute as pc
 
 from quadlearn.tables.column import Text
 from quadlearn.tables.table import Table
-from quadlearn.tables.text import fold, tidy
+from quadlearn.tables.text import fold, missing_words, tidy
 from quadlearn.tables.written import parse_number
 
 UNSETTLED = "?"
@@ -19,7 +20,7 @@ _TELLING = {
     mark: re.compile(rf"^-?(?:(?:\d{{4,}}|0)[{mark}]\d+|\d*[{mark}](?:\d\d?|\d{{4,}}))$")
     for mark in ".,"
 }
-_FIRST_CELLS, _MARK_VOTES, _MARK_SEARCH = 3, 200, 2000
+_FIRST_CELLS, _MARK_VOTES, _MARK_SEARCH, _JUDGED_CELLS = 3, 200, 2000, 20
 
 
 def settle_decimals(
@@ -43,11 +44,17 @@ def settle_decimals(
     for name, column in zip(table.names, table.columns, strict=True):
         if isinstance(column, Text) and name not in marks:
             mark, undecided = _mark_of(column)
+            if mark == "," and not _mostly_numbers(column, mark):
+                continue
             if mark:
                 marks[name] = mark if table.source or trained.get(name, mark) == mark else UNSETTLED
             elif undecided:
                 doubtful[name] = undecided
-    shown = set(marks.values())
+    shown = {
+        mark
+        for name, mark in (marks if doubtful else {}).items()
+        if mark != "." or name in (known or ()) or _mostly_numbers(table.column(name), mark)
+    }
     switched = table.source and any(trained.get(name, own) != own for name, own in marks.items())
     comma_is_likely = delimiter not in ("", ",")
     for name, undecided in doubtful.items():
@@ -61,6 +68,16 @@ def settle_decimals(
         else:
             marks[name] = UNSETTLED
     return replace(table, decimals=marks)
+
+
+def _mostly_numbers(column: Any, mark: str) -> bool:
+    """One `1,2` in a column of remarks says nothing of how the file writes numbers."""
+    filled = column.is_filled().nonzero()[0]
+    cells = [
+        fold(tidy(cell)) for cell in column[filled[:: len(filled) // _JUDGED_CELLS + 1]].tolist()
+    ]
+    cells = [cell for cell in cells if cell not in missing_words(None, among_numbers=True)]
+    return 2 * sum(parse_number(cell, mark) is not None for cell in cells) >= len(cells)
 
 
 def _mark_of(column: Text) -> tuple[str | None, set[str]]:

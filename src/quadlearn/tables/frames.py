@@ -24,6 +24,8 @@ def unsettled_table(X: Any) -> Table:
     """`as_table`, without decimal marks."""
     if nw.dependencies.is_pandas_dataframe(X):
         return _from_frame(X.columns.tolist(), len(X), [_from_pandas(s) for _, s in X.items()])
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a lazy frame. Give X.collect().")
     if not nw.dependencies.is_into_dataframe(X):
         return _from_array(X)
     if isinstance(X, pa.Table):

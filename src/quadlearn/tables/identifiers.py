@@ -14,14 +14,13 @@ from quadlearn.tables.text import quoted
 from quadlearn.tables.typed import EXACT_INTEGERS
 from quadlearn.tables.wording import encoder_option, worded
 
-_ROW_NAMES = re.compile(r"(?i)unnamed: \d+|__index_level_\d+__|level_0|row[ _.]?names?|\.\.\.1|")
+_ROW_NAMES = re.compile(r"(?i)unnamed: [\d.]+|__index_level_\d+__|level_0|row[ _.]?names?|\.\.\.1|")
+_THINGS = "row|obs|record|case|user|customer|client|patient|passenger|order|invoice|account|serial"
 _IDENTIFIER = re.compile(
-    r"(?i:(?:.*[ _.-])?(?:id|uuid|key|idx|no\.?|nr\.?|number|serial|seq)|id[ _.-].*|#"
-    r"|(?:row|obs|record|case|user|customer|client|patient|order)"
-    r"(?:[ _.]?(?:id|num|number))?|index)"
-    r"|.*[a-z](?:I[dD]|No|Nr|Key|Number)"
+    r"(?i:(?:.*[ _.-])?(?:id|uuid|key)|id(?:[ _.-].*|\d*)|#|idx|index|seq"
+    rf"|(?:{_THINGS})[ _.]?(?:id|#|no\.?|nr\.?|num|number)?)|.*[a-z](?:I[dD]|Key)"
 )
-_REPEATED_IDENTIFIER = re.compile(r"(?i:(?:.*[ _.-])?(?:id|uuid)|id[ _.-].*)|.*[a-z]I[dD]")
+_PERHAPS_IDENTIFIER = re.compile(r"(?i).*(?:id|#|[ _.-](?:no\.?|nr\.?|num|number|idx))|no\.?")
 _CODE = re.compile(r"(?i)(?:.*[ _.-])?(?:zip|(?:zip|post|postal)?code|plz)")
 _TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|month|week|day|hour|time|age)s?")
 _DATE_NAME = re.compile(
@@ -72,7 +71,11 @@ def doubts(table: Table, j: int, values: Floats) -> list[str]:
                 f"{start} runs like a row number or an identifier. If it is one, it may give the "
                 f"target away: leave it out with {encoder_option('drop')}."
             ]
-    if len(distinct) > 2 and (_CODE.fullmatch(name) or _REPEATED_IDENTIFIER.fullmatch(name)):
+    if len(distinct) > 2 and (
+        _CODE.fullmatch(name)
+        or _IDENTIFIER.fullmatch(name)
+        or (len(distinct) > 0.9 * len(whole) and _PERHAPS_IDENTIFIER.fullmatch(name))
+    ):
         return [
             f"{start} is named like a code. See {encoder_option('categorical')}, or "
             f"{worded('--group', 'groups=')} if its rows belong together."
@@ -80,14 +83,12 @@ def doubts(table: Table, j: int, values: Floats) -> list[str]:
     return []
 
 
-def why_codes(table: Table, j: int, values: Floats) -> str | None:
-    """What shows that these whole numbers are labels, if anything does."""
+def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str | None:
+    """What shows that these numbers are labels, such as a leading 0 in over that share of them."""
     column = table.columns[j]
     if isinstance(column, Text):
-        padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+\s*$")
-        if column.by_row(padded.to_numpy(zero_copy_only=False)).any() and np.all(
-            np.nan_to_num(values) % 1 == 0
-        ):
+        padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$")
+        if column.by_row(padded.to_numpy(zero_copy_only=False)).sum() > share * len(column):
             return "some start with 0"
     elif column.dtype.kind not in "iu":
         return None

@@ -77,10 +77,12 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
     if counts_time(name, numbers):
         return SetAside(name, f"dates or times, stored as numbers ({keeps} them)")
     if is_bare and (reason := why_codes(table, j, numbers.values)):
+        if isinstance(rule := _text_rule(table, j, policy, notes), SetAside):
+            return SetAside(name, f"codes, since {reason}, that seldom repeat ({keeps} it)")
         notes.append(
             Assumed(f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them).")
         )
-        return _text_rule(table, j, policy, notes)
+        return rule
     if policy.find_identifiers and is_bare:
         notes += map(Assumed, doubts(table, j, numbers.values))
     return number_rule(table, j, numbers, policy, notes)

@@ -1,35 +1,62 @@
 """Warnings about a table that can be fitted, but probably not as its owner meant."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from quadlearn.linalg.streams import stream
 from quadlearn.tables.rules import CategoryRule, Rule
-from quadlearn.tables.table import Table
-from quadlearn.tables.text import listed, quoted
-from quadlearn.tables.wording import TableWarning, encoder_option
+from quadlearn.tables.text import group_spellings, listed, missing_words, quoted
+from quadlearn.tables.wording import TableWarning, encoder_option, warn_of, worded
 
 # The spread of the targets, over that without the farthest one in 200.
 _WILD = 20
-_LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 20
+_LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 15
 # The share of the targets' variation that a column may leave: for a quantity, and for classes.
 _LEFT = (0.02, 0.1)
 
 
-def warn_of_wild_targets(table: Table, target: str, y: Any) -> None:
+def warn_of_wild_targets(y: Any, place: Callable[[int], str]) -> None:
     distances = np.abs(y / 2 - np.median(y / 2))
     distances = np.sort(distances / (distances[row := int(distances.argmax())] or 1))
     rest = distances[: -(len(y) // 200 + 1)]
     if len(y) > 20 and np.median(rest) and np.mean(distances**2) > _WILD**2 * np.mean(rest**2):
         warnings.warn(
-            f"A few far targets, such as {y[row]:g} ({table.place(row, target)}), outweigh all "
+            f"A few far targets, such as {y[row]:g} ({place(row)}), outweigh all "
             "the others in a squared error, R2 included. Correct them if they are wrong. "
-            "--loss huber fits the other rows.",
+            + worded("--loss huber", 'loss="huber"')
+            + " fits the other rows.",
+            TableWarning,
             stacklevel=2,
         )
+
+
+def warn_of_targets(y: Any, weights: Any, model: Any) -> None:
+    """What a command would have noted of the targets, which Python takes as they are."""
+    if hasattr(model, "classes_"):
+        labels = [label for label in model.classes_.tolist() if isinstance(label, str)]
+        groups = group_spellings(
+            dict.fromkeys(labels, 1), missing_words(None, among_numbers=False), case_sensitive=False
+        )
+        odd = [
+            *groups.pop(None, ()),
+            *(each for own in groups.values() if len(own) > 1 for each in own),
+        ]
+        note = "y has labels that mean missing or differ only in spelling, and each is a class"
+        warn_of([f"{note}: {listed(map(quoted, odd))}."] * bool(odd))
+    elif (y := np.asarray(y)).dtype.kind == "m":
+        warn_of(
+            [f"y holds durations, so predictions are in its unit, {np.datetime_data(y.dtype)[0]}."]
+        )
+    elif y.ndim == 1 and y.dtype.kind in "fiu" and getattr(model, "loss", "") == "squared_error":
+        rows = (
+            np.arange(len(y))
+            if np.ndim(np.asarray(weights)) == 0
+            else np.flatnonzero(np.asarray(weights))
+        )
+        warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
 
 
 def warn_of_leaks(

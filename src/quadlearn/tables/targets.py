@@ -56,7 +56,7 @@ def recognise_task(table: Table, name: str) -> TargetKind:
     if table.kinds.get(name) == "category" or not is_numeric(table, j, numbers):
         return "classification"
     distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
-    is_code = why_codes(table, j, numbers.values) is not None
+    is_code = why_codes(table, j, numbers.values, share=0) is not None
     if len(distinct) > 1:
         checked_values(table, j, numbers, usual_unit(numbers), advice=_advice())
     if len(distinct) <= 2 or is_code or _numbers_classes(distinct, counts):
@@ -126,6 +126,14 @@ def learn_labels(
     ):
         return np.sort(np.array(labels).astype(np.int64))
     return np.sort(label_array(labels))
+
+
+def in_own_type(y: Any) -> Any:
+    """scikit-learn would make floats of pandas' nullable labels, and pad a list of long ones."""
+    if isinstance(y, list | tuple) and set(map(type, y)) == {str}:
+        return label_array(y)
+    own = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
+    return y.to_numpy(own) if own is not None and own.kind in "biu" and not y.isna().any() else y
 
 
 def label_array(labels: Sequence[str]) -> NDArray[Any]:

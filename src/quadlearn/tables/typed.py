@@ -27,6 +27,8 @@ def from_arrow(values: Any) -> Typed:
     kind, types = values.type, pa.types
     if types.is_large_string(kind) or types.is_string(kind) or types.is_string_view(kind):
         return _text(values), "string"
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
+        return from_objects(list(kind.to_pandas_dtype().__from_arrow__(values)))
     if types.is_dictionary(kind):
         return _of_dictionary(values), "category"
     if types.is_boolean(kind):

@@ -69,7 +69,7 @@ def fit_labelled(data: LabelledTable, request: Request) -> FitResult:
     """Fit a table that is already in memory."""
     request.options.check_targets(data.X, data.target, data.y)
     if data.task == "regression":
-        warn_of_wild_targets(data.X, data.target, data.y)
+        warn_of_wild_targets(data.y, partial(data.X.place, name=data.target))
     notes: list[str] = []
     curved = is_curved_fit(request.options, data.X, 0, notes)
     return assess(

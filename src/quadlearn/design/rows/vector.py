@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -14,10 +14,11 @@ from quadlearn.linalg.arrays import (
     like,
     namespace,
     take_rows,
+    to_host,
     transposed,
 )
 from quadlearn.linalg.gram import weighted_grams
-from quadlearn.linalg.tensor import pack, pair_products, triangle
+from quadlearn.linalg.tensor import pack, pair_products, triangle, unpack
 
 # From this length, a dot product for each row is quicker than transposing the rows.
 _LONG_ROW = 48
@@ -82,6 +83,23 @@ class VectorRows:
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         return type(self)(function(self.Z))
+
+
+@dataclass(frozen=True)
+class PairedRows(VectorRows):
+    """Short rows with the products of their pairs, which many outputs then share."""
+
+    pairs: Array  # (p (p + 1) / 2, m)
+
+    def scores(self, coefficients: Floats) -> Array:
+        return like(pack(coefficients) * triangle(self.Z.shape[1])[2], self.Z) @ self.pairs
+
+    def adjoint(self, weights: Array) -> Floats:
+        p = self.Z.shape[1]
+        return unpack(to_host(weights @ self.pairs.T) * triangle(p)[2], p)
+
+    def map(self, function: Callable[[Array], Array]) -> Any:
+        return VectorRows(function(self.Z))
 
 
 class SparseRows(VectorRows):

@@ -34,10 +34,10 @@ from quadlearn.tables.decimals import settle_decimals
 from quadlearn.tables.encoding import rule_slices
 from quadlearn.tables.frames import as_table, unsettled_table
 from quadlearn.tables.roles import read_exposure
-from quadlearn.tables.suspicions import warn_of_leaks
+from quadlearn.tables.suspicions import warn_of_leaks, warn_of_targets
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.tally import Tally
-from quadlearn.tables.targets import as_classes
+from quadlearn.tables.targets import as_classes, in_own_type
 
 # The rules for Dask rows are learned from a sample of about this many.
 _DASK_SAMPLE = 200_000
@@ -97,8 +97,11 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
         rows = encode_rows(encoder, _without_weightless(X, sample_weight))
+        y = _without_weightless_targets(y, sample_weight)
         estimator.fit(rows, y, **fit_params)
         warn_of_leaks(encoder.rules_, rows, y, sample_weight, classifies=is_classifier(estimator))
+        if not is_dask(y):
+            warn_of_targets(y, sample_weight, estimator)
         self._forget_certificate()
         return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
 
@@ -152,7 +155,8 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
-        rows = watched_rows(self, X)
+        rows = watched_rows(self, _without_weightless(X, sample_weight))
+        y = _without_weightless_targets(y, sample_weight)
         y = as_classes(y, self.classes_) if is_classifier(self) and not is_dask(y) else y
         return float(
             self.estimator_.score(
@@ -270,6 +274,17 @@ def _without_weightless(X: Any, weights: Any) -> Any:
     table = X if isinstance(X, Table) else unsettled_table(X)
     rows = table[np.where(present, np.arange(len(present)), present.argmax())]
     return rows if table is X else rows.matrix if rows.matrix is not None else settle_decimals(rows)
+
+
+def _without_weightless_targets(y: Any, weights: Any) -> Any:
+    if weights is None or y is None or is_dask(y) or is_dask(weights):
+        return y
+    present = np.asarray(weights) != 0
+    if present.all() or present.shape != (len(y),):
+        return y
+    rows = np.where(present, np.arange(len(present)), present.argmax())
+    kept = y.iloc[rows].infer_objects() if hasattr(y, "iloc") else np.asarray(y)[rows]
+    return in_own_type(kept.tolist() if getattr(kept, "dtype", None) == np.dtype(object) else kept)
 
 
 def _sample_of(X: Any, weights: Any) -> Any:

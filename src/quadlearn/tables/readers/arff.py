@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from quadlearn.tables.typed import Kind
 
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S*)""")
+_COMMENT = re.compile(r"""^\s*%.*|\s%[^'"\n]*$""")
 
 
 def is_arff(lines: list[str]) -> bool:
@@ -29,4 +30,4 @@ def data_lines(lines: Iterator[str], source: str) -> Iterator[str]:
     for line in lines:
         if line.lstrip().startswith("{"):
             raise ValueError(f"{source} is a sparse ARFF file. Save it as LIBSVM or CSV.")
-        yield "\n" if line.lstrip().startswith("%") else line
+        yield _COMMENT.sub("", line)

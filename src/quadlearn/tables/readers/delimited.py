@@ -55,8 +55,9 @@ class DelimitedFile:
         self._attributes = arff.read_attributes(lines, source.name) if arff.is_arff(sample) else []
         if self._attributes:
             lines.put_back(sample := _sample(lines))
-        self._quote = "'" if self._attributes and "'" in "".join(sample) else '"'
-        self.delimiter = stated or _choose_delimiter(sample)
+        self._quote = '"' if re.search(r'(?m)(?:^|,) *"', "".join(sample)) else "'"
+        is_commas = self._attributes and "," in "".join(sample)
+        self.delimiter = stated or ("," if is_commas else _choose_delimiter(sample))
 
     def tables(self, expected: Collection[str]) -> Iterator[Table]:
         rows, options = self._rows(), self._options
@@ -149,6 +150,10 @@ def _choose_delimiter(sample: list[str]) -> str:
     if agreement(best) > 0:
         return best
     rows = _split(sample, " ")
-    if agreement(" ") > 0.9 and any(map(is_number, rows[-1])) and len(rows[0]) > 1:
+    if (
+        agreement(" ") > 0.9
+        and (any(map(is_number, rows[-1])) or '" "' in sample[-1])
+        and len(rows[0]) > 1
+    ):
         return " "
     return next((c for c in "\t;|" if not any(c in line for line in sample)), ",")

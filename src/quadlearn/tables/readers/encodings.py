@@ -6,7 +6,8 @@ from typing import BinaryIO
 from charset_normalizer import from_bytes
 
 ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "utf_16_le", "utf_16_be"]
-_SAMPLE_BYTES = 2**14
+_SAMPLE_BYTES = 2**16
+_MISREAD_MARK = "\ufeff".encode().decode("cp1252")
 
 
 def encoding_of(stream: BinaryIO) -> str:
@@ -15,15 +16,21 @@ def encoding_of(stream: BinaryIO) -> str:
     The library's own ranking is for prose, and takes some tables in UTF-8 for another encoding.
     """
     matches = from_bytes(
-        _sample(stream), threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        sample := _sample(stream), threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
     )
     ranks = [
         (not {"\n", "\r"} & set(str(match)), "\0" in str(match), ENCODINGS.index(name))
         for match in matches
         for name in match.could_be_from_charset
-        if name in ENCODINGS
+        if name in ENCODINGS and not str(match).startswith(_MISREAD_MARK)
     ]
-    return ENCODINGS[min(ranks)[2]] if ranks else "utf_8"
+    # Two bytes of anything are a character of UTF-16. Reading as UTF-8 then names the bad line.
+    lacks_lines, _, place = min(ranks, default=(True, True, 0))
+    return (
+        "utf_8"
+        if not ranks or (lacks_lines and b"\0" not in sample and place > 3)
+        else ENCODINGS[place]
+    )
 
 
 def _sample(stream: BinaryIO) -> bytes:

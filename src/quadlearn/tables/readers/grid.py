@@ -25,9 +25,15 @@ Rows = Iterator[Row | Block]
 FIRST_ROWS = MAX_TITLE_ROWS + 10
 SAMPLE_ROWS, SAMPLE_CELLS = 1_000, 50_000
 BATCH_CELLS = 500_000
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt|totale|totaal")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|all|sum:?|summe|gesamt|totale|totaal")
 _RULE_STARTS = ("--", "==", "__")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
+
+
+class Banner(str):
+    """Text that is merged across a table, and is all of its row."""
+
+    __slots__ = ()
 
 
 class _Skipped:
@@ -219,7 +225,9 @@ def _data_rows(
         first = cells[0].lstrip()[:1]
         # Further down, a row of single dashes could be a row of missing values.
         may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
-        if cells == header and right - left > 1 and not is_number(cells[left]):
+        if isinstance(cells[0], Banner):
+            skipped.add("merged heading", line)
+        elif cells == header and right - left > 1 and not is_number(cells[left]):
             skipped.add("repeated header", line)
         elif may_be_rule and _RULE.fullmatch("".join(cells)):
             skipped.add("ruled line", line)

@@ -13,7 +13,7 @@ _JUDGED_COLUMNS = 300
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _MONTH = re.compile(r"\d{4}-\d\d")
 _SHORTEST_RUN = 5
-_STEPPED = re.compile(r"-?\d{1,9}(?:\.\d{1,9})?")
+_STEPPED = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _ORANGE_TYPE = re.compile(
     r"[cdst]?|continuous|discrete|string|time|text|numeric|basket|\S+(?: \S+)+"
 )
@@ -24,12 +24,18 @@ _ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
 def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
     """Whether `row` differs in kind from the rows below it."""
     cells = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]]
+    # A word that is also in its own column marks a row of data, whatever its numbers look like.
+    recurs = any(
+        cell in (row[j].strip() for row in body[:BODY_ROWS] if j < len(row))
+        for j, cell in enumerate(cells)
+        if cell and not _is_value(cell)
+    )
     counting = [cell for cell in cells if is_number(cell)]
-    if len(counting) > 2 and counting == [str(j) for j in range(len(counting))]:
+    if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
         return True
     missing = missing_words(None, among_numbers=True)
-    names_numbers = is_one_of_them = recurring = 0
-    labelling = _labelling(cells, body[:BODY_ROWS])
+    names_numbers = is_one_of_them = recurring = repeating = 0
+    labelling = set() if recurs else _labelling(cells, body[:BODY_ROWS])
     for j, cell in enumerate(cells):
         below = [tidy(other[j]) for other in body[:BODY_ROWS] if j < len(other)]
         below = [text for text in below if fold(text) not in missing]
@@ -43,9 +49,10 @@ def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = Tru
             names_numbers += 1
         else:
             recurring += cell in below
+            repeating += cell in below or len(set(below)) < len(below)
     if names_numbers or is_one_of_them:
         return names_numbers >= is_one_of_them
-    return if_all_text and 2 * recurring < len(cells)
+    return if_all_text and 2 * recurring < max(repeating, 1)
 
 
 def _is_value(text: str) -> bool:
@@ -53,7 +60,7 @@ def _is_value(text: str) -> bool:
 
 
 def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
-    """The places of numbers and dates that name their columns: years, or a run in equal steps."""
+    """The places of numbers and dates that name their columns: as years or a run in steps do."""
     if len(body) < 2:
         return set()
     years = {
@@ -63,8 +70,12 @@ def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
         and 3 * sum(bool(_YEAR.fullmatch(row[j].strip())) for row in body if j < len(row))
         < len(body)
     }
-    in_order = [cells[j] for j in sorted(years)]
-    found = years if sorted(set(in_order)) in (in_order, in_order[::-1]) else set()
+    found = years if len({cells[j] for j in years}) == len(years) else set()
+    values = [j for j, cell in enumerate(cells) if is_number(cell)]
+    if len(body) >= 2 * _SHORTEST_RUN and all(
+        _stands_out(cells[j], [row[j].strip() for row in body if j < len(row)]) for j in values
+    ):
+        found |= set(values)
     numbers = [j for j, cell in enumerate(cells) if _STEPPED.fullmatch(cell)]
     dates = [j for j, cell in enumerate(cells) if looks_like_date(cell) or _MONTH.fullmatch(cell)]
     if (
@@ -82,6 +93,15 @@ def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
             if j < len(row)
         )
     }
+
+
+def _stands_out(cell: str, below: list[str]) -> bool:
+    """A percentage above plain numbers, or a whole number far from a column's fractions."""
+    numbers = [float(each) for each in below if _STEPPED.fullmatch(each)]
+    if 2 * len(numbers) <= len(below) or not cell.isdecimal():
+        return cell.endswith("%") and 2 * len(numbers) > len(below)
+    is_far = abs(float(cell) - numbers[0]) > 10 * (max(numbers) - min(numbers))
+    return is_far and 2 * sum(bool(number % 1) for number in numbers) > len(numbers)
 
 
 def _in_steps(row: Sequence[str], places: list[int]) -> bool:

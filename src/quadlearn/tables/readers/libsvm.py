@@ -29,6 +29,8 @@ def libsvm_tables(source: Source, options: ReadOptions, notes: list[str]) -> Ite
         if not tokens:
             continue
         label = "" if ":" in tokens[0] else tokens.pop(0)
+        if label.count(",") and label.replace(",", "").isdecimal():
+            raise ValueError(f"{source.name}, line {number} has several labels, {quoted(label)}.")
         entries = _entries(tokens, f"{source.name}, line {number}")
         batch.append((number, label, entries))
         size += len(entries) + 1

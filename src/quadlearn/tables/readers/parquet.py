@@ -107,10 +107,13 @@ def _stored_kinds(schema: Any) -> list[Kind | None]:
         about = {
             each["field_name"]: each["pandas_type"] for each in schema.pandas_metadata["columns"]
         }
+        index = schema.pandas_metadata["index_columns"]
     except (TypeError, KeyError, ValueError):
-        about = {}
+        about, index = {}, []
 
     def kind(field: Any) -> Kind | None:
+        if field.name in index and pa.types.is_integer(field.type):
+            return "row names"
         if pa.types.is_dictionary(field.type) or about.get(field.name) == "categorical":
             return "category"
         return (

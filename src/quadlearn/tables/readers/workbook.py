@@ -21,7 +21,7 @@ from quadlearn.tables.limits import (
 )
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.bulk import Row
-from quadlearn.tables.readers.grid import grid_tables
+from quadlearn.tables.readers.grid import Banner, grid_tables
 from quadlearn.tables.readers.layout import MAX_TITLE_ROWS
 from quadlearn.tables.readers.source import Source, open_zip
 from quadlearn.tables.table import Table, locate, name_key
@@ -158,6 +158,10 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
                 cell,
                 *[_Cell("", getattr(cell, "value", cell))] * (stop - start - 1),
             ]
+        for bottom, start, stop, cell in spans:
+            is_across = stop == len(cells) and stop - start > max(len(cells) / 2, 1)
+            if is_across and bottom == row and type(cell) is str and not any(cells[:start]):
+                cells = [Banner(cell)] + [""] * (len(cells) - 1)
         if row >= (options.skip_lines or 0):
             yield row + 1, cells
 
