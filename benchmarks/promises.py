@@ -116,8 +116,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--delta", type=float, default=0.05)
+    parser.add_argument("--only", nargs="+", choices=list(cases()), default=list(cases()))
     options = parser.parse_args()
-    for name, case in cases().items():
+    for name in options.only:
+        case = cases()[name]
         sound, leaky = (
             measure(case, twin, options.delta, options.trials) for twin in (False, True)
         )

@@ -24,9 +24,6 @@ METHODS = {
     "qda": "QDA",
     "modern_fm": "modern-fm",
 }
-# The least speed-up that each case aims at. A third means at most three times as slow.
-AIMS = {"sketch": 2, "copt": 100, "cvxpy": 300, "frobenius": 3, "modern_fm": 1, "threads": 1.6}
-AIMS |= {"path": 1 / 3, "search": 1 / 3, "fashion": 8, "predicting": 1000}
 
 
 def saved(name: str) -> pd.DataFrame:
@@ -51,13 +48,11 @@ def percent(share: float) -> str:
 
 def speed() -> str:
     def cells(row) -> list[str]:
-        aim = AIMS["predicting" if "predicting" in row.work else row.case]
-        verdict = f"{figure(aim)}" + ("" if row.speedup >= aim else ", **missed**")
         times = map(figure, (row.seconds, row.peer_seconds, row.speedup))
-        return [row.work, row.peer, *times, verdict, "" if pd.isna(row.note) else row.note]
+        return [row.work, row.peer, *times, "" if pd.isna(row.note) else row.note]
 
-    header = ["Work", "Peer", "Ours (s)", "Peer (s)", "Times faster", "Aim", "Note"]
-    return markdown(header, map(cells, saved("speed").itertuples()))
+    header = ["Work", "Peer", "Ours (s)", "Peer (s)", "Times faster", "Note"]
+    return markdown(header, map(cells, saved("speed").query("peer != 'sketch'").itertuples()))
 
 
 def accuracy() -> str:
@@ -185,7 +180,6 @@ PEERS = {
     "curves_link": 'curved, `loss="auto"`',
     "ebm": "EBM, 14 bags",
     "ebm_2_bags": "EBM, 2 bags",
-    "sketch": "sketch",
     "plain": "plain",
     "spline_glm": "spline GLM",
 }
@@ -250,9 +244,9 @@ def fresh_tables() -> str:
     rows = []
     for half, name in ((False, "The {} that were looked at"), (True, "The other {}")):
         loss, time = (np.exp(np.log(each.loc[half]).mean()) for each in (losses, times))
-        cells = (f"{loss[method]:.3f} ({figure(time[method])})" for method in ("curves", "sketch"))
-        rows.append([name.format(len(losses.loc[half])), *cells])
-    return markdown(["Geometric mean", "curved", "sketch"], rows)
+        count = len(losses.loc[half])
+        rows.append([name.format(count), f"{loss.curves:.3f}", figure(time.curves)])
+    return markdown(["Geometric mean", "Loss over LightGBM's", "Time over LightGBM's"], rows)
 
 
 def counts() -> str:

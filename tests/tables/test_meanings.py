@@ -228,3 +228,9 @@ def test_nullable_labels_keep_their_type(labels, dtype):
 def test_python_warns_of_targets_that_a_command_would_note(kind, y, message):
     with pytest.warns(TableWarning, match=message):
         TableModel(kind()).fit(NOISE[:40, None], y)
+
+
+def test_a_row_of_weight_zero_has_no_say_in_the_decimal_mark(tmp_path):
+    (tmp_path / "t").write_text("a\tw\ty\n1.062\t1\tp\n0,5\t0\tp\n2.125\t2\tq\n")
+    data = read_labelled(tmp_path / "t", "y", columns=ColumnOptions(weight="w"))
+    assert TableEncoder().fit_transform(data.X).ravel().tolist() == [1.062, 2.125]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from quadlearn.atomic import StrPath
 from quadlearn.tables.options import ColumnOptions, ReadOptions, TargetKind
-from quadlearn.tables.readers.reader import read_table
-from quadlearn.tables.readers.source import Source
+from quadlearn.tables.readers.reader import TableReader
+from quadlearn.tables.readers.source import Source, open_source
 from quadlearn.tables.roles import Roles, read_roles, weighted_rows
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.targets import (
@@ -53,7 +53,14 @@ def read_labelled(
     columns: ColumnOptions | None = None,
 ) -> LabelledTable:
     """Read a file whose `target` column is to be predicted from the others."""
-    return label_table(read_table(path, reading, [target] if target else []), target, columns)
+    with open_source(path) as source:
+        reader = TableReader(source, reading, [target] if target else [])
+        return label_rows(reader, target, columns or ColumnOptions())
+
+
+def label_rows(reader: TableReader, target: str | None, columns: ColumnOptions) -> LabelledTable:
+    table = reader.read(lambda rows: weighted_rows(rows, find_origin(rows, target, columns)))
+    return label_table(table, target, columns)
 
 
 def label_table(

@@ -67,8 +67,6 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
         if sum(n if parse_number(cell, ".") else -n for cell, n in counts if cell) >= 0:
             raise
         return _text_rule(table, j, policy, notes)
-    if BOOLEAN in numbers.units and np.isin(numbers.values, (0, 1)).all():
-        return number_rule(table, j, numbers, policy, notes)
     if not is_numeric(table, j, numbers):
         return _text_rule(table, j, policy, notes)
     is_bare = not usual_unit(numbers)

@@ -100,8 +100,8 @@ def from_objects(cells: Sequence[Any]) -> Typed:
         raise ValueError("Complex data not supported")
     if all(issubclass(kind, float | np.floating) for kind in types):
         return np.array(cells, np.float64), None
-    if types <= {bool, np.bool_} and None not in cells:
-        return np.array(cells, bool), "boolean"
+    if types <= {bool, np.bool_}:
+        return Text.of(list(map(cell_text, cells))), "boolean"
     # An empty cell of a frame's column of objects is often NaN.
     stored = np.array([_is_number(cell) and cell == cell for cell in cells], bool)
     texts = [object_text(cell) for cell in cells]

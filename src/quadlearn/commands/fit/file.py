@@ -13,7 +13,7 @@ from quadlearn.commands.fit.result import FitResult
 from quadlearn.commands.fit.split import split_table
 from quadlearn.commands.fit.streamed import check_streamable, is_large, split_blocks
 from quadlearn.parameters import check_probability
-from quadlearn.tables.labelled import LabelledTable, find_origin, label_table
+from quadlearn.tables.labelled import LabelledTable, find_origin, label_rows
 from quadlearn.tables.options import ColumnOptions, ReadOptions
 from quadlearn.tables.readers.reader import TableReader
 from quadlearn.tables.readers.source import open_source
@@ -49,7 +49,7 @@ def fit_file(
         if options.wants_curves() is False:
             options.searches(streamed=streamed)
         if not streamed:
-            result = fit_labelled(label_table(reader.read(), target, columns), request)
+            result = fit_labelled(label_rows(reader, target, columns), request)
         else:
             check_streamable(reader, scheduler)
             place, first, notes = (

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import as_array, is_dask
+from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.certified import Certified, innermost
 from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.fitted import FittedModel
@@ -25,22 +25,23 @@ from quadlearn.estimators.table.encoder import (
 )
 from quadlearn.estimators.table.naming import column_namings
 from quadlearn.estimators.table.routing import inherited_requests
+from quadlearn.estimators.table.weights import (
+    sample_of,
+    without_weightless,
+    without_weightless_targets,
+)
 from quadlearn.estimators.terms import TermsMixin
 from quadlearn.explain.columns import Naming
 from quadlearn.explain.explainer import Explainer
-from quadlearn.linalg.streams import stream
 from quadlearn.model.curves import with_average_levels
-from quadlearn.tables.decimals import settle_decimals
 from quadlearn.tables.encoding import rule_slices
-from quadlearn.tables.frames import as_table, unsettled_table
+from quadlearn.tables.frames import as_table
 from quadlearn.tables.roles import read_exposure
 from quadlearn.tables.suspicions import warn_of_leaks, warn_of_targets
 from quadlearn.tables.table import Origin, Table, locate
 from quadlearn.tables.tally import Tally
-from quadlearn.tables.targets import as_classes, in_own_type
+from quadlearn.tables.targets import as_classes
 
-# The rules for Dask rows are learned from a sample of about this many.
-_DASK_SAMPLE = 200_000
 _BLOCK_NUMBERS = 2**20
 
 
@@ -92,12 +93,12 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         `sample_weight` and `fit_params` go to the estimator. The encoding counts each row once,
         unless its weight is 0.
         """
-        some, weights = (_sample_of(X, sample_weight), None) if is_dask(X) else (X, sample_weight)
+        some, weights = (sample_of(X, sample_weight), None) if is_dask(X) else (X, sample_weight)
         encoder, estimator = self._parts(some, weights, self.encoder)
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
-        rows = encode_rows(encoder, _without_weightless(X, sample_weight))
-        y = _without_weightless_targets(y, sample_weight)
+        rows = encode_rows(encoder, without_weightless(X, sample_weight))
+        y = without_weightless_targets(y, sample_weight)
         estimator.fit(rows, y, **fit_params)
         warn_of_leaks(encoder.rules_, rows, y, sample_weight, classifies=is_classifier(estimator))
         if not is_dask(y):
@@ -155,8 +156,8 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
-        rows = watched_rows(self, _without_weightless(X, sample_weight))
-        y = _without_weightless_targets(y, sample_weight)
+        rows = watched_rows(self, without_weightless(X, sample_weight))
+        y = without_weightless_targets(y, sample_weight)
         y = as_classes(y, self.classes_) if is_classifier(self) and not is_dask(y) else y
         return float(
             self.estimator_.score(
@@ -260,42 +261,6 @@ def watched_rows(model: TableModel, X: Any) -> Any:
     if "estimator_" not in vars(model):
         check_is_fitted(model)
     return watched_encoding(model.encoder_, X, model._origin)
-
-
-def _without_weightless(X: Any, weights: Any) -> Any:
-    """Rows of weight 0 become copies of another, so that no cell of theirs can be an error."""
-    if (
-        weights is None
-        or is_dask(X)
-        or np.all(present := np.asarray(weights) != 0)
-        or present.ndim != 1
-    ):
-        return X
-    table = X if isinstance(X, Table) else unsettled_table(X)
-    rows = table[np.where(present, np.arange(len(present)), present.argmax())]
-    return rows if table is X else rows.matrix if rows.matrix is not None else settle_decimals(rows)
-
-
-def _without_weightless_targets(y: Any, weights: Any) -> Any:
-    if weights is None or y is None or is_dask(y) or is_dask(weights):
-        return y
-    present = np.asarray(weights) != 0
-    if present.all() or present.shape != (len(y),):
-        return y
-    rows = np.where(present, np.arange(len(present)), present.argmax())
-    kept = y.iloc[rows].infer_objects() if hasattr(y, "iloc") else np.asarray(y)[rows]
-    return in_own_type(kept.tolist() if getattr(kept, "dtype", None) == np.dtype(object) else kept)
-
-
-def _sample_of(X: Any, weights: Any) -> Any:
-    """Some of the Dask rows that have a weight, in memory."""
-    if not hasattr(X, "map_partitions"):
-        X = as_array(X)
-        present = np.arange(X.shape[0]) if weights is None else np.flatnonzero(np.asarray(weights))
-        return X[np.sort(stream("knots").permutation(present)[:_DASK_SAMPLE])].compute()
-    X = X[weights > 0] if hasattr(weights, "map_partitions") else X
-    share = min(_DASK_SAMPLE / max(len(X), 1), 1.0)
-    return X.sample(frac=share, random_state=int(stream("knots").integers(2**32))).compute()
 
 
 def is_curved(estimator: Any) -> bool:

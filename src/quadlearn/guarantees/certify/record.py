@@ -39,7 +39,7 @@ class Scope:
     def subject(self) -> str:
         rows = "new rows" if self.n_groups is None else "rows from new groups"
         remarks = ["each group counts the same"] * (self.n_groups is not None)
-        remarks += ["weights are ignored"] * self.weighted
+        remarks += ["those of weight 0 are left out, and other weights are ignored"] * self.weighted
         if self.skipped:
             rows += " that have a target"
             remarks.append(

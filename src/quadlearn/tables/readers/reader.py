@@ -1,7 +1,8 @@
 """The one way in: any format, whole or in batches."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -84,8 +85,11 @@ class TableReader:
             yield batch
         self._note_commas(marks)
 
-    def read(self) -> Table:
-        """All the rows, refusing early if they cannot fit in memory."""
+    def read(self, counted: Callable[[Table], Any] | None = None) -> Table:
+        """All the rows, refusing early if they cannot fit in memory.
+
+        Only those that `counted` marks have a say in the decimal marks.
+        """
         job = f"Reading {self.source.name}"
         if shape := self.shape():
             require_memory(16 * shape[0] * shape[1], job)
@@ -95,6 +99,8 @@ class TableReader:
             cells += len(batch) * len(batch.names) + getattr(batch.matrix, "nnz", 0)
             require_memory(0 if shape else _BYTES_PER_CELL * cells, job)
         table = self.settled(concatenate(batches), {})
+        if counted is not None and not (rows := counted(table)).all():
+            table = replace(table, decimals=table.decimals | self.settled(table[rows], {}).decimals)
         self._note_commas(table.decimals)
         return replace(table, notes=tuple(self.notes))
 
