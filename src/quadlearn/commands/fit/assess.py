@@ -273,7 +273,9 @@ def _dimensions(estimator: Any, plain: Any, own: Any) -> tuple[float | None, flo
         stride = max(len(plain) * max(plain.shape[1], features.width) // _DIMENSION_CELLS, 1)
         plain, own = plain[::stride], own[::stride]
     if features.curves is not None:
-        own = features.curves.basis.hats(own) @ features.curves.modes
+        hats = features.curves.basis.hats(own)
+        # The curves alone have no coordinates but their bases.
+        own = hats @ features.curves.modes if features.curves.modes.any() else hats
     elif features.whitening is not None:
         own = features.whitening.apply(own)
     return _dimension(plain), _dimension(own)
