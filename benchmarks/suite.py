@@ -32,7 +32,8 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
     given = {
         "tables": [*tables, *both, "curves_auto", "curves_link", "plain", "spline_glm"],
         "tables --methods ebm": tables,
-        **{f"tables --shuffles {k}": [*tables, *both, "ebm_2_bags", "spline_glm"] for k in "123"},
+        **{f"tables --methods ebm_2_bags --shuffles {k}": tables for k in "123"},
+        **{f"tables --shuffles {k}": [*tables, *both, "spline_glm"] for k in "123"},
         "tables --all-rows": [*tables, *both, "spline_glm"],
         **dict.fromkeys(["counts", "intervals", "predicting", "curves"], tables),
         **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
@@ -46,15 +47,21 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
     if options.sketches:
         given["tables"] += sketches["curves"]
         given["problems"] = [*tables, *sketches["sketch"]]
-    return {name: [*name.split(" ", 2), *more] for name, more in given.items()}
+    # The value of --only may hold spaces.
+    return {
+        name: [*name.split(" ", 2 if "--only" in name else -1), *more]
+        for name, more in given.items()
+    }
 
 
 def git(*arguments: str) -> subprocess.CompletedProcess:
     return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True)
 
 
-def is_current(commit: str) -> bool:
-    return git("diff", "--quiet", commit, "--", "src").returncode == 0
+def is_current(job: str, commit: str) -> bool:
+    """A job that runs only a peer depends on that peer's version and settings."""
+    paths = ["requirements.lock", "benchmarks/table_peers.py"] if "ebm" in job else ["src"]
+    return git("diff", "--quiet", commit, "--", *paths).returncode == 0
 
 
 def main() -> None:
@@ -70,7 +77,8 @@ def main() -> None:
     due = {
         name: command
         for name, command in jobs(options).items()
-        if name.startswith(tuple(options.only)) and not (name in ran and is_current(ran[name]))
+        if name.startswith(tuple(options.only))
+        and not (name in ran and is_current(name, ran[name]))
     }
     if options.list:
         print("\n".join(due))

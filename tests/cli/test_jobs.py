@@ -179,7 +179,7 @@ def test_the_sentence_says_that_rows_were_skipped(run, command):
 def test_the_sentence_says_that_weights_are_ignored(run):
     churn(300).assign(w=2).to_csv("t.csv", index=False)
     assert (
-        "(weights are ignored)"
+        "those of weight 0 are left out, and other weights are ignored"
         in run("fit", "t.csv", "--target", "y", "--no-search", "--weight", "w").out
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from quadlearn import QuadraticClassifier
+from quadlearn import QuadraticClassifier, QuadraticRegressor
 from quadlearn.design.design import Design
 from quadlearn.problem.gradient import FullGradient
 from quadlearn.problem.passes import hessians
@@ -82,3 +82,13 @@ def test_far_outliers_do_not_stop_a_fit(penalty):
     model = QuadraticClassifier(penalty, alpha=1e-4, max_iter=30).fit(X, y)
     assert model.relative_gap_ <= 1e-4
     assert model.score(X, y) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_direction_of_the_wrong_sign_turns_in_one_round():
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    model = QuadraticRegressor(alpha=0.01, preprocess=None, warm_start=True)
+    model.fit(X, X**2 @ [3, 0.2])
+    assert model.rank_ == 3
+    y = X**2 @ [3, -1]
+    assert model.set_params(max_iter=1).fit(X, y).score(X, y) > 0.999

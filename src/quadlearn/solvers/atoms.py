@@ -39,14 +39,20 @@ def revise_atoms(
     vectors, outputs = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
 
     curvatures, new_hessian = value_curvatures(problem, vectors, outputs, rank, precision)
-    alive = np.abs(model.values) * curvatures[:rank] > excess_cost
+    own_pull = np.abs(model.values) * curvatures[:rank]
+    alive = own_pull > excess_cost
+    # A factor cannot change its sign by itself, and in the model's span no new one would be sought.
+    beyond = np.maximum(excess_cost - own_pull - 2 * alpha, 0)
+    turned = (
+        -np.sign(model.values) * beyond / np.maximum(curvatures[:rank], 1e-15 * beyond**2 + 1e-300)
+    )
     steps = _newton_steps(wanted, new_hessian, alpha) if len(wanted.values) else wanted.values
     if alive.all() and not len(steps):
         return model
 
     # The curvature is only a guess at a kink or far from the optimum, so the objective decides.
     both = Spectral(vectors, np.r_[model.values, 0 * steps], outputs, model.n_outputs)
-    trials = [both.values, np.r_[model.values * alive, steps]]
+    trials = [both.values, np.r_[model.values * alive + turned, steps]]
     ceiling, *values = smooth_objectives(problem, both, trials, precision)
     if not values[0] <= ceiling:
         trials[1:] = [np.r_[model.values, steps * 0.2**power] for power in range(_BACKTRACKS)]
