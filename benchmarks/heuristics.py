@@ -1,6 +1,6 @@
 """What each heuristic buys: CPU time without it over time with it, where it changes the work.
 
-    python -m benchmarks.heuristics --data FOLDER [--only Tempering]
+    python -m benchmarks.heuristics --data FOLDER --tables TABLES [--only Tempering]
 
 Runs with and without alternate, so that a machine's drift falls on both.
 """
@@ -10,6 +10,7 @@ import time
 import warnings
 from dataclasses import replace
 from math import inf
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -25,7 +26,7 @@ from quadlearn.search import tuning as search
 # For each heuristic, the values that switch it off.
 SOLVER = {
     "Passes in float32": {"float32_numbers": inf},
-    "One look to end a fit": {"last_look_gap": 0},
+    "Correcting the dual point": {"correction_shares": ()},
     "Longer descents from a warm start": {"warm_steps": solver.SOLVER.cold_steps},
     "Shorter descents for a loose gap": {"loose_tol": inf},
     "Newton step in the span": {"polish_share": 0},
@@ -42,6 +43,13 @@ SOLVER = {
     "Working rows": {"working_share": 0},
     "Passes by the entries": {"entry_costs": (inf, 0)},
     "Tempering": {"outlier_size": inf},
+}
+CURVES = {
+    "Correcting the dual point, with curves": {"correction_shares": ()},
+    "Curves that follow the factors": {"following_share": 0},
+    "Drawing rows for their rare hats": {"rare_hat_weight": 0},
+    "More rows for a Hessian of curves": {"curve_hessian_rows": 0},
+    "Renewing a stale Hessian of curves": {"stale_passes": inf},
 }
 SEARCH = {
     "Screening on the first folds": {"screening_rows": 10**9},
@@ -81,12 +89,17 @@ def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_data_options(parser)
-    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *SEARCH])
+    parser.add_argument("--tables", type=Path, required=True, help="the folder of mixed tables")
+    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *CURVES, *SEARCH])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        for heuristics, make in ((SOLVER, workloads.fits), (SEARCH, workloads.searches)):
-            jobs, usual = make(options.data), {}
+        for heuristics, jobs in (
+            (SOLVER, workloads.fits(options.data)),
+            (CURVES, workloads.curved(options.tables)),
+            (SEARCH, workloads.searches(options.data)),
+        ):
+            usual = {}
             for name, off in heuristics.items():
                 if name in (options.only or heuristics):
                     write_table("heuristics", [measure(name, off, jobs, usual)], key="heuristic")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import growth, heuristics, layouts, speed
+from benchmarks import growth, layouts, speed
 from benchmarks.results_table import RESULTS, write_table
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +39,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
         **{f"growth --only {case}": [] for case in growth.CASES},
         **{f"layouts --only {case}": data for case in layouts.CASES},
-        **{f"heuristics --only {name}": data for name in heuristics.SOLVER | heuristics.SEARCH},
+        "heuristics": [*data, *tables],
         **dict.fromkeys(["accuracy", "planted", "tightness"], data),
         **{name: [] for name in ("reading", "streaming", "cluster", "diagnose_cost")},
         **{name: [] for name in ("coverage", "promises")},
@@ -47,11 +47,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
     if options.sketches:
         given["tables"] += sketches["curves"]
         given["problems"] = [*tables, *sketches["sketch"]]
-    # The value of --only may hold spaces.
-    return {
-        name: [*name.split(" ", 2 if "--only" in name else -1), *more]
-        for name, more in given.items()
-    }
+    return {name: [*name.split(), *more] for name, more in given.items()}
 
 
 def git(*arguments: str) -> subprocess.CompletedProcess:

@@ -8,10 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.data import load_table, planted
+from benchmarks.tables import split
 from quadlearn import (
     MatrixClassifier,
     QuadraticClassifier,
     QuadraticClassifierCV,
+    QuadraticGAMClassifier,
+    QuadraticGAMRegressor,
     QuadraticRegressor,
     QuadraticRegressorCV,
     regularization_path,
@@ -90,6 +93,18 @@ def fits(folder: Path | None) -> dict[str, Callable]:
         "matrices": fit(covariances(600, 16, 4), MatrixClassifier),
         "sparse": fit(thinned(4000, 1500), tol=1e-2, alpha=0.002),
     }
+
+
+def curved(folder: Path) -> dict[str, Callable]:
+    """Each gives the fitted estimator inside a curved model, search included."""
+
+    def fit(name: str, all_rows: bool):
+        X, y, _, _, regression = split(folder, name, 0, all_rows)
+        kind = QuadraticGAMRegressor if regression else QuadraticGAMClassifier
+        return lambda: [kind().fit(X, y).estimator_]
+
+    whole, capped = ("adult", "bike_hourly"), ("power_plant", "airfoil", "taiwan_credit", "compas")
+    return {name: fit(name, name in whole) for name in whole + capped}
 
 
 def searches(folder: Path | None) -> dict[str, Callable]:

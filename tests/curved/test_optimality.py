@@ -8,6 +8,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
+from quadlearn.solvers import driver
 from tests.oracle import mean_loss
 
 TASKS = [("logistic", 2), ("logistic", 3), ("smooth_hinge", 3), ("squared_error", 0), ("huber", 0)]
@@ -75,6 +76,25 @@ def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes
             model = estimator(loss, n_classes, penalty, tol=0, max_iter=rounds).fit(X, y, weights)
         best = optimum(model, X, y, weights)
         assert model.objective_ * (1 - model.relative_gap_) <= best * (1 + 1e-7) < model.objective_
+
+
+@pytest.mark.parametrize(("loss", "n_classes"), [*TASKS, QUANTITIES[0]])
+def test_a_corrected_dual_point_gives_a_true_gap(monkeypatch, tune, loss, n_classes):
+    tune(cold_steps=2, more_steps=1, polish_share=0, following_steps=0, correction_passes=1e9)
+    proved, looks = [], driver.corrected_looks
+
+    def watched(*arguments):
+        for look in looks(*arguments):
+            proved.append(look.dual / look.primal)
+            yield look
+
+    monkeypatch.setattr(driver, "corrected_looks", watched)
+    X, y, weights = problem(n_classes, loss)
+    model = estimator(loss, n_classes, "nuclear", tol=1e-3).fit(X, y, weights)
+    assert 0.99 < max(proved) <= 1
+    best = optimum(model, X, y, weights)
+    assert model.objective_ * (1 - model.relative_gap_) <= best * (1 + 1e-7)
+    assert best <= model.objective_ * (1 + 1e-7)
 
 
 @pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])

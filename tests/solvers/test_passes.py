@@ -1,13 +1,16 @@
 """Ceilings on the passes over the rows that seeded fits take. They need no clock."""
 
+import numpy as np
 import pytest
 
 from benchmarks.data import planted
-from benchmarks.heuristics import SEARCH, SOLVER
+from benchmarks.heuristics import CURVES, SEARCH, SOLVER
 from benchmarks.workloads import with_outliers
 from quadlearn import (
     QuadraticClassifier,
     QuadraticClassifierCV,
+    QuadraticGAMClassifier,
+    QuadraticGAMRegressor,
     QuadraticRegressor,
     regularization_path,
 )
@@ -35,10 +38,28 @@ def frobenius_search(X, y):
     return QuadraticClassifierCV(penalties="frobenius", whitenings=0).fit(X, y)
 
 
+def curved_surface(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(n_rows, 3))
+    X[:, 1] += X[:, 0]
+    y = np.sin(4 * X[:, 0] * X[:, 1]) + np.abs(X[:, 2]) * X[:, 0] + 0.1 * rng.normal(size=n_rows)
+    return QuadraticGAMRegressor(penalty="nuclear", smoothing=1e-4, alpha=2e-4, degree=2).fit(X, y)
+
+
+def exact_amounts(n_rows, share, **settings):
+    """In this share of the rows, an exact amount settles the class."""
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n_rows, 3))
+        X[:, 2] = rng.integers(1, 60, n_rows) * (rng.random(n_rows) < share)
+        y = np.where(X[:, 2] > 0, X[:, 2] % 2, X[:, 0] + rng.logistic(size=n_rows) > 0)
+        QuadraticGAMClassifier(degree=1, **settings).fit(X, y)
+
+
 # Each ceiling is about a quarter over the count, which rounding moves from machine to machine.
 CEILINGS = {
-    "two classes": (lambda: QuadraticClassifier().fit(*planted(3000, 30)), 135),
-    "five classes": (lambda: QuadraticClassifier().fit(*planted(3000, 12, 5)), 150),
+    "two classes": (lambda: QuadraticClassifier().fit(*planted(3000, 30)), 125),
+    "five classes": (lambda: QuadraticClassifier().fit(*planted(3000, 12, 5)), 130),
     "frobenius": (lambda: QuadraticClassifier("frobenius").fit(*planted(3000, 12, 3)), 40),
     "regression": (lambda: QuadraticRegressor().fit(*quantities(3000, 30)), 100),
     # One hinge fit's count swings by a half with rounding.
@@ -53,7 +74,7 @@ CEILINGS = {
     "outliers": (lambda: QuadraticClassifier(alpha=1e-4).fit(*with_outliers(3000, 6, 3)), 1700),
     "path": (
         lambda: regularization_path(QuadraticClassifier(), *planted(2000, 15), alphas=10),
-        450,
+        345,
     ),
     "long path": (
         lambda: regularization_path(QuadraticClassifier(), *planted(300, 9, 4), alphas=10),
@@ -62,6 +83,9 @@ CEILINGS = {
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
+    "curved": (lambda: curved_surface(1500), 470),
+    "amounts": (lambda: exact_amounts(4000, 0.3), 1450),
+    "rare amounts": (lambda: exact_amounts(30_000, 0.01, smoothing=1e-9), 700),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
 }
 
@@ -76,6 +100,10 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
     ("heuristic", "name"),
     [
         ("Newton step in the span", "five classes"),
+        ("Correcting the dual point", "path"),
+        ("Curves that follow the factors", "curved"),
+        ("Drawing rows for their rare hats", "rare amounts"),
+        ("Renewing a stale Hessian of curves", "amounts"),
         ("Gauss-Newton coordinates", "outliers"),
         ("Tempering", "outliers"),
         ("Each output's Hessian", "frobenius"),
@@ -91,8 +119,15 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
 def test_without_a_heuristic_a_fit_takes_more_passes(tune, heuristic, name):
     work, _ = CEILINGS[name]
     passes = count_passes(work)
-    tune(**(SOLVER | SEARCH)[heuristic])
+    tune(**(SOLVER | CURVES | SEARCH)[heuristic])
     assert count_passes(work) > 1.05 * passes
+
+
+def test_a_hessian_of_curves_needs_more_rows_than_others(tune):
+    tune(least_hessian_rows=300, rows_per_unknown=1)
+    passes = count_passes(lambda: curved_surface(3000))
+    tune(**CURVES["More rows for a Hessian of curves"])
+    assert count_passes(lambda: curved_surface(3000)) > 1.3 * passes
 
 
 def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):

@@ -12,7 +12,7 @@ from quadlearn.problem.gradient import FullGradient
 from quadlearn.problem.passes import hessians
 from quadlearn.problem.problem import Problem
 from quadlearn.problem.tempering import Tempering
-from quadlearn.solvers import descent, factored
+from quadlearn.solvers import correction, descent, factored
 from quadlearn.solvers.kronecker import KroneckerBuilder
 from tests.oracle import objective_from_predictions, optimum, small_table
 
@@ -27,6 +27,11 @@ SHORTCUTS = {
     ),
     "sample": ({"sample_rows": (10, 1)}, (Design, "sample"), None),
     "polish": ({"polish_share": 1}, (factored, "newton_in_span"), None),
+    "correction": (
+        {"correction_shares": (0.0, 0.0, 0.0)},
+        (correction, "_correction"),
+        lambda result, *_: result is not None,
+    ),
     "gauss_newton": ({"hessian_passes": 1e9}, (descent, "_renewing"), None),
     "sampled_hessian": (
         {"least_hessian_rows": 30, "rows_per_unknown": 1, "hessian_passes": 1e9},
@@ -55,7 +60,7 @@ def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, tune, name, n_c
         return result
 
     monkeypatch.setattr(owner, function, watched)
-    tune(float32_numbers=0, hessian_passes=0, polish_share=0)
+    tune(float32_numbers=0, hessian_passes=0, polish_share=0, correction_shares=())
     X, y, weights = small_table(n_classes, n=120)
     X[:3] *= 8
     model = QuadraticClassifier(alpha=0.02, preprocess=None, tol=1e-5)

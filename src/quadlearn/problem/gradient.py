@@ -66,6 +66,11 @@ class FullGradient:
             pairs.append((values, vectors.T))
         return _by_size(pairs, self.space, above)
 
+    def leading(self, above: float) -> Spectral:
+        """The eigenpairs over this size, largest first."""
+        pairs = side_by_side(np.linalg.eigh, list(self.array))
+        return _by_size([(values, vectors.T) for values, vectors in pairs], self.space, above)
+
     def compressed(self, model: Spectral) -> "KrylovGradient":
         """An estimate whose eigenpairs cost far less than those of the whole."""
 
@@ -75,7 +80,7 @@ class FullGradient:
             return block_lanczos(lambda rows: [rows[0] @ G], [span], [start], _DENSE_KRYLOV)[0]
 
         outputs = list(zip(self.array, _spans(model, self.space), strict=True))
-        return KrylovGradient(list(side_by_side(compress, outputs)), self.space)
+        return KrylovGradient(list(side_by_side(compress, outputs)), self.space, self)
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,8 @@ class KrylovGradient:
 
     compressions: list[Compression]
     space: Space
+    whole: FullGradient | None = None
+    """What it was compressed from, if every entry is known."""
 
     @classmethod
     def estimate(

@@ -15,8 +15,6 @@ class SolverTuning:
     """Under this gap, rounding in float32 is as large as what is left to gain."""
     idle_rounds: tuple[int, int] = (3, 12)
     """Rounds without progress that show that float32, and then float64, can do no more."""
-    last_look_gap: float = 0.05
-    """Under this, a round that is on course to end the fit gets one look, in float64, not two."""
     smoothing_share: float = 0.6
     tempering_share: float = 0.2
     """Smoothing is cut back once it causes this share of the gap, or of a round's gain."""
@@ -55,6 +53,15 @@ class SolverTuning:
     """A Newton step in the span may cost this share of the passes since the last one."""
     polish_gaps: tuple[float, float] = (0.2, 0.7)
     """Above this gap, for a tight and a loose fit, the span still moves and a step is wasted."""
+    correction_shares: tuple[float, ...] = (0.01, 0.1)
+    correction_passes: float = 60
+    """A first and a second correction of the dual point may leave these shares of the gap. Each is
+    tried if that would do, and if its Hessian costs at most this many passes."""
+    correction_band: float = 3
+    correction_more: int = 3
+    correction_pull: float = 0.04
+    """It holds the eigenvalues within this many excesses of alpha, up to a few more than the rank.
+    One under alpha is raised by this share of what emptying the model's weight there would do."""
     flip_solves: int = 4
     """It is solved again this often, without the directions whose signs it would flip."""
     hessian_passes: float = 4
@@ -66,6 +73,10 @@ class SolverTuning:
     rows_per_unknown: int = 20
     least_hessian_rows: float = 5000
     """With fewer sampled rows, Newton steps stop closing the gap at one go."""
+    curve_hessian_rows: float = 20_000
+    """Products of curves are far from 0 on few rows, so those in a span need a larger sample."""
+    rare_hat_weight: float = 2
+    """With curves, rows are drawn this much more for their rare hats than for anything else."""
     size_power: float = 0.5
     """Rows with long projections bend the objective most, so a preconditioner favours them."""
     moment_rows: int = 8
@@ -84,6 +95,13 @@ class SolverTuning:
     """That Hessian is so good that a descent soon has nothing left to gain."""
     curves_follow: bool = True
     """With one output, those axes join the Newton step in the span. Light smoothing needs it."""
+    following_sample: tuple[int, int] = (120, 2400)
+    following_share: float = 2.0
+    following_steps: int = 15
+    """A descent of this many steps takes this many axes along, by a regression on this many rows,
+    if that costs at most this share of its passes."""
+    stale_passes: float = 25
+    """The block's Hessian is renewed once it has taken this many passes alone."""
     additive_share: float = 0.1
     additive_steps: int = 60
     """After each step, that block is solved until it causes this share of the gap that is asked."""
@@ -95,7 +113,9 @@ class SolverTuning:
     cutoff_passes: float = 4
     """Where the full gradient costs more passes than this, small residuals are left out of it."""
     steering_cutoff: float = 30
-    """A look that follows no Newton step only steers, so its cutoff is many times higher."""
+    most_steering_cutoff: float = 5e-3
+    """A look that follows no Newton step only steers, so its cutoff is many times higher. Past this
+    one, it could hold the gap above `polish_gaps` by itself."""
 
     sample_stride: int = 6
     sample_rows: tuple[float, int] = (9000, 60)

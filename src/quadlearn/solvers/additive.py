@@ -12,6 +12,7 @@ from quadlearn.problem.losses.logistic import Softmax
 from quadlearn.problem.passes.curvature import axis_curvature
 from quadlearn.problem.passes.gradients import Slope, additive_gradient
 from quadlearn.problem.problem import Problem
+from quadlearn.solvers.following import Following
 from quadlearn.solvers.lbfgs import Descent, Effort
 from quadlearn.solvers.monotone import step_within_bounds
 from quadlearn.solvers.working import minimise_on_working_rows
@@ -26,29 +27,29 @@ def minimise_jointly(
     size: int,
     effort: Effort,
     enough: float = 0.0,
-    follow: Floats | None = None,
+    following: Following | None = None,
 ) -> tuple[Descent, Problem]:
     """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
 
-    The descent also ends once that block's share of the gap is under `enough`. `follow` (K, q, m)
-    moves its leading coordinates with the first m of each output's, to undo their overlap.
+    The descent also ends once that block's share of the gap is under `enough`.
     """
     if (start := problem.additive) is None:
         return minimise_on_working_rows(
             problem, lambda *at: objective(*at)[:2], size, effort, bool
         ), problem
-    coordinates = AxisCoordinates(start, isinstance(problem.loss, Softmax))
+    coordinates = AxisCoordinates(start)
     share, floor = np.inf, np.where(start.axes.bounded, 0, -np.inf)
+
+    def centred(weights: Floats) -> Floats:
+        # Adding one curve to every class changes no probability, so the optimum sums to zero.
+        return weights - weights.mean(axis=0) if isinstance(problem.loss, Softmax) else weights
 
     def at(point: Floats) -> Additive:
         """Weights that are held stay at 0, and others of a monotone curve stop there."""
-        own = point[size:].reshape(start.weights.shape).copy()
-        if follow is not None:
-            moved = point[:size].reshape(len(own), -1, 1)[:, : follow.shape[2]]
-            own[:, coordinates.leading] += (follow @ moved)[:, :, 0]
-        return replace(
-            start, weights=np.maximum(start.weights + coordinates.to_weights(own), floor)
-        )
+        change = coordinates.to_weights(point[size:].reshape(start.weights.shape))
+        if following is not None:
+            following.add_to_weights(point, change)
+        return replace(start, weights=np.maximum(start.weights + centred(change), floor))
 
     def joint(rows: Problem, point: Floats) -> tuple[float, Floats]:
         nonlocal share
@@ -57,11 +58,10 @@ def minimise_jointly(
         own = additive.gradient(slope.hat_sums) + additive.smoothing * additive.weights
         own[:, additive.held] = 0
         share = float(np.vdot(own, own)) / additive.smoothing / 2
+        own = centred(own)
+        if following is not None:
+            following.add_to_gradient(own, gradient)
         own = coordinates.from_weights(own)
-        if follow is not None:
-            gradient.reshape(len(own), -1)[:, : follow.shape[2]] += (
-                own[:, None, coordinates.leading] @ follow
-            )[:, 0]
         gradient = np.concatenate([gradient, own.ravel()], dtype=effort.precision)
         return value + additive.penalty(), gradient
 
@@ -77,7 +77,7 @@ def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) 
     """The problem with its block's Hessian at the residuals that the design holds."""
     assert problem.additive is not None
     curvature = axis_curvature(problem, problem.additive.axes, precision, n_products)
-    return replace(problem, additive=replace(problem.additive, curvature=curvature))
+    return replace(problem, additive=replace(problem.additive, curvature=curvature, passes=0))
 
 
 def finish_additive(
@@ -95,7 +95,9 @@ def finish_additive(
     effort = Effort(0.0, problem.tuning.additive_steps, precision)
     assert problem.additive is not None
     if not problem.additive.axes.bounded.any():
-        return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+        descent, problem = minimise_jointly(problem, objective, 0, effort, enough)
+        assert problem.additive is not None
+        return replace(problem.additive, passes=problem.additive.passes + descent.evaluations)
     # Newton steps decide which weights are at their bound, and descents settle the others.
     for _ in range(problem.tuning.bound_steps):
         if (stepped := step_within_bounds(problem, enough, precision)) is None:
@@ -107,24 +109,19 @@ def finish_additive(
 class AxisCoordinates:
     """Those in which the block's `curvature`, with its penalty, is the identity."""
 
-    def __init__(self, additive: Additive, sums_to_zero: bool) -> None:
+    def __init__(self, additive: Additive) -> None:
         curvature, smoothing = additive.curvature, additive.smoothing
         assert curvature is not None
-        self.leading, self.sums_to_zero = curvature.leading, sums_to_zero
+        self.leading = curvature.leading
         self.scale = (curvature.diagonals + smoothing) ** -0.5
         self.inverses = additive.inverse_factors()
 
     def to_weights(self, point: Floats) -> Floats:
         change = point * self.scale
         change[:, self.leading] = (self.inverses @ point[:, self.leading, None])[:, :, 0]
-        return self._centred(change)
+        return change
 
     def from_weights(self, gradient: Floats) -> Floats:
-        gradient = self._centred(gradient)
         point = gradient * self.scale
         point[:, self.leading] = (gradient[:, None, self.leading] @ self.inverses)[:, 0]
         return point
-
-    def _centred(self, weights: Floats) -> Floats:
-        # Adding one curve to every class changes no probability, so the optimum sums to zero.
-        return weights - weights.mean(axis=0) if self.sums_to_zero else weights

@@ -18,6 +18,7 @@ from quadlearn.problem.passes.hessians import PairFeatures, output_hessians
 from quadlearn.problem.problem import Problem
 from quadlearn.solvers.additive import minimise_jointly
 from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.following import Following
 from quadlearn.solvers.hessians import (
     MOST_UNKNOWNS,
     pass_cost,
@@ -90,7 +91,7 @@ def descend_entries(
     model: Dense,
     coordinates: EntryCoordinates,
     effort: Effort,
-    follow: Floats | None = None,
+    following: Following | None = None,
 ) -> tuple[Dense, Descent, Problem]:
     space, precision = model.space, effort.precision
     stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
@@ -111,7 +112,7 @@ def descend_entries(
             at,
         )
 
-    descent, moved = minimise_jointly(problem, objective, coordinates.size, effort, follow=follow)
+    descent, moved = minimise_jointly(problem, objective, coordinates.size, effort, 0.0, following)
     return (
         Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space),
         descent,

@@ -11,6 +11,7 @@ from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.passes.gradients import Slope, direction_gradient
 from quadlearn.problem.problem import Problem
 from quadlearn.solvers.additive import minimise_jointly
+from quadlearn.solvers.following import Following, following_factors
 from quadlearn.solvers.gauss_newton import GaussNewton
 from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
@@ -37,9 +38,10 @@ def descend(
     ):
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
-    moved, descent, problem = _descend(
-        problem, model, builder.build(on_working_rows(problem), model, precision), effort
-    )
+    few = on_working_rows(problem)
+    coordinates = builder.build(few, model, precision)
+    following = following_factors(few, model, coordinates, effort)
+    moved, descent, problem = _descend(problem, model, coordinates, effort, following)
     builder.credit += descent.evaluations * each_pass
     return moved, descent, problem
 
@@ -61,7 +63,11 @@ def _renewing(
 
 
 def _descend(
-    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
+    problem: Problem,
+    model: Spectral,
+    coordinates: Kronecker | GaussNewton,
+    effort: Effort,
+    following: Following | None = None,
 ) -> tuple[Spectral, Descent, Problem]:
     precision = effort.precision
     signs = np.sign(model.values)
@@ -77,6 +83,8 @@ def _descend(
         gradient = 2 * (at.gradient * signs[:, None] + slope * factors)
         return at.loss + penalty, coordinates.from_factors(gradient), at
 
-    descent, moved = minimise_jointly(replace(problem, cutoff=0.0), objective, start.size, effort)
+    descent, moved = minimise_jointly(
+        replace(problem, cutoff=0.0), objective, start.size, effort, 0.0, following
+    )
     factors = start + coordinates.to_factors(descent.point)
     return replace(signed, vectors=factors).canonical(problem.design.space), descent, moved

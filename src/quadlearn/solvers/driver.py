@@ -10,8 +10,8 @@ from quadlearn.problem.additive import Additive
 from quadlearn.problem.gap import Inspection, inspect
 from quadlearn.problem.gradient import Gradient
 from quadlearn.problem.problem import Problem
-from quadlearn.problem.tuning import SolverTuning
 from quadlearn.solvers.additive import finish_additive
+from quadlearn.solvers.correction import corrected_looks
 from quadlearn.solvers.lbfgs import Effort
 
 
@@ -72,7 +72,7 @@ class Solution:
     objective: float
     relative_gap: float
     gradient: Gradient
-    """The loss's gradient at the model, or at the multiple of it that the solver held."""
+    """The loss's gradient at the model, or at the one near it that gave the bound."""
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""
@@ -90,10 +90,7 @@ def drive(
     precision, gaps = settings.precision, list[float]()
     record, tuning = _Record(settings.least_objective), problem.tuning
     for number in range(settings.max_rounds + 1):
-        exact = gradient is not None or (
-            settings.confirm and _nearly_there(gaps, settings.tol, tuning)
-        )
-        seen_in: Precision = "float64" if exact else precision
+        seen_in: Precision = precision if gradient is None else "float64"
         inspection = inspect(problem, model, seen_in, gradient)
         gap, gradient = record.add(model, inspection, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
@@ -106,6 +103,12 @@ def drive(
             if settings.confirm:
                 inspection = inspect(problem, model)
             gap = record.add(model, inspection, "float64")
+        if model.norm() and settings.confirm and record.proved_gap() > settings.tol:
+            for look in corrected_looks(problem, model, inspection, settings.tol, precision):
+                record.prove(look)
+                if record.proved_gap() <= settings.tol:
+                    gap = record.proved_gap()
+                    break
         gaps.append(gap)
         if settings.on_round is not None:
             settings.on_round(number, inspection, gap)
@@ -152,11 +155,6 @@ def drive(
     )
 
 
-def _nearly_there(gaps: list[float], tol: float, tuning: SolverTuning) -> bool:
-    """Whether the last round's gain, repeated, would end the fit, so that one look may serve."""
-    return len(gaps) > 1 and gaps[-1] < tuning.last_look_gap and gaps[-1] ** 2 <= 3 * tol * gaps[-2]
-
-
 class _Record:
     """The best objective and lower bound so far: those proved in float64, and those estimated."""
 
@@ -182,10 +180,13 @@ class _Record:
             self.best = model, inspection
         self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
         if precision == "float64":
-            self.proved_dual = max(self.proved_dual, inspection.dual)
-            if self.proved is None or inspection.primal <= self.proved.primal:
-                self.proved = inspection
+            self.prove(inspection)
         return gap
+
+    def prove(self, inspection: Inspection) -> None:
+        self.proved_dual = max(self.proved_dual, inspection.dual)
+        if self.proved is None or inspection.primal <= self.proved.primal:
+            self.proved = inspection
 
     def proved_gap(self) -> float:
         if self.proved is None:

@@ -28,6 +28,7 @@ class Factored:
         if (additive := problem.additive) is not None:
             # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
             due = state.number > 1 and state.number.bit_count() == 1
+            due |= additive.passes > tuning.stale_passes
             if additive.curvature is None or (due and not problem.loss.has_fixed_curvature):
                 problem = with_curvature(problem, precision)
         model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
@@ -50,7 +51,10 @@ class Factored:
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
         if not slow and (state.gap > tuning.polish_gaps[loose] or (loose and not state.proves)):
-            return Step(model, problem.additive, descent.stalled, tuning.steering_cutoff * cutoff)
+            steering = tuning.steering_cutoff * cutoff
+            if state.proves:
+                steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
+            return Step(model, problem.additive, descent.stalled, steering)
         cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
         if not 0 < cost <= tuning.polish_share * self.credit:
             return Step(model, problem.additive, descent.stalled)

@@ -14,6 +14,7 @@ from quadlearn.problem.problem import Problem
 from quadlearn.solvers.additive import with_curvature
 from quadlearn.solvers.dense import descend_entries
 from quadlearn.solvers.driver import Round, Step
+from quadlearn.solvers.following import Following
 from quadlearn.solvers.working import with_working_rows
 
 
@@ -43,7 +44,7 @@ class Products:
             min(first + more * state.number, tuning.most_steps), tuning.product_reductions, 0.5
         )
         model, descent, problem = descend_entries(
-            with_working_rows(problem), model, self.coordinates, effort, self.coordinates.follow
+            with_working_rows(problem), model, self.coordinates, effort, self.coordinates.following
         )
         self.stale = descent.reduction > effort.reduction and not problem.loss.has_fixed_curvature
         return Step(model, problem.additive, descent.stalled)
@@ -62,10 +63,11 @@ class _Coordinates:
         self.held, shared = additive.held, additive.inverse_factors().mT @ products.crossed
         pairs = zip(products.hessians, shared, strict=True)
         inverses = np.stack([inverse_factor(H - S.T @ S, penalty, np.diag(H)) for H, S in pairs])
-        self.inverses, self.follow = (
-            inverses.astype(precision),
-            (-shared @ inverses).astype(precision),
-        )
+        self.inverses = inverses.astype(precision)
+        moves = (-additive.inverse_factors() @ shared @ inverses).astype(precision)
+        starts = space.n_entries * np.arange(len(moves))
+        own = [slice(start, start + len(products.leading)) for start in starts]
+        self.following = Following(additive.curvature.leading, list(zip(own, moves, strict=True)))
         rest = np.setdiff1d(np.arange(space.n_entries), products.leading, assume_unique=True)
         self.order, self.count, self.dimension = (
             np.r_[products.leading, rest],

@@ -43,29 +43,20 @@ def newton_in_span(
 
     The objective may rise by `slack`, which is rounding error or the effect of a cutoff.
     """
-    span, additive, moved = _Span.of(model), problem.additive, moving_axes(problem)
-    axes = (
-        None
-        if additive is None or not len(moved)
-        else additive.axes.matrix[:, moved].toarray(order="C")
-    )
-    pairs = PairFeatures(model.vectors, span.first, span.second, span.own, axes)
-    at = direction_gradient(problem, model, precision, pairs)
+    span, additive, moved = Span.of(model), problem.additive, moving_axes(problem)
+    at = direction_gradient(problem, model, precision, span.features(problem))
     penalty, slope = problem.regulariser.smooth(model.norm())
     gradient = at.gradient @ model.vectors.T + np.diag(slope * np.sign(model.values))
     gradient, count = gradient[span.first, span.second] * span.copies, len(span.first)
-    copies = np.r_[span.copies, np.ones(len(moved))]
-    hessian = joint_hessian(at.hessians, model.n_outputs) * np.outer(copies, copies)
+    hessian = span.by_entries(problem, joint_hessian(at.hessians, model.n_outputs), precision)
     hessian[:count, :count] += _penalty_hessian(problem, span)
-    hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
     entries, passes = np.where(span.diagonal, model.values[span.first], 0.0), 1
     ceiling = at.loss + penalty + slack + (additive.penalty() if additive else 0)
     with suppress(LinAlgError):
         follow = None
         if additive is not None and len(moved):
             # A product within one column is itself a curve, so the curves must follow the step.
-            own = hessian[count:, count:] + additive.smoothing * np.eye(len(moved))
-            factor = cho_factor(own)
+            factor = cho_factor(hessian[count:, count:])
             follow = -cho_solve(factor, hessian[count:, :count])
             pull = (additive.gradient(at.hat_sums) + additive.smoothing * additive.weights)[
                 0, moved
@@ -94,7 +85,7 @@ def moving_axes(problem: Problem) -> Integers:
 
 
 @dataclass(frozen=True)
-class _Span:
+class Span:
     """The upper triangles of all the `M_k`, as one vector of entries."""
 
     model: Spectral
@@ -103,7 +94,7 @@ class _Span:
     own: list[slice]
 
     @classmethod
-    def of(cls, model: Spectral) -> "_Span":
+    def of(cls, model: Spectral) -> "Span":
         pairs = [np.add(triangle(own.stop - own.start)[:2], own.start) for own in model.slices]
         ends = pairwise([0, *np.cumsum(unknowns(model)).tolist()])
         first, second = np.concatenate(pairs, axis=1)
@@ -118,6 +109,23 @@ class _Span:
         """How often each entry stands in its matrix."""
         return np.where(self.diagonal, 1.0, 2.0)
 
+    def features(self, problem: Problem) -> PairFeatures:
+        """Those of the entries, and then the `moving_axes`."""
+        axes, moved = None, moving_axes(problem)
+        if problem.additive is not None and len(moved):
+            axes = problem.additive.axes.matrix[:, moved].toarray(order="C")
+        return PairFeatures(self.model.vectors, self.first, self.second, self.own, axes)
+
+    def by_entries(self, problem: Problem, hessian: Floats, precision: Precision) -> Floats:
+        """From the Hessian by those features, with a ridge and the penalty on the axes."""
+        axes = np.arange(len(self.first), len(hessian))
+        copies = np.r_[self.copies, np.ones(len(axes))]
+        hessian = hessian * np.outer(copies, copies)
+        hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
+        if problem.additive is not None:
+            hessian[axes, axes] += problem.additive.smoothing
+        return np.asarray(hessian)
+
     def spectral(self, entries: Floats) -> Spectral:
         """The model whose matrices have these entries."""
         rank = len(self.model.values)
@@ -128,7 +136,7 @@ class _Span:
         return replace(self.model, vectors=matrix.T @ self.model.vectors, values=values)
 
 
-def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
+def _penalty_hessian(problem: Problem, span: Span) -> Floats:
     """The nuclear norm bends only between directions of opposite sign; a constraint bends too."""
     norm, values = span.model.norm(), span.model.values
     slope = problem.regulariser.smooth(norm)[1]
@@ -140,7 +148,7 @@ def _penalty_hessian(problem: Problem, span: _Span) -> Floats:
 
 
 def _trial_steps(
-    problem: Problem, span: _Span, entries: Floats, gradient: Floats, hessian: Floats
+    problem: Problem, span: Span, entries: Floats, gradient: Floats, hessian: Floats
 ) -> Iterator[Floats]:
     """Steps to try in turn.
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from quadlearn.design.axes import Axes
 from quadlearn.design.design import Batch
-from quadlearn.design.rows import Rows
+from quadlearn.design.rows import Rows, VectorRows
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
 from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.additive import AxisCurvature, ProductCurvature
-from quadlearn.problem.passes.hessians import hessian_rows, output_sizes
+from quadlearn.problem.passes.hessians import hessian_rows, output_sizes, with_rare_hats
 from quadlearn.problem.problem import Problem
 
 
@@ -91,11 +91,11 @@ def axis_curvature(
             design.space.restrict(design.reduce(squares, precision))[:, first, second] * lengths**2
         )
         products = np.argsort(-diagonals.sum(axis=0), kind="stable")[:n_products]
-    share = hessian_rows(problem, q + n_products) / design.n_rows
+    share = hessian_rows(problem, q + n_products, in_span=False) / design.n_rows
 
     def term(batch: Batch) -> tuple[Floats, Array]:
         curvature = row_curvature(problem, batch)
-        kept = thinned(curvature, share * curvature.shape[1])
+        kept = _thinned_by_hats(problem, batch, curvature, share)
         rows = np.flatnonzero(kept.any(axis=0))
         features = (batch.hats[rows] @ matrix).T
         if n_products:
@@ -117,6 +117,39 @@ def axis_curvature(
         else None
     )
     return AxisCurvature(leading, hessians[:, :q, :q], (axes.matrix.power(2).T @ masses).T, pairs)
+
+
+def factor_overlaps(
+    problem: Problem, model: Spectral, axes: Floats, precision: Precision
+) -> tuple[Floats, Floats]:
+    """On one sample, the Hessians (K, q, q) by `axes` (D, q), and their terms (q, R, p) against
+    the features `C u_j`."""
+    share = problem.tuning.following_sample[1] / problem.design.n_rows
+
+    def term(batch: Batch) -> tuple[Floats, Floats]:
+        curvature, vectors, hessians = row_curvature(problem, batch), batch.rows, []
+        assert isinstance(vectors, VectorRows)
+        crossed = np.empty((axes.shape[1], *model.vectors.shape), precision)
+        kept = _thinned_by_hats(problem, batch, curvature, share)
+        for weights, own in zip(kept, model.slices, strict=True):
+            rows = np.flatnonzero(weights)
+            Z, bases = vectors.Z[rows], (batch.hats[rows] @ axes).T
+            weighted = bases * weights[rows]
+            hessians.append(weighted @ bases.T)
+            for j in range(own.start, own.stop):
+                crossed[:, j] = (weighted * (Z @ model.vectors[j].astype(precision))) @ Z
+        return np.stack(hessians), crossed
+
+    return problem.design.reduce(term, precision)
+
+
+def _thinned_by_hats(problem: Problem, batch: Batch, curvature: Array, share: float) -> Array:
+    if share >= 1:
+        return curvature
+    bends = curvature.sum(axis=0)
+    return thinned(
+        curvature, share * len(bends), with_rare_hats(problem, batch, bends, 1 + 0 * bends)
+    )
 
 
 def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:

@@ -24,10 +24,22 @@ from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.problem.problem import Problem
 
 
-def hessian_rows(problem: Problem, side: int) -> int:
+def hessian_rows(problem: Problem, side: int, in_span: bool = True) -> int:
     """How many rows a Hessian of this side is made from."""
-    wanted = max(problem.tuning.rows_per_unknown * side, problem.tuning.least_hessian_rows)
-    return int(min(problem.design.n_rows, wanted))
+    tuning, curved = problem.tuning, in_span and problem.additive is not None
+    least = max(tuning.least_hessian_rows, tuning.curve_hessian_rows * curved)
+    return int(min(problem.design.n_rows, max(tuning.rows_per_unknown * side, least)))
+
+
+def with_rare_hats(problem: Problem, batch: Batch, bends: Array, sizes: Array) -> Array:
+    """Rows' `sizes`, raised where a row holds much of the curvature `bends` under one of its hats.
+
+    A sample that misses such rows shows their axes as flat, and steps along them go wild.
+    """
+    masses = batch.hats.T @ bends
+    rarity = batch.hats @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
+    usual = float(bends @ sizes) / (float(bends @ rarity) or 1)
+    return sizes + problem.tuning.rare_hat_weight * usual * rarity
 
 
 def output_sizes(model: Spectral, forms: Array) -> Array:
@@ -57,7 +69,10 @@ class PairFeatures:
         share = hessian_rows(problem, len(self.first)) / design.n_rows
         hats = None if self.axes is None else batch.hats
         if share < 1:
-            bends = to_host(xp.sum(loss.curvature(residuals, targets) * sizes, axis=0) * weights)
+            curvature = loss.curvature(residuals, targets) * weights
+            if hats is not None:
+                sizes = with_rare_hats(problem, batch, curvature[0], sizes[0])
+            bends = to_host(xp.sum(curvature * sizes, axis=0))
             kept = thinned(bends[None, :], share * len(bends))[0]
             index = np.flatnonzero(kept)
             rows, weights = rows.map(partial(take_rows, index=index)), take_rows(weights, index)
