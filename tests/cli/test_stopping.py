@@ -62,3 +62,18 @@ def test_a_file_on_stdin_is_not_overwritten(customers, tmp_path):
         command = [sys.executable, "-m", "quadlearn", "predict", "m", "-", "-o", path]
         done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, timeout=100)
     assert "is also an input" in done.stderr
+
+
+def test_the_workers_of_a_search_leave_ctrl_c_to_their_parent():
+    script = """
+import signal
+from joblib import Parallel, delayed
+from sklearn.datasets import make_circles
+from quadlearn import QuadraticClassifierCV
+
+QuadraticClassifierCV(penalties="nuclear", n_jobs=2).fit(*make_circles(60, random_state=0))
+masks = Parallel(2)(delayed(signal.pthread_sigmask)(signal.SIG_BLOCK, []) for _ in range(4))
+assert all(signal.SIGINT in mask for mask in masks)
+assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=100)

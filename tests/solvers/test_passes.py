@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.data import planted
 from benchmarks.heuristics import CURVES, SEARCH, SOLVER
-from benchmarks.workloads import with_outliers
+from benchmarks.workloads import decaying, with_outliers
 from quadlearn import (
     QuadraticClassifier,
     QuadraticClassifierCV,
@@ -80,6 +80,13 @@ CEILINGS = {
         lambda: regularization_path(QuadraticClassifier(), *planted(300, 9, 4), alphas=10),
         670,
     ),
+    "coarse path": (
+        lambda: [
+            regularization_path(QuadraticClassifier(), *table, alphas=5)
+            for table in (planted(300, 9, 4), decaying(400, 30, 4))
+        ],
+        770,
+    ),
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
@@ -107,7 +114,7 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Gauss-Newton coordinates", "outliers"),
         ("Tempering", "outliers"),
         ("Each output's Hessian", "frobenius"),
-        ("Longer descents from a warm start", "long path"),
+        ("Longer descents from a warm start", "coarse path"),
         ("Extrapolating along a path", "long path"),
         ("Moments weighted by projections", "small"),
         ("Ending a trial on its gain", "separable search"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing import resource_tracker
 
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -64,6 +65,7 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
 
 def _start_workers(n_jobs: int | None) -> None:
     """They inherit a block on Ctrl-C, at which each would print a traceback. joblib ends them."""
+    resource_tracker.ensure_running()  # Starting it would lift the block.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         Parallel(n_jobs)([delayed(say)(0, "started the workers")])
