@@ -113,7 +113,7 @@ def cluster() -> str:
         [f"{r.rows:,}", r.rounds, *map(figure, r[3:6]), f"{r.objective_over_one_process:.0e}"]
         for r in saved("cluster").itertuples()
     ]
-    header = ["Rows", "Rounds", "MB to a partition", "MB from it", "Seconds", "Objective's excess"]
+    header = ["Rows", "Passes", "MB to a partition", "MB from it", "Seconds", "Objective's excess"]
     return markdown(header, rows)
 
 

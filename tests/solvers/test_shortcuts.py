@@ -97,3 +97,12 @@ def test_a_direction_of_the_wrong_sign_turns_in_one_round():
     assert model.rank_ == 3
     y = X**2 @ [3, -1]
     assert model.set_params(max_iter=1).fit(X, y).score(X, y) > 0.999
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_correction_that_fails_leaves_the_fit_as_it_was(tune):
+    X = np.random.default_rng(90).normal(size=(20, 3))
+    model = QuadraticClassifier(loss="smooth_hinge", rank=2, tol=0.03, max_iter=2)
+    refit_alpha = model.fit(X, X[:, 0] * X[:, 1] > 0).refit_alpha_
+    tune(correction_shares=())
+    assert model.fit(X, X[:, 0] * X[:, 1] > 0).refit_alpha_ == pytest.approx(refit_alpha)

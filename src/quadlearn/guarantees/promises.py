@@ -19,7 +19,7 @@ class Promises:
     min_precision
         Set the threshold so that at least this share of the rows called positive are so.
     positive
-        The class of interest, of two. By default 1, True or yes; of other words, one that is rare.
+        The class of interest. Of two, the default is 1, True or yes, or else one that is rare.
     """
 
     coverage: float | None = None

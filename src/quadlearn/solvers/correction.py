@@ -27,25 +27,24 @@ from quadlearn.solvers.subspace import Span, moving_axes, unknowns
 def corrected_looks(
     problem: Problem, model: Coefficients, look: Inspection, tol: float, precision: Precision
 ) -> Iterator[Inspection]:
-    """Looks at the same model in float64, while a corrected dual point may well prove `tol`."""
+    """The look with its two values in float64, while a corrected dual point may well prove `tol`."""
     if not (isinstance(model, Spectral) and _can_correct(problem)):
         return
-    tuning, probe, near, primal = problem.tuning, model, replace(problem, design=look.design), None
+    tuning, near = problem.tuning, replace(problem, design=look.design)
+    shifted, gradient, primal = model, look.gradient, None
     for share in tuning.correction_shares:
         gap = 1 - look.dual / look.primal
         if share * gap + 2 * gap**2 > tol:
             return
-        if (found := _correction(near, model, probe, look.gradient, precision)) is None:
+        if (found := _correction(near, model, shifted, gradient, precision)) is None:
             return
-        probe = probe.joined(found[0])
+        shifted = shifted.joined(found[0])
         if near.additive is not None:
             near = replace(near, additive=near.additive.moved(moving_axes(near), found[1]))
             enough = tuning.additive_share * tol * look.primal
-            near = replace(near, additive=finish_additive(near, probe, enough, precision))
-        primal = primal or true_objective(problem, model)
-        look = replace(
-            inspect(near, probe), feasible=model, primal=primal, additive=problem.additive
-        )
+            near = replace(near, additive=finish_additive(near, shifted, enough, precision))
+        primal, seen = primal or true_objective(problem, model), inspect(near, shifted)
+        look, gradient = replace(look, primal=primal, dual=seen.dual), seen.gradient
         yield look
 
 
@@ -57,9 +56,9 @@ def _can_correct(problem: Problem) -> bool:
 
 
 def _correction(
-    problem: Problem, model: Spectral, probe: Spectral, gradient: Gradient, precision: Precision
+    problem: Problem, model: Spectral, shifted: Spectral, gradient: Gradient, precision: Precision
 ) -> tuple[Spectral, Floats] | None:
-    """What to add to `probe`, where the gradient is this, and to the weights of `moving_axes`."""
+    """What to add to `shifted`, where the gradient is this, and to the weights of `moving_axes`."""
     design, tuning, alpha = problem.design, problem.tuning, problem.regulariser.alpha
     excess = abs(gradient.spectral_norm() - alpha)
     whole = gradient.whole if isinstance(gradient, KrylovGradient) else gradient
@@ -72,7 +71,7 @@ def _correction(
     if not count or cost > tuning.correction_passes * pass_cost(design, len(model.values)):
         return None
     span = Span.of(leading)
-    hessian = pair_hessian(problem, probe, span.features(problem), precision)
+    hessian = pair_hessian(problem, shifted, span.features(problem), precision)
     hessian = span.by_entries(problem, hessian, precision)
     # Where the model has weight, an eigenvalue under alpha loosens the bound too.
     overlaps = (leading.vectors @ model.vectors.T) ** 2
@@ -84,4 +83,4 @@ def _correction(
         step = cho_solve(cho_factor(hessian, check_finite=False), wanted, check_finite=False)
     except LinAlgError:
         return None
-    return span.spectral(step[:count]), step[count:]
+    return (span.spectral(step[:count]), step[count:]) if np.isfinite(step).all() else None

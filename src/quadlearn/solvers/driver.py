@@ -72,7 +72,7 @@ class Solution:
     objective: float
     relative_gap: float
     gradient: Gradient
-    """The loss's gradient at the model, or at the one near it that gave the bound."""
+    """The loss's gradient at the model, or at the multiple of it that the solver held."""
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""

@@ -62,7 +62,7 @@ class ModelOptions:
     max_time
         Seconds after which the search stops trying more settings.
     jobs
-        Processes for the search; -1 is one for each core.
+        Cores for the search; -1 is all of them.
     """
 
     curves: bool | None = None
