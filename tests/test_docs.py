@@ -41,4 +41,8 @@ def test_the_readme_shows_what_its_example_prints(tmp_path, monkeypatch, capsys)
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "README.md").read_text("utf-8")
     exec(BLOCK.search(text)[1], {})
-    assert f"```text\n{capsys.readouterr().out}```" in text
+    shown, printed = re.search(r"```text\n(.*?)```", text, re.S)[1], capsys.readouterr().out
+    # Rounding on another machine can tip the search to a neighbouring candidate.
+    bound = re.compile(r"(?<=at most )[\d.]+")
+    assert bound.sub("", printed) == bound.sub("", shown)
+    assert float(bound.search(printed)[0]) == pytest.approx(float(bound.search(shown)[0]), abs=0.5)

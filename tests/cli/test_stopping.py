@@ -65,6 +65,7 @@ def test_a_file_on_stdin_is_not_overwritten(customers, tmp_path):
 
 
 def test_the_workers_of_a_search_leave_ctrl_c_to_their_parent():
+    pytest.importorskip("joblib", "1.6", reason="Older ones lift a block on signals themselves.")
     script = """
 import signal
 from joblib import Parallel, delayed

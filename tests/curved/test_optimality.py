@@ -34,7 +34,7 @@ def optimum(model, X, y, weights):
         [cp.Variable((Z.shape[1],) * 2, symmetric=True) for _ in range(K)],
     )
     forms = cp.vstack([cp.sum(cp.multiply(Z @ A, Z), axis=1) for A in As]).T
-    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum_squares(A) / 2 for A in As]
+    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum(cp.square(A)) / 2 for A in As]
     loss = mean_loss(model, B @ W + forms, y, weights / weights.sum())
     objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
     with warnings.catch_warnings(action="ignore"):

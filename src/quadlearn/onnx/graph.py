@@ -41,7 +41,8 @@ class Graph:
         """Add a node. An operand that is not a name is a constant."""
         names = [item if isinstance(item, str) else self.constant(item) for item in operands]
         result = f"{kind.lower()}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [result], **attributes))
+        # ONNX Runtime 1.20 names a fused node after its parts, and refuses two of the same name.
+        self._nodes.append(helper.make_node(kind, names, [result], result, **attributes))
         return result
 
     def to_float(self, value: str) -> str:
