@@ -29,12 +29,13 @@ def optimum(model, X, y, weights):
     """From the model's bases and coordinates alone, with nothing that the solver found."""
     curves, hats = model.estimator_._model.features.curves, model.encoder_.transform(X)
     B, Z, K = hats @ curves.axes.matrix.toarray(), hats @ curves.modes, len(model.rank_)
+    # A Frobenius optimum is symmetric anyway, and CVXPY 1.6 gets it wrong if told so.
     W, As = (
         cp.Variable((B.shape[1], K)),
-        [cp.Variable((Z.shape[1],) * 2, symmetric=True) for _ in range(K)],
+        [cp.Variable((Z.shape[1],) * 2, symmetric=model.penalty == "nuclear") for _ in range(K)],
     )
     forms = cp.vstack([cp.sum(cp.multiply(Z @ A, Z), axis=1) for A in As]).T
-    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum(cp.square(A)) / 2 for A in As]
+    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum_squares(A) / 2 for A in As]
     loss = mean_loss(model, B @ W + forms, y, weights / weights.sum())
     objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
     with warnings.catch_warnings(action="ignore"):
