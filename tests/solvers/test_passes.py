@@ -169,3 +169,12 @@ def test_many_directions_in_few_dimensions_are_passed_over_by_their_entries(tune
     by_directions = fit()
     assert by_directions[0] == pytest.approx(objective, rel=1e-4)
     assert 3 * by_directions[1] < calls
+
+
+def test_renewing_the_hessian_of_curves_does_not_change_what_is_fitted(tune):
+    X, y = planted(600, 4, 3, noise=0)
+    model = QuadraticGAMClassifier(degree=1, smoothing=1e-5, tol=1e-6)
+    tune(stale_passes=0)
+    objective = model.fit(X, y).objective_
+    tune(stale_passes=np.inf)
+    assert model.fit(X, y).objective_ == pytest.approx(objective, rel=5e-3)

@@ -14,7 +14,11 @@ from quadlearn.fitting.solve import Fit, solve
 from quadlearn.fitting.spec import Spec
 from quadlearn.fitting.task import Task, prepare
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.threads import one_blas_thread
 from quadlearn.problem.additive import Additive, AxisCurvature
+from quadlearn.problem.passes.values import hold_residuals
+from quadlearn.problem.penalties import Penalty
+from quadlearn.solvers.additive import with_curvature
 
 Interactions = int | tuple[int, ...] | None
 """The columns that may be in `z`, or how many of those with the largest curves. None is all."""
@@ -65,7 +69,13 @@ class CurveTasks:
         assert self._alone.additive is not None
         if (basis.rising or basis.falling) and self._alone.design.n_outputs > 1:
             raise ValueError("A monotone column needs a quantity or two classes, and y has more.")
-        self.additive = self._alone.additive
+        problem, precision = self._alone.problem(Penalty(1.0, nuclear=True)), self._alone.precision
+        with one_blas_thread():
+            problem = hold_residuals(problem, self._alone.empty(), precision)[0]
+            first = with_curvature(problem, precision).additive
+        assert first is not None
+        assert first.curvature is not None
+        self.additive, self._null_curvatures = first, first.curvature.diagonals
 
     def fit_alone(self, spec: Spec, start: Additive | None = None) -> Fit:
         """The curves without interactions. They become `additive`."""
@@ -79,7 +89,9 @@ class CurveTasks:
         """Lengthen the axes whose weights are larger than the ridge expects; shorten the rest."""
         self.fit_alone(spec)
         for _ in range(_EVIDENCE_ROUNDS):
-            self.fit_alone(spec, _rescaled(self.additive, _evidence_gains(self.additive)))
+            gains = _evidence_gains(self.additive, self._null_curvatures)
+            self._null_curvatures = self._null_curvatures * gains**2
+            self.fit_alone(spec, _rescaled(self.additive, gains))
 
     def task(self, coordinates: Coordinates) -> Task:
         """A new task, whose fits start from `additive`."""
@@ -119,13 +131,13 @@ class CurveTasks:
         return modes if degree == 2 else _HIGH_DEGREE_LENGTH * modes
 
 
-def _evidence_gains(additive: Additive) -> Floats:
+def _evidence_gains(additive: Additive, diagonals: Floats) -> Floats:
     """MacKay's update: a band's prior variance is its squared weights over their freedom.
 
-    The ramps of a monotone curve overlap too much for that count of freedom, and keep their room.
+    Freedom is counted at the empty model's curvature: where classes separate, a fit's own vanishes.
+    The ramps of a monotone curve overlap too much for that count, and keep their room.
     """
-    assert additive.curvature is not None
-    owners, diagonals = additive.axes.owners, additive.curvature.diagonals
+    owners = additive.axes.owners
     bands, bounded = np.searchsorted(_BANDS, additive.axes.places, "right"), additive.axes.bounded
     groups = np.unique(owners * (len(_BANDS) + 1) + bands, return_inverse=True)[1]
     freedom = np.bincount(
