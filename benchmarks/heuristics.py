@@ -81,6 +81,8 @@ def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:
         while len(pairs) < MOST_PAIRS and np.sum(pairs) < PAIR_SECONDS:
             pairs.append((run(work, off)[0], run(work, {})[0]))
         ratios[job] = np.divide(*np.min(pairs, axis=0))
+    if not ratios:
+        raise SystemExit(f"{name} changes the work of no job. Add one that it is meant for.")
     best = max(ratios, key=ratios.get)
     mean = gmean(list(ratios.values()))
     return {"heuristic": name, "jobs": len(ratios), "mean": mean, "most": ratios[best], "on": best}

@@ -76,6 +76,7 @@ def fits(folder: Path | None) -> dict[str, Callable]:
         **{f"{name}, path": path(table[name]) for name in ("spam", "glass")},
         "shuttle, weak": fit(table["shuttle"], alpha=1e-3, tol=1e-2),
         "spam, linear": fit(table["spam"], degree=1),
+        "40,000 x 20, nearly separable": fit(planted(40_000, 20, noise=0.02), alpha=3e-5),
         "100,000 x 20": fit(planted(100_000, 20)),
         "60,000 x 8, 3 classes": fit(planted(60_000, 8, 3)),
         "3,000 x 12, 5 classes, Frobenius": fit(planted(3000, 12, 5), **frobenius),
