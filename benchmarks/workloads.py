@@ -111,13 +111,14 @@ def curved(folder: Path) -> dict[str, Callable]:
 def searches(folder: Path | None) -> dict[str, Callable]:
     """Each gives its fitted search."""
 
-    def search(data, kind=QuadraticClassifierCV):
-        return lambda: [kind().fit(*data)]
+    def search(data, kind=QuadraticClassifierCV, **settings):
+        return lambda: [kind(**settings).fit(*data)]
 
     return {
         "spam": search(load_table("spam", folder)),
         "satellite": search([part[::3] for part in load_table("satellite", folder)]),
         "planted": search(planted(1200, 60, noise=0)),
         "planted, 3 classes": search(planted(2500, 12, 3)),
+        "separable": search(planted(8000, 4, noise=0), penalties="frobenius", whitenings=0),
         "weak signal": search(quantities(20_000, 6, noise=20), QuadraticRegressorCV),
     }
