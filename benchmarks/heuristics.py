@@ -67,7 +67,8 @@ def run(work, off: dict) -> tuple[float, float]:
         started = time.process_time()
         result = work()
         seconds = time.process_time() - started
-    return seconds, sum(getattr(fit, "best_score_", 0) + fit.gap_history_.sum() for fit in result)
+    scores = [fit.cv_results_["mean_test_score"] for fit in result if hasattr(fit, "cv_results_")]
+    return seconds, sum(map(np.nansum, [*scores, *(fit.gap_history_ for fit in result)]))
 
 
 def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:

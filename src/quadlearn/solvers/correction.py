@@ -27,7 +27,7 @@ from quadlearn.solvers.subspace import Span, moving_axes, unknowns
 def corrected_looks(
     problem: Problem, model: Coefficients, look: Inspection, tol: float, precision: Precision
 ) -> Iterator[Inspection]:
-    """The look with its two values in float64, while a corrected dual point may well prove `tol`."""
+    """The look with its values in float64, while a corrected dual point may prove `tol`."""
     if not (isinstance(model, Spectral) and _can_correct(problem)):
         return
     tuning, near = problem.tuning, replace(problem, design=look.design)
