@@ -41,7 +41,6 @@ SOLVER = {
     "Starting on a sample": {"sample_rows": (inf, 0)},
     "Extrapolating along a path": {"path_reach": 0},
     "Working rows": {"working_share": 0},
-    "Passes by the entries": {"entry_costs": (inf, 0)},
     "Tempering": {"outlier_size": inf},
 }
 CURVES = {
@@ -49,7 +48,6 @@ CURVES = {
     "Curves that follow the factors": {"following_share": 0},
     "Drawing rows for their rare hats": {"rare_hat_weight": 0},
     "More rows for a Hessian of curves": {"curve_hessian_rows": 0},
-    "Renewing a stale Hessian of curves": {"stale_passes": inf},
 }
 SEARCH = {
     "Screening on the first folds": {"screening_rows": 10**9},

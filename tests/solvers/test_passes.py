@@ -14,7 +14,6 @@ from quadlearn import (
     QuadraticRegressor,
     regularization_path,
 )
-from quadlearn.design.rows.vector import PairedRows
 from quadlearn.linalg.parts import LocalParts
 from quadlearn.problem.problem import Problem
 
@@ -91,7 +90,7 @@ CEILINGS = {
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
     "curved": (lambda: curved_surface(1500), 470),
-    "amounts": (lambda: exact_amounts(4000, 0.3), 1450),
+    "amounts": (lambda: exact_amounts(4000, 0.3), 1900),
     "rare amounts": (lambda: exact_amounts(30_000, 0.01, smoothing=1e-9), 700),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
 }
@@ -110,7 +109,6 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Correcting the dual point", "path"),
         ("Curves that follow the factors", "curved"),
         ("Drawing rows for their rare hats", "rare amounts"),
-        ("Renewing a stale Hessian of curves", "amounts"),
         ("Gauss-Newton coordinates", "outliers"),
         ("Tempering", "outliers"),
         ("Each output's Hessian", "frobenius"),
@@ -153,28 +151,3 @@ def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):
     on_all_rows = fit()
     assert on_all_rows[0] == pytest.approx(objective, rel=1e-4)
     assert on_all_rows[1] > 1.2 * rows
-
-
-def test_many_directions_in_few_dimensions_are_passed_over_by_their_entries(tune):
-    X, y = planted(3000, 6, 8)
-
-    def fit():
-        calls, adjoint = [], PairedRows.adjoint
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(PairedRows, "adjoint", lambda *a: calls.append(1) or adjoint(*a))
-            return QuadraticClassifier().fit(X, y).objective_, len(calls)
-
-    objective, calls = fit()
-    tune(**SOLVER["Passes by the entries"])
-    by_directions = fit()
-    assert by_directions[0] == pytest.approx(objective, rel=1e-4)
-    assert 3 * by_directions[1] < calls
-
-
-def test_renewing_the_hessian_of_curves_does_not_change_what_is_fitted(tune):
-    X, y = planted(600, 4, 3, noise=0)
-    model = QuadraticGAMClassifier(degree=1, smoothing=1e-5, tol=1e-6)
-    tune(stale_passes=0)
-    objective = model.fit(X, y).objective_
-    tune(stale_passes=np.inf)
-    assert model.fit(X, y).objective_ == pytest.approx(objective, rel=5e-3)

@@ -53,8 +53,6 @@ class Additive:
     smoothing: float
     weights: Floats
     curvature: AxisCurvature | None = None
-    passes: int = 0
-    """How many the block has taken alone since then."""
 
     @cached_property
     def slopes(self) -> Floats:

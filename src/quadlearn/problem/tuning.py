@@ -46,9 +46,6 @@ class SolverTuning:
     working_hessian_steps: int = 12
     """On working rows, steps are so cheap that a Gauss-Newton Hessian serves for more of them."""
 
-    entry_costs: tuple[float, float] = (10, 1e6)
-    """A pass by the entries pays these multiplications: to read each product, and once."""
-
     polish_share: float = 1.0
     """A Newton step in the span may cost this share of the passes since the last one."""
     polish_gaps: tuple[float, float] = (0.2, 0.7)
@@ -100,8 +97,6 @@ class SolverTuning:
     following_steps: int = 15
     """A descent of this many steps takes this many axes along, by a regression on this many rows,
     if that costs at most this share of its passes."""
-    stale_passes: float = 25
-    """The block's Hessian is renewed once it has taken this many passes alone."""
     additive_share: float = 0.1
     additive_steps: int = 60
     """After each step, that block is solved until it causes this share of the gap that is asked."""

@@ -77,7 +77,7 @@ def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) 
     """The problem with its block's Hessian at the residuals that the design holds."""
     assert problem.additive is not None
     curvature = axis_curvature(problem, problem.additive.axes, precision, n_products)
-    return replace(problem, additive=replace(problem.additive, curvature=curvature, passes=0))
+    return replace(problem, additive=replace(problem.additive, curvature=curvature))
 
 
 def finish_additive(
@@ -95,9 +95,7 @@ def finish_additive(
     effort = Effort(0.0, problem.tuning.additive_steps, precision)
     assert problem.additive is not None
     if not problem.additive.axes.bounded.any():
-        descent, problem = minimise_jointly(problem, objective, 0, effort, enough)
-        assert problem.additive is not None
-        return replace(problem.additive, passes=problem.additive.passes + descent.evaluations)
+        return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
     # Newton steps decide which weights are at their bound, and descents settle the others.
     for _ in range(problem.tuning.bound_steps):
         if (stepped := step_within_bounds(problem, enough, precision)) is None:

@@ -28,7 +28,6 @@ class Factored:
         if (additive := problem.additive) is not None:
             # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
             due = state.number > 1 and state.number.bit_count() == 1
-            due |= additive.passes > tuning.stale_passes
             if additive.curvature is None or (due and not problem.loss.has_fixed_curvature):
                 problem = with_curvature(problem, precision)
         model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)

@@ -6,14 +6,12 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from quadlearn.design.design import Design
-from quadlearn.linalg.arrays import (
-    Floats,
-    Precision,
-)
-from quadlearn.problem.passes.gradients import ELEMENTWISE_COST
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.problem.passes.hessians import hessian_rows
 from quadlearn.problem.problem import Problem
 
+ELEMENTWISE_COST = 60
+"""A pass's elementwise work on a projection is worth this many multiplications."""
 MOST_UNKNOWNS = 2500
 """The side of the largest Hessian that is ever formed."""
 RIDGE: dict[Precision, float] = {"float32": 1e-5, "float64": 1e-11}

@@ -1,6 +1,6 @@
 """Passes that give the smooth loss and its gradient."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,9 +9,6 @@ from quadlearn.linalg.arrays import Array, Floats, Precision, like, take_rows
 from quadlearn.model.coefficients import Dense, Spectral
 from quadlearn.problem.passes.hessians import PairFeatures, output_sizes
 from quadlearn.problem.problem import Problem
-
-ELEMENTWISE_COST = 60
-"""A pass's elementwise work on a projection is worth this many multiplications."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +35,6 @@ def direction_gradient(
     problem: Problem, model: Spectral, precision: Precision, pairs: PairFeatures | None = None
 ) -> Slope:
     """`G u_j` for each direction, of shape (R, p), and the Hessians by `pairs` if given."""
-    design = problem.design
-    if pairs is None and design.shares_pairs and _entries_are_cheaper(problem, len(model.values)):
-        at = entry_gradient(problem, model.dense(design.space), precision)
-        images = [own @ G for G, (_, own) in zip(at.gradient, model.pairs(), strict=True)]
-        return replace(at, gradient=np.concatenate(images))
     vectors = model.vectors.astype(precision, copy=False)
     combine = model.spread(model.values).astype(precision, copy=False)
 
@@ -61,13 +53,6 @@ def direction_gradient(
         return value, projection.adjoint_times(weights), hat_sums, hessians
 
     return Slope(*problem.design.reduce(term, precision))
-
-
-def _entries_are_cheaper(problem: Problem, rank: int) -> bool:
-    """With many directions in few dimensions, a pass by the entries is the quicker."""
-    design, (each, in_all) = problem.design, problem.tuning.entry_costs
-    by_entries = design.space.n_entries * (design.n_outputs + each) + in_all / design.n_rows
-    return by_entries < rank * (design.row_numbers + ELEMENTWISE_COST)
 
 
 def additive_gradient(problem: Problem, precision: Precision) -> Slope:
