@@ -185,15 +185,16 @@ PEERS = {
 }
 
 
-def over_lightgbm(values: str) -> pd.DataFrame:
-    """By rows, shuffle, half and table, with a column for each method."""
-    index = ["rows", "shuffle", "set_aside", "table"]
-    results = saved("tables").pivot(index=index, columns="method", values=values)
-    return results.div(results.lightgbm, axis=0).reindex(columns=list(PEERS))
+def over_lightgbm(name: str = "tables") -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Losses and times by rows, shuffle, half and table, with a column for each method."""
+    results = saved(name).pivot(index=["rows", "shuffle", "set_aside", "table"], columns="method")
+    losses = results.loss.div(results.loss.lightgbm, axis=0)
+    times = results.cpu_seconds / results.lightgbm_seconds
+    return losses.reindex(columns=list(PEERS)), times.reindex(columns=list(PEERS))
 
 
 def mixed_means() -> str:
-    losses, times = over_lightgbm("loss"), over_lightgbm("cpu_seconds")
+    losses, times = over_lightgbm()
 
     def line(name: str, where: str) -> list[str]:
         loss, time = (
@@ -219,7 +220,7 @@ def mixed_means() -> str:
 
 
 def mixed_tables() -> str:
-    losses = over_lightgbm("loss").droplevel("set_aside").sort_index()
+    losses = over_lightgbm()[0].droplevel("set_aside").sort_index()
     first = losses.loc["capped", 0].dropna(axis=1, how="all")
     whole = losses.curves.get(("all", 0), first.curves * np.nan)
     rows = [
@@ -236,11 +237,8 @@ def curves_growth() -> str:
     return markdown(["Rows", "CPU seconds", "Peak MB", "Gap", "Accuracy"], rows)
 
 
-def fresh_tables() -> str:
-    results = saved("tables_fresh").pivot(index=["set_aside", "table"], columns="method")
-    losses, times = (
-        results[name].div(results[name].lightgbm, axis=0) for name in ("loss", "cpu_seconds")
-    )
+def other_tables() -> str:
+    losses, times = (each.loc["capped", 0] for each in over_lightgbm("other_tables"))
     rows = []
     for half, name in ((False, "The {} that were looked at"), (True, "The other {}")):
         loss, time = (np.exp(np.log(each.loc[half]).mean()) for each in (losses, times))
@@ -298,7 +296,7 @@ def promises() -> str:
 
 
 TABLES = (
-    {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, fresh_tables)}
+    {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
     | {each.__name__: each for each in (counts, intervals, promises, predicting)}
     | {
         each.__name__: each

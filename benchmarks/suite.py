@@ -2,8 +2,8 @@
 
     python -m benchmarks.suite --data FOLDER --tables FOLDER [--only tables speed] [--list]
 
-results/commits.csv records the commit at which each job last ran. A job is skipped if the source
-has not changed since, so a run that was stopped goes on where it was.
+results/commits.csv records the commit and the processor of each job's last run. A job is skipped
+if the source has not changed since, so a run that was stopped goes on where it was.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from cpuinfo import get_cpu_info
 
 from benchmarks import growth, layouts, speed
 from benchmarks.results_table import RESULTS, write_table
@@ -28,13 +29,14 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         name: ["--sketch", options.sketches / f"{name}.py"] if options.sketches else []
         for name in ("sketch", "curves")
     }
-    both = ["--methods", "curves", "lightgbm"]
+    curves = ["--methods", "curves"]
     given = {
-        "tables": [*tables, *both, "curves_auto", "curves_link", "plain", "spline_glm"],
+        "tables": [*tables, *curves, "curves_auto", "curves_link", "plain", "spline_glm"],
         "tables --methods ebm": tables,
         **{f"tables --methods ebm_2_bags --shuffles {k}": tables for k in "123"},
-        **{f"tables --shuffles {k}": [*tables, *both, "spline_glm"] for k in "123"},
-        "tables --all-rows": [*tables, *both, "spline_glm"],
+        **{f"tables --shuffles {k}": [*tables, *curves, "spline_glm"] for k in "123"},
+        "tables --all-rows": [*tables, *curves, "spline_glm"],
+        "other_tables": [],
         **dict.fromkeys(["counts", "intervals", "predicting", "curves"], tables),
         **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
         **{f"growth --only {case}": [] for case in growth.CASES},
@@ -56,8 +58,10 @@ def git(*arguments: str) -> subprocess.CompletedProcess:
 
 def is_current(job: str, commit: str) -> bool:
     """A job that runs only a peer depends on that peer's version and settings."""
-    paths = ["requirements.lock", "benchmarks/table_peers.py"] if "ebm" in job else ["src"]
-    return git("diff", "--quiet", commit, "--", *paths).returncode == 0
+    watched = [["--", "src"]]
+    if "ebm" in job:
+        watched = [["-G^interpret", "--", "requirements.lock"], ["--", "benchmarks/table_peers.py"]]
+    return all(git("diff", "--quiet", commit, *each).returncode == 0 for each in watched)
 
 
 def main() -> None:
@@ -90,11 +94,8 @@ def main() -> None:
         commit, started = git("rev-parse", "--short", "HEAD").stdout.strip(), time.time()
         command = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
         subprocess.run(command, cwd=ROOT, env=environment, check=True)
-        write_table(
-            "commits",
-            [{"job": name, "commit": commit, "seconds": round(time.time() - started)}],
-            "job",
-        )
+        row = {"job": name, "commit": commit, "seconds": round(time.time() - started)}
+        write_table("commits", [row | {"processor": get_cpu_info()["brand_raw"]}], "job")
     subprocess.run([sys.executable, "-m", "benchmarks.publish"], cwd=ROOT, check=True)
 
 

@@ -5,7 +5,8 @@
 FOLDER holds NAME.csv.gz and an index.csv with the columns name, target and task. Each table is
 shuffled by `DataFrame.sample(frac=1, random_state=shuffle)`. A method trains on the first 70% of
 the rows, at most 6,000 unless --all-rows, and is tested on the next 6,000: by log loss, or by root
-mean squared error. Results are saved after each fit, and replace only that fit's.
+mean squared error. Results are saved after each fit, and replace only that fit's. LightGBM always
+runs, so that each time has a yardstick from the same run.
 """
 
 import argparse
@@ -80,7 +81,7 @@ def measure(method, X, y, X_test, y_test, regression) -> dict:
     return {"loss": log_loss(y_test, answers, labels=np.unique(y)), "cpu_seconds": seconds}
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", type=Path, required=True, help="the folder of tables")
     parser.add_argument("--only", nargs="+", help="some tables' names")
@@ -89,8 +90,8 @@ def main() -> None:
     parser.add_argument("--shuffles", nargs="+", type=int, default=[0])
     parser.add_argument("--all-rows", action="store_true")
     parser.add_argument("--name", default="tables", help="of the file of results")
-    options = parser.parse_args()
-    methods = {name: METHODS[name] for name in options.methods}
+    options = parser.parse_args(arguments)
+    methods = {name: METHODS[name] for name in ("lightgbm", *options.methods)}
     if options.sketch is not None:
         methods["sketch"] = runpy.run_path(str(options.sketch))["fit_predict"]
     index, rows = read_index(options.tables), "all" if options.all_rows else "capped"
@@ -103,7 +104,10 @@ def main() -> None:
                     about = {"table": table, "shuffle": shuffle, "rows": rows, "method": name}
                     row = {"run": "/".join(map(str, about.values())), **about}
                     row |= {"set_aside": index.set_aside[table], "training_rows": len(parts[1])}
-                    write_table(options.name, [row | measure(method, *parts)], key="run")
+                    row |= measure(method, *parts)
+                    if name == "lightgbm":
+                        yardstick = {"lightgbm_seconds": row["cpu_seconds"]}
+                    write_table(options.name, [row | yardstick], key="run")
 
 
 if __name__ == "__main__":
