@@ -33,7 +33,6 @@ SOLVER = {
     "Gauss-Newton coordinates": {"hessian_passes": 0},
     "Each output's Hessian": {"entry_hessian_share": 0},
     "Hessians from sampled rows": {"least_hessian_rows": inf},
-    "Moments from sampled rows": {"least_moment_rows": inf},
     "Moments weighted by projections": {"size_power": 0},
     "Reusing moments": {"eigenvector_cost": 0},
     "Lanczos between proofs": {"lanczos_dimension": inf},

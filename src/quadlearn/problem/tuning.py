@@ -76,9 +76,6 @@ class SolverTuning:
     """With curves, rows are drawn this much more for their rare hats than for anything else."""
     size_power: float = 0.5
     """Rows with long projections bend the objective most, so a preconditioner favours them."""
-    moment_rows: int = 8
-    least_moment_rows: float = 4000
-    """A preconditioner's moments need only a few sampled rows for each dimension."""
     eigenvector_cost: float = 30
     moment_reuses: int = 8
     """Diagonalising takes this many times p^3 operations. Where that is dear, it is reused until

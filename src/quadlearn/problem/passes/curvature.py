@@ -153,14 +153,9 @@ def _thinned_by_hats(problem: Problem, batch: Batch, curvature: Array, share: fl
 
 
 def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:
-    """The moments come from a sample of the rows, and are only diagonals for a wide design."""
-    design, totals = problem.design, namespace(weights).sum(weights, axis=1)
-    if design.wide:
-        return totals, envelope.diagonal(weights)
-    wanted = max(
-        problem.tuning.least_moment_rows, problem.tuning.moment_rows * design.space.dimension
-    )
-    return totals, envelope.adjoint(thinned(weights, wanted / design.n_rows * weights.shape[1]))
+    """The moments are only diagonals for a wide design."""
+    sums = envelope.diagonal(weights) if problem.design.wide else envelope.adjoint(weights)
+    return namespace(weights).sum(weights, axis=1), sums
 
 
 def _means(totals: Floats, sums: Floats) -> Floats:
