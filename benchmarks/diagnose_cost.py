@@ -1,10 +1,9 @@
-"""The CPU time of `diagnose` on Fashion-MNIST, in products X'X of the same array.
-
-Run it with one BLAS thread, since idle threads spin and would count.
-"""
+"""The CPU time of `diagnose` on Fashion-MNIST, in products X'X of the same array."""
 
 import argparse
 import time
+
+from threadpoolctl import threadpool_limits
 
 from benchmarks.data import add_data_options, load_fashion
 from benchmarks.results_table import write_table
@@ -29,8 +28,9 @@ def main() -> None:
     rows = []
     for dtype in ("float64", "float32"):
         X = pixels.astype(dtype)
-        product = fastest(lambda X: X.T @ X, X, options.repeats)
-        whole = fastest(diagnose, X, options.repeats)
+        with threadpool_limits(1):  # idle threads spin, and would count
+            product = fastest(lambda X: X.T @ X, X, options.repeats)
+            whole = fastest(diagnose, X, options.repeats)
         rows.append(
             {
                 "dtype": dtype,

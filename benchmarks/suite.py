@@ -42,7 +42,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         **{f"growth --only {case}": [] for case in growth.CASES},
         **{f"layouts --only {case}": data for case in layouts.CASES},
         "heuristics": [*data, *tables],
-        **dict.fromkeys(["accuracy", "planted", "tightness"], data),
+        **dict.fromkeys(["accuracy", "planted", "tightness", "reproduction"], data),
         **{name: [] for name in ("reading", "streaming", "cluster", "diagnose_cost")},
         **{name: [] for name in ("coverage", "promises")},
     }
