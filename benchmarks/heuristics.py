@@ -31,6 +31,8 @@ SOLVER = {
     "Shorter descents for a loose gap": {"loose_tol": inf},
     "Newton step in the span": {"polish_share": 0},
     "Gauss-Newton coordinates": {"hessian_passes": 0},
+    "Gauss-Newton by output, on matrices": {"matrix_hessian_share": 0},
+    "Polishing wide fits in float64": {"wide_float32_gap": 0},
     "Each output's Hessian": {"entry_hessian_share": 0},
     "Hessians from sampled rows": {"least_hessian_rows": inf},
     "Moments weighted by projections": {"size_power": 0},

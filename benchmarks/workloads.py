@@ -50,6 +50,25 @@ def covariances(n_samples: int, d: int, n_classes: int) -> tuple[np.ndarray, np.
     return signals @ signals.mT / 60, y
 
 
+def scaled_covariances(n_samples: int, d: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Like images' patches: the samples differ in overall power far more than in shape."""
+    rng, y = np.random.default_rng(0), np.arange(n_samples) % n_classes
+    signals = rng.normal(size=(n_samples, d, 200))
+    signals *= np.exp(0.1 * rng.normal(size=(n_classes, d)))[y, :, None]
+    signals *= np.exp(0.5 * rng.normal(size=(n_samples, 1, 1)))
+    signals = rng.normal(size=(d, d)) @ signals
+    return signals @ signals.mT / 200, y
+
+
+def words(n_rows: int, n_columns: int, seed: int = 0) -> tuple[sparse.csr_array, np.ndarray]:
+    """Eight words a row, of which the 30 commonest decide the class."""
+    rng, popularity = np.random.default_rng(seed), 1 / np.arange(20, n_columns + 20)
+    drawn = rng.choice(n_columns, size=8 * n_rows, p=popularity / popularity.sum())
+    entries = np.ones(len(drawn)), (np.arange(len(drawn)) // 8, drawn)
+    X = sparse.csr_array(entries, (n_rows, n_columns))
+    return X, (X[:, :30] @ rng.normal(size=(30, 2))).prod(axis=1) > 0
+
+
 def thinned(n_rows: int, n_columns: int) -> tuple[sparse.csr_array, np.ndarray]:
     X = sparse.random_array((n_rows, n_columns), density=20 / n_columns, rng=0, format="csr")
     sides = X @ np.random.default_rng(0).normal(size=(n_columns, 2))
@@ -92,6 +111,8 @@ def fits(folder: Path | None) -> dict[str, Callable]:
         "radius": fit(planted(3000, 30, 3), radius=10),
         "cubic": fit(planted(3000, 8), degree=3),
         "matrices": fit(covariances(600, 16, 4), MatrixClassifier),
+        "matrices of varying power": fit(scaled_covariances(1000, 12, 8), MatrixClassifier),
+        "100,000 x 2,000, sparse": fit(words(100_000, 2000)),
         "sparse": fit(thinned(4000, 1500), tol=1e-2, alpha=0.002),
     }
 

@@ -5,8 +5,9 @@ import pytest
 
 from benchmarks.data import planted
 from benchmarks.heuristics import CURVES, SEARCH, SOLVER
-from benchmarks.workloads import decaying, with_outliers
+from benchmarks.workloads import decaying, scaled_covariances, with_outliers, words
 from quadlearn import (
+    MatrixClassifier,
     QuadraticClassifier,
     QuadraticClassifierCV,
     QuadraticGAMClassifier,
@@ -86,6 +87,7 @@ CEILINGS = {
         ],
         770,
     ),
+    "matrices": (lambda: MatrixClassifier().fit(*scaled_covariances(1000, 12, 8)), 460),
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
@@ -110,6 +112,7 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Curves that follow the factors", "curved"),
         ("Drawing rows for their rare hats", "rare amounts"),
         ("Gauss-Newton coordinates", "outliers"),
+        ("Gauss-Newton by output, on matrices", "matrices"),
         ("Tempering", "outliers"),
         ("Each output's Hessian", "frobenius"),
         ("Longer descents from a warm start", "coarse path"),
@@ -133,6 +136,17 @@ def test_a_hessian_of_curves_needs_more_rows_than_others(tune):
     passes = count_passes(lambda: curved_surface(3000))
     tune(**CURVES["More rows for a Hessian of curves"])
     assert count_passes(lambda: curved_surface(3000)) > 1.3 * passes
+
+
+def test_polishing_in_float64_proves_a_smaller_gap_on_wide_rows(tune):
+    def log_gap():
+        fits = [QuadraticClassifier().fit(*words(12_000, 1100, seed)) for seed in range(3)]
+        assert not any(fit.gap_is_exact_ for fit in fits)
+        return np.log([fit.relative_gap_ for fit in fits]).mean()
+
+    polished = log_gap()
+    tune(**SOLVER["Polishing wide fits in float64"])
+    assert log_gap() > polished + np.log(3)
 
 
 def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):

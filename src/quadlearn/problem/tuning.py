@@ -13,6 +13,10 @@ class SolverTuning:
     """Under this many stored numbers, a second look in float64 costs more than float32 saves."""
     float32_gap: float = 2e-5
     """Under this gap, rounding in float32 is as large as what is left to gain."""
+    wide_float32_gap: float = 3e-3
+    wide_polishes: int = 3
+    """On wide rows, no correction of the dual point takes up what rounding and a sampled Hessian
+    leave. So under this gap they get up to this many Newton steps, and then a look, in float64."""
     idle_rounds: tuple[int, int] = (3, 12)
     """Rounds without progress that show that float32, and then float64, can do no more."""
     smoothing_share: float = 0.6
@@ -64,6 +68,10 @@ class SolverTuning:
     hessian_passes: float = 4
     hessian_steps: int = 4
     """The Gauss-Newton Hessian is used if it costs at most this many passes, for a few steps."""
+    matrix_hessian_steps: int = 40
+    matrix_hessian_share: float = 0.5
+    """On matrix samples, a longer descent uses each output's part of it, at up to this share of
+    the cost of its passes. An easy fit, which it would slow, has no descent so long."""
     entry_hessian_share: float = 1.0
     entry_hessian_steps: int = 16
     """The Hessian by every entry may cost this share of the passes so far, and serves this long."""

@@ -15,7 +15,7 @@ from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.problem.gap import Inspection, inspect
 from quadlearn.problem.gradient import FullGradient, Gradient, KrylovGradient
-from quadlearn.problem.passes.hessians import pair_hessian
+from quadlearn.problem.passes.hessians import pair_hessians
 from quadlearn.problem.passes.values import true_objective
 from quadlearn.problem.penalties import Penalty
 from quadlearn.problem.problem import Problem
@@ -71,7 +71,7 @@ def _correction(
     if not count or cost > tuning.correction_passes * pass_cost(design, len(model.values)):
         return None
     span = Span.of(leading)
-    hessian = pair_hessian(problem, shifted, span.features(problem), precision)
+    [hessian] = pair_hessians(problem, shifted, span.features(problem), precision)
     hessian = span.by_entries(problem, hessian, precision)
     # Where the model has weight, an eigenvalue under alpha loosens the bound too.
     overlaps = (leading.vectors @ model.vectors.T) ** 2

@@ -39,11 +39,24 @@ def descend(
         with suppress(LinAlgError):
             return _renewing(problem, model, effort)
     few = on_working_rows(problem)
+    if may_have_outliers and _own_hessians_pay(problem, model, effort.steps):
+        with suppress(LinAlgError):
+            apart = GaussNewton.build(few, model, precision, coupled=False)
+            return _descend(problem, model, apart, effort)
     coordinates = builder.build(few, model, precision)
     following = following_factors(few, model, coordinates, effort)
     moved, descent, problem = _descend(problem, model, coordinates, effort, following)
     builder.credit += descent.evaluations * each_pass
     return moved, descent, problem
+
+
+def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:
+    """Matrix samples vary little about their mean, which the Kronecker model does not know."""
+    design, tuning, p = problem.design, problem.tuning, problem.design.space.dimension
+    if design.row_numbers < p**2 or steps <= tuning.matrix_hessian_steps:
+        return False
+    cost = sum(hessian_cost(problem, int(rank) * p) for rank in model.ranks)
+    return cost <= tuning.matrix_hessian_share * steps * pass_cost(design, len(model.values))
 
 
 def _renewing(

@@ -42,6 +42,8 @@ class Step:
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
     """The `Problem.cutoff` for the next look at this model."""
+    precise: bool = False
+    """Whether that look needs float64 to see what the step has gained."""
 
 
 class Algorithm(Protocol):
@@ -88,9 +90,9 @@ def drive(
 ) -> Solution:
     """Step from `model` until the gap is within `tol`. `gradient`, if known, is that at `model`."""
     precision, gaps = settings.precision, list[float]()
-    record, tuning = _Record(settings.least_objective), problem.tuning
+    record, tuning, precise = _Record(settings.least_objective), problem.tuning, False
     for number in range(settings.max_rounds + 1):
-        seen_in: Precision = precision if gradient is None else "float64"
+        seen_in: Precision = precision if gradient is None and not precise else "float64"
         inspection = inspect(problem, model, seen_in, gradient)
         gap, gradient = record.add(model, inspection, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
@@ -140,6 +142,7 @@ def drive(
         if problem.additive is not None:
             enough = tuning.additive_share * max(settings.tol, gap**2) * inspection.primal
             problem = replace(problem, additive=finish_additive(problem, model, enough, precision))
+        precise = step.precise
         if step.stalled:
             precision = "float64"
     best, gap = record.proved, record.proved_gap()

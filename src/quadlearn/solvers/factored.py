@@ -57,11 +57,16 @@ class Factored:
         cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
         if not 0 < cost <= tuning.polish_share * self.credit:
             return Step(model, problem.additive, descent.stalled)
-        model, additive, passes = newton_in_span(
-            replace(problem, cutoff=cutoff), model, precision, slack
-        )
-        self.credit -= cost + passes * each_pass
-        return Step(model, additive, descent.stalled, cutoff)
+        precise = design.wide and state.proves and state.gap < tuning.wide_float32_gap
+        for _ in range(tuning.wide_polishes if precise else 1):
+            model, additive, passes = newton_in_span(
+                replace(problem, cutoff=cutoff), model, "float64" if precise else precision, slack
+            )
+            problem = replace(problem, additive=additive)
+            self.credit -= cost + passes * each_pass
+            if cost > tuning.polish_share * self.credit:
+                break
+        return Step(model, problem.additive, descent.stalled, cutoff, precise)
 
 
 def _cutoff_pays(problem: Problem, model: Spectral) -> bool:

@@ -51,7 +51,8 @@ def output_sizes(model: Spectral, forms: Array) -> Array:
 class PairFeatures:
     """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`.
 
-    With one output, `axes` (D, q) adds those functions of the hats, after the pairs.
+    With one output, `axes` (D, q) adds those functions of the hats, after the pairs. Unless
+    `coupled`, each output's Hessian is taken as if the other outputs stood still.
     """
 
     vectors: Floats
@@ -59,6 +60,7 @@ class PairFeatures:
     second: Integers
     own: Sequence[slice]
     axes: Floats | None = None
+    coupled: bool = True
 
     def hessians(
         self, problem: Problem, batch: Batch, residuals: Array, sizes: Array
@@ -87,22 +89,23 @@ class PairFeatures:
             features,
             own,
             loss.curvature(residuals, targets) * weights,
-            loss.coupling(residuals, targets),
+            loss.coupling(residuals, targets) if self.coupled else None,
             weights,
         )
 
 
-def pair_hessian(
+def pair_hessians(
     problem: Problem, model: Spectral, pairs: PairFeatures, precision: Precision
-) -> Floats:
-    """The Hessian of all outputs together."""
+) -> Sequence[Floats]:
+    """One Hessian of all outputs together or, if the pairs are not coupled, one for each."""
 
     def term(batch: Batch) -> tuple[Array, ...]:
         forms = batch.rows.project(model.vectors).forms()
         _, residuals = problem.smooth_loss(like(model.spread(model.values), forms) @ forms, batch)
         return pairs.hessians(problem, batch, residuals, output_sizes(model, forms))
 
-    return joint_hessian(problem.design.reduce(term, precision), model.n_outputs)
+    hessians = problem.design.reduce(term, precision)
+    return [joint_hessian(hessians, model.n_outputs)] if pairs.coupled else hessians
 
 
 def output_hessians(
