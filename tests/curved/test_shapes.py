@@ -95,7 +95,7 @@ def calendar(n=2500):
     truth = (
         days / 500
         + np.cos(days / 58.13)
-        + np.sin(when.dt.hour / 3.82) * np.where(when.dt.weekday > 4, -1, 1)
+        + np.sin(when.dt.hour / 3.82) * np.where(when.dt.day_of_week > 4, -1, 1)
     )
     return pd.DataFrame({"x": rng.normal(size=n), "when": when}), truth + 0.1 * rng.normal(size=n)
 

@@ -57,8 +57,8 @@ def _from_pandas(series: Any) -> Typed:
         hasattr(series.array, "__arrow_array__") and series.dtype.kind != "O"
     ) or series.dtype == "string":
         return from_arrow(series.array.__arrow_array__())
-    if series.dtype.kind == "M":  # With a time zone; `values` are in UTC.
-        return from_array(series.values)
+    if hasattr(series.dtype, "tz"):
+        return from_array(series.dt.tz_convert(None).to_numpy())  # In UTC.
     if series.dtype == "category":
         levels = _from_pandas(series.cat.categories.to_series())[0]
         if (codes := series.cat.codes.values).min() >= 0:
