@@ -150,7 +150,8 @@ def test_polishing_in_float64_proves_a_smaller_gap_on_wide_rows(tune):
 
 
 def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):
-    X, y = planted(12_000, 8, noise=0.02)
+    # Rounding moves one fit's count by a factor of two, so several are summed.
+    samples = [planted(12_000, 16, noise=0, seed=seed) for seed in range(5)]
 
     def fit():
         rows, loss = [], Problem.smooth_loss
@@ -158,10 +159,11 @@ def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):
             patch.setattr(
                 Problem, "smooth_loss", lambda *a: rows.append(len(a[2].weights)) or loss(*a)
             )
-            return QuadraticClassifier(alpha=3e-5).fit(X, y).objective_, sum(rows)
+            models = [QuadraticClassifier(alpha=1e-5).fit(X, y) for X, y in samples]
+        return [model.objective_ for model in models], sum(rows)
 
-    objective, rows = fit()
+    objectives, rows = fit()
     tune(**SOLVER["Working rows"])
     on_all_rows = fit()
-    assert on_all_rows[0] == pytest.approx(objective, rel=1e-4)
+    assert on_all_rows[0] == pytest.approx(objectives, rel=1e-4)
     assert on_all_rows[1] > 1.2 * rows
