@@ -217,7 +217,8 @@ def test_a_direction_is_the_sum_of_its_curves_and_has_two_ends():
 
 def test_a_dates_parts_have_curves_of_their_own():
     when = pd.Series(pd.date_range("2020-01-01", periods=900, freq="7h"))
-    model = QuadraticGAMRegressor(degree=1).fit(when.to_frame("when"), 1.0 * (when.dt.day_of_week == 5))
+    on_saturday = 1.0 * (when.dt.day_of_week == 5)
+    model = QuadraticGAMRegressor(degree=1).fit(when.to_frame("when"), on_saturday)
     first, curve = model.importances()[0], model.curve("when (day of week)")
     assert (first.columns, first.titles) == (("when",), ("when (day of week)",))
     assert curve.values[curve.scores.argmax()] == "Saturday"
