@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 
+import cloudpickle
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -12,7 +13,9 @@ import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
 
+from benchmarks.data import planted
 from quadlearn import QuadraticClassifier, QuadraticRegressor, TableModel
+from quadlearn.design.cluster import ClusterParts
 from tests.oracle import small_table
 
 
@@ -52,6 +55,20 @@ def test_a_cluster_reaches_the_one_process_objective(client, model, n_classes):
     assert fitted.objective_ == pytest.approx(clone(model).fit(X, y, weights).objective_, rel=1e-3)
     np.testing.assert_allclose(fitted.predict(rows).compute(), fitted.predict(X))
     np.testing.assert_allclose(fitted.transform(rows).compute(), fitted.transform(X))
+
+
+def test_a_usual_pass_sends_the_factors_once_in_the_rows_precision(client, monkeypatch):
+    sizes, send = [], ClusterParts._map
+
+    def measured(parts, function):
+        sizes.append(len(cloudpickle.dumps(function)))
+        return send(parts, function)
+
+    monkeypatch.setattr(ClusterParts, "_map", measured)
+    X, y = planted(2000, 100)
+    model = QuadraticClassifier(tol=0.01).fit(da.from_array(X.astype(np.float32), -1), y)
+    float64_factors = 8 * model.rank_[0] * X.shape[1]
+    assert np.median(sizes) < float64_factors
 
 
 def test_a_frame_keeps_its_names_and_text_labels(client):

@@ -1,6 +1,6 @@
 """Passes that give the smooth loss and its gradient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,8 @@ def direction_gradient(
     """`G u_j` for each direction, of shape (R, p), and the Hessians by `pairs` if given."""
     vectors = model.vectors.astype(precision, copy=False)
     combine = model.spread(model.values).astype(precision, copy=False)
+    # A cluster is sent all that `term` names, so the float64 vectors are left behind.
+    model = replace(model, vectors=vectors)
 
     def term(batch: Batch) -> tuple[float, Array, Array, tuple[Array, ...]]:
         projection = batch.rows.project(vectors)
