@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import add_data_options, load_fashion, planted
 from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
-from benchmarks.speed import fashion_model
+from benchmarks.workloads import fashion_model
 from quadlearn import QuadraticClassifier
 from quadlearn.design.rows.vector import VectorProjection, VectorRows
 

@@ -27,11 +27,11 @@ from benchmarks.convex_peers import DenseProblem, copt_seconds, cvxpy_objective
 from benchmarks.data import add_data_options, load_fashion, load_table, planted, standardise
 from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
-from quadlearn import QuadraticClassifier, QuadraticClassifierCV, Whitener, regularization_path
+from benchmarks.workloads import fashion_model
+from quadlearn import QuadraticClassifier, QuadraticClassifierCV, regularization_path
 
 # Each table's alpha is alpha_max over this.
 DIVISORS = {"spam": 1000, "dna": 100, "satellite": 1000, "digits": 100, "letter": 300}
-FASHION_DIVISOR = 333
 COPT_PATIENCE = 200
 
 
@@ -159,11 +159,6 @@ def search_against_svm_grid(options: argparse.Namespace) -> Iterator[dict]:
         ours, _ = timed(partial(QuadraticClassifierCV().fit, X, y))
         theirs, _ = timed(partial(grid.fit, X, y))
         yield row(f"{name}, default search", "GridSearchCV of the SVM", ours, theirs)
-
-
-def fashion_model(X: np.ndarray, y: np.ndarray) -> QuadraticClassifier:
-    model = QuadraticClassifier(preprocess=Whitener(standardize=False), tol=1e-2, alpha=1e9)
-    return model.set_params(alpha=model.fit(X, y).alpha_max_ / FASHION_DIVISOR)
 
 
 def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:

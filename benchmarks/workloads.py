@@ -17,8 +17,11 @@ from quadlearn import (
     QuadraticGAMRegressor,
     QuadraticRegressor,
     QuadraticRegressorCV,
+    Whitener,
     regularization_path,
 )
+
+FASHION_DIVISOR = 333
 
 
 def quantities(n_rows: int, n_columns: int, noise: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +76,11 @@ def thinned(n_rows: int, n_columns: int) -> tuple[sparse.csr_array, np.ndarray]:
     X = sparse.random_array((n_rows, n_columns), density=20 / n_columns, rng=0, format="csr")
     sides = X @ np.random.default_rng(0).normal(size=(n_columns, 2))
     return X, sides.prod(axis=1) > 0
+
+
+def fashion_model(X: np.ndarray, y: np.ndarray) -> QuadraticClassifier:
+    model = QuadraticClassifier(preprocess=Whitener(standardize=False), tol=1e-2, alpha=1e9)
+    return model.set_params(alpha=model.fit(X, y).alpha_max_ / FASHION_DIVISOR)
 
 
 def fits(folder: Path | None) -> dict[str, Callable]:

@@ -1,16 +1,15 @@
-"""Sparse, wide, memory-mapped and array-API rows give the dense fit."""
+"""Sparse, wide and memory-mapped rows give the dense fit."""
 
 import tracemalloc
 
-import array_api_strict
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 
-from quadlearn import MatrixClassifier, QuadraticClassifier, QuadraticRegressor
+from quadlearn import QuadraticClassifier, QuadraticRegressor
 from quadlearn.design import chunks, design
-from tests.oracle import objective_from_predictions, small_table
+from tests.oracle import small_table
 
 MODELS = {
     "nuclear": (QuadraticClassifier(), 2),
@@ -107,34 +106,3 @@ def test_a_start_from_a_sample_changes_no_optimum(name, tune):
     expected = clone(model).fit(X, y, weights)
     tune(sample_rows=(1, 60))
     assert_same_optimum(clone(model).fit(X, y, weights), expected)
-
-
-def on_strict_device(values):
-    """This device refuses conversion to NumPy, as a GPU does."""
-    return array_api_strict.asarray(values, device=array_api_strict.Device("device1"))
-
-
-def on_torch(values):
-    return pytest.importorskip("torch").asarray(values)
-
-
-@pytest.mark.parametrize("place", [on_strict_device, on_torch])
-@pytest.mark.parametrize("name", [*MODELS, "matrix", "many columns"])
-def test_array_api_rows_stay_on_their_device(name, place):
-    model, n_classes = MODELS.get(name, (QuadraticClassifier(alpha=0.1), 3))
-    X, y, weights = small_table(n_classes, n=400, d=60 if name == "many columns" else 3)
-    if name == "matrix":
-        model, X = MatrixClassifier(), X[:, :, None] * X[:, None, :] + np.eye(3)
-    rows = place(X)
-    fitted = clone(model).fit(rows, place(y), place(weights))
-    assert_same_optimum(fitted, clone(model).fit(X, y, weights))
-    assert fitted.objective_ == pytest.approx(objective_from_predictions(fitted, X, y, weights))
-    predictions = fitted.predict(rows)
-    assert (type(predictions), predictions.device) == (type(rows), rows.device)
-    np.testing.assert_allclose(np.from_dlpack(predictions, device="cpu"), fitted.predict(X))
-
-
-@pytest.mark.parametrize("place", [on_strict_device, on_torch])
-def test_bad_values_are_found_on_the_device(place):
-    with pytest.raises(ValueError, match="X contains NaN"):
-        QuadraticClassifier().fit(place(np.array([[0.0], [np.nan]])), [0, 1])

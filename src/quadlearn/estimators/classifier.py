@@ -35,6 +35,13 @@ class ClassPredictions(ClassifierMixin, FittedModel):
         check_is_fitted(self)
         return self._for_samples(X, lambda samples: self._labels(self._model.scores(samples)))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        from sklearn.metrics import accuracy_score  # Predicting does not need it.
+
+        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+        return float(accuracy_score(to_host(y), predicted, sample_weight=weights))
+
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""

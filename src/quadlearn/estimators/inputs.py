@@ -26,6 +26,7 @@ from quadlearn.fitting.task import Task
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
+    as_data,
     checked_numbers,
     is_foreign,
     is_outside,
@@ -88,6 +89,7 @@ def check_samples(
     estimator: BaseEstimator, X: Any, *, reset: bool, matrices: bool = False
 ) -> Array:
     """`X` as finite numbers of the right shape, left on its device, disk or cluster."""
+    X = as_data(X)
     in_place = is_dask(X) or is_foreign(X) or is_on_disk(X)
     if not in_place and not matrices:
         X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=["f8", "f4"])

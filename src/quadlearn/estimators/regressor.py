@@ -10,7 +10,7 @@ from quadlearn.estimators.base import QuadraticEstimator, fit_estimator
 from quadlearn.estimators.exposure import require_log_link, times_exposure
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.linalg.arrays import Array
+from quadlearn.linalg.arrays import Array, to_host
 from quadlearn.parameters import check_number
 from quadlearn.problem.losses import LOSSES, loss_class
 from quadlearn.problem.losses.base import Loss
@@ -23,7 +23,8 @@ class Regressor(RegressorMixin):
         """R^2 of the predictions, whatever the loss."""
         from sklearn.metrics import r2_score  # Predicting does not need it.
 
-        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+        predicted = to_host(self.predict(X, exposure=exposure))
+        return float(r2_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

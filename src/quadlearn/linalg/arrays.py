@@ -32,12 +32,19 @@ def namespace(array: Array) -> Any:
     return array_api_compat.array_namespace(array) if is_foreign(array) else np
 
 
+def as_data(array: Array) -> Array:
+    """A torch tensor without its gradient's history, and in a type that NumPy has too."""
+    if not array_api_compat.is_torch_array(array):
+        return array
+    return array.detach().float() if array.dtype == namespace(array).bfloat16 else array.detach()
+
+
 def to_host(array: Array) -> Any:
     """A foreign array as a NumPy array; anything else as it is."""
     if not is_foreign(array):
         return array
     if array_api_compat.is_torch_array(array) or array_api_compat.is_cupy_array(array):
-        return np.asarray(array_api_compat.to_device(array, "cpu"))
+        return np.asarray(array_api_compat.to_device(as_data(array), "cpu"))
     return np.from_dlpack(array, device="cpu", copy=True)
 
 

@@ -40,6 +40,7 @@ from quadlearn.guarantees.splitting import (
     split_rows,
     take_rows,
 )
+from quadlearn.linalg.arrays import beside, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_probability
 from quadlearn.tables.targets import usual_positive
@@ -135,6 +136,8 @@ def certify(
     y, y_range, groups, exposure = _checked(
         estimator, X, y, delta, y_range, sample_weight, groups, promises, exposure
     )
+    # Rows are compared and counted on the host. Only the fit needs their device.
+    placed, X, unlabeled = X, to_host(X), to_host(unlabeled)
     check_promises(promises, len(set(y.tolist())) if is_classifier(estimator) else None, estimator)
     _check_method(
         method,
@@ -161,9 +164,8 @@ def certify(
         )
     caveats = () if unlabeled is None else unlabeled_caveats(X, unlabeled)
     X_train, assumptions = take_rows(X, train), [ONE_ATTEMPT]
-    model.fit(
-        X_train, y[train], **_fit_arguments(model, _some(groups, train), _some(exposure, train))
-    )
+    arguments = _fit_arguments(model, _some(groups, train), _some(exposure, train))
+    model.fit(beside(X_train, placed), y[train], **arguments)
     warn_of_batch_steps(model, X)
     caveats = (*copies_caveats(repeats_in(X, groups, encoded_keys(model, X), exposure)), *caveats)
     scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
@@ -183,7 +185,7 @@ def certify(
         found = examine(model, plan, held, delta, y_range)
     elif method == "disagreement":
         refuse_encoded_copies(model, X, unlabeled)
-        partial, model = model, clone(estimator).fit(X, y)
+        partial, model = model, clone(estimator).fit(placed, y)
         errors = _differences(partial.predict(take_rows(X, test)), y[test])
         differing = _differences(partial.predict(unlabeled), model.predict(unlabeled))
         found = Findings(
@@ -252,6 +254,7 @@ def certify_fitted(
     y, y_range, groups, exposure = _checked(
         model, X_test, y_test, delta, y_range, sample_weight, groups, promises, exposure
     )
+    X_test = to_host(X_test)
     check_is_fitted(model)
     check_promises(promises, len(model.classes_) if is_classifier(model) else None, model)
     if is_classifier(model) and set(model.classes_).isdisjoint(y):

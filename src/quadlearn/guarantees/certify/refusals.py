@@ -18,6 +18,7 @@ from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import is_missing
 from quadlearn.guarantees.splitting import count_rows, group_codes, take_rows
+from quadlearn.linalg.arrays import to_host
 
 _BATCH, _PART = 200, 20
 
@@ -57,7 +58,7 @@ def check_targets(X: Any, y: Any, *, numeric: bool) -> NDArray[Any]:
             "Dask rows cannot be certified in place. Fit on them, and pass a test set that fits "
             "in memory to certify_fitted."
         )
-    targets: NDArray[Any] = column_or_1d(y, dtype=float if numeric else None)
+    targets: NDArray[Any] = column_or_1d(to_host(y), dtype=float if numeric else None)
     if count_rows(X) != len(targets) or len(targets) == 0:
         raise ValueError(
             f"Expected one target for each row, and at least one row; got {count_rows(X)} rows "
