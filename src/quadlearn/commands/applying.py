@@ -12,6 +12,7 @@ from quadlearn.estimators.certified import certified_region, innermost
 from quadlearn.estimators.exposure import require_log_link
 from quadlearn.estimators.table.encoder import encoding_of
 from quadlearn.estimators.table.model import TableModel
+from quadlearn.linalg.coded import CodedRows
 from quadlearn.model.calibration import Region
 from quadlearn.tables.encoding import Encoding
 from quadlearn.tables.matching import MatchedRows, Matcher
@@ -69,12 +70,12 @@ def apply(model: Any, method: str, rows: MatchedRows) -> Any:
             more = {"exposure": rows.exposure} if rows.exposure is not None else {}
             return getattr(getattr(model, "estimator_", model), method)(rows.X, **more)
         except ValueError:
-            sizes = abs(rows.X)
-            if sizes.max() < _HUGE:
+            X = np.asarray(rows.X) if isinstance(rows.X, CodedRows) else rows.X
+            if (sizes := abs(X)).max() < _HUGE:
                 raise
     row, feature = np.unravel_index(sizes.argmax(), sizes.shape)
     cell = rows.table.place(int(row), rows.encoding.feature_sources[feature])
-    raise ValueError(f"{cell}: {rows.X[row, feature]:g} is so large that the score overflows.")
+    raise ValueError(f"{cell}: {X[row, feature]:g} is so large that the score overflows.")
 
 
 def region_for(model: Any, flag: str) -> Region:

@@ -16,12 +16,16 @@ from quadlearn.commands.applying import (
     matcher_for,
     region_for,
 )
-from quadlearn.tables.column import as_text, cell_text
+from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.tables.column import as_text
 from quadlearn.tables.labelled import find_column
 from quadlearn.tables.matching import MatchedRows
 from quadlearn.tables.options import ReadOptions
 from quadlearn.tables.readers.source import open_source
+from quadlearn.tables.targets import label_texts
 from quadlearn.tables.text import quoted
+from quadlearn.tables.typed import plain_labels
 
 # One-hot encoding can make a batch many times wider than it was read.
 _ENCODED_CELLS = 2**21
@@ -50,7 +54,7 @@ class Answers:
     ) -> None:
         self.model, self.probabilities, self.threshold = model, probabilities, threshold
         self.names, self.notes = ["prediction"], list[str]()
-        labels = [cell_text(label) for label in getattr(model, "classes_", np.empty(0)).tolist()]
+        labels = label_texts(getattr(model, "classes_", np.empty(0)))
         if (probabilities or threshold is not None) and not hasattr(model, "predict_proba"):
             kind = "this loss gives none" if is_classifier(model) else "this is a regression model"
             flag = "--proba" if probabilities else "--threshold"
@@ -72,6 +76,10 @@ class Answers:
                 "No certificate is about this threshold."
             )
 
+    @property
+    def takes_codes(self) -> bool:
+        return isinstance(innermost(self.model), FittedModel) and not self.intervals
+
     def columns(self, rows: MatchedRows) -> list[list[Any]]:
         model, more = self.model, []
         predictions = apply(model, "predict", rows)
@@ -86,7 +94,7 @@ class Answers:
             more += self.intervals.intervals(predictions, rows.X).T.tolist()
         if self.sets:
             more += self.sets.sets(shares).T.tolist()
-        return [predictions.tolist(), *more]
+        return [plain_labels(predictions), *more]
 
 
 def predict_file(
@@ -110,6 +118,7 @@ def predict_file(
             for start in range(0, len(batch), step):
                 table = batch[start : start + step]
                 columns = [as_text(table.column(name)) for name in ids]
-                yield Predictions(header, (*columns, *answers.columns(matcher.encode(table, ids))))
+                rows = matcher.encode(table, ids, coded=answers.takes_codes)
+                yield Predictions(header, (*columns, *answers.columns(rows)))
     notes += reader.notes + matcher.notes() + answers.notes
     matcher.warn_of_drift()

@@ -13,6 +13,7 @@ from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.inputs import warn_of_drift
 from quadlearn.estimators.terms import TermsMixin
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
+from quadlearn.linalg.coded import CodedRows
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 
@@ -83,6 +84,8 @@ class FittedModel(
 
     def _for_samples(self, X: Any, function: Callable[[Array], Array]) -> Array:
         """`function` of the checked samples; lazily, partition by partition, for Dask."""
+        if isinstance(X, CodedRows):  # A table's own encoder made them, and has checked them.
+            return function(X)
         X = self._checked(X)
         if not is_dask(X):
             answers = function(X)

@@ -121,4 +121,5 @@ def checked_numbers(X: Array) -> Array:
 def is_outside(values: Array, low: Array, high: Array) -> Array:
     """Whether values lie beyond a range by over a tenth of its width. Nothing is beyond a point."""
     margin = high / 10 - low / 10
-    return (margin > 0) & ((values + margin < low) | (values - margin > high))
+    with np.errstate(over="ignore"):
+        return (margin > 0) & ((values < low - margin) | (values > high + margin))

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from quadlearn.design.columns import ColumnMoments
 from quadlearn.design.features import FeatureMap
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices, to_host
+from quadlearn.linalg.coded import CodedRows
 from quadlearn.model.coefficients import Spectral
 
 _BLOCK_NUMBERS = 2**18
@@ -56,7 +57,7 @@ class Model:
         d, whitening = self.features.n_features, self.features.whitening
         if (curves := self.features.curves) is not None:  # These have no constant coordinate.
             return Folded(
-                self.spectral.vectors @ curves.modes.T, np.zeros(d), 0 * self.spectral.values
+                (curves.modes @ self.spectral.vectors.T).T, np.zeros(d), 0 * self.spectral.values
             )
         loadings, constants = self.spectral.vectors[:, :d], self.spectral.vectors[:, d:].sum(axis=1)
         if whitening is None:
@@ -73,26 +74,31 @@ class Model:
             forms = self._forms(block)
             scores = forms @ like(weights, forms) + like(self.offset, forms)
             if self.level_bends is not None:
-                scores += self._bends(block)
+                scores += self.level_squares(block) @ self.level_bends.T
             return scores if self.slopes is None else scores + block @ self.slopes.T
 
         with np.errstate(over="ignore", invalid="ignore"):
-            scores = self._in_blocks(score, X)
+            if isinstance(X, CodedRows) and self._folds:
+                scores = self._coded_scores(X, weights)
+            else:
+                scores = self._in_blocks(score, np.asarray(X) if isinstance(X, CodedRows) else X)
         xp = namespace(scores)
         if not xp.all(xp.isfinite(scores)):
             row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
             raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
         return scores
 
-    def _bends(self, X: Array) -> Array:
-        assert self.level_bends is not None
-        if not isinstance(X, np.ndarray):
-            return self.level_squares(X) @ self.level_bends.T
-        # Only a row with an unseen level has indicators that are neither 0 nor 1.
-        odd = ((X != 0) & (X != 1) & self.level_bends.any(axis=0)).any(axis=1)
-        bends = np.zeros((len(X), len(self.level_bends)))
-        bends[odd] = self.level_squares(X[odd]) @ self.level_bends.T
-        return bends
+    def _coded_scores(self, X: CodedRows, weights: Floats) -> Floats:
+        folded, degree = self.folded, self.features.degree
+        runs = X.products(folded.loadings.T, folded.origin, folded.constants)
+        scores: Floats = np.concatenate([run**degree @ weights for run in runs]) + self.offset
+        if self.level_bends is not None:
+            for each in X.codes:
+                squares = each.unseen - each.unseen**2
+                scores[np.flatnonzero(each.slots < 0)] += (
+                    self.level_bends[:, each.features] @ squares
+                )
+        return scores
 
     def level_squares(self, X: Array) -> Array:
         """`x - x^2` for the features that have a `level_bends`, and 0 for the others."""
@@ -134,8 +140,8 @@ class Model:
         )
 
     def _project(self, X: Array) -> Array:
-        if self.features.curves is not None:
-            return self.features.embed(X) @ self.spectral.vectors.T
+        if (curves := self.features.curves) is not None:
+            return curves.basis.hats(X) @ self.folded.loadings.T
         X, folded = cast(X, "float64"), self.folded
         constants = folded.constants
         if issparse(X) or self._origin_is_near:

@@ -58,9 +58,16 @@ class Text:
         if self.codes is None:
             encoded = self.values.dictionary_encode()
             return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        used = np.bincount(self.codes, minlength=len(self.values)) > 0
+        cells, of_values = self.distinct_values()
+        return cells, of_values.take(self.codes)
+
+    def distinct_values(self) -> tuple[list[str], NDArray[Any]]:
+        """The same cells, and the place of each of `values` that some row holds."""
+        assert self.codes is not None
+        used = np.zeros(len(self.values), bool)
+        used[self.codes] = True
         cells, codes_of_used = Text(self.values.filter(used)).distinct
-        return cells, codes_of_used[np.cumsum(used) - 1][self.codes]
+        return cells, codes_of_used[np.cumsum(used) - 1]
 
     def is_filled(self) -> Mask:
         return np.asarray(self.by_row(np.diff(self._offsets()) > 0))
@@ -105,8 +112,11 @@ def count_cells(column: Column) -> dict[str, int]:
 
 def map_cells(function: Callable[[str], Any], column: Column, dtype: Any) -> NDArray[Any]:
     """The function of each row's cell, called once for each different cell."""
+    if isinstance(column, Text) and column.codes is not None and len(column) > len(column.values):
+        cells, places = column.distinct_values()
+        return np.take(np.array(list(map(function, cells)), dtype)[places], column.codes)
     cells, codes = distinct_cells(column)
-    return np.asarray(np.array(list(map(function, cells)), dtype)[codes])
+    return np.array(list(map(function, cells)), dtype).take(codes)
 
 
 def as_array(column: Column) -> NDArray[Any]:

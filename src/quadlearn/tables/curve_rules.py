@@ -14,6 +14,7 @@ from quadlearn.tables.table import Table
 
 # The numeric columns share this many knots, within these limits for each.
 _ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 200
+_LONG_COLUMN = 2000
 
 Floats = NDArray[np.float64]
 
@@ -39,13 +40,28 @@ class CurveRule(NumberRule):
         if self.period is not None:
             values = values % self.period
             values = np.where(values < self.knots[0], values + self.period, values)
-        with np.errstate(all="ignore"):
-            positions = np.interp(values / 2, self.knots / 2, np.arange(count))
-        out[:] = np.where(absent, count, np.nan_to_num(positions).clip(0, count - 1))
+        if (whole := _few_whole_numbers(values)) is None:
+            out[:] = np.where(absent, count, self._positions(values))
+        else:
+            out[:] = self._positions(whole).take((values - whole[0]).astype(np.intp))
         return Counter(
             averaged=int(absent.sum()) if np.isnan(self.fill) else 0,
             outside=int(is_outside(values, self.knots[0], self.knots[-1]).sum()),
         )
+
+    def _positions(self, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            positions = np.interp(values / 2, self.knots / 2, np.arange(len(self.knots)))
+        return np.asarray(np.nan_to_num(positions).clip(0, len(self.knots) - 1))
+
+
+def _few_whole_numbers(values: Floats) -> Floats | None:
+    """Those from the least value to the largest, if each value is one and they are fewer."""
+    if len(values) < _LONG_COLUMN or not (high := values.max()) - len(values) < (
+        low := values.min()
+    ):
+        return None
+    return low + np.arange(high - low + 1) if (values == np.rint(values)).all() else None
 
 
 @dataclass(frozen=True)

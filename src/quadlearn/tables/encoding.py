@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from quadlearn.linalg.coded import CodedRows, Codes
 from quadlearn.tables.column import Text, as_array
 from quadlearn.tables.decimals import settle_decimals
 from quadlearn.tables.frames import unsettled_table
@@ -29,6 +30,8 @@ from quadlearn.tables.wide import write_plain_numbers
 from quadlearn.tables.written import SECONDS
 
 _LEAST_BLOCK_ROWS = 8192
+# For fewer, tables of the levels' terms cost more than they save.
+_LEAST_CODED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,16 @@ class Encoding:
         indices = range(self.n_columns) if self.kept is None else self.kept.tolist()
         return [rule.name for rule in self.rules] or [f"x{j + self.first_index}" for j in indices]
 
-    def encode(self, X: Any, tally: Tally | None = None) -> Any:
-        """The features of each row. `tally` counts the cells that needed help."""
-        return next(self.blocks(X, tally, math.inf))
+    def encode(self, X: Any, tally: Tally | None = None, *, coded: bool = False) -> Any:
+        """The features of each row. `tally` counts the cells that needed help.
 
-    def blocks(self, X: Any, tally: Tally | None, most_numbers: float) -> Iterator[Any]:
+        With `coded`, many rows that have indicators come as `CodedRows`.
+        """
+        return next(self.blocks(X, tally, math.inf, coded=coded))
+
+    def blocks(
+        self, X: Any, tally: Tally | None, most_numbers: float, *, coded: bool = False
+    ) -> Iterator[Any]:
         """The same for runs of rows, each with about that many numbers."""
         table = X if isinstance(X, Table) else unsettled_table(X)
         if table.matrix is not None:
@@ -101,12 +109,14 @@ class Encoding:
             if any(isinstance(table.column(name), Text) for name in numbers):
                 trained = {name: mark for name, mark in numbers.items() if mark}
                 table = settle_decimals(table, trained=trained)
-        step = max(most_numbers / self.width, _LEAST_BLOCK_ROWS)
+        coded = coded and len(table) >= _LEAST_CODED_ROWS and any(map(_has_indicators, self.rules))
+        width, apply = (len(self.rules), _apply_coded) if coded else (self.width, _apply)
+        step = max(most_numbers / width, _LEAST_BLOCK_ROWS)
         if len(table) <= step:
-            yield _apply(self.rules, positions, table, tally)
+            yield apply(self.rules, positions, table, tally)
             return
         for start in range(0, len(table), int(step)):
-            yield _apply(self.rules, positions, table[start : start + int(step)], tally)
+            yield apply(self.rules, positions, table[start : start + int(step)], tally)
 
     def _narrowed(self, matrix: Any, tally: Tally | None) -> Any:
         """The `kept` columns, at a cost that does not grow with the others."""
@@ -238,6 +248,27 @@ def _apply(
                 for event, count in (*events.items(), *_changed_units(rule, table, j).items()):
                     tally[rule.name, event] += count
     return out
+
+
+def _has_indicators(rule: Rule) -> TypeGuard[CategoryRule]:
+    return type(rule) is CategoryRule
+
+
+def _apply_coded(
+    rules: Sequence[Rule], positions: Sequence[int | None], table: Table, tally: Tally | None
+) -> CodedRows:
+    codes, others, places = [], list[int](), list[int]()
+    for k, (rule, j, own) in enumerate(zip(rules, positions, rule_slices(rules), strict=True)):
+        if j is None or not _has_indicators(rule):
+            others.append(k)
+            places += range(own.start, own.stop)
+            continue
+        slots, events = rule.coded(table, j)
+        codes.append(Codes(own, slots, np.array(rule.shares or [0.0] * rule.width)))
+        if tally is not None:
+            tally.update({(rule.name, event): count for event, count in events.items()})
+    numbers = _apply([rules[k] for k in others], [positions[k] for k in others], table, tally)
+    return CodedRows(numbers, np.array(places, np.intp), codes)
 
 
 def _changed_units(rule: Rule, table: Table, j: int) -> dict[str, int]:

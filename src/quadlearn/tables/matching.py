@@ -95,7 +95,9 @@ class Matcher:
         matched = _by_position(table, self.encoding.input_names, self._origin, others)
         return replace(matched, named=self.encoding.named)
 
-    def encode(self, table: Table, others: Sequence[str] = ()) -> MatchedRows:
+    def encode(
+        self, table: Table, others: Sequence[str] = (), *, coded: bool = False
+    ) -> MatchedRows:
         """Where columns go by position, `others` are known not to be the model's."""
         if table.matrix is not None and self._takes_any_sparse and self.encoding.rules:
             # Only the file can say where its indices start, and its first rows decide.
@@ -105,7 +107,7 @@ class Matcher:
         column, exposure = self._exposure(table)
         table = self._features(table, [*others, column or ""])
         self.n_rows += len(table)
-        X = self.encoding.encode(table, self.tally)
+        X = self.encoding.encode(table, self.tally, coded=coded)
         return MatchedRows(X, table, self.encoding, exposure)
 
     def notes(self) -> list[str]:

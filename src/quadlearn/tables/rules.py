@@ -94,14 +94,20 @@ class CategoryRule:
         return [f"{self.name}={level}" for level in (*self.levels, *extra)]
 
     def write(self, table: Table, j: int, out: NDArray[np.float64]) -> Counter[str]:
+        slot, events = self.coded(table, j)
+        np.equal(slot.astype(np.int32), np.arange(self.width, dtype=np.int32)[:, None], out=out.T)
+        if self.shares is not None:
+            out[np.flatnonzero(slot < 0)] = self.shares
+        return events
+
+    def coded(self, table: Table, j: int) -> tuple[NDArray[np.intp], Counter[str]]:
+        """The indicator that each cell sets, or -1, and the counts that `write` gives."""
         other = len(self.levels) if self.pooled else -1
         absent = len(self.levels) + self.pooled if self.has_missing else -1
         slot = self.slots(table, j, other if self.rare is None else -1, absent)
-        np.equal(slot.astype(np.int32), np.arange(self.width, dtype=np.int32)[:, None], out=out.T)
-        if (unseen := np.count_nonzero(slot < 0)) and self.shares is not None:
-            out[slot < 0] = self.shares
+        unseen = int(np.count_nonzero(slot < 0))
         pooled = int(np.count_nonzero(slot == other)) if self.pooled else 0
-        return Counter({"averaged" if self.shares else "unseen": unseen, "pooled": pooled})
+        return slot, Counter({"averaged" if self.shares else "unseen": unseen, "pooled": pooled})
 
     def slots(self, table: Table, j: int, other: int, absent: int) -> NDArray[np.intp]:
         """Each cell's place among the levels, or `absent` if it is missing, or else `other`."""

@@ -17,15 +17,19 @@ Kind = Literal["boolean", "category", "duration", "string", "row names", "ignore
 Typed = tuple[Column, Kind | None]
 
 EXACT_INTEGERS = 2**53
+_SAMPLED = 1000
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_PLAIN = (str, int, float)
 _NUMBERS = (int, float, np.integer, np.floating, Decimal)
 
 
 def from_arrow(values: Any) -> Typed:
-    if isinstance(values, pa.ChunkedArray):
-        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     kind, types = values.type, pa.types
-    if types.is_large_string(kind) or types.is_string(kind) or types.is_string_view(kind):
+    is_text = types.is_large_string(kind) or types.is_string(kind)
+    if is_text and _repeats(values):  # Coding the cells spares a copy of them all.
+        return _of_dictionary(_whole(values.dictionary_encode())), "string"
+    values = _whole(values)
+    if is_text or types.is_string_view(kind):
         return _text(values), "string"
     if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
         return from_objects(list(kind.to_pandas_dtype().__from_arrow__(values)))
@@ -58,6 +62,17 @@ def from_arrow(values: Any) -> Typed:
             )
         ), None
     return from_objects(values.to_pylist())
+
+
+def _whole(values: Any) -> Any:
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
+def _repeats(values: Any) -> bool:
+    """Whether the column is long, and its first cells are few different ones."""
+    return len(values) > 10 * _SAMPLED and len(values[:_SAMPLED].unique()) < _SAMPLED / 10
 
 
 def _text(values: Any) -> Text:
@@ -126,3 +141,12 @@ def object_text(cell: Any) -> str:
     if isinstance(cell, datetime) and cell.tzinfo:
         cell = cell.astimezone(UTC).replace(tzinfo=None)
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, date) else cell_text(cell)
+
+
+def plain_labels(labels: NDArray[Any]) -> list[Any]:
+    """As JSON, CSV and ONNX can hold them: durations, dates and decimals become text."""
+    if labels.dtype.kind in "biufU":
+        return list(labels.tolist())
+    cells = list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+    plain = {cell: cell if isinstance(cell, _PLAIN) else object_text(cell) for cell in set(cells)}
+    return list(map(plain.get, cells))

@@ -142,7 +142,7 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
             rows = watched_rows(self, X)
             return getattr(self.estimator_, method)(rows)
         blocks = encoding_of(self.encoder_, self._origin).blocks(
-            X, tally := Tally(), _BLOCK_NUMBERS
+            X, tally := Tally(), _BLOCK_NUMBERS, coded=True
         )
         answers: list[Any] = []
         for rows in blocks:

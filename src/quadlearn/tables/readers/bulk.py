@@ -89,14 +89,16 @@ def parse_block(text: str, delimiter: str, width: int, first_line: int) -> Block
         pc.max(pc.binary_length(column)).as_py() > limit for column in cells.columns
     ):
         return None
-    spaces, edges = np.flatnonzero(octets == ord(" ")), (ord("\n"), ord(delimiter))
-    if (
-        not is_quoted
-        and (np.isin(octets[spaces - 1], edges) | (octets[spaces + 1] == edges[0])).any()
-    ):
+    if not is_quoted and b" " in data and _has_padding(octets, delimiter):
         *others, last = (pc.ascii_ltrim(column, " ") for column in cells.columns)
         cells = pa.table([*others, pc.ascii_rtrim(last, " ")], names)
     return Block(cells, first_line + np.arange(len(ends)))
+
+
+def _has_padding(octets: NDArray[np.uint8], delimiter: str) -> bool:
+    """Whether a space starts a cell or ends a line."""
+    spaces, edges = np.flatnonzero(octets == ord(" ")), (ord("\n"), ord(delimiter))
+    return bool((np.isin(octets[spaces - 1], edges) | (octets[spaces + 1] == edges[0])).any())
 
 
 def _is_plainly_quoted(data: bytes, delimiter: str) -> bool:
