@@ -254,3 +254,60 @@ def test_libsvm_labels_go_by_their_value(tmp_path, capsys):
         (tmp_path / name).write_text("".join(f"{plus} 1:{k}\n-1 1:-{k}\n" for k in range(5, 25)))
     command(capsys, "fit", tmp_path / "a", "--no-search", "--degree", 1, "-o", tmp_path / "m")
     assert command(capsys, "evaluate", tmp_path / "m", tmp_path / "b")["accuracy"] == 1
+
+
+TYPED_LABELS = {
+    "duration": pd.to_timedelta([3600, 90_000], unit="s"),
+    "nanoseconds": pd.to_timedelta([3600, 90_000], unit="s").as_unit("ns"),
+    "decimal": [decimal.Decimal("1.50"), decimal.Decimal("2.25")],
+    "day": [datetime.date(2024, 1, 2), datetime.date(2024, 3, 4)],
+    "moment": pd.to_datetime(["2024-01-02 00:00", "2024-03-04 05:06"]).as_unit("ns"),
+    "zoned": pd.to_datetime(["2024-01-02", "2024-07-08"]).tz_localize("Europe/Oslo"),
+}
+
+
+@pytest.mark.parametrize("route", ["csv", "parquet", "python"])
+@pytest.mark.parametrize("kind", TYPED_LABELS)
+def test_labels_of_any_type_match_by_every_route(kind, route, tmp_path, capsys):
+    y = pd.Series(TYPED_LABELS[kind]).take(np.arange(60) // 30).array
+    frame, model = pd.DataFrame({"x": np.r_[-1:-0.5:30j, 0.5:1:30j], "y": y}), tmp_path / "m"
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    frame.to_parquet(tmp_path / "t.parquet")
+    if kind != "zoned":
+        frame.to_excel(tmp_path / "t.xlsx", index=False)
+    if route == "python":
+        before = ql.TableModel(ql.QuadraticClassifier()).fit(frame[["x"]], frame.y)
+        ql.save(before, model)
+        assert ql.load(model).classes_.tolist() == before.classes_.tolist()
+    else:
+        flags = ["--target", "y", "--no-search", "-o", model]
+        command(capsys, "fit", tmp_path / f"t.{route}", *flags)
+    assert ql.load(model).score(frame[["x"]], frame.y) == 1
+    for path in tmp_path.glob("t.*"):
+        assert command(capsys, "evaluate", model, path, "--target", "y")["accuracy"] == 1
+    said = [row["prediction"] for row in command(capsys, "predict", model, path)["predictions"]]
+    if kind in ("duration", "nanoseconds"):
+        assert said == ["0 days 01:00:00"] * 30 + ["1 days 01:00:00"] * 30
+    session = InferenceSession(ql.to_onnx(ql.load(model)).SerializeToString())
+    inputs = {session.get_inputs()[0].name: frame[["x"]].to_numpy("float32")}
+    assert session.run(["prediction"], inputs)[0].tolist() == said
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_a_score_takes_labels_in_another_route_s_type(curved):
+    X = pd.DataFrame({"x": np.r_[-1:-0.5:30j, 0.5:1:30j]})
+    model = ql.QuadraticGAMClassifier() if curved else ql.TableModel(ql.QuadraticClassifierCV())
+    assert model.fit(X, X.x > 0).score(X, (X.x > 0).astype(str)) == 1
+
+
+def test_milliwatts_are_not_megawatts():
+    def watts(unit):
+        return pd.DataFrame({"power": [f"{k / 4} {unit}" for k in range(40)]})
+
+    with pytest.warns(ql.TableWarning, match="numbers in mW"):
+        encoder = ql.TableEncoder().fit(watts("mW"))
+    np.testing.assert_array_equal(encoder.transform(watts("mw")), encoder.transform(watts("mW")))
+    with pytest.raises(ValueError, match="0 MW' is not a number in mW"):
+        encoder.transform(watts("MW"))
+    with pytest.raises(ValueError, match="is not a number in mW"):
+        ql.TableEncoder().fit(pd.concat([watts("mW"), watts("MW")[:1]]))

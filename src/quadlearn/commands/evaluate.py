@@ -31,6 +31,7 @@ from quadlearn.tables.roles import read_groups
 from quadlearn.tables.table import Table
 from quadlearn.tables.targets import read_labels, read_quantities
 from quadlearn.tables.text import counted, listed, quoted
+from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def evaluate_file(
     label, share = (
         (None, None)
         if place is None
-        else (model.classes_.tolist()[place], float(np.mean(held.y == place)))
+        else (plain_labels(model.classes_)[place], float(np.mean(held.y == place)))
     )
     return Evaluation(
         len(held.y),
@@ -184,6 +185,6 @@ def _unknown_labels(y: NDArray[Any], classes: NDArray[Any], unknown: dict[str, i
     if count == len(y):
         raise ValueError(
             f"None of the labels ({examples}) is one of the model's classes "
-            f"({listed(map(quoted, classes.tolist()))})."
+            f"({listed(map(quoted, plain_labels(classes)))})."
         )
     return f"Counted {counted(count, 'row')} as wrong, for a label the model lacks: {examples}."

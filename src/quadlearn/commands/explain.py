@@ -19,6 +19,7 @@ from quadlearn.tables.readers.source import open_source
 from quadlearn.tables.table import Table
 from quadlearn.tables.targets import find_class
 from quadlearn.tables.text import quoted
+from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def find_output(model: Any, label: str | None) -> int | None:
         return None
     if labels[0] is None:
         raise ValueError("--class does not suit a regression model.")
-    texts = [cell_text(own) for own in model.classes_.tolist()]
+    texts = [cell_text(own) for own in plain_labels(model.classes_)]
     place = find_class(model.classes_, label)
     if len(labels) == 1 and place == 0:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -12,6 +13,7 @@ from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
 from quadlearn.problem.losses import LOSSES, loss_class
 from quadlearn.problem.losses.base import ClassLoss, per_class
+from quadlearn.tables.typed import plain_labels
 
 
 def has_probabilities(estimator: Any) -> bool:
@@ -22,7 +24,21 @@ def has_probabilities(estimator: Any) -> bool:
     return True
 
 
-class ClassPredictions(ClassifierMixin, FittedModel):
+class Classifier(ClassifierMixin):
+    """What every classifier here shares, whether it predicts itself or through a part."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        from sklearn.metrics import accuracy_score  # Predicting does not need it.
+
+        y, predicted = to_host(y), to_host(self.predict(X))
+        if predicted.dtype == object and not isinstance(self.classes_[0], str):
+            # scikit-learn's metrics take no objects but text.
+            y, predicted = (plain_labels(np.asarray(each, object)) for each in (y, predicted))
+        return float(accuracy_score(y, predicted, sample_weight=to_host(sample_weight)))
+
+
+class ClassPredictions(Classifier, FittedModel):
     """What a fitted model of classes predicts."""
 
     def decision_function(self, X: Any) -> Array:
@@ -34,13 +50,6 @@ class ClassPredictions(ClassifierMixin, FittedModel):
         """The class with the highest score, unless a threshold was certified, of shape (n,)."""
         check_is_fitted(self)
         return self._for_samples(X, lambda samples: self._labels(self._model.scores(samples)))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is predicted."""
-        from sklearn.metrics import accuracy_score  # Predicting does not need it.
-
-        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
-        return float(accuracy_score(to_host(y), predicted, sample_weight=weights))
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:

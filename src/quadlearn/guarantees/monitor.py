@@ -12,6 +12,7 @@ from quadlearn.bounds.claims import auc_claim
 from quadlearn.bounds.lipschitz import clipped_squared_errors
 from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.linalg.streams import shuffled
+from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
     limits: dict[str, tuple[float, Any]] = {}
     if certificate.loss == "error":
         main["error"] = certificate.bound, new.predictions != new.y
-    labels = [str(label) for label in getattr(certificate.model, "classes_", np.empty(0)).tolist()]
+    labels = [
+        str(label) for label in plain_labels(getattr(certificate.model, "classes_", np.empty(0)))
+    ]
     for claim in certificate.claims:
         if claim.measure == "coverage":
             main["targets not covered"] = 1 - claim.at_least, ~new.covered

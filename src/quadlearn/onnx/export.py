@@ -19,6 +19,7 @@ from quadlearn.onnx.intervals import add_intervals, rounding
 from quadlearn.onnx.model import add_classes, add_scores, add_whitening
 from quadlearn.problem.losses import loss_class
 from quadlearn.problem.losses.tweedie import LARGEST_SCORE
+from quadlearn.tables.typed import plain_labels
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -132,7 +133,7 @@ def _add_outputs(graph: "Graph", estimator: Any, X: str, region: Region | None) 
         vars(estimator).get("_threshold"),
         region,
     )
-    return {"classes": classes.tolist()}
+    return {"classes": plain_labels(classes)}
 
 
 def _add_quantity(graph: "Graph", estimator: Any, scores: str) -> str:

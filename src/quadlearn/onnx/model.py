@@ -10,6 +10,7 @@ from quadlearn.linalg.tensor import triangle
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.calibration import Region, Threshold
 from quadlearn.model.model import Model
+from quadlearn.tables.typed import plain_labels
 
 if TYPE_CHECKING:
     from quadlearn.onnx.graph import Graph
@@ -63,9 +64,9 @@ def add_classes(
     if n_outputs == 1:
         per_class = graph.op("Pad", scores, [0, 1, 0, 0])
         decision = graph.op("Squeeze", scores, [1])
-    labels = np.array(classes.tolist())
+    labels = np.array(plain_labels(classes))
     if labels.dtype.kind not in "biuf":
-        labels = np.array([str(label) for label in classes.tolist()], object)
+        labels = np.array([str(label) for label in plain_labels(classes)], object)
     best = graph.op("ArgMax", per_class, axis=1, keepdims=0)
     if threshold is not None:
         own = decision if threshold.positive else graph.op("Neg", decision)

@@ -6,6 +6,8 @@ JSON's own values stand for themselves. Everything else is an object with a "typ
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,13 @@ from quadlearn.bounds.certificate import Certificate
 from quadlearn.store.types import TAGS, TYPES, SavedType
 
 _ARRAY_KINDS = "biufUSMm"
+# Labels may be of these. A datetime is a date too, so it comes first.
+_WRITTEN: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "decimal": (Decimal, Decimal),
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+    "time": (time, time.fromisoformat),
+}
 _UNSAVED = ("_metadata_request", "_evidence")
 # These only steer a fit, and may be any object. A fitted model is complete without them.
 _DISPENSABLE = ("cv", "scoring", "random_state")
@@ -41,6 +50,11 @@ def to_tree(value: Any, arrays: list[NDArray[Any]], where: str = "model") -> Any
         return {"type": "float", "value": repr(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    for name, (kind, _) in _WRITTEN.items():
+        if isinstance(value, kind):
+            return {"type": name, "value": str(value)}
+    if isinstance(value, timedelta):
+        return {"type": "timedelta", "value": value // timedelta(microseconds=1)}
     if isinstance(value, list):
         return each(value)
     if isinstance(value, tuple | range):
@@ -121,6 +135,10 @@ def from_tree(tree: Any, array: Callable[[int], NDArray[Any]], fitted: bool = Tr
     match tree["type"]:
         case "float":
             return float(tree["value"])
+        case name if name in _WRITTEN:
+            return _WRITTEN[name][1](tree["value"])
+        case "timedelta":
+            return timedelta(microseconds=tree["value"])
         case "tuple":
             return tuple(from_tree(tree["items"], array, fitted))
         case "dict":

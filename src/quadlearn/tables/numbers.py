@@ -37,9 +37,11 @@ _PLAIN = {
 # Beside 12% or 12k, a bare 12 could be meant either way.
 _MULTIPLIERS = ("%", "k", "mn", "bn")
 _KNOWN_UNITS = re.compile(
-    r"[kmμ]g|lbs?|oz|[kcmn]m|mi|ft|in|ml|[kmgt]b|[kmg]?hz|[km]?wh|kw|kcal|hp|mph|rpm|psi|ppm|yrs?"
+    r"[kmμ]g|lbs?|oz|[kcmn]m|mi|ft|in|ml|[kmgt]b|[kmg]?hz|[km]?wh|[km]w|kcal|hp|mph|rpm|psi|ppm|yrs?"
     r"|ms|secs?|mins?|hrs?|hour|days?|seconds|usd|eur|gbp|chf|°.*|.*/.*"
 )
+# Only the capital tells these apart, so they keep it. Any other spelling may mean either.
+_MILLI_OR_MEGA = re.compile(r"(?<![^\d. ])[mM](?:Wh?|Hz|V|A|Pa|J)$")
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
@@ -113,9 +115,10 @@ def _written_numbers(table: Table, j: int, clocks: bool) -> Numbers:
                 f"{table.place(rest[np.argmax(codes == k)], table.names[j])}: {quoted(cells[k])} "
                 f"may have a decimal mark or a thousands separator. {advice}"
             )
-        readings.append(
-            (np.nan, "") if text in missing else next(iter(found), _other(text, clocks))
-        )
+        reading = (np.nan, "") if text in missing else next(iter(found), _other(text, clocks))
+        if reading and reading[1] and (cased := _MILLI_OR_MEGA.search(tidy(cells[k]))):
+            reading = reading[0], cased[0]
+        readings.append(reading)
     units = {"": 0}
     is_word, unit_of = np.zeros(len(values), bool), np.zeros(len(values), np.intp)
     values[rest] = np.array([each[0] if each else np.nan for each in readings])[codes]
@@ -139,7 +142,9 @@ def usual_unit(numbers: Numbers) -> str:
     counts = np.bincount(numbers.unit_of, minlength=len(numbers.units))
     counts[[unit in ("", BOOLEAN) for unit in numbers.units]] = 0
     unit = numbers.units[int(counts.argmax())]
-    alike = counts[[own == unit or {own, unit} <= IN_SECONDS.keys() for own in numbers.units]]
+    alike = counts[
+        [own.lower() == unit.lower() or {own, unit} <= IN_SECONDS.keys() for own in numbers.units]
+    ]
     is_majority = 2 * alike.sum() > np.count_nonzero(~np.isnan(numbers.values))
     return unit if is_majority or unit in CURRENCIES else ""
 
@@ -152,8 +157,8 @@ def is_numeric(table: Table, j: int, numbers: Numbers) -> bool:
     odd = _odd_cells(numbers, unit) | _has_unit(numbers, BOOLEAN)
     good, n_odd = numbers.values[~odd & ~np.isnan(numbers.values)], int(odd.sum())
     many_numbers = bool(unit or n_odd) and len(np.unique(good)) > FEW_VALUES
-    if unit.isalpha() and not _KNOWN_UNITS.fullmatch(unit):
-        letters = sum(own.isalpha() for own in numbers.units)
+    if unit.isalpha() and not _KNOWN_UNITS.fullmatch(unit.lower()):
+        letters = len({own.lower() for own in numbers.units if own.isalpha()})
         is_graded = many_numbers or bool(np.any(good != np.round(good)))
         if unit in _ORDINALS or not is_graded or (letters > 1 and n_odd > 1):
             return False
@@ -173,7 +178,8 @@ def _factors(numbers: Numbers, unit: str) -> Floats:
     """What turns each of the column's units into `unit`, or NaN."""
 
     def factor(own: str) -> float:
-        if own in ("", unit) or (own in (BOOLEAN, SECONDS) and not unit):
+        is_alike = own in ("", unit, unit.lower()) or own.lower() == unit
+        if is_alike or (own in (BOOLEAN, SECONDS) and not unit):
             return 1.0
         return IN_SECONDS.get(own, np.nan) / IN_SECONDS.get(unit, np.nan)
 

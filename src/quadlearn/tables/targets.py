@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,9 @@ from quadlearn.tables.text import (
     tidy,
     usual_spelling,
 )
+from quadlearn.tables.typed import object_text, plain_labels
 from quadlearn.tables.wording import worded
+from quadlearn.tables.written import IN_SECONDS, parse_duration, parse_number
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 # An array of text gives every row the room of the longest.
@@ -121,6 +124,8 @@ def learn_labels(
     _check_few(labels, sum(spellings.total() for spellings in groups.values()), name)
     if (kind := table.kinds.get(name)) == "boolean":
         return np.array([False, True])
+    if kind == "duration":  # As a text file spells them.
+        labels = [object_text(timedelta(seconds=float(each))) for each in labels]
     if kind != "string" and all(
         _PLAIN_INTEGER.fullmatch(each) and abs(int(each)) < 2**63 for each in labels
     ):
@@ -150,16 +155,24 @@ def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
         )
 
 
+def label_texts(classes: NDArray[Any]) -> tuple[str, ...]:
+    return tuple(map(cell_text, plain_labels(classes)))
+
+
 def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetColumn, list[str]]:
     """Each row's position among `classes` and then the other labels, which are returned too."""
-    known = tuple(cell_text(label) for label in classes.tolist())
+    known = label_texts(classes)
     exact, loose = Spellings(known, case_sensitive=True), Spellings(known, case_sensitive=False)
     missing = missing_words(table.missing, among_numbers=False)
     others: dict[str, int] = {}
+    are_durations = all(parse_duration(label) is not None for label in known)
 
     def position(cell: str) -> int:
         if (found := exact.find(cell, missing)) == UNKNOWN:
             found = loose.find(cell, missing)
+        if found == UNKNOWN and table.counts_days and are_durations:
+            days = parse_number(cell, ".")  # A worksheet's bare number counts days.
+            found = loose.find(f"{days[0] * IN_SECONDS['days']:.4f}", missing) if days else found
         return (
             others.setdefault(tidy(cell), len(known) + len(others)) if found == UNKNOWN else found
         )
@@ -173,17 +186,17 @@ def as_classes(y: Any, classes: NDArray[Any]) -> Any:
     labels = np.asarray(y, object).ravel().tolist()
     if len(labels) != len(y) or set(labels) <= set(classes.tolist()):
         return y
-    finder = Spellings(tuple(map(cell_text, classes.tolist())), case_sensitive=False)
-    places = {label: finder.find(cell_text(label), frozenset()) for label in set(labels)}
+    finder = Spellings(label_texts(classes), case_sensitive=False)
+    places = {label: finder.find(object_text(label), frozenset()) for label in set(labels)}
     return y if UNKNOWN in places.values() else classes[[places[label] for label in labels]]
 
 
 def find_class(classes: NDArray[Any], label: Any) -> int:
     """A label's place among the classes, however it is spelled."""
-    texts, text = [cell_text(own) for own in classes.tolist()], cell_text(label)
+    texts, text = label_texts(classes), object_text(label)
     if text in texts or label in classes.tolist():
         return texts.index(text) if text in texts else int(classes.tolist().index(label))
-    if (place := Spellings(tuple(texts), case_sensitive=False).find(text, frozenset())) == UNKNOWN:
+    if (place := Spellings(texts, case_sensitive=False).find(text, frozenset())) == UNKNOWN:
         raise ValueError(
             f"{quoted(text)} is not among the classes: {listed(map(quoted, texts), 30)}."
         )

@@ -8,6 +8,7 @@ from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.tables.options import TargetKind
 from quadlearn.tables.table import Table
+from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,7 @@ class FitResult:
 
     @property
     def positive_label(self) -> Any:
-        return None if self.positive is None else self.model.classes_.tolist()[self.positive]
+        return None if self.positive is None else plain_labels(self.model.classes_)[self.positive]
 
     @property
     def positive_share(self) -> float | None:

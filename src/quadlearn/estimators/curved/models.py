@@ -206,6 +206,10 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
 
     _on_bases = ClassifierOnBases
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
+        """The share of rows whose class is predicted."""
+        return CurvedModel.score(self, X, y, sample_weight)
+
     def __init__(
         self,
         *,

@@ -2,16 +2,15 @@
 
 from typing import Any, Self
 
-from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from quadlearn.estimators.classifier import QuadraticClassifier, has_probabilities
+from quadlearn.estimators.classifier import Classifier, QuadraticClassifier, has_probabilities
 from quadlearn.estimators.regressor import QuadraticRegressor, Regressor
 from quadlearn.estimators.search.base import QuadraticSearch
 from quadlearn.linalg.arrays import Array
 
 
-class QuadraticClassifierCV(ClassifierMixin, QuadraticSearch):
+class QuadraticClassifierCV(Classifier, QuadraticSearch):
     """A `QuadraticClassifier` whose penalty, whitening, alpha and rank are cross-validated.
 
     Each penalty and whitening is screened with loose fits, along a path of alphas that stops once

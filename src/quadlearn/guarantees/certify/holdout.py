@@ -29,6 +29,7 @@ from quadlearn.guarantees.splitting import group_codes, one_of_each
 from quadlearn.linalg.streams import shuffled
 from quadlearn.model.calibration import Region, Threshold
 from quadlearn.problem.losses import loss_class
+from quadlearn.tables.typed import plain_labels
 
 Range = tuple[float, float] | None
 
@@ -125,7 +126,7 @@ def _class_limits(
     has_auc = held.decisions is not None
     delta /= 2 * len(classes) + has_auc
     claims = []
-    for label, name in zip(classes, _plain_labels(classes), strict=True):
+    for label, name in zip(classes, plain_labels(classes), strict=True):
         truly, called = held.y == label, held.predictions == label
         claims.append(share_claim("recall", name, called[truly], delta / choices))
         claims.append(share_claim("precision", name, truly[called], delta / choices))
@@ -141,7 +142,7 @@ def _threshold(
     """Also the row whose score it is, if it is one's."""
     place, promises = plan.positive or 0, plan.promises
     scores, truly = held.decisions * (1 if place else -1), held.y == classes[place]
-    label, row = _plain_labels(classes)[place], None
+    label, row = plain_labels(classes)[place], None
     if (share := promises.min_recall) is not None:
         rows = f"held-out {_units(held)} of the class {label!r}"
         row = int(
@@ -198,8 +199,3 @@ def _promised(measure: str, label: Any, share: float, passed: Any) -> Claim:
 
 def _units(held: HeldOut) -> str:
     return "rows" if held.groups is None else "groups"
-
-
-def _plain_labels(classes: Any) -> list[Any]:
-    """As JSON can hold them."""
-    return [each if isinstance(each, str | int | float) else str(each) for each in classes.tolist()]
