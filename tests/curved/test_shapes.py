@@ -214,3 +214,13 @@ def test_one_wild_validation_row_does_not_decide_the_search(tune):
     assert QuadraticGAMRegressor(cv=folds).fit(X, y).best_params_["degree"] == 2
     tune(row_cap=np.inf)
     assert QuadraticGAMRegressor(cv=folds).fit(X, y).best_params_["degree"] == 1
+
+
+def test_a_claim_in_a_short_exposure_is_no_wild_row(tune):
+    rng = np.random.default_rng(0)
+    X, exposure = rng.uniform(-1, 1, (5000, 2)), rng.uniform(0.01, 1, 5000) ** 2
+    y = rng.poisson(exposure * np.exp(X[:, 0] - 1))
+    model = QuadraticGAMRegressor(loss="poisson", degree=1, cv=3)
+    score = model.fit(X, y, exposure=exposure).best_score_
+    tune(row_cap=np.inf)
+    assert score == pytest.approx(model.fit(X, y, exposure=exposure).best_score_, abs=0.002)

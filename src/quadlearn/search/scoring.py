@@ -93,6 +93,7 @@ class Validation:
         targets = learn_targets(chunks, replace(spec, homogeneous=False))
         self.loss, self.units = targets.loss, targets.units
         self.scorer, self.n_outputs, self.null_error = scorer, len(targets.offset), 1.0
+        self.has_exposure = spec.exposure_scale is not None
         self.curved, self.log_loss = curved, curved and self.loss.has_probabilities
         if self.loss.classifies:
             classes, codes = np.unique(sample.y, return_inverse=True)
@@ -113,7 +114,11 @@ class Validation:
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
             # Not so for classes: where those nearly separate, a few rows are all of the log loss.
-            errors = damped(errors, weights) if self.curved else errors
+            if self.curved:
+                # A claim in a short exposure is a huge rate, but no outlier: the row's own error
+                # is that of the rate times its weight.
+                sizes = np.where(weights > 0, weights, 1) if self.has_exposure else 1
+                errors = damped(errors * sizes, weights / sizes) / sizes
         else:
             truth = rows.y[:, None] == fit.classes
             errors = self.loss.validation_errors(scores, truth)
