@@ -46,7 +46,6 @@ SOLVER = {
 }
 CURVES = {
     "Correcting the dual point, with curves": {"correction_shares": ()},
-    "Curves that follow the factors": {"following_share": 0},
     "Drawing rows for their rare hats": {"rare_hat_weight": 0},
     "More rows for a Hessian of curves": {"curve_hessian_rows": 0},
 }

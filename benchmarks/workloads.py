@@ -120,6 +120,7 @@ def fits(folder: Path | None) -> dict[str, Callable]:
         "cubic": fit(planted(3000, 8), degree=3),
         "matrices": fit(covariances(600, 16, 4), MatrixClassifier),
         "matrices of varying power": fit(scaled_covariances(1000, 12, 8), MatrixClassifier),
+        "many matrices of varying power": fit(scaled_covariances(3000, 12, 10), MatrixClassifier),
         "100,000 x 2,000, sparse": fit(words(100_000, 2000)),
         "sparse": fit(thinned(4000, 1500), tol=1e-2, alpha=0.002),
     }

@@ -81,7 +81,7 @@ def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes
 
 @pytest.mark.parametrize(("loss", "n_classes"), [*TASKS, QUANTITIES[0]])
 def test_a_corrected_dual_point_gives_a_true_gap(monkeypatch, tune, loss, n_classes):
-    tune(cold_steps=2, more_steps=1, polish_share=0, following_steps=0, correction_passes=1e9)
+    tune(cold_steps=2, more_steps=1, polish_share=0, correction_passes=1e9)
     proved, looks = [], driver.corrected_looks
 
     def watched(*arguments):

@@ -91,7 +91,7 @@ CEILINGS = {
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
-    "curved": (lambda: curved_surface(1500), 470),
+    "curved": (lambda: curved_surface(1500), 640),
     "amounts": (lambda: exact_amounts(4000, 0.3), 1900),
     "rare amounts": (lambda: exact_amounts(30_000, 0.01, smoothing=1e-9), 700),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
@@ -109,7 +109,6 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
     [
         ("Newton step in the span", "five classes"),
         ("Correcting the dual point", "path"),
-        ("Curves that follow the factors", "curved"),
         ("Drawing rows for their rare hats", "rare amounts"),
         ("Gauss-Newton coordinates", "outliers"),
         ("Gauss-Newton by output, on matrices", "matrices"),

@@ -97,11 +97,6 @@ class SolverTuning:
     """That Hessian is so good that a descent soon has nothing left to gain."""
     curves_follow: bool = True
     """With one output, those axes join the Newton step in the span. Light smoothing needs it."""
-    following_sample: tuple[int, int] = (120, 2400)
-    following_share: float = 2.0
-    following_steps: int = 15
-    """A descent of this many steps takes this many axes along, by a regression on this many rows,
-    if that costs at most this share of its passes."""
     additive_share: float = 0.1
     additive_steps: int = 60
     """After each step, that block is solved until it causes this share of the gap that is asked."""

@@ -11,7 +11,6 @@ from quadlearn.model.coefficients import Spectral
 from quadlearn.problem.passes.gradients import Slope, direction_gradient
 from quadlearn.problem.problem import Problem
 from quadlearn.solvers.additive import minimise_jointly
-from quadlearn.solvers.following import Following, following_factors
 from quadlearn.solvers.gauss_newton import GaussNewton
 from quadlearn.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.solvers.kronecker import Kronecker, KroneckerBuilder
@@ -44,8 +43,7 @@ def descend(
             apart = GaussNewton.build(few, model, precision, coupled=False)
             return _descend(problem, model, apart, effort)
     coordinates = builder.build(few, model, precision)
-    following = following_factors(few, model, coordinates, effort)
-    moved, descent, problem = _descend(problem, model, coordinates, effort, following)
+    moved, descent, problem = _descend(problem, model, coordinates, effort)
     builder.credit += descent.evaluations * each_pass
     return moved, descent, problem
 
@@ -76,11 +74,7 @@ def _renewing(
 
 
 def _descend(
-    problem: Problem,
-    model: Spectral,
-    coordinates: Kronecker | GaussNewton,
-    effort: Effort,
-    following: Following | None = None,
+    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
 ) -> tuple[Spectral, Descent, Problem]:
     precision = effort.precision
     signs = np.sign(model.values)
@@ -97,7 +91,7 @@ def _descend(
         return at.loss + penalty, coordinates.from_factors(gradient), at
 
     descent, moved = minimise_jointly(
-        replace(problem, cutoff=0.0), objective, start.size, effort, 0.0, following
+        replace(problem, cutoff=0.0), objective, start.size, effort, 0.0
     )
     factors = start + coordinates.to_factors(descent.point)
     return replace(signed, vectors=factors).canonical(problem.design.space), descent, moved

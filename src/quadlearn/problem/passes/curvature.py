@@ -4,7 +4,7 @@ import numpy as np
 
 from quadlearn.design.axes import Axes
 from quadlearn.design.design import Batch
-from quadlearn.design.rows import Rows, VectorRows
+from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
 from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.tensor import triangle
@@ -117,30 +117,6 @@ def axis_curvature(
         else None
     )
     return AxisCurvature(leading, hessians[:, :q, :q], (axes.matrix.power(2).T @ masses).T, pairs)
-
-
-def factor_overlaps(
-    problem: Problem, model: Spectral, axes: Floats, precision: Precision
-) -> tuple[Floats, Floats]:
-    """On one sample, the Hessians (K, q, q) by `axes` (D, q), and their terms (q, R, p) against
-    the features `C u_j`."""
-    share = problem.tuning.following_sample[1] / problem.design.n_rows
-
-    def term(batch: Batch) -> tuple[Floats, Floats]:
-        curvature, vectors, hessians = row_curvature(problem, batch), batch.rows, []
-        assert isinstance(vectors, VectorRows)
-        crossed = np.empty((axes.shape[1], *model.vectors.shape), precision)
-        kept = _thinned_by_hats(problem, batch, curvature, share)
-        for weights, own in zip(kept, model.slices, strict=True):
-            rows = np.flatnonzero(weights)
-            Z, bases = vectors.Z[rows], (batch.hats[rows] @ axes).T
-            weighted = bases * weights[rows]
-            hessians.append(weighted @ bases.T)
-            for j in range(own.start, own.stop):
-                crossed[:, j] = (weighted * (Z @ model.vectors[j].astype(precision))) @ Z
-        return np.stack(hessians), crossed
-
-    return problem.design.reduce(term, precision)
 
 
 def _thinned_by_hats(problem: Problem, batch: Batch, curvature: Array, share: float) -> Array:
