@@ -198,3 +198,14 @@ def test_auto_takes_a_log_link_only_where_it_predicts_better():
     fits = [QuadraticGAMRegressor(loss="auto").fit(X, y) for y in (product, total, -product)]
     assert [fit.loss_ for fit in fits] == ["poisson", "squared_error", "squared_error"]
     assert [fit.link_errors_ is None for fit in fits] == [False, False, True]
+
+
+@pytest.mark.parametrize("level", [0.05, 0.5, 0.9])
+@pytest.mark.parametrize("ties", [False, True])
+def test_a_quantile_gap_is_true_where_the_model_is_about_to_be_empty(level, ties):
+    X, y, _ = small_table(0, n=101)
+    y = y.clip(np.quantile(y, 0.6)) if ties else y
+    model = QuadraticRegressor(loss="quantile", quantile=level, preprocess=None, alpha=1e9)
+    top = model.fit(X, y).alpha_max_
+    for share in (1, 0.9, 0.7, 0.5):
+        assert_optimal(model.set_params(alpha=share * top).fit(X, y), X, y)

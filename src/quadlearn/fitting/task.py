@@ -72,7 +72,11 @@ class Task:
 
     @cached_property
     def alpha_max(self) -> float:
-        norm = self.null_gradient.spectral_norm()
+        """From this strength on, the empty model is the optimum."""
+        problem, gradient = self.problem(Penalty(1.0, nuclear=True)), self.null_gradient
+        if (exact := problem.loss.at_null()) is not problem.loss:
+            gradient = inspect(replace(problem, loss=exact), self.empty()).gradient
+        norm = gradient.spectral_norm()
         # Anything smaller is the rounding error of a sum that is truly zero.
         return norm if norm > 1e-14 * self.sample_size * self.null_loss**0.5 else 0.0
 

@@ -95,6 +95,10 @@ class Loss(ABC):
         """The loss with less smoothing, or with the least, if it has any."""
         return self
 
+    def at_null(self) -> Self:
+        """The loss whose residuals at the empty model are a subgradient of the true one."""
+        return self
+
 
 class ClassLoss(Loss):
     """A loss of classes. Two classes have one output, and more have one each."""

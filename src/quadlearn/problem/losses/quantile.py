@@ -54,3 +54,6 @@ class Quantile(Loss):
 
     def sharpened(self, fully: bool = False) -> Self:
         return replace(self, width=max(0 if fully else self.width / 2, self.least_width))
+
+    def at_null(self) -> Self:
+        return replace(self, width=1e-100)
