@@ -259,6 +259,8 @@ def test_libsvm_labels_go_by_their_value(tmp_path, capsys):
 TYPED_LABELS = {
     "duration": pd.to_timedelta([3600, 90_000], unit="s"),
     "nanoseconds": pd.to_timedelta([3600, 90_000], unit="s").as_unit("ns"),
+    "whole days": pd.to_timedelta([1, 30], unit="D"),
+    "long decimal": [decimal.Decimal(f"12345678901234567890.{k}") for k in (1, 2)],
     "decimal": [decimal.Decimal("1.50"), decimal.Decimal("2.25")],
     "day": [datetime.date(2024, 1, 2), datetime.date(2024, 3, 4)],
     "moment": pd.to_datetime(["2024-01-02 00:00", "2024-03-04 05:06"]).as_unit("ns"),
@@ -273,7 +275,7 @@ def test_labels_of_any_type_match_by_every_route(kind, route, tmp_path, capsys):
     frame, model = pd.DataFrame({"x": np.r_[-1:-0.5:30j, 0.5:1:30j], "y": y}), tmp_path / "m"
     frame.to_csv(tmp_path / "t.csv", index=False)
     frame.to_parquet(tmp_path / "t.parquet")
-    if kind != "zoned":
+    if kind not in ("zoned", "long decimal"):  # A worksheet cannot hold these.
         frame.to_excel(tmp_path / "t.xlsx", index=False)
     if route == "python":
         before = ql.TableModel(ql.QuadraticClassifier()).fit(frame[["x"]], frame.y)
@@ -311,3 +313,45 @@ def test_milliwatts_are_not_megawatts():
         encoder.transform(watts("MW"))
     with pytest.raises(ValueError, match="is not a number in mW"):
         ql.TableEncoder().fit(pd.concat([watts("mW"), watts("MW")[:1]]))
+
+
+def test_levels_in_milliwatts_are_not_megawatts():
+    def rows(*cells):
+        return pd.DataFrame({"power": cells, "x": np.sqrt(np.arange(len(cells)) % 4)})
+
+    X = rows(*["5 mW", "5 MW", "off"] * 9)
+    model = ql.TableModel(ql.QuadraticClassifier()).fit(X, X.power == "5 MW")
+    assert model.predict(rows("5 mW", "5 MW", "Off")).tolist() == [False, True, False]
+    session = InferenceSession(ql.to_onnx(model).SerializeToString())
+    inputs = {"categories": np.array([["5 mW"], ["5 MW"]]), "X": np.zeros((2, 1), "float32")}
+    expected = model.predict_proba(rows("5 mW", "5 MW").assign(x=0))
+    np.testing.assert_allclose(session.run(["probabilities"], inputs)[0], expected, atol=1e-5)
+    only_mega = ql.TableEncoder().fit(rows(*["5 MW", "off", "on"] * 9))
+    assert (only_mega.transform(rows("5 mw")) == only_mega.transform(rows("5 MW"))).all()
+    with pytest.warns(ql.TableWarning, match="unlike any|did not have"):
+        only_mega.transform(rows("5 mW"))
+
+
+DAYS = TYPED_LABELS["day"]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "scored"),
+    [
+        (pl.Series(DAYS), pd.Series(DAYS)),
+        (pd.Series(TYPED_LABELS["moment"]), list(TYPED_LABELS["moment"])),
+        (pd.Series(TYPED_LABELS["duration"]), list(TYPED_LABELS["duration"])),
+        ([1, 2], [decimal.Decimal(1), decimal.Decimal(2)]),
+        ([2**70, 2**70 + 1],) * 2,
+        (pd.Series([2**64 - 2, 2**64 - 1], dtype="uint64[pyarrow]"),) * 2,
+    ],
+)
+def test_a_score_takes_equal_labels_in_any_container(fitted, scored):
+    X = pd.DataFrame({"x": [-0.5, 0.5]})
+    model = ql.TableModel(ql.QuadraticClassifier()).fit(X, fitted)
+    assert (model.score(X, scored), model.score(-X, scored)) == (1, 0)
+
+
+def test_a_category_of_booleans_gives_boolean_classes():
+    y = pd.Series([False, True], dtype="category")
+    assert ql.QuadraticClassifier().fit([[-1.0], [1.0]], y).classes_.dtype == bool

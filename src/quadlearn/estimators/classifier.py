@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +12,7 @@ from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
 from quadlearn.problem.losses import LOSSES, loss_class
 from quadlearn.problem.losses.base import ClassLoss, per_class
-from quadlearn.tables.typed import plain_labels
+from quadlearn.tables.targets import comparable
 
 
 def has_probabilities(estimator: Any) -> bool:
@@ -31,10 +30,8 @@ class Classifier(ClassifierMixin):
         """The share of rows whose class is predicted."""
         from sklearn.metrics import accuracy_score  # Predicting does not need it.
 
-        y, predicted = to_host(y), to_host(self.predict(X))
-        if predicted.dtype == object and not isinstance(self.classes_[0], str):
-            # scikit-learn's metrics take no objects but text.
-            y, predicted = (plain_labels(np.asarray(each, object)) for each in (y, predicted))
+        predicted, classes = self.predict(X), to_host(self.classes_)
+        y, predicted = (comparable(to_host(each), classes) for each in (y, predicted))
         return float(accuracy_score(y, predicted, sample_weight=to_host(sample_weight)))
 
 

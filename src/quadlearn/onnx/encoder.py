@@ -19,7 +19,7 @@ from quadlearn.onnx.model import FAR_ORIGIN
 from quadlearn.tables.curve_rules import CurveRule, LevelRule
 from quadlearn.tables.date_rules import PARTS, DateRule
 from quadlearn.tables.rules import CategoryRule, NumberRule
-from quadlearn.tables.text import category_key, missing_words
+from quadlearn.tables.text import MILLI_OR_MEGA, category_key, missing_words
 from quadlearn.tables.written import missing_codes
 
 if TYPE_CHECKING:
@@ -154,8 +154,11 @@ def _patterns(rule: CategoryRule) -> list[list[str]]:
     """For each level, and then each rare one, what `rule.finder` would take for it."""
     levels = rule.levels + (rule.rare or ())
     patterns = [_spellings(level, rule.case_sensitive) for level in levels]
-    for spelling in rule.spellings or ():
-        patterns[rule.finder.find(spelling, frozenset())].append(_literal(spelling))
+    lowered = [level.lower() for level in levels if MILLI_OR_MEGA.search(level)]
+    for spelling in (*(rule.spellings or ()), *lowered):
+        if (place := rule.finder.find(spelling, frozenset())) >= 0:
+            keeps_case = spelling.lower() in lowered
+            patterns[place].append(f"(?{'-i' * keeps_case}:{_literal(spelling)})")
     for value, place in rule.finder.by_value.items():
         patterns[place] += _of_number(value) if isinstance(value, Decimal) else _of_moment(value)
     return patterns
@@ -188,6 +191,8 @@ def _spellings(level: str, case_sensitive: bool) -> list[str]:
         zeros = "0+" if whole == "0" else "(?:00?|0{4,})"  # 1,000 may be a thousand.
         tail = f"[.,]{fraction}" if fraction else f"(?:[.,]{zeros})?"
         return [_literal(level), _literal(whole) + tail]
+    if MILLI_OR_MEGA.search(level):
+        return [f"(?-i:{_literal(level)})"]
     forms = (level, key, unicodedata.normalize("NFC", key), unicodedata.normalize("NFD", key))
     return [_literal(form) for form in forms] + [rf"{_literal(key)}\."] * key[-1:].isalpha()
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from quadlearn.tables.column import Mask, Text
 from quadlearn.tables.decimals import UNSETTLED
 from quadlearn.tables.table import Table
-from quadlearn.tables.text import counted, fold, missing_words, quoted, tidy
+from quadlearn.tables.text import MILLI_OR_MEGA, counted, fold, missing_words, quoted, tidy
 from quadlearn.tables.wording import encoder_option, worded
 from quadlearn.tables.written import (
     BOOLEAN,
@@ -40,8 +40,6 @@ _KNOWN_UNITS = re.compile(
     r"[kmμ]g|lbs?|oz|[kcmn]m|mi|ft|in|ml|[kmgt]b|[kmg]?hz|[km]?wh|[km]w|kcal|hp|mph|rpm|psi|ppm|yrs?"
     r"|ms|secs?|mins?|hrs?|hour|days?|seconds|usd|eur|gbp|chf|°.*|.*/.*"
 )
-# Only the capital tells these apart, so they keep it. Any other spelling may mean either.
-_MILLI_OR_MEGA = re.compile(r"(?<![^\d. ])[mM](?:Wh?|Hz|V|A|Pa|J)$")
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
@@ -116,8 +114,8 @@ def _written_numbers(table: Table, j: int, clocks: bool) -> Numbers:
                 f"may have a decimal mark or a thousands separator. {advice}"
             )
         reading = (np.nan, "") if text in missing else next(iter(found), _other(text, clocks))
-        if reading and reading[1] and (cased := _MILLI_OR_MEGA.search(tidy(cells[k]))):
-            reading = reading[0], cased[0]
+        if reading and reading[1] and (cased := MILLI_OR_MEGA.search(tidy(cells[k]))):
+            reading = reading[0], cased[1]
         readings.append(reading)
     units = {"": 0}
     is_word, unit_of = np.zeros(len(values), bool), np.zeros(len(values), np.intp)

@@ -54,7 +54,8 @@ class Spellings:
 
     @cached_property
     def _keys(self) -> dict[str, int]:
-        return {self._key(level): k for k, level in enumerate(self._levels)}
+        keys = {self._key(level): k for k, level in enumerate(self._levels)}
+        return {fold(key, case_sensitive=self._case_sensitive): keys[key] for key in keys} | keys
 
     @cached_property
     def by_value(self) -> dict[Hashable, int]:

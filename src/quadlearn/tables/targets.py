@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -137,6 +138,8 @@ def in_own_type(y: Any) -> Any:
     """scikit-learn would make floats of pandas' nullable labels, and pad a list of long ones."""
     if isinstance(y, list | tuple) and set(map(type, y)) == {str}:
         return label_array(y)
+    if getattr(getattr(y, "dtype", None), "name", "") == "category":
+        return np.asarray(y)
     own = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
     return y.to_numpy(own) if own is not None and own.kind in "biu" and not y.isna().any() else y
 
@@ -184,11 +187,27 @@ def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetC
 def as_classes(y: Any, classes: NDArray[Any]) -> Any:
     """Labels that came by another route, such as `True` for "True", in the type of `classes`."""
     labels = np.asarray(y, object).ravel().tolist()
-    if len(labels) != len(y) or set(labels) <= set(classes.tolist()):
+    if len(labels) != len(y) or _are_among(labels, classes):
         return y
     finder = Spellings(label_texts(classes), case_sensitive=False)
     places = {label: finder.find(object_text(label), frozenset()) for label in set(labels)}
     return y if UNKNOWN in places.values() else classes[[places[label] for label in labels]]
+
+
+def _are_among(labels: list[Any], classes: NDArray[Any]) -> bool:
+    """`Decimal(1)` equals 1, but metrics refuse it."""
+    return set(labels) <= set(classes.tolist()) and Decimal not in map(type, labels[:1])
+
+
+def comparable(labels: Any, classes: NDArray[Any]) -> Any:
+    """For scikit-learn's metrics, which take no objects but text: places among such classes."""
+    labels = np.asarray(in_own_type(labels))
+    if classes.dtype.kind not in "mMO" or isinstance(classes[0], str):
+        return labels
+    finder = Spellings(label_texts(classes), case_sensitive=True)
+    texts = label_texts(labels.ravel())
+    places = {text: finder.find(text, frozenset()) for text in set(texts)}
+    return list(map(places.get, texts))
 
 
 def find_class(classes: NDArray[Any], label: Any) -> int:

@@ -17,6 +17,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
 _PLUS = re.compile(r"\+\d+(?:[.,]\d+)?")
+MILLI_OR_MEGA = re.compile(r"\d\.? ?([mM](?:Wh?|Hz|V|A|Pa|J))$")
+"""Only a capital tells these units apart, so they keep it. Any other spelling may mean either."""
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:[a-z]{1,4}|[+-]\d\d(?::?\d\d)?))?"
 _DAY = (
@@ -49,6 +51,8 @@ def fold(text: str, *, case_sensitive: bool = False) -> str:
 def category_key(text: str, *, case_sensitive: bool) -> str:
     """What a category or label is compared by: `1.0` is `1`, `no.` is `no`, `007` is not `7`."""
     key = fold(tidy(text), case_sensitive=case_sensitive)
+    if cased := MILLI_OR_MEGA.search(tidy(text)):
+        return key[: -len(cased[1])] + cased[1]
     key = key[1:] if _PLUS.fullmatch(key) else key
     if number := _DECIMAL.fullmatch(key):
         whole, fraction = number.groups()

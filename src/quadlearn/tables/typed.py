@@ -50,7 +50,9 @@ def from_arrow(values: Any) -> Typed:
         digits = values.cast(STRING)
         if kind.scale == 0:
             return _text(digits), None
-        return digits.cast(pa.float64()).to_numpy(zero_copy_only=False), None
+        numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if not (abs(numbers) >= EXACT_INTEGERS).any():
+            return numbers, None
     if types.is_duration(kind):
         ticks = values.cast(pa.int64()).to_numpy(zero_copy_only=False)
         return ticks / _PER_SECOND[kind.unit], "duration"

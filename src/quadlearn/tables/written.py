@@ -51,6 +51,7 @@ def parse_number(text: str, mark: str) -> tuple[float, str] | None:
 
 def parse_duration(text: str, *, clocks: bool = False) -> float | None:
     """Folded text as seconds. Without days, `01:30:00` counts only if `clocks` is set."""
+    text += " 0:00:00" * text.endswith(" days")  # As pandas writes a column of whole days.
     found = _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)
     if found is None or not (clocks or found[1] or text.startswith("p")):
         return None
