@@ -64,7 +64,8 @@ class Task:
             gradient = FullGradient(
                 np.multiply.outer(shares, sums.sum(axis=0)) - sums, self.design.space
             )
-        return inspect(problem, self.empty(), gradient=gradient)
+        # The residuals are let go, since they take as much room as the targets.
+        return replace(inspect(problem, self.empty(), gradient=gradient), design=self.design)
 
     @property
     def null_gradient(self) -> Gradient:

@@ -113,8 +113,9 @@ def _adjoint(problem: Problem, batch: Batch, weighted: Array) -> Floats:
     if not isinstance(problem.loss, Softmax) or design.foreign or design.shares_pairs:
         return design.entry_rows(batch).adjoint(weighted)
     densest = int(np.count_nonzero(weighted, axis=1).argmax())
-    others = batch.rows.adjoint(np.delete(weighted, densest, axis=0))
-    return np.insert(others, densest, -others.sum(axis=0), axis=0)
+    sums = batch.rows.adjoint(weighted * (np.arange(len(weighted)) != densest)[:, None])
+    sums[densest] = -sums.sum(axis=0)
+    return sums
 
 
 def _smoothing_gap(problem: Problem, forms: Array, residuals: Array, batch: Batch) -> float:

@@ -80,7 +80,8 @@ def _correction(
     pulled = leading.values - tuning.correction_pull * weights * hessian[own, own]
     wanted[own] = np.clip(pulled, -alpha, alpha) - leading.values
     try:
-        step = cho_solve(cho_factor(hessian, check_finite=False), wanted, check_finite=False)
+        factor = cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+        step = cho_solve(factor, wanted, check_finite=False)
     except LinAlgError:
         return None
     return (span.spectral(step[:count]), step[count:]) if np.isfinite(step).all() else None

@@ -117,14 +117,15 @@ class Span:
         return PairFeatures(self.model.vectors, self.first, self.second, self.own, axes)
 
     def by_entries(self, problem: Problem, hessian: Floats, precision: Precision) -> Floats:
-        """From the Hessian by those features, with a ridge and the penalty on the axes."""
+        """From the Hessian by those features, in place, with a ridge and the axes' penalty."""
         axes = np.arange(len(self.first), len(hessian))
         copies = np.r_[self.copies, np.ones(len(axes))]
-        hessian = hessian * np.outer(copies, copies)
+        hessian *= copies
+        hessian *= copies[:, None]
         hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
         if problem.additive is not None:
             hessian[axes, axes] += problem.additive.smoothing
-        return np.asarray(hessian)
+        return hessian
 
     def spectral(self, entries: Floats) -> Spectral:
         """The model whose matrices have these entries."""

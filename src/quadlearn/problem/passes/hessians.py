@@ -148,5 +148,7 @@ def feature_hessians(
 
 def joint_hessian(hessians: Sequence[Floats], n_outputs: int) -> Floats:
     """The one matrix that the sums of `feature_hessians` stand for."""
-    joint: Floats = block_diag(*hessians[:n_outputs]) - sum(hessians[n_outputs:])
+    joint: Floats = block_diag(*hessians[:n_outputs])
+    for coupled in hessians[n_outputs:]:
+        joint -= coupled
     return joint
