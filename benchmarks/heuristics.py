@@ -32,7 +32,6 @@ SOLVER = {
     "Newton step in the span": {"polish_share": 0},
     "Gauss-Newton coordinates": {"hessian_passes": 0},
     "Gauss-Newton by output, on matrices": {"matrix_hessian_share": 0},
-    "Polishing wide fits in float64": {"wide_float32_gap": 0},
     "Each output's Hessian": {"entry_hessian_share": 0},
     "Hessians from sampled rows": {"least_hessian_rows": inf},
     "Moments weighted by projections": {"size_power": 0},
@@ -44,6 +43,7 @@ SOLVER = {
     "Working rows": {"working_share": 0},
     "Tempering": {"outlier_size": inf},
 }
+WIDE = {"Polishing wide fits in float64": {"wide_float32_gap": 0}}
 CURVES = {
     "Correcting the dual point, with curves": {"correction_shares": ()},
     "Drawing rows for their rare hats": {"rare_hat_weight": 0},
@@ -91,12 +91,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_data_options(parser)
     parser.add_argument("--tables", type=Path, required=True, help="the folder of mixed tables")
-    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *CURVES, *SEARCH])
+    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *WIDE, *CURVES, *SEARCH])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         for heuristics, jobs in (
             (SOLVER, workloads.fits(options.data)),
+            (WIDE, workloads.wide()),
             (CURVES, workloads.curved(options.tables)),
             (SEARCH, workloads.searches(options.data)),
         ):

@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import add_data_options, load_fashion, load_table
 from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
+from benchmarks.workloads import planted_sparse
 from quadlearn import MatrixClassifier, QuadraticClassifier, QuadraticClassifierCV
 
 ONE_SPLIT = ShuffleSplit(1, test_size=0.25, random_state=0)
@@ -105,20 +106,6 @@ def matrices(options: argparse.Namespace) -> Iterator[dict]:
             yield compare(task, method, [(m, *s) for m, s in zip(models, splits, strict=True)])
 
 
-def planted_sparse() -> list:
-    """100,000 x 50,000 with 30 entries a row. A rank-4 rule uses the 300 commonest columns."""
-    rng, n, d, entries = np.random.default_rng(0), 120_000, 50_000, 30
-    popularity = 1 / np.arange(20, d + 20)
-    drawn = rng.choice(d, size=(n, 2 * entries), p=popularity / popularity.sum())
-    columns = np.array([list(dict.fromkeys(row))[:entries] for row in drawn.tolist()])
-    X = sparse.csr_matrix(
-        (np.ones(n * entries), columns.ravel(), np.arange(n + 1) * entries), (n, d)
-    )
-    X.sort_indices()
-    score = (X[:, :300] @ rng.normal(size=(300, 4))) ** 2 @ [1, 1, -1, -1]
-    return train_test_split(X, score > np.median(score), train_size=100_000, random_state=0)
-
-
 def one_hot(name: str, options: argparse.Namespace) -> list:
     X, y = load_table(name, options.data)
     y = y < "N" if name == "letter" else y
@@ -131,7 +118,8 @@ def sparse_rows(options: argparse.Namespace) -> Iterator[dict]:
     from modern_fm import FMClassifier
 
     tasks = {f"one-hot {name}": one_hot(name, options) for name in ("votes", "dna", "letter")}
-    wide = tasks["planted 100,000 x 50,000"] = planted_sparse()
+    wide = train_test_split(*planted_sparse(120_000, 50_000), train_size=100_000, random_state=0)
+    tasks["planted 100,000 x 50,000"] = wide
     for task, split in tasks.items():
         ours, peer = QuadraticClassifierCV(), FMClassifier(max_iter=20, n_jobs=1)
         if split is wide:

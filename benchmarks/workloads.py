@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.model_selection import train_test_split
 
 from benchmarks.data import load_table, planted
 from benchmarks.tables import split
@@ -72,6 +73,20 @@ def words(n_rows: int, n_columns: int, seed: int = 0) -> tuple[sparse.csr_array,
     return X, (X[:, :30] @ rng.normal(size=(30, 2))).prod(axis=1) > 0
 
 
+def planted_sparse(n: int, d: int) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Thirty entries a row. A rank-4 rule uses the 300 commonest columns."""
+    rng, entries = np.random.default_rng(0), 30
+    popularity = 1 / np.arange(20, d + 20)
+    drawn = rng.choice(d, size=(n, 2 * entries), p=popularity / popularity.sum())
+    columns = np.array([list(dict.fromkeys(row))[:entries] for row in drawn.tolist()])
+    X = sparse.csr_matrix(
+        (np.ones(n * entries), columns.ravel(), np.arange(n + 1) * entries), (n, d)
+    )
+    X.sort_indices()
+    score = (X[:, :300] @ rng.normal(size=(300, 4))) ** 2 @ [1, 1, -1, -1]
+    return X, score > np.median(score)
+
+
 def thinned(n_rows: int, n_columns: int) -> tuple[sparse.csr_array, np.ndarray]:
     X = sparse.random_array((n_rows, n_columns), density=20 / n_columns, rng=0, format="csr")
     sides = X @ np.random.default_rng(0).normal(size=(n_columns, 2))
@@ -123,6 +138,20 @@ def fits(folder: Path | None) -> dict[str, Callable]:
         "many matrices of varying power": fit(scaled_covariances(3000, 12, 10), MatrixClassifier),
         "100,000 x 2,000, sparse": fit(words(100_000, 2000)),
         "sparse": fit(thinned(4000, 1500), tol=1e-2, alpha=0.002),
+    }
+
+
+def wide() -> dict[str, Callable]:
+    """Each gives a fit to sparse rows, which is stopped after 12 rounds."""
+
+    def fit(data):
+        return lambda: [QuadraticClassifier(max_iter=12).fit(*data)]
+
+    X, y = planted_sparse(120_000, 50_000)
+    X, _, y, _ = train_test_split(X, y, train_size=100_000, random_state=0)
+    return {
+        "100,000 x 2,000, sparse": fit(words(100_000, 2000)),
+        "100,000 x 50,000, sparse": fit((X, y)),
     }
 
 

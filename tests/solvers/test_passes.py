@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.data import planted
-from benchmarks.heuristics import CURVES, SEARCH, SOLVER
+from benchmarks.heuristics import CURVES, SEARCH, SOLVER, WIDE
 from benchmarks.workloads import decaying, scaled_covariances, with_outliers, words
 from quadlearn import (
     MatrixClassifier,
@@ -144,7 +144,7 @@ def test_polishing_in_float64_proves_a_smaller_gap_on_wide_rows(tune):
         return np.log([fit.relative_gap_ for fit in fits]).mean()
 
     polished = log_gap()
-    tune(**SOLVER["Polishing wide fits in float64"])
+    tune(**WIDE["Polishing wide fits in float64"])
     assert log_gap() > polished + np.log(3)
 
 
