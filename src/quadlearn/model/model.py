@@ -55,10 +55,9 @@ class Model:
     def folded(self) -> Folded:
         """The directions with the whitening multiplied in. For degrees 1 and 2."""
         d, whitening = self.features.n_features, self.features.whitening
-        if (curves := self.features.curves) is not None:  # These have no constant coordinate.
-            return Folded(
-                (curves.modes @ self.spectral.vectors.T).T, np.zeros(d), 0 * self.spectral.values
-            )
+        if (curves := self.features.curves) is not None:
+            own, constant = np.split(self.spectral.vectors, [curves.modes.shape[1]], axis=1)
+            return Folded((curves.modes @ own.T).T, np.zeros(d), constant.sum(axis=1))
         loadings, constants = self.spectral.vectors[:, :d], self.spectral.vectors[:, d:].sum(axis=1)
         if whitening is None:
             return Folded(loadings, np.zeros(d), constants)
@@ -141,7 +140,7 @@ class Model:
 
     def _project(self, X: Array) -> Array:
         if (curves := self.features.curves) is not None:
-            return curves.basis.hats(X) @ self.folded.loadings.T
+            return curves.basis.hats(X) @ self.folded.loadings.T + self.folded.constants
         X, folded = cast(X, "float64"), self.folded
         constants = folded.constants
         if issparse(X) or self._origin_is_near:
