@@ -355,3 +355,9 @@ def test_a_score_takes_equal_labels_in_any_container(fitted, scored):
 def test_a_category_of_booleans_gives_boolean_classes():
     y = pd.Series([False, True], dtype="category")
     assert ql.QuadraticClassifier().fit([[-1.0], [1.0]], y).classes_.dtype == bool
+
+
+def test_a_unit_that_training_lacked_is_named_as_the_cause():
+    encoder = ql.TableEncoder().fit(pd.DataFrame({"price": [1.5, 2.25, 4.0]}))
+    with pytest.raises(ValueError, match="It has a unit, and the column has none"):
+        encoder.transform(pd.DataFrame({"price": ["$1753.12"]}))

@@ -218,7 +218,10 @@ def _bad_cell(table: Table, j: int, bad: Any, odd: Mask, unit: str, advice: str)
         return ValueError(
             f"{place}: {quoted(cell)} is infinite{others}. Correct or empty the cell."
         )
-    if sum(parse_number(fold(tidy(cell)), mark) is None for mark in ".,") == 1 and not unit:
+    readings = [found for mark in ".," if (found := parse_number(fold(tidy(cell)), mark))]
+    if readings and readings[0][1] and not unit:
+        advice = advice or "It has a unit, and the column has none. Remove the unit."
+    elif len(readings) == 1 and not unit:
         how = worded("give --decimal", "convert the column to numbers")
         advice = f"Its decimal mark differs from the column's: correct it, or {how}."
     advice = advice or worded(
