@@ -1,4 +1,4 @@
-"""The public names and signatures only grow. `python -m tests.test_public_surface` records more."""
+"""The public names and signatures only grow. `python tests/test_public_surface.py` records more."""
 
 import dataclasses
 import inspect
@@ -63,7 +63,7 @@ def test_nothing_recorded_is_lost_and_everything_new_is_recorded():
     assert [
         n for n in recorded if n not in current or not keeps_working(recorded[n], current[n])
     ] == []
-    assert current == recorded, "Run: python -m tests.test_public_surface"
+    assert current == recorded, "Run: python tests/test_public_surface.py"
 
 
 @pytest.mark.parametrize(
