@@ -11,8 +11,10 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends signals.")
 
 # It stops itself at the chosen step, so that the test needs no clock.
 STOPPED = """
-import os, sys
+import os, signal, sys
 from quadlearn.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 
 def stop(event, arguments):
     if event == sys.argv[1] and sys.argv[2] in str(arguments[0]):
