@@ -6,20 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.make_command_models import FITS, answers
+from tests.fixtures.recorded import assert_still_holds
 
 FORMATS = sorted((Path(__file__).parents[1] / "fixtures").glob("format_*"))
-
-
-def assert_still_holds(found, recorded):
-    """Keys may have been added since."""
-    if isinstance(recorded, dict):
-        for key, value in recorded.items():
-            assert_still_holds(found[key], value)
-    elif isinstance(recorded, list):
-        for pair in zip(found, recorded, strict=True):
-            assert_still_holds(*pair)
-    else:
-        assert found == (pytest.approx(recorded, 1e-8) if isinstance(recorded, float) else recorded)
 
 
 @pytest.mark.parametrize("name", FITS)
