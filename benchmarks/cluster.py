@@ -15,7 +15,7 @@ from distributed import Client
 from benchmarks.data import planted
 from benchmarks.results_table import write_table
 from quadlearn import QuadraticClassifier
-from quadlearn.design.cluster import ClusterParts
+from quadlearn.io.cluster import ClusterParts
 
 COLUMNS, PARTITIONS = 100, 4
 

@@ -16,7 +16,7 @@ from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
 from benchmarks.workloads import fashion_model
 from quadlearn import QuadraticClassifier
-from quadlearn.design.rows.vector import VectorProjection, VectorRows
+from quadlearn.linalg.rows.vector import VectorProjection, VectorRows
 
 SHAPES = [
     *((rows, 50, 2) for rows in (10_000, 100_000, 1_000_000)),

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import workloads
 from benchmarks.data import add_data_options
 from benchmarks.results_table import write_table
-from quadlearn.problem import tuning as solver
+from quadlearn.optim.problem import tuning as solver
 from quadlearn.search import tuning as search
 
 # For each heuristic, the values that switch it off.
@@ -37,7 +37,7 @@ SOLVER = {
     "Moments weighted by projections": {"size_power": 0},
     "Reusing moments": {"eigenvector_cost": 0},
     "Lanczos between proofs": {"lanczos_dimension": inf},
-    "Leaving out small residuals": {"cutoff_passes": inf},
+    "Leaving out small derivatives": {"cutoff_passes": inf},
     "Starting on a sample": {"sample_rows": (inf, 0)},
     "Extrapolating along a path": {"path_reach": 0},
     "Working rows": {"working_share": 0},

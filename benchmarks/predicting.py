@@ -23,7 +23,7 @@ import quadlearn as ql
 from benchmarks import measure
 from benchmarks.results_table import write_table
 from quadlearn.cli import main as command
-from quadlearn.tables.readers.reader import read_table
+from quadlearn.io.readers.reader import read_table
 
 # CPU time, since pandas reads with every core.
 timed = partial(measure.timed, clock=time.process_time)

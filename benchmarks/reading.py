@@ -11,7 +11,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.results_table import write_table
 from quadlearn import TableEncoder
-from quadlearn.tables.labelled import read_labelled
+from quadlearn.io.labelled import read_labelled
 
 NUMERIC_COLUMNS = 18
 

@@ -14,7 +14,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 @pytest.fixture
 def tune(monkeypatch):
     """Change fields of the solver's tuning, or of the search's, for one test."""
-    from quadlearn.problem import tuning as solver
+    from quadlearn.optim.problem import tuning as solver
     from quadlearn.search import tuning as search
 
     def tune(**fields):

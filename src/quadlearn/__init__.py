@@ -19,20 +19,20 @@ _HOMES = {
     "QuadraticRegressorCV": "estimators.search.estimators",
     "TableEncoder": "estimators.table.encoder",
     "TableModel": "estimators.table.model",
-    "TableWarning": "tables.wording",
+    "TableWarning": "io.wording",
     "Whitener": "estimators.whitener",
     "certify": "guarantees.certify.issue",
     "certify_fitted": "guarantees.certify.issue",
     "diagnose": "guarantees.diagnose.measure",
     "fit_out_of_core": "commands.fit.streamed",
     "intrinsic_dimension": "bounds.dimension",
-    "load": "store.file",
+    "load": "export.file.archive",
     "maximized_gap": "guarantees.maximized_gap",
     "rademacher_complexity": "bounds.complexity",
     "regularization_path": "estimators.path",
     "robustness_radius": "guarantees.robustness",
-    "save": "store.file",
-    "to_onnx": "onnx.export",
+    "save": "export.file.archive",
+    "to_onnx": "export.onnx.export",
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
 
@@ -84,13 +84,13 @@ if TYPE_CHECKING:
     from quadlearn.estimators.table.encoder import TableEncoder
     from quadlearn.estimators.table.model import TableModel
     from quadlearn.estimators.whitener import Whitener
+    from quadlearn.export.file.archive import load, save
+    from quadlearn.export.onnx.export import to_onnx
     from quadlearn.guarantees.certify.issue import certify, certify_fitted
     from quadlearn.guarantees.diagnose.measure import diagnose
     from quadlearn.guarantees.maximized_gap import maximized_gap
     from quadlearn.guarantees.robustness import robustness_radius
-    from quadlearn.onnx.export import to_onnx
-    from quadlearn.store.file import load, save
-    from quadlearn.tables.wording import TableWarning
+    from quadlearn.io.wording import TableWarning
 else:
 
     def __getattr__(name: str) -> Any:

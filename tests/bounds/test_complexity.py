@@ -11,7 +11,7 @@ from scipy import sparse
 
 from quadlearn import bounds, intrinsic_dimension, rademacher_complexity
 from quadlearn.bounds.norm_ball import NormBalls
-from quadlearn.design.features import FeatureMap
+from quadlearn.model.features import FeatureMap
 
 CLASSES = [(1, "nuclear"), *product([2, 3, 4, "matrices"], ["nuclear", "frobenius"])]
 

@@ -8,7 +8,7 @@ from onnxruntime import InferenceSession
 from sklearn.datasets import dump_svmlight_file
 
 from quadlearn import QuadraticClassifier, Whitener, load, save, to_onnx
-from quadlearn.tables.readers import grid
+from quadlearn.io.readers import grid
 
 
 @pytest.fixture

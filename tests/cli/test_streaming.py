@@ -16,8 +16,8 @@ from quadlearn import (
     load,
 )
 from quadlearn.commands.fit import streamed as streaming
+from quadlearn.io.readers import reader
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.readers import reader
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
-from quadlearn.solvers import driver
+from quadlearn.optim.solvers import driver
 from tests.oracle import mean_loss
 
 TASKS = [("logistic", 2), ("logistic", 3), ("smooth_hinge", 3), ("squared_error", 0), ("huber", 0)]
@@ -28,7 +28,7 @@ def problem(n_classes, loss=None, n=50):
 def optimum(model, X, y, weights):
     """From the model's bases and coordinates alone, with nothing that the solver found."""
     curves, hats = model.estimator_._model.features.curves, model.encoder_.transform(X)
-    B, Z, K = hats @ curves.axes.matrix.toarray(), hats @ curves.modes, len(model.rank_)
+    B, Z, K = hats @ curves.rotated.matrix.toarray(), hats @ curves.modes, len(model.rank_)
     # A Frobenius optimum is symmetric anyway, and CVXPY 1.6 gets it wrong if told so.
     W, As = (
         cp.Variable((B.shape[1], K)),
@@ -40,7 +40,7 @@ def optimum(model, X, y, weights):
     objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
     with warnings.catch_warnings(action="ignore"):
         return cp.Problem(
-            cp.Minimize(objective), [W[curves.axes.bounded] >= 0] if model.monotonic else []
+            cp.Minimize(objective), [W[curves.rotated.bounded] >= 0] if model.monotonic else []
         ).solve(solver="CLARABEL")
 
 
@@ -103,7 +103,7 @@ def test_the_objective_is_that_of_the_model_that_predicts(penalty):
     X, y, weights = problem(0)
     model = estimator("squared_error", 0, penalty).fit(X, y, weights)
     inner, hats = model.estimator_._model, model.encoder_.transform(X)
-    B = hats @ inner.features.curves.axes.matrix.toarray()
+    B = hats @ inner.features.curves.rotated.matrix.toarray()
     w = np.linalg.lstsq(B, hats @ inner.slopes[0])[0]
     size = (
         abs(model.eigenvalues_).sum() if penalty == "nuclear" else (model.eigenvalues_**2).sum() / 2

@@ -9,8 +9,8 @@ from sklearn.isotonic import IsotonicRegression
 
 import quadlearn as ql
 from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
-from quadlearn.tables.dates import read_dates
-from quadlearn.tables.frames import as_table
+from quadlearn.io.dates import read_dates
+from quadlearn.io.frames import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:Values lie well outside")
 PINNED = {"degree": 1, "smoothing": 1e-4}

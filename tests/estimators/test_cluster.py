@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from benchmarks.data import planted
 from quadlearn import QuadraticClassifier, QuadraticRegressor, TableModel
-from quadlearn.design.cluster import ClusterParts
+from quadlearn.io.cluster import ClusterParts
 from tests.oracle import small_table
 
 

@@ -15,10 +15,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import quadlearn as ql
-from quadlearn.design.chunks import Chunk
-from quadlearn.design.columns import measure_columns
-from quadlearn.explain import expansion
+from quadlearn.inspection import expansion
+from quadlearn.io.batches import Batch
 from quadlearn.linalg.parts import LocalParts
+from quadlearn.optim.design.moments import measure_columns
 
 RNG = np.random.default_rng(0)
 T = RNG.normal(size=(300, 4))
@@ -197,9 +197,9 @@ def test_matrices_are_explained_by_their_entries():
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array, array_api_strict.asarray])
 @pytest.mark.parametrize("size", [1e-200, 1, 1e200])
-def test_column_moments_in_chunks(layout, size):
+def test_column_moments_in_batches(layout, size):
     rows, weights = np.c_[X, np.full(len(X), 0.1)], WEIGHTS * (np.arange(len(X)) >= 100)
-    found = measure_columns(LocalParts(Chunk(layout(rows * size), Y, weights).split(70)))
+    found = measure_columns(LocalParts(Batch(layout(rows * size), Y, weights).split(70)))
     repeated = np.repeat(X, weights.astype(int), axis=0)
     assert found.mean[:4] / size == pytest.approx(repeated.mean(axis=0))
     assert found.spread / size == pytest.approx([*repeated.std(axis=0), 0])

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from quadlearn import QuadraticClassifier, QuadraticRegressor
-from quadlearn.design import chunks, design
+from quadlearn.io import batches
+from quadlearn.optim.design import design
 from tests.oracle import small_table
 
 MODELS = {
@@ -80,8 +81,8 @@ def test_a_memory_map_is_streamed_in_blocks(name, tmp_path, monkeypatch):
     X, y, weights = small_table(n_classes, n=500)
     expected = clone(model).fit(X, y, weights)
     np.save(tmp_path / "rows.npy", X)
-    monkeypatch.setattr(design, "CHUNK_NUMBERS", 600)
-    monkeypatch.setattr(chunks, "CHUNK_NUMBERS", 600)
+    monkeypatch.setattr(design, "BATCH_NUMBERS", 600)
+    monkeypatch.setattr(batches, "BATCH_NUMBERS", 600)
     monkeypatch.setattr(design, "_CACHE_BYTES", 0)
     mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
     streamed = clone(model).fit(mapped, y, weights)

@@ -8,9 +8,9 @@ from onnxruntime import InferenceSession
 from sklearn.linear_model import PoissonRegressor
 
 import quadlearn as ql
-from quadlearn.problem import losses
-from quadlearn.problem.losses.base import Loss
-from quadlearn.problem.losses.units import Units
+from quadlearn.optim.problem import losses
+from quadlearn.optim.problem.losses.base import Loss
+from quadlearn.optim.problem.losses.units import Units
 
 
 class Counts(Loss):
@@ -22,11 +22,11 @@ class Counts(Loss):
         means = np.exp(scores.clip(max=30))
         return (means - targets * scores + entropy(targets))[0], means - targets
 
-    def conjugate(self, residuals, targets):
-        return (entropy(residuals + targets) - entropy(targets))[0]
+    def conjugate(self, derivatives, targets):
+        return (entropy(derivatives + targets) - entropy(targets))[0]
 
-    def curvature(self, residuals, targets):
-        return residuals + targets
+    def curvature(self, derivatives, targets):
+        return derivatives + targets
 
     def units(self, y, homogeneous):
         return Units(0.0 if homogeneous else np.log(y.mean))

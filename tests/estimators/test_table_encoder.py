@@ -8,7 +8,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from quadlearn import TableEncoder
-from quadlearn.tables import limits
+from quadlearn.io import limits
 
 
 @parametrize_with_checks([TableEncoder()])

@@ -31,7 +31,7 @@ from quadlearn import (
     certify_fitted,
     rademacher_complexity,
 )
-from quadlearn.bounds.coordinates import Coordinates, fold_offset
+from quadlearn.bounds.coordinates import Coordinates, fold_intercept
 from quadlearn.guarantees.splitting import split_rows
 from quadlearn.linalg.streams import stream
 
@@ -240,7 +240,9 @@ def test_higher_degrees_and_matrices_can_be_recomputed_from_their_coefficients(k
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])
 def test_folding_the_offset_keeps_every_score(degree):
     model = QuadraticClassifier(degree=degree, tol=0.01).fit(X, Y)._model
-    folded = fold_offset(model.spectral, model.offset, model.features).dense(model.features.space)
+    folded = fold_intercept(model.spectral, model.offset, model.features).dense(
+        model.features.space
+    )
     assert model.offset[0] != 0
     np.testing.assert_allclose(folded.scores(model.features.rows(X)).T, model.scores(X), atol=1e-9)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from quadlearn.design.rows import VectorRows
 from quadlearn.linalg.eigen import block_lanczos
 from quadlearn.linalg.gram import thinned
+from quadlearn.linalg.rows import VectorRows
 
 
 @pytest.mark.parametrize(("p", "n_outputs"), [(1, 1), (6, 1), (6, 5), (30, 2), (30, 20)])

@@ -149,6 +149,6 @@ def test_refusals(monkeypatch):
     with pytest.raises(ValueError, match="dtype must be"):
         ql.to_onnx(ql.Whitener().fit(X), dtype="float16")
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "quadlearn.onnx.graph")
+    monkeypatch.delitem(sys.modules, "quadlearn.export.onnx.graph")
     with pytest.raises(ImportError, match=r'pip install "\.\[onnx\]"'):
         ql.to_onnx(ql.Whitener().fit(X))

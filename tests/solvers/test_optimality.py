@@ -105,7 +105,7 @@ def test_tight_gaps_are_reached_from_float32_passes(norm):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_sparse_dual_point_proves_a_true_gap(n_classes):
-    """With many columns and a loose tolerance, small residuals are left out of the gradient."""
+    """With many columns and a loose tolerance, small derivatives are left out of the gradient."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2500, 150)) / np.arange(1, 151)
     y = np.digitize(X[:, 0] * X[:, 1], [-0.1, 0.1][: n_classes - 1])

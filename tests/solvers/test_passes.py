@@ -16,7 +16,7 @@ from quadlearn import (
     regularization_path,
 )
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.problem.problem import Problem
+from quadlearn.optim.problem.problem import Problem
 
 
 def count_passes(work):

@@ -10,10 +10,10 @@ from sklearn.linear_model import TweedieRegressor
 
 import quadlearn as ql
 from quadlearn import QuadraticGAMRegressor, QuadraticRegressor, QuadraticRegressorCV
-from quadlearn.design.chunks import Chunk
-from quadlearn.fitting.quantities import ChunkQuantities
+from quadlearn.io.batches import Batch
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.problem.losses.tweedie import Tweedie
+from quadlearn.optim.fitting.quantities import BatchQuantities
+from quadlearn.optim.problem.losses.tweedie import Tweedie
 from tests.oracle import assert_optimal, half_deviance, small_table
 
 LOSSES = [
@@ -58,8 +58,10 @@ def test_every_problem_agrees_with_cvxpy(loss, form):
 def test_the_conjugate_is_the_supremum(power):
     loss, rng = Tweedie(power), np.random.default_rng(0)
     y = rng.lognormal(0, 3, (1, 12)) * (np.arange(12) % 3 > 0 if power < 2 else 1)
-    residuals = loss.evaluate(rng.normal(0, 3, y.shape), y, None)[1] * rng.uniform(0.5, 1, y.shape)
-    for t, target, ours in zip(residuals[0], y[0], loss.conjugate(residuals, y), strict=True):
+    derivatives = loss.evaluate(rng.normal(0, 3, y.shape), y, None)[1] * rng.uniform(
+        0.5, 1, y.shape
+    )
+    for t, target, ours in zip(derivatives[0], y[0], loss.conjugate(derivatives, y), strict=True):
 
         def slack(f, t=t, target=target):
             return loss.value(np.array([[f]]), np.array([[target]]))[0] - t * f
@@ -179,13 +181,13 @@ def test_wrong_targets_do_a_robust_loss_no_harm(kind, loss, count, wrong):
     assert kind(loss=loss).fit(X, y).score(X, truth) > 0.97
 
 
-def test_a_quantile_over_chunks_is_numpys():
+def test_a_quantile_over_batches_is_numpys():
     rng = np.random.default_rng(0)
     for level in rng.random(20):
         y, weights = rng.standard_cauchy(90).round(1), rng.integers(0, 4, 90) * 1.0
-        chunks = LocalParts([Chunk(None, y[k::3], weights[k::3]) for k in range(3)])
+        batches = LocalParts([Batch(None, y[k::3], weights[k::3]) for k in range(3)])
         expected = np.quantile(y, level, weights=weights, method="inverted_cdf")
-        assert ChunkQuantities(chunks).quantile_of(lambda v: v, level) == expected
+        assert BatchQuantities(batches).quantile_of(lambda v: v, level) == expected
 
 
 def test_auto_takes_a_log_link_only_where_it_predicts_better():

@@ -7,13 +7,13 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticClassifier, QuadraticRegressor
-from quadlearn.design.design import Design
-from quadlearn.problem.gradient import FullGradient
-from quadlearn.problem.passes import hessians
-from quadlearn.problem.problem import Problem
-from quadlearn.problem.tempering import Tempering
-from quadlearn.solvers import correction, descent, factored
-from quadlearn.solvers.kronecker import KroneckerBuilder
+from quadlearn.optim.design.design import Design
+from quadlearn.optim.problem.gradient import FullGradient
+from quadlearn.optim.problem.passes import hessians
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.problem.tempering import Tempering
+from quadlearn.optim.solvers import correction, descent, factored
+from quadlearn.optim.solvers.kronecker import KroneckerBuilder
 from tests.oracle import objective_from_predictions, optimum, small_table
 
 # For each shortcut: the limits that switch it on, a function, and which of its calls show it.
@@ -23,7 +23,7 @@ SHORTCUTS = {
     "cutoff": (
         {"cutoff_passes": 0},
         (Problem, "dual_point"),
-        lambda result, problem, residuals, batch: (result != residuals).any(),
+        lambda result, problem, derivatives, batch: (result != derivatives).any(),
     ),
     "sample": ({"sample_rows": (10, 1)}, (Design, "sample"), None),
     "polish": ({"polish_share": 1}, (factored, "newton_in_span"), None),

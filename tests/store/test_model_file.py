@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 
 import quadlearn as ql
 from quadlearn import load, save
-from quadlearn.store.types import TAGS, TYPES
+from quadlearn.export.file.types import TAGS, TYPES
 from tests.fixtures.make_models import fitted_models, outputs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -13,10 +13,10 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 from quadlearn import TableEncoder
-from quadlearn.tables.labelled import read_labelled
-from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers import libsvm, reader
-from quadlearn.tables.readers.reader import read_table
+from quadlearn.io.labelled import read_labelled
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers import libsvm, reader
+from quadlearn.io.readers.reader import read_table
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 import quadlearn as ql
 from quadlearn.cli import main
 from quadlearn.estimators.table.encoder import encoding_of
+from quadlearn.io.frames import as_table
 from quadlearn.linalg.coded import CodedRows
-from quadlearn.tables.frames import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::quadlearn.TableWarning")
 

@@ -10,10 +10,10 @@ from scipy import sparse
 
 import quadlearn as ql
 from quadlearn import TableEncoder, TableModel, TableWarning
-from quadlearn.tables.labelled import read_labelled
-from quadlearn.tables.options import ColumnOptions
-from quadlearn.tables.readers.reader import TableReader, read_table
-from quadlearn.tables.readers.source import open_source
+from quadlearn.io.labelled import read_labelled
+from quadlearn.io.options import ColumnOptions
+from quadlearn.io.readers.reader import TableReader, read_table
+from quadlearn.io.readers.source import open_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::quadlearn.TableWarning")
 RNG = np.random.default_rng(0)

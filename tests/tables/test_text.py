@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quadlearn import TableEncoder
-from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers import delimited, grid, lines
-from quadlearn.tables.readers.encodings import encoding_of
-from quadlearn.tables.readers.reader import TableReader, read_table
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.writer import csv_text
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers import delimited, grid, lines
+from quadlearn.io.readers.encodings import encoding_of
+from quadlearn.io.readers.reader import TableReader, read_table
+from quadlearn.io.readers.source import open_source
+from quadlearn.io.writer import csv_text
 
 
 @pytest.fixture

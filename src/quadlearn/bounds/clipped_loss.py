@@ -31,7 +31,7 @@ def clipped_loss_bound(
     predictions, y : array-like of shape (n,)
         The model's predictions and the targets, before clipping.
     y_range : (float, float)
-        Fixed without these rows, as the preprocessing and the model's offset must be.
+        Fixed without these rows, as the preprocessing and the model's intercept must be.
     norm : float
         The model's norm.
     complexity : float

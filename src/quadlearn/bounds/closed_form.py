@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from quadlearn.design.features import Space
+from quadlearn.model.features import Space
 from quadlearn.parameters import check_count, check_nonnegative
 
 Norm: TypeAlias = Literal["nuclear", "frobenius"]

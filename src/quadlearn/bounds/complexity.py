@@ -10,8 +10,8 @@ from quadlearn.bounds.closed_form import Norm
 from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.samples import scaled_samples, span_coordinates
 from quadlearn.bounds.signs import Complexity, Method, check_method
-from quadlearn.design.features import FeatureMap
 from quadlearn.linalg.streams import stream
+from quadlearn.model.features import FeatureMap
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
 
 # Few rows with many columns are rotated into their own span.

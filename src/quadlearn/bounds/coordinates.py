@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Norm
-from quadlearn.design.features import FeatureMap
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.model.coefficients import Spectral
+from quadlearn.model.features import FeatureMap
 
 FLOORS = (0.3, 0.1)
 _MOST_COLUMNS = 2048
@@ -72,17 +72,17 @@ class Coordinates:
         return {"nuclear": canonical.norm(), "frobenius": float(np.linalg.norm(canonical.values))}
 
 
-def fold_offset(spectral: Spectral, offset: Floats, features: FeatureMap) -> Spectral:
-    """Put an offset in the corner of each matrix, where it scales with the row."""
-    if not offset.any():
+def fold_intercept(spectral: Spectral, intercept: Floats, features: FeatureMap) -> Spectral:
+    """Put an intercept in the corner of each matrix, where it scales with the row."""
+    if not intercept.any():
         return spectral
     if features.homogeneous:
-        raise ValueError("A homogeneous model has no constant coordinate to hold an offset.")
+        raise ValueError("A homogeneous model has no constant coordinate to hold an intercept.")
     space = features.space
     corner = np.zeros((1, space.dimension))
     corner[0, [-1] if space.split is None else [space.split - 1, -1]] = 1
     corner /= np.linalg.norm(corner)
-    return spectral.joined(Spectral.stack([(np.array([b]), corner) for b in offset]))
+    return spectral.joined(Spectral.stack([(np.array([b]), corner) for b in intercept]))
 
 
 def _moved(spectral: Spectral, inverse: Floats) -> Spectral:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from quadlearn.bounds.samples import scaled_samples
-from quadlearn.design.chunks import chunk_rows
+from quadlearn.io.batches import batch_rows
 from quadlearn.linalg.arrays import row_slices
 
 _DENSE_EIGENVALUES = 2048
@@ -38,7 +38,7 @@ def intrinsic_dimension(X: Any) -> float:
         trace = (X * X).sum() if sparse.issparse(X) else np.linalg.norm(X) ** 2
         top = svds(X, k=1, return_singular_vectors=False, random_state=0)[0] ** 2
     else:
-        blocks = (tall[rows].astype(float) for rows in row_slices(tall.shape[0], chunk_rows(tall)))
+        blocks = (tall[rows].astype(float) for rows in row_slices(tall.shape[0], batch_rows(tall)))
         gram: Any = sum(block.T @ block for block in blocks)
         trace = gram.trace()
         top = np.linalg.eigvalsh(gram.toarray() if sparse.issparse(gram) else gram)[-1]

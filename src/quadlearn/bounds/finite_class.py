@@ -15,7 +15,7 @@ from quadlearn.bounds.signs import (
     draw,
     enumerate_signs,
 )
-from quadlearn.design.chunks import CHUNK_NUMBERS
+from quadlearn.io.batches import BATCH_NUMBERS
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
 
@@ -53,7 +53,7 @@ def finite_class_complexity(
     check_method(method, n, n_draws)
     values = values.astype(np.float64) / n
     weak_variance = float((values * values).sum(axis=0).max())
-    batch = CHUNK_NUMBERS // (n + n_functions)
+    batch = BATCH_NUMBERS // (n + n_functions)
 
     def suprema(signs: Signs) -> Floats:
         largest: Floats = (signs(np.arange(n)) @ values).max(axis=1)

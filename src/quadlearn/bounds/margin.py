@@ -24,7 +24,7 @@ def margin_bound(
     Parameters
     ----------
     margins : array-like of shape (n,)
-        ``y f(z)`` for two classes, or ``f_y(z) - max_{k != y} f_k(z)``. The model has no offset.
+        ``y f(z)`` for two classes, or ``f_y(z) - max_{k != y} f_k(z)``. The model has no intercept.
     norm : float
         The model's norm.
     complexity : float

@@ -10,10 +10,10 @@ from scipy.sparse import issparse
 from quadlearn.bounds.closed_form import Variance
 from quadlearn.bounds.norm_ball import variance_of
 from quadlearn.bounds.samples import span_coordinates
-from quadlearn.design.chunks import CHUNK_NUMBERS
-from quadlearn.design.rows import VectorRows
+from quadlearn.io.batches import BATCH_NUMBERS
 from quadlearn.linalg.arrays import Array, Floats, Precision, row_slices
 from quadlearn.linalg.parts import total
+from quadlearn.linalg.rows import VectorRows
 from quadlearn.linalg.whitening import Whitening
 
 # Smaller tables take no time in float64.
@@ -135,7 +135,7 @@ class Moments:
         return Eigenpairs(values[::-1].clip(0), np.ascontiguousarray(columns.T[::-1]))
 
     def _blocks(self) -> Iterator[Floats]:
-        most = max(64, CHUNK_NUMBERS // self.X.shape[1])
+        most = max(64, BATCH_NUMBERS // self.X.shape[1])
         for rows in row_slices(self.X.shape[0], most):
             yield self.X[rows].toarray() if issparse(self.X) else self.X[rows]
 

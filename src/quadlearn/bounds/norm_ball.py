@@ -7,11 +7,11 @@ import numpy as np
 
 from quadlearn.bounds.closed_form import Norm, Variance, ball_bound
 from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_signs
-from quadlearn.design.chunks import CHUNK_NUMBERS, local_chunks
-from quadlearn.design.design import Batch, Design, build_design
-from quadlearn.design.features import FeatureMap, Space
-from quadlearn.design.rows import Rows
+from quadlearn.io.batches import BATCH_NUMBERS, local_batches
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.rows import Rows
+from quadlearn.model.features import FeatureMap, Space
+from quadlearn.optim.design.design import CastBlock, Design, build_design
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,18 @@ class NormBalls:
     @cached_property
     def design(self) -> Design:
         """Its targets are the rows' positions, from which a block finds its own signs."""
-        return build_design(local_chunks(self.X, np.arange(self.X.shape[0])), self.features)
+        return build_design(local_batches(self.X, np.arange(self.X.shape[0])), self.features)
 
     @cached_property
     def lengths(self) -> Floats:
         """What each sample is divided by."""
-        return np.concatenate(self.design.reduce(lambda batch: [self._lengths(batch.rows)]))
+        return np.concatenate(self.design.reduce(lambda block: [self._lengths(block.rows)]))
 
     @cached_property
     def trace(self) -> float:
         """``tr V``."""
         return float(
-            self.design.reduce(lambda batch: self._scales(batch) ** 2 @ batch.rows.squared_norms())
+            self.design.reduce(lambda block: self._scales(block) ** 2 @ block.rows.squared_norms())
         )
 
     @cached_property
@@ -44,7 +44,7 @@ class NormBalls:
         if self.design.wide:
             # An iterative eigensolver underestimates, and the trace is a proved limit.
             return Variance(self.trace, self.trace)
-        V = self.design.reduce(lambda batch: batch.rows.square_sum(self._scales(batch) ** 2))
+        V = self.design.reduce(lambda block: block.rows.square_sum(self._scales(block) ** 2))
         return variance_of(V)
 
     def closed_form(self, penalty: Norm, outputs: int = 1) -> Complexity:
@@ -84,12 +84,12 @@ class NormBalls:
                 'is too large. Use method="closed_form".'
             )
         numbers = int(np.prod(space.shape)) + min(self.design.n_rows, 2**14) * space.dimension
-        return max(1, CHUNK_NUMBERS // numbers)
+        return max(1, BATCH_NUMBERS // numbers)
 
     def _suprema(self, penalty: Norm, signs: Signs) -> Floats:
         sums = self.design.reduce(
-            lambda batch: batch.rows.adjoint(
-                signs(batch.targets[0].astype(int)) * self._scales(batch)
+            lambda block: block.rows.adjoint(
+                signs(block.targets[0].astype(int)) * self._scales(block)
             )
         )
         return _dual_norms(sums, self.design.space, penalty)
@@ -101,9 +101,9 @@ class NormBalls:
             return self.variance.trace
         return self.variance.norm
 
-    def _scales(self, batch: Batch) -> Floats:
+    def _scales(self, block: CastBlock) -> Floats:
         scales: Floats = (
-            batch.weights / self._lengths(batch.rows) if self.unit_rows else batch.weights
+            block.weights / self._lengths(block.rows) if self.unit_rows else block.weights
         )
         return scales
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadlearn.design.features import Curves, FeatureMap
 from quadlearn.model.coefficients import Spectral
+from quadlearn.model.features import Curves, FeatureMap
 from quadlearn.model.model import Model
 
 MOST_HATS = 4000
@@ -21,9 +21,9 @@ def as_one_form(model: Model) -> Model:
     curves, spectral = model.features.curves, model.spectral
     if curves is None:
         return model
-    assert curves.axes is not None
+    assert curves.rotated is not None
     assert model.slopes is not None
-    axes = curves.axes
+    axes = curves.rotated
     # No axis moves a hat that the reference rows lacked, yet it has a slope.
     bases = np.c_[axes.matrix.toarray(), np.eye(len(axes.means))[:, axes.means == 0]]
     bases /= np.sqrt(axes.variances.sum()) or 1

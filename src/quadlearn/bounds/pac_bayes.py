@@ -36,7 +36,7 @@ def pac_bayes_bound(
     Parameters
     ----------
     margins : array-like of shape (n,)
-        ``m = y z'Az`` on rows scaled to ``||z|| = 1``, with any offset folded into ``A``.
+        ``m = y z'Az`` on rows scaled to ``||z|| = 1``, with any intercept folded into ``A``.
     norm : float
         ``||A||_F``.
     dimension : int

@@ -69,12 +69,12 @@ def check_method(method: str, n_rows: int, n_draws: int) -> None:
         )
 
 
-def draw(suprema: Suprema, n_draws: int, batch: int, rng: np.random.Generator) -> Floats:
-    """Give the supremum for each of `n_draws` independent sign vectors, `batch` at a time."""
+def draw(suprema: Suprema, n_draws: int, block: int, rng: np.random.Generator) -> Floats:
+    """Give the supremum for each of `n_draws` independent sign vectors, `block` at a time."""
     return np.concatenate(
         [
             suprema(partial(_random_signs, int(rng.integers(2**63)), draws.stop - draws.start))
-            for draws in row_slices(n_draws, batch)
+            for draws in row_slices(n_draws, block)
         ]
     )
 
@@ -87,11 +87,11 @@ def average(draws: Floats, weak_variance: float) -> Complexity:
     )
 
 
-def enumerate_signs(suprema: Suprema, free_signs: int, batch: int) -> Complexity:
+def enumerate_signs(suprema: Suprema, free_signs: int, block: int) -> Complexity:
     """Average over every choice of the first `free_signs` signs. Any later one is +1."""
     total = sum(
         float(suprema(partial(_binary_signs, patterns)).sum())
-        for patterns in row_slices(2**free_signs, batch)
+        for patterns in row_slices(2**free_signs, block)
     )
     return Complexity(total / 2**free_signs, "exact")
 

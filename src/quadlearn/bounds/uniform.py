@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from quadlearn.bounds.clipped_loss import clipped_loss_bound
-from quadlearn.bounds.coordinates import Coordinates, fold_offset
+from quadlearn.bounds.coordinates import Coordinates, fold_intercept
 from quadlearn.bounds.margin import margin_bound
 from quadlearn.bounds.norm_ball import NormBalls
 from quadlearn.bounds.one_form import as_one_form
 from quadlearn.bounds.pac_bayes import pac_bayes_bound
 from quadlearn.bounds.result import RiskBound
-from quadlearn.design.features import Space
 from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.model.features import Space
 from quadlearn.model.model import Model
 
 _MONTE_CARLO_SHARE = 0.1
@@ -50,13 +50,13 @@ def model_clipped_loss_bound(
     delta: float,
     rng: np.random.Generator,
 ) -> RiskBound:
-    """Give the bound on clipped squared error. The class's fixed offset is that of `reference`."""
+    """Give the bound on clipped squared error. The fixed intercept is that of `reference`."""
     predictions = model.scores(X)[:, 0]
 
     def bound(balls: NormBalls, norm: float, complexity: float, share: float) -> RiskBound:
         return clipped_loss_bound(predictions, y, y_range, norm, complexity, delta=share)
 
-    own = _coordinates(model, reference, X, fixed_offset=reference.offset)
+    own = _coordinates(model, reference, X, fixed_intercept=reference.offset)
     return _best_ball(bound, own, delta, rng, unit_rows=False)
 
 
@@ -84,11 +84,11 @@ def model_pac_bayes_bound(
 
 
 def _coordinates(
-    model: Model, reference: Model, X: Array, fixed_offset: Floats | float = 0
+    model: Model, reference: Model, X: Array, fixed_intercept: Floats | float = 0
 ) -> Coordinates:
     model, reference = as_one_form(model), as_one_form(reference)
     A, A0 = (
-        fold_offset(each.spectral, each.offset - fixed_offset, each.features)
+        fold_intercept(each.spectral, each.offset - fixed_intercept, each.features)
         for each in (model, reference)
     )
     return Coordinates(X, model.features, A, A0)

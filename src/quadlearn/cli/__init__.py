@@ -52,7 +52,7 @@ def _run(argv: Sequence[str] | None, received: list[int]) -> int:
     from quadlearn.cli.app import app
     from quadlearn.cli.output import note
     from quadlearn.cli.progress import showing_progress
-    from quadlearn.tables.wording import on_command_line
+    from quadlearn.io.wording import on_command_line
 
     token = on_command_line.set(True)
     try:

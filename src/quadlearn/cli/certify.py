@@ -58,7 +58,7 @@ def certify(
         Save the model here, with its certificate.
     """
     from quadlearn.commands.certify import certify_file
-    from quadlearn.store.file import save
+    from quadlearn.export.file.archive import save
 
     check_destinations(output, report, data, unlabeled)
     certificate, notes = certify_file(

@@ -35,7 +35,7 @@ def evaluate(
         The column of exposures, if it is not the one that the model was fitted with.
     """
     from quadlearn.commands.evaluate import evaluate_file
-    from quadlearn.store.file import load
+    from quadlearn.export.file.archive import load
 
     result = evaluate_file(
         load(model),

@@ -9,11 +9,11 @@ from cyclopts import Parameter
 from quadlearn.atomic import atomic_write, check_writable
 from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Output, Reading
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
-from quadlearn.tables.writer import CsvWriter
+from quadlearn.io.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.commands.explain import ExplainedRows
-    from quadlearn.explain.scale import Scale
+    from quadlearn.inspection.scale import Scale
 
 _SHOWN_REASONS = 3
 _WRITTEN_CELLS = 1_000_000
@@ -47,7 +47,7 @@ def explain(
         A table of rows to measure from, in place of the training rows.
     """
     from quadlearn.commands.explain import explain_file, find_output, read_background
-    from quadlearn.store.file import load
+    from quadlearn.export.file.archive import load
 
     if top < 1:
         raise ValueError(f"--top must be at least 1, not {top}.")
@@ -109,7 +109,7 @@ def _explain_model(
 
 
 def _print_importances(terms: list[Any], scale: "Scale") -> None:
-    from quadlearn.explain.scale import shown_range, signed_number, value_text
+    from quadlearn.inspection.scale import shown_range, signed_number, value_text
 
     def ends(term: Any) -> str:
         if len(term.titles) > 1:
@@ -194,7 +194,7 @@ def _print_terms(terms: dict[str, list[Any]], labels: tuple[Any, ...]) -> None:
 
 
 def _print_rows(rows: "ExplainedRows", top: int) -> None:
-    from quadlearn.explain.scale import signed_number
+    from quadlearn.inspection.scale import signed_number
 
     shares, count = rows.contributions, len(rows.labels)
     names, scores, sizes = shares.feature_names, shares.scores, abs(shares.values).mean(axis=0)

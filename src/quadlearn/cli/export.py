@@ -30,9 +30,9 @@ def export(
     dtype
         The type of the numbers that go in and come out.
     """
-    from quadlearn.onnx.export import to_onnx
-    from quadlearn.store.file import load
-    from quadlearn.tables.text import listed, quoted
+    from quadlearn.export.file.archive import load
+    from quadlearn.export.onnx.export import to_onnx
+    from quadlearn.io.text import listed, quoted
 
     if str(output) == "-":
         raise ValueError("An ONNX model is binary, so --output must name a file.")

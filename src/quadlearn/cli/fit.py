@@ -65,7 +65,7 @@ def fit(
     """
     from quadlearn.commands.fit.assess import Request
     from quadlearn.commands.fit.file import fit_file
-    from quadlearn.store.file import save
+    from quadlearn.export.file.archive import save
 
     check_destinations(output, report, data)
     result = fit_file(

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from quadlearn.cli.output import print_table, printable, say
+from quadlearn.io.text import counted, quoted
 from quadlearn.score_names import score_rows
-from quadlearn.tables.text import counted, quoted
 
 if TYPE_CHECKING:
     from quadlearn.bounds.certificate import Certificate

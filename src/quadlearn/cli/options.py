@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from quadlearn.tables.options import ColumnOptions, ReadOptions
+from quadlearn.io.options import ColumnOptions, ReadOptions
 
 
 def _check_seed(_: type, seed: int) -> None:

@@ -22,7 +22,7 @@ from quadlearn.cli.options import (
     Switch,
 )
 from quadlearn.cli.output import json_text, print_json, print_notes
-from quadlearn.tables.writer import CsvWriter
+from quadlearn.io.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.commands.predict import Predictions
@@ -66,7 +66,7 @@ def predict(
         A column to copy into the result.
     """
     from quadlearn.commands.predict import Answers, predict_file
-    from quadlearn.store.file import load
+    from quadlearn.export.file.archive import load
 
     output = None if str(output) == "-" else output
     if output is not None:

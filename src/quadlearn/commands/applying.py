@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
+from quadlearn.columns.encoding import Encoding
+from quadlearn.columns.matching import MatchedRows, Matcher
+from quadlearn.columns.rules import NumberRule
 from quadlearn.estimators.certified import certified_region, innermost
 from quadlearn.estimators.exposure import require_log_link
 from quadlearn.estimators.table.encoder import encoding_of
 from quadlearn.estimators.table.model import TableModel
+from quadlearn.io.targets import positive_class
 from quadlearn.linalg.coded import CodedRows
 from quadlearn.model.calibration import Region
-from quadlearn.tables.encoding import Encoding
-from quadlearn.tables.matching import MatchedRows, Matcher
-from quadlearn.tables.rules import NumberRule
-from quadlearn.tables.targets import positive_class
 
 SHIFTED = (
     "Class weights have shifted the probabilities: they are those of a table whose classes were "

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
+from quadlearn.columns.matching import read_like
 from quadlearn.commands.fit.estimator import Situation, is_curved_fit, make_estimator, table_model
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.guarantees.certify.issue import Method, certify
 from quadlearn.guarantees.certify.record import Scope
 from quadlearn.guarantees.promises import Promises
-from quadlearn.tables.labelled import read_labelled
-from quadlearn.tables.matching import read_like
-from quadlearn.tables.options import ColumnOptions, ReadOptions
+from quadlearn.io.labelled import read_labelled
+from quadlearn.io.options import ColumnOptions, ReadOptions
 
 
 def certify_file(

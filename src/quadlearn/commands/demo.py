@@ -8,7 +8,7 @@ from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.result import FitResult
 from quadlearn.datasets import diamonds_path
 from quadlearn.guarantees.promises import Promises
-from quadlearn.tables.labelled import read_labelled
+from quadlearn.io.labelled import read_labelled
 
 
 def run_demo(seed: int = 0) -> FitResult:

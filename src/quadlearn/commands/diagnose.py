@@ -6,10 +6,10 @@ from typing import Any
 from quadlearn.atomic import StrPath
 from quadlearn.estimators.table.curve_encoder import CurveEncoder, curve_coordinates
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.tables.labelled import encoder_settings, features_of, find_column, find_origin
-from quadlearn.tables.options import ColumnOptions, ReadOptions
-from quadlearn.tables.readers.reader import read_table
-from quadlearn.tables.table import Origin
+from quadlearn.io.labelled import encoder_settings, features_of, find_column, find_origin
+from quadlearn.io.options import ColumnOptions, ReadOptions
+from quadlearn.io.readers.reader import read_table
+from quadlearn.io.table import Origin
 
 
 def read_features(

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.holdout import holdout_bound
+from quadlearn.columns.matching import MatchedRows, Matcher
 from quadlearn.commands.applying import (
     SHIFTED,
     apply,
@@ -22,16 +23,15 @@ from quadlearn.estimators.certified import innermost
 from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.guarantees.monitor import Check, check_certificate
 from quadlearn.guarantees.splitting import one_of_each
+from quadlearn.io.labelled import find_column
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers.source import open_source
+from quadlearn.io.roles import read_groups
+from quadlearn.io.table import Table
+from quadlearn.io.targets import read_labels, read_quantities
+from quadlearn.io.text import counted, listed, quoted
+from quadlearn.io.typed import plain_labels
 from quadlearn.parameters import check_probability
-from quadlearn.tables.labelled import find_column
-from quadlearn.tables.matching import MatchedRows, Matcher
-from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.roles import read_groups
-from quadlearn.tables.table import Table
-from quadlearn.tables.targets import read_labels, read_quantities
-from quadlearn.tables.text import counted, listed, quoted
-from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True)

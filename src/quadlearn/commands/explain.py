@@ -11,15 +11,15 @@ from quadlearn.commands.applying import apply, matcher_for
 from quadlearn.estimators.explaining import explainer_of
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.terms import scale_of
-from quadlearn.explain.records import Contributions
-from quadlearn.explain.scale import Scale
-from quadlearn.tables.column import cell_text
-from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.table import Table
-from quadlearn.tables.targets import find_class
-from quadlearn.tables.text import quoted
-from quadlearn.tables.typed import plain_labels
+from quadlearn.inspection.records import Contributions
+from quadlearn.inspection.scale import Scale
+from quadlearn.io.cells import cell_text
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers.source import open_source
+from quadlearn.io.table import Table
+from quadlearn.io.targets import find_class
+from quadlearn.io.text import quoted
+from quadlearn.io.typed import plain_labels
 
 
 @dataclass(frozen=True)

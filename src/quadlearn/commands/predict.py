@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
+from quadlearn.columns.matching import MatchedRows
 from quadlearn.commands.applying import (
     SHIFTED,
     apply,
@@ -18,14 +19,13 @@ from quadlearn.commands.applying import (
 )
 from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.fitted import FittedModel
-from quadlearn.tables.column import as_text
-from quadlearn.tables.labelled import find_column
-from quadlearn.tables.matching import MatchedRows
-from quadlearn.tables.options import ReadOptions
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.targets import label_texts
-from quadlearn.tables.text import quoted
-from quadlearn.tables.typed import plain_labels
+from quadlearn.io.cells import as_text
+from quadlearn.io.labelled import find_column
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers.source import open_source
+from quadlearn.io.targets import label_texts
+from quadlearn.io.text import quoted
+from quadlearn.io.typed import plain_labels
 
 # One-hot encoding can make a batch many times wider than it was read.
 _ENCODED_CELLS = 2**21

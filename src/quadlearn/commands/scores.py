@@ -13,8 +13,8 @@ from sklearn.metrics import (
 )
 
 from quadlearn.guarantees.certify.plan import HeldOut
-from quadlearn.problem.losses import LOSSES, loss_class
-from quadlearn.problem.losses.tweedie import Tweedie
+from quadlearn.optim.problem.losses import LOSSES, loss_class
+from quadlearn.optim.problem.losses.tweedie import Tweedie
 
 _LEAST_SHARE = 1e-15
 

@@ -13,18 +13,18 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from quadlearn.design.chunks import Inputs
-from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values, warn_of_noise
 from quadlearn.estimators.whitener import Whitener, rule_of
-from quadlearn.fitting.background import Folds, survey
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import prepare
+from quadlearn.io.batches import Inputs
+from quadlearn.model.features import FeatureMap
+from quadlearn.optim.fitting.background import Folds, survey
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import prepare
+from quadlearn.optim.problem.losses import loss_names
 from quadlearn.parameters import check_choice, check_flag, check_number, contradiction
-from quadlearn.problem.losses import loss_names
 
 logger = logging.getLogger("quadlearn")
 

@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn.estimators.base import QuadraticEstimator
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
+from quadlearn.io.targets import comparable
 from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
-from quadlearn.problem.losses import LOSSES, loss_class
-from quadlearn.problem.losses.base import ClassLoss, per_class
-from quadlearn.tables.targets import comparable
+from quadlearn.optim.problem.losses import LOSSES, loss_class
+from quadlearn.optim.problem.losses.base import ClassLoss, per_class
 
 
 def has_probabilities(estimator: Any) -> bool:

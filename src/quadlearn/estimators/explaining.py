@@ -9,16 +9,16 @@ from scipy.sparse import issparse
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.inputs import check_samples
-from quadlearn.explain.curves import CurveExplainer
-from quadlearn.explain.explainer import Explainer
-from quadlearn.explain.records import (
+from quadlearn.inspection.curves import CurveExplainer
+from quadlearn.inspection.explainer import Explainer
+from quadlearn.inspection.records import (
     Contributions,
     Direction,
     Interaction,
     MainEffect,
 )
+from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.arrays import to_host
 from quadlearn.model.model import Model
 

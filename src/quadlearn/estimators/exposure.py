@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from quadlearn.design.cluster import as_array, is_dask
 from quadlearn.estimators.inputs import check_weights
-from quadlearn.fitting.quantities import as_numbers
-from quadlearn.fitting.spec import Spec
+from quadlearn.io.cluster import as_array, is_dask
 from quadlearn.linalg.arrays import Array, clip, like, to_host
+from quadlearn.optim.fitting.quantities import as_numbers
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.problem.losses import LOSSES, loss_class
 from quadlearn.parameters import contradiction
-from quadlearn.problem.losses import LOSSES, loss_class
 
 
 def as_rates(spec: Spec, y: Any, weights: Any, exposure: Any) -> tuple[Spec, Any, Any]:

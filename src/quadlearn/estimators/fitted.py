@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import as_array, is_dask, outline
 from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.inputs import warn_of_drift
 from quadlearn.estimators.terms import TermsMixin
+from quadlearn.io.cluster import as_array, is_dask, outline
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
 from quadlearn.linalg.coded import CodedRows
 from quadlearn.linalg.machine import memory_limit

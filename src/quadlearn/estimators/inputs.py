@@ -1,4 +1,4 @@
-"""Checking the user's samples, wherever they live, and cutting them into chunks."""
+"""Checking the user's samples, wherever they live, and cutting them into batches."""
 
 import warnings
 from typing import Any
@@ -9,20 +9,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from quadlearn.design.chunks import (
-    Chunk,
+from quadlearn.columns.tally import DRIFTED, MANY_ROWS
+from quadlearn.io.batches import (
+    Batch,
     Inputs,
-    chunk_rows,
+    batch_rows,
     is_on_disk,
-    local_chunks,
+    local_batches,
     local_inputs,
     read,
 )
-from quadlearn.design.cluster import cluster_chunks, is_dask, outline
-from quadlearn.design.columns import ColumnMoments, far_value
-from quadlearn.fitting.defaults import NUCLEAR_ALPHA
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import Task
+from quadlearn.io.cluster import cluster_batches, is_dask, outline
+from quadlearn.io.targets import in_own_type
+from quadlearn.io.text import listed, quoted
+from quadlearn.io.wording import option, worded
 from quadlearn.linalg.arrays import (
     Array,
     Floats,
@@ -34,11 +34,11 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.problem.gradient import FullGradient
-from quadlearn.tables.tally import DRIFTED, MANY_ROWS
-from quadlearn.tables.targets import in_own_type
-from quadlearn.tables.text import listed, quoted
-from quadlearn.tables.wording import option, worded
+from quadlearn.optim.design.moments import ColumnMoments, far_value
+from quadlearn.optim.fitting.defaults import NUCLEAR_ALPHA
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import Task
+from quadlearn.optim.problem.gradient import FullGradient
 
 _WATCHED_ROWS = 200
 # Rows times the squared dimension.
@@ -53,12 +53,12 @@ def fit_inputs(
         return local_inputs(*check_local(estimator, X, y, sample_weight, matrices=matrices))
     _require_y(estimator, y)
     X = check_samples(estimator, X, reset=True, matrices=matrices)
-    chunks = cluster_chunks(X, y, sample_weight).expand(_checked_on_worker)
-    totals = chunks.reduce(lambda chunk: (len(chunk.y), float(chunk.weights.sum())))
+    batches = cluster_batches(X, y, sample_weight).expand(_checked_on_worker)
+    totals = batches.reduce(lambda batch: (len(batch.y), float(batch.weights.sum())))
     if totals is None:
         raise ValueError("X has no rows.")
     _require_weight(totals[1])
-    return Inputs(chunks, totals[0], X.shape[1])
+    return Inputs(batches, totals[0], X.shape[1])
 
 
 def check_local(
@@ -103,7 +103,7 @@ def check_samples(
     if not is_dask(X):
         if 0 in X.shape:
             raise ValueError(f"X is empty: its shape is {tuple(X.shape)}.")
-        for rows in row_slices(X.shape[0], chunk_rows(X)):
+        for rows in row_slices(X.shape[0], batch_rows(X)):
             checked_numbers(read(X[rows, ...]))
     return X
 
@@ -145,20 +145,20 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def _checked_on_worker(chunk: Chunk) -> list[Chunk]:
-    n_rows = chunk.X.shape[0]
+def _checked_on_worker(batch: Batch) -> list[Batch]:
+    n_rows = batch.X.shape[0]
     if not n_rows:
         return []
-    checked_numbers(chunk.X)
-    chunks: LocalParts[Chunk] = local_chunks(
-        chunk.X, check_targets(chunk.y, n_rows), check_weights(chunk.weights, n_rows)
+    checked_numbers(batch.X)
+    batches: LocalParts[Batch] = local_batches(
+        batch.X, check_targets(batch.y, n_rows), check_weights(batch.weights, n_rows)
     )
-    return list(chunks.items)
+    return list(batches.items)
 
 
 def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
     """A plain model squares its columns, so a few wrong cells can hide all the other rows."""
-    if task.features.matrices or (far := far_value(task.targets.chunks, task.columns)) is None:
+    if task.features.matrices or (far := far_value(task.targets.batches, task.columns)) is None:
         return
     column, value, factor = far
     whitening = task.features.whitening

@@ -12,9 +12,9 @@ from sklearn.base import clone
 from quadlearn.estimators.base import QuadraticEstimator, spec_of, store_fit
 from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.inputs import fit_inputs
-from quadlearn.fitting.path import check_alphas, solve_path
-from quadlearn.fitting.task import prepare
 from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.optim.fitting.path import check_alphas, solve_path
+from quadlearn.optim.fitting.task import prepare
 from quadlearn.parameters import contradiction
 
 # How far a path of a given length falls, by whether the penalty is the nuclear norm.

@@ -11,9 +11,9 @@ from quadlearn.estimators.exposure import require_log_link, times_exposure
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array, to_host
+from quadlearn.optim.problem.losses import LOSSES, loss_class
+from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.parameters import check_number
-from quadlearn.problem.losses import LOSSES, loss_class
-from quadlearn.problem.losses.base import Loss
 
 
 class Regressor(RegressorMixin):

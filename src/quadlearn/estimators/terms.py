@@ -10,17 +10,17 @@ from sklearn.utils.metaestimators import available_if
 from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.explaining import ExplanationMixin, is_explained
 from quadlearn.estimators.notebook import notebook_view
-from quadlearn.explain.columns import Naming
-from quadlearn.explain.profile import Profile, measure
-from quadlearn.explain.reader import TermReader
-from quadlearn.explain.scale import Scale
-from quadlearn.explain.term_records import Curve, Surface, Term, Terms
-from quadlearn.fitting.background import MOST_COLUMNS, Evidence
+from quadlearn.inspection.columns import Naming
+from quadlearn.inspection.profile import Profile, measure
+from quadlearn.inspection.reader import TermReader
+from quadlearn.inspection.scale import Scale
+from quadlearn.inspection.term_records import Curve, Surface, Term, Terms
+from quadlearn.io.wording import option
 from quadlearn.linalg.arrays import Integers
 from quadlearn.linalg.streams import stream
+from quadlearn.optim.fitting.background import MOST_COLUMNS, Evidence
+from quadlearn.optim.problem.losses import loss_class
 from quadlearn.parameters import check_number
-from quadlearn.problem.losses import loss_class
-from quadlearn.tables.wording import option
 
 _BACKGROUND_ROWS = 3000
 

@@ -6,10 +6,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import as_array, is_dask
-from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.inputs import check_samples, fit_inputs
+from quadlearn.io.cluster import as_array, is_dask
 from quadlearn.linalg.arrays import Array, Floats, cast
+from quadlearn.optim.design.whitening import WhiteningRule
 from quadlearn.parameters import check_flag, check_number
 
 

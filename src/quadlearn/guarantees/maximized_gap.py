@@ -8,12 +8,12 @@ from scipy import sparse
 
 from quadlearn.bounds.closed_form import Norm
 from quadlearn.bounds.samples import scaled_samples
-from quadlearn.design.rows import VectorRows, vector_rows
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.rows import VectorRows, vector_rows
 from quadlearn.linalg.streams import stream
+from quadlearn.optim.problem.losses import loss_class, loss_names
+from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
-from quadlearn.problem.losses import loss_class, loss_names
-from quadlearn.problem.losses.base import Loss
 
 _MOST_COLUMNS = 2048
 # Steps are in radii. At the longest, a step lands on the best point for the linearised gap.

@@ -11,8 +11,8 @@ from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.claims import auc_claim
 from quadlearn.bounds.lipschitz import clipped_squared_errors
 from quadlearn.guarantees.certify.plan import HeldOut
+from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.streams import shuffled
-from quadlearn.tables.typed import plain_labels
 
 
 @dataclass(frozen=True)

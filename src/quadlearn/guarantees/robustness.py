@@ -8,13 +8,13 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.bounds.robustness import distances_to_zero
+from quadlearn.columns.rules import NumberRule
 from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.model import TableModel
-from quadlearn.explain.expansion import Expansion
+from quadlearn.inspection.expansion import Expansion
 from quadlearn.linalg.arrays import Floats, row_slices
-from quadlearn.problem.losses.base import per_class
-from quadlearn.tables.rules import NumberRule
+from quadlearn.optim.problem.losses.base import per_class
 
 _MOST_SCALE_RATIO = 1_000_000
 _BLOCK_NUMBERS = 2**22

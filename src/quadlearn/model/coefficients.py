@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from quadlearn.design.features import Space
-from quadlearn.design.rows import Rows
 from quadlearn.linalg.arrays import Array, Floats, Integers, like
 from quadlearn.linalg.eigen import diagonalise
+from quadlearn.linalg.rows import Rows
+from quadlearn.model.features import Space
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import issparse
 
-from quadlearn.design.columns import ColumnMoments
-from quadlearn.design.features import FeatureMap
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, row_slices, to_host
 from quadlearn.linalg.coded import CodedRows
 from quadlearn.model.coefficients import Spectral
+from quadlearn.model.features import FeatureMap
+from quadlearn.optim.design.moments import ColumnMoments
 
 _BLOCK_NUMBERS = 2**18
 # An origin this many spreads from zero costs four digits if it is subtracted after projecting.
@@ -69,7 +69,7 @@ class Model:
 
         def score(block: Array) -> Array:
             if (curves := self.features.curves) is not None:
-                block = curves.basis.hats(block)
+                block = curves.basis.matrix(block)
             forms = self._forms(block)
             scores = forms @ like(weights, forms) + like(self.offset, forms)
             if self.level_bends is not None:
@@ -140,7 +140,7 @@ class Model:
 
     def _project(self, X: Array) -> Array:
         if (curves := self.features.curves) is not None:
-            return curves.basis.hats(X) @ self.folded.loadings.T + self.folded.constants
+            return curves.basis.matrix(X) @ self.folded.loadings.T + self.folded.constants
         X, folded = cast(X, "float64"), self.folded
         constants = folded.constants
         if issparse(X) or self._origin_is_near:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
 from quadlearn.estimators.explaining import explainer_of
-from quadlearn.explain.records import Direction
+from quadlearn.inspection.records import Direction
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_number

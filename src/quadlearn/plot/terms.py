@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from quadlearn.estimators.terms import scale_of, term_reader
-from quadlearn.explain.scale import (
+from quadlearn.inspection.scale import (
     TIMES,
     Scale,
     plain_number,
@@ -18,11 +18,11 @@ from quadlearn.explain.scale import (
     shown_range,
     value_text,
 )
-from quadlearn.explain.term_records import Curve, Surface, Term
+from quadlearn.inspection.term_records import Curve, Surface, Term
+from quadlearn.io.targets import find_class
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_number
 from quadlearn.plot.display import BLUE, DIVERGING, GREY, PALE, RED, Display, wrapped
-from quadlearn.tables.targets import find_class
 
 _MOST_LEVELS = 15
 # A surface shows this many levels, or each of this many numbers, or else this many ranges.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from quadlearn.explain.scale import plain_number
+from quadlearn.inspection.scale import plain_number
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
 from quadlearn.plot.display import BLUE, GREY, RED

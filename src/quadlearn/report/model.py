@@ -7,7 +7,7 @@ import numpy as np
 
 from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.terms import scale_of
-from quadlearn.explain.scale import (
+from quadlearn.inspection.scale import (
     TIMES,
     Scale,
     plain_number,
@@ -15,7 +15,7 @@ from quadlearn.explain.scale import (
     shown_range,
     value_text,
 )
-from quadlearn.explain.term_records import Curve, Term
+from quadlearn.inspection.term_records import Curve, Term
 from quadlearn.plot.terms import CurveDisplay, DirectionCurvesDisplay, SurfaceDisplay
 from quadlearn.report.svg import inline_svg
 

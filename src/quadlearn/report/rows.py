@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quadlearn.explain.scale import Scale, plain_number
+from quadlearn.inspection.scale import Scale, plain_number
 
 if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult

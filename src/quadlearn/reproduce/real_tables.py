@@ -12,13 +12,13 @@ from sklearn import datasets
 from sklearn.base import clone
 
 from quadlearn.estimators.table.encoder import TableEncoder
+from quadlearn.io.cells import Cells, Text, as_array
+from quadlearn.io.labelled import label_table
+from quadlearn.io.readers.reader import read_table
+from quadlearn.io.table import Table, locate
+from quadlearn.io.text import listed, quoted
+from quadlearn.io.written import is_number
 from quadlearn.linalg.arrays import Floats, Integers
-from quadlearn.tables.column import Column, Text, as_array
-from quadlearn.tables.labelled import label_table
-from quadlearn.tables.readers.reader import read_table
-from quadlearn.tables.table import Table, locate
-from quadlearn.tables.text import listed, quoted
-from quadlearn.tables.written import is_number
 
 FEWEST_ROWS, MOST_COLUMNS = 50, 500
 _SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".libsvm", ".svm", ".svmlight", ".npz"}
@@ -110,7 +110,7 @@ def _target_of(table: Table, targets: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else table.names[-1]
 
 
-def _holds_words(column: Column) -> bool:
+def _holds_words(column: Cells) -> bool:
     if not isinstance(column, Text):
         return False
     cells = [cell for cell in column[:1000].tolist() if cell]

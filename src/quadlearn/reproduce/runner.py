@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from quadlearn import __version__
 from quadlearn.atomic import atomic_write
+from quadlearn.io.writer import csv_text
 from quadlearn.reproduce.drawing import STYLE
 from quadlearn.reproduce.experiment import Experiment, Row, Trial, Verdict
 from quadlearn.reproduce.journal import Journal
-from quadlearn.tables.writer import csv_text
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.path import regularization_path
 from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.search.line_search import Walk
 from quadlearn.search.scoring import Score
 from quadlearn.search.tuning import SearchTuning
-from quadlearn.search.walks import Walk
 
 # A loose duality gap, since only the accuracy is measured.
 TOLERANCE = 1e-2

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.design.chunks import Inputs
-from quadlearn.design.features import FeatureMap
-from quadlearn.design.whitening import WhiteningRule
-from quadlearn.fitting.defaults import default_whitening, whitening_at
-from quadlearn.fitting.path import check_alphas
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import check_size
+from quadlearn.io.batches import Inputs
+from quadlearn.model.features import FeatureMap
+from quadlearn.optim.design.whitening import WhiteningRule
+from quadlearn.optim.fitting.defaults import default_whitening, whitening_at
+from quadlearn.optim.fitting.path import check_alphas
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import check_size
 from quadlearn.parameters import check_choice, check_number, contradiction
 from quadlearn.search import tuning
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.design.chunks import Inputs, local_inputs
+from quadlearn.io.batches import Inputs, local_inputs
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.streams import stream

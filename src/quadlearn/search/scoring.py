@@ -9,12 +9,12 @@ import numpy as np
 from scipy.stats import entropy
 from sklearn import config_context
 
-from quadlearn.design.chunks import local_chunks
-from quadlearn.fitting.quantities import as_numbers
-from quadlearn.fitting.solve import Fit
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.targets import Targets, class_factors, learn_targets
+from quadlearn.io.batches import local_batches
 from quadlearn.linalg.arrays import Floats
+from quadlearn.optim.fitting.quantities import as_numbers
+from quadlearn.optim.fitting.solve import Fit
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.targets import Targets, class_factors, learn_targets
 from quadlearn.search import tuning
 from quadlearn.search.folds import Sample
 
@@ -85,14 +85,14 @@ class Validation:
         scorer: Callable[..., float] | None,
         curved: bool = False,
     ) -> None:
-        # The error of a quantity is measured against its mean, even for a model without an offset.
+        # A quantity's error is measured against its mean, even for a model without an intercept.
         self.used = sample.weights > 0
         """Which rows count at all."""
         y, weights = sample.y[self.used], sample.weights[self.used]
-        chunks = local_chunks(np.empty((len(y), 1)), y, weights)
-        targets = learn_targets(chunks, replace(spec, homogeneous=False))
+        batches = local_batches(np.empty((len(y), 1)), y, weights)
+        targets = learn_targets(batches, replace(spec, homogeneous=False))
         self.loss, self.units = targets.loss, targets.units
-        self.scorer, self.n_outputs, self.null_error = scorer, len(targets.offset), 1.0
+        self.scorer, self.n_outputs, self.null_error = scorer, len(targets.intercept), 1.0
         self.has_exposure = spec.exposure_scale is not None
         self.curved, self.log_loss = curved, curved and self.loss.has_probabilities
         if self.loss.classifies:

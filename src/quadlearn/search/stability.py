@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.fitting.background import Folds
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import prepare
 from quadlearn.linalg.streams import stream
 from quadlearn.model.model import Model
+from quadlearn.optim.fitting.background import Folds
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import prepare
 from quadlearn.search import tuning
 from quadlearn.search.folds import Sample, shuffled_splits
 

@@ -12,10 +12,10 @@ from sklearn.utils.parallel import Parallel, delayed
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.folds import screening_count
+from quadlearn.search.line_search import walk_alphas, walk_ranks
 from quadlearn.search.results import Results, kernel_leader, leaders
 from quadlearn.search.scoring import Score
 from quadlearn.search.trials import OutOfTimeError, Search, Trials, say
-from quadlearn.search.walks import walk_alphas, walk_ranks
 
 
 @dataclass(frozen=True)

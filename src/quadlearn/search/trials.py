@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import prepare
 from quadlearn.model.coefficients import Spectral
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import prepare
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, Family, Grid
 from quadlearn.search.folds import Fold

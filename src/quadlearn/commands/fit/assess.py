@@ -10,6 +10,7 @@ import numpy as np
 
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.dimension import intrinsic_dimension
+from quadlearn.columns.suspicions import warn_of_leaks
 from quadlearn.commands.applying import SHIFTED, has_class_weights
 from quadlearn.commands.fit.estimator import (
     Situation,
@@ -30,9 +31,8 @@ from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
 from quadlearn.guarantees.certify.thresholds import TooFewRowsError
 from quadlearn.guarantees.promises import Promises, check_promises
 from quadlearn.guarantees.splitting import one_of_each
-from quadlearn.tables.suspicions import warn_of_leaks
-from quadlearn.tables.targets import find_class
-from quadlearn.tables.text import quoted
+from quadlearn.io.targets import find_class
+from quadlearn.io.text import quoted
 
 TEST_SIZE = 0.2
 COVERAGE = 0.9
@@ -273,7 +273,7 @@ def _dimensions(estimator: Any, plain: Any, own: Any) -> tuple[float | None, flo
         stride = max(len(plain) * max(plain.shape[1], features.width) // _DIMENSION_CELLS, 1)
         plain, own = plain[::stride], own[::stride]
     if features.curves is not None:
-        hats = features.curves.basis.hats(own)
+        hats = features.curves.basis.matrix(own)
         # The curves alone have no coordinates but their bases.
         own = hats @ features.curves.modes if features.curves.modes.any() else hats
     elif features.whitening is not None:

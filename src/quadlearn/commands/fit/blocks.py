@@ -7,19 +7,19 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.columns.tally import Tally
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.split import Encoded
 from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.io.cells import Cells, Text, as_text, joined
+from quadlearn.io.labelled import features_of
+from quadlearn.io.limits import MAX_CLASSES
+from quadlearn.io.readers.reader import TableReader
+from quadlearn.io.roles import read_groups, read_roles, read_times, weighted_rows
+from quadlearn.io.table import Origin, Table
+from quadlearn.io.targets import read_labels, read_quantities
 from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.column import Column, Text, as_text, joined
-from quadlearn.tables.labelled import features_of
-from quadlearn.tables.limits import MAX_CLASSES
-from quadlearn.tables.readers.reader import TableReader
-from quadlearn.tables.roles import read_groups, read_roles, read_times, weighted_rows
-from quadlearn.tables.table import Origin, Table
-from quadlearn.tables.tally import Tally
-from quadlearn.tables.targets import read_labels, read_quantities
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def every_label(sample: Table, name: str, surveys: Sequence[Survey]) -> Table:
     return replace(sample, names=(name,), columns=(cells,), lines=np.arange(len(cells)))
 
 
-def _some_distinct(column: Column) -> list[str]:
+def _some_distinct(column: Cells) -> list[str]:
     """No more than would prove that there are too many classes."""
     most = 2 * MAX_CLASSES
     return (

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.design.whitening import MOST_WHITENED_COLUMNS, WhiteningRule
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
 from quadlearn.estimators.curved.on_bases import OnBases
@@ -14,11 +13,12 @@ from quadlearn.estimators.table.curve_encoder import why_not_curved
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.fitting.defaults import whitening_at
-from quadlearn.problem.losses import loss_class
-from quadlearn.tables.labelled import LabelledTable
-from quadlearn.tables.options import TargetKind
-from quadlearn.tables.table import Table
+from quadlearn.io.labelled import LabelledTable
+from quadlearn.io.options import TargetKind
+from quadlearn.io.table import Table
+from quadlearn.optim.design.whitening import MOST_WHITENED_COLUMNS, WhiteningRule
+from quadlearn.optim.fitting.defaults import whitening_at
+from quadlearn.optim.problem.losses import loss_class
 
 
 def table_model(data: LabelledTable, estimator: Any) -> TableModel:

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from quadlearn.atomic import StrPath
+from quadlearn.columns.suspicions import warn_of_wild_targets
 from quadlearn.commands.fit.assess import Request, assess
 from quadlearn.commands.fit.estimator import is_curved_fit
 from quadlearn.commands.fit.places import open_place
 from quadlearn.commands.fit.result import FitResult
 from quadlearn.commands.fit.split import split_table
 from quadlearn.commands.fit.streamed import check_streamable, is_large, split_blocks
+from quadlearn.io.labelled import LabelledTable, find_origin, label_rows
+from quadlearn.io.options import ColumnOptions, ReadOptions
+from quadlearn.io.readers.reader import TableReader
+from quadlearn.io.readers.source import open_source
 from quadlearn.parameters import check_probability
-from quadlearn.tables.labelled import LabelledTable, find_origin, label_rows
-from quadlearn.tables.options import ColumnOptions, ReadOptions
-from quadlearn.tables.readers.reader import TableReader
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.suspicions import warn_of_wild_targets
 
 
 def fit_file(

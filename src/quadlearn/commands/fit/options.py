@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from quadlearn.problem.losses import LOSSES, loss_class
-from quadlearn.tables.options import ColumnOptions
+from quadlearn.io.options import ColumnOptions
+from quadlearn.optim.problem.losses import LOSSES, loss_class
 
 if TYPE_CHECKING:
-    from quadlearn.tables.table import Table
+    from quadlearn.io.table import Table
 
     LossName = str
 else:
@@ -198,7 +198,7 @@ def check_quantities(
     table: "Table", target: str, y: Any, loss: str | None, power: float | None
 ) -> None:
     """Name the first row whose quantity the loss cannot take."""
-    from quadlearn.tables.roles import require
+    from quadlearn.io.roles import require
 
     if loss is None or not (kind := loss_class(loss)).has_log_link or y.dtype.kind != "f":
         return

@@ -15,8 +15,8 @@ import numpy as np
 
 from quadlearn.commands.fit.blocks import BlockPlan, Counts
 from quadlearn.commands.fit.split import Encoded
-from quadlearn.tables.limits import GIB
-from quadlearn.tables.roles import Roles
+from quadlearn.io.limits import GIB
+from quadlearn.io.roles import Roles
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10

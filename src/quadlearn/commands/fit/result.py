@@ -6,9 +6,9 @@ from typing import Any
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.plan import HeldOut
-from quadlearn.tables.options import TargetKind
-from quadlearn.tables.table import Table
-from quadlearn.tables.typed import plain_labels
+from quadlearn.io.options import TargetKind
+from quadlearn.io.table import Table
+from quadlearn.io.typed import plain_labels
 
 
 @dataclass(frozen=True, kw_only=True)

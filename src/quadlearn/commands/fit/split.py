@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from quadlearn.columns.tally import Tally, describe_tally
 from quadlearn.estimators.curved.models import curve_encoder, on_bases
 from quadlearn.estimators.table.encoder import TableEncoder, averaging, encoding_of
 from quadlearn.estimators.table.model import TableModel, is_curved, store_parts
 from quadlearn.guarantees.certify.duplicates import repeats_in
 from quadlearn.guarantees.splitting import latest, split_groups, split_rows
+from quadlearn.io.labelled import LabelledTable
+from quadlearn.io.limits import require_memory
+from quadlearn.io.options import TargetKind
+from quadlearn.io.roles import Roles
+from quadlearn.io.table import Origin, Table
+from quadlearn.io.text import listed, quoted
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.labelled import LabelledTable
-from quadlearn.tables.limits import require_memory
-from quadlearn.tables.options import TargetKind
-from quadlearn.tables.roles import Roles
-from quadlearn.tables.table import Origin, Table
-from quadlearn.tables.tally import Tally, describe_tally
-from quadlearn.tables.text import listed, quoted
 
 Shapes = Mapping[str, Any] | None
 """The curved encoder's settings, or None for the plain encoder."""

@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from quadlearn.atomic import StrPath
+from quadlearn.columns.tally import Tally, describe_tally
 from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.places import Place, open_place
@@ -25,15 +26,14 @@ from quadlearn.estimators.table.encoder import TableEncoder, averaging
 from quadlearn.estimators.table.model import TableModel, is_curved
 from quadlearn.guarantees.certify.duplicates import repeated_share
 from quadlearn.guarantees.splitting import latest
-from quadlearn.problem.losses import LOSSES
-from quadlearn.tables.labelled import choose_task, encoder_settings, features_of, find_origin
-from quadlearn.tables.options import ColumnOptions
-from quadlearn.tables.readers.reader import TableReader, concatenate
-from quadlearn.tables.readers.source import open_source
-from quadlearn.tables.tally import Tally, describe_tally
-from quadlearn.tables.targets import learn_labels
-from quadlearn.tables.text import Assumed, counted
-from quadlearn.tables.wording import option, warn_of, worded
+from quadlearn.io.labelled import choose_task, encoder_settings, features_of, find_origin
+from quadlearn.io.options import ColumnOptions
+from quadlearn.io.readers.reader import TableReader, concatenate
+from quadlearn.io.readers.source import open_source
+from quadlearn.io.targets import learn_labels
+from quadlearn.io.text import Assumed, counted
+from quadlearn.io.wording import option, warn_of, worded
+from quadlearn.optim.problem.losses import LOSSES
 
 LARGE_CELLS = 50_000_000
 SAMPLE_CELLS = 4_000_000

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from quadlearn.columns.curve_rules import CurveRule
 from quadlearn.estimators.classifier import has_probabilities
 from quadlearn.estimators.curved.on_bases import ClassifierOnBases, OnBases, RegressorOnBases
 from quadlearn.estimators.regressor import Regressor
@@ -15,12 +16,11 @@ from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_columns
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel, watched_rows
 from quadlearn.estimators.table.shapes import column_places
-from quadlearn.fitting.curves import Interactions
+from quadlearn.io.options import DateOrder
+from quadlearn.io.text import quoted
+from quadlearn.optim.fitting.curves import Interactions
+from quadlearn.optim.problem.losses import loss_class, loss_names
 from quadlearn.parameters import check_choice, check_number, contradiction
-from quadlearn.problem.losses import loss_class, loss_names
-from quadlearn.tables.curve_rules import CurveRule
-from quadlearn.tables.options import DateOrder
-from quadlearn.tables.text import quoted
 
 
 class CurvedModel(TableModel):

@@ -10,10 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from quadlearn.design.basis import Basis
-from quadlearn.design.chunks import Chunk, Inputs, local_inputs, read
-from quadlearn.design.cluster import is_dask
-from quadlearn.design.features import FeatureMap
+from quadlearn.columns.basis import Basis
 from quadlearn.estimators.base import report_round, seed_of, store_fit
 from quadlearn.estimators.classifier import ClassPredictions
 from quadlearn.estimators.exposure import as_rates
@@ -21,13 +18,16 @@ from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, fit_inputs
 from quadlearn.estimators.regressor import QuantityPredictions
 from quadlearn.estimators.search.base import checked_scorer
-from quadlearn.fitting.background import Folds
-from quadlearn.fitting.curves import ADDITIVE, Coordinates, Interactions
-from quadlearn.fitting.quantities import as_numbers
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import prepare
+from quadlearn.io.batches import Batch, Inputs, local_inputs, read
+from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.streams import stream
+from quadlearn.model.features import FeatureMap
+from quadlearn.optim.fitting.background import Folds
+from quadlearn.optim.fitting.curves import ADDITIVE, Coordinates, Interactions
+from quadlearn.optim.fitting.quantities import as_numbers
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import prepare
 from quadlearn.search import tuning
 from quadlearn.search.curves.choice import find_settings
 from quadlearn.search.curves.links import LOG_LOSS
@@ -65,12 +65,12 @@ class OnBases(FittedModel):
         spec, y, sample_weight = as_rates(search.spec, y, sample_weight, exposure)
         inputs, sample, groups = self._rows(X, y, sample_weight, groups, spec.seed)
         # The search may see only a sample, which can miss a negative target.
-        any_link = any_link and not inputs.chunks.reduce(_negative_targets)
+        any_link = any_link and not inputs.batches.reduce(_negative_targets)
         cv, scorer = self.settings.cv, checked_scorer(self.settings)
         found = find_settings(
             replace(search, spec=spec), sample, cv, groups, scorer, any_link=any_link
         )
-        weight = inputs.chunks.reduce(lambda chunk: chunk.weights.sum())
+        weight = inputs.batches.reduce(lambda batch: batch.weights.sum())
         choice, fit = fit_choice(
             found.search, inputs, found.choice, (found.weight or weight) / weight
         )
@@ -103,7 +103,7 @@ class OnBases(FittedModel):
                     "With Dask rows, cv must be a number of folds, and groups must be None."
                 )
             inputs = fit_inputs(checker, X, y, weights)
-            drawn = inputs.chunks.reduce(partial(_draw, most / inputs.n_rows, seed))
+            drawn = inputs.batches.reduce(partial(_draw, most / inputs.n_rows, seed))
             X, y, weights = (np.concatenate(part) for part in zip(*drawn, strict=True))
             return inputs, Sample(X, y, weights, None), None
         X, y, weights = check_local(checker, X, y, weights)
@@ -217,10 +217,10 @@ def refit_on_bases(estimator: OnBases, X: Any, y: Any, weights: Any, features: F
     estimator._store(candidate, solve(prepare(inputs, spec, features), spec), inputs)
 
 
-def _negative_targets(chunk: Chunk) -> int:
-    return int(np.count_nonzero((as_numbers(chunk.y) < 0) & (chunk.weights > 0)))
+def _negative_targets(batch: Batch) -> int:
+    return int(np.count_nonzero((as_numbers(batch.y) < 0) & (batch.weights > 0)))
 
 
-def _draw(share: float, seed: int, chunk: Chunk) -> list[tuple[Any, Any, Any]]:
-    kept = stream("search rows", seed, len(chunk.y)).random(len(chunk.y)) < share
-    return [(chunk.X[kept], chunk.y[kept], chunk.weights[kept])]
+def _draw(share: float, seed: int, batch: Batch) -> list[tuple[Any, Any, Any]]:
+    kept = stream("search rows", seed, len(batch.y)).random(len(batch.y)) < share
+    return [(batch.X[kept], batch.y[kept], batch.weights[kept])]

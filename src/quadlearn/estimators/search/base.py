@@ -12,19 +12,19 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.chunks import Inputs
-from quadlearn.design.cluster import is_dask
-from quadlearn.design.whitening import WhiteningRule
 from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
 from quadlearn.estimators.exposure import as_rates
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import check_local, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
-from quadlearn.fitting.background import Folds
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.task import prepare
+from quadlearn.io.batches import Inputs
+from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.arrays import Array, is_foreign
 from quadlearn.model.model import Model
+from quadlearn.optim.design.whitening import WhiteningRule
+from quadlearn.optim.fitting.background import Folds
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.task import prepare
 from quadlearn.parameters import check_number, contradiction
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, as_choices

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from quadlearn.design.axes import learn_axes
-from quadlearn.design.basis import Basis
-from quadlearn.design.chunks import local_chunks
-from quadlearn.design.modes import leading_modes
+from quadlearn.columns.basis import Basis
+from quadlearn.columns.curve_rules import CurveRule, curve_rules
+from quadlearn.columns.date_rules import DateRule, date_rule
+from quadlearn.columns.learning import Policy
+from quadlearn.columns.rules import Rule
 from quadlearn.estimators.table.encoder import (
     Selection,
     TableEncoder,
@@ -17,21 +18,20 @@ from quadlearn.estimators.table.encoder import (
     weighted_table,
 )
 from quadlearn.estimators.table.shapes import check_shaped_columns, declared_shapes
-from quadlearn.fitting.curves import COORDINATES
+from quadlearn.io.batches import local_batches
+from quadlearn.io.dates import holds_dates
+from quadlearn.io.identifiers import counts_time, is_date_name
+from quadlearn.io.limits import require_memory
+from quadlearn.io.numbers import is_numeric, read_numbers
+from quadlearn.io.options import DateOrder
+from quadlearn.io.table import Table
+from quadlearn.io.text import listed, quoted
+from quadlearn.io.wording import worded
 from quadlearn.linalg.arrays import Floats
+from quadlearn.optim.design.interaction_basis import leading_modes
+from quadlearn.optim.design.rotated_basis import rotate_basis
+from quadlearn.optim.fitting.curves import COORDINATES
 from quadlearn.parameters import check_choice
-from quadlearn.tables.curve_rules import CurveRule, curve_rules
-from quadlearn.tables.date_rules import DateRule, date_rule
-from quadlearn.tables.dates import holds_dates
-from quadlearn.tables.identifiers import counts_time, is_date_name
-from quadlearn.tables.learning import Policy
-from quadlearn.tables.limits import require_memory
-from quadlearn.tables.numbers import is_numeric, read_numbers
-from quadlearn.tables.options import DateOrder
-from quadlearn.tables.rules import Rule
-from quadlearn.tables.table import Table
-from quadlearn.tables.text import listed, quoted
-from quadlearn.tables.wording import worded
 
 MOST_COLUMNS, MOST_LEVELS = 500, 20_000
 
@@ -97,7 +97,7 @@ class CurveEncoder(TableEncoder):
 
     def transform(self, X: Any) -> Any:
         """The bases, of shape (n_rows, n_features_out). The model itself never stores them."""
-        hats = basis_of(self).hats(watched_encoding(self, X))
+        hats = basis_of(self).matrix(watched_encoding(self, X))
         require_memory(8 * np.prod(hats.shape), f"The bases of {hats.shape[0]:,} rows")
         return hats.toarray()
 
@@ -120,9 +120,9 @@ def curve_coordinates(X: Any, encoder: CurveEncoder | None = None) -> Floats:
     """The coordinates `z` of a table's rows, with equal room for every column."""
     encoder = encoder or CurveEncoder().fit(X)
     basis, positions = basis_of(encoder), encoding_of(encoder).encode(X)
-    axes = learn_axes(chunks := local_chunks(positions), basis)
-    modes = leading_modes(chunks, basis, axes, np.ones(len(axes.variances)), COORDINATES[2])
-    return np.asarray(basis.hats(positions) @ modes)
+    axes = rotate_basis(batches := local_batches(positions), basis)
+    modes = leading_modes(batches, basis, axes, np.ones(len(axes.variances)), COORDINATES[2])
+    return np.asarray(basis.matrix(positions) @ modes)
 
 
 def why_not_curved(table: Table, others: int = 0) -> str | None:

@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import as_array, is_dask
-from quadlearn.estimators.inputs import check_weights
-from quadlearn.parameters import check_number
-from quadlearn.tables.decimals import settle_decimals
-from quadlearn.tables.encoding import Encoding, learn_rules
-from quadlearn.tables.frames import unsettled_table
-from quadlearn.tables.learning import Policy
-from quadlearn.tables.rules import (
+from quadlearn.columns.encoding import Encoding, learn_rules
+from quadlearn.columns.learning import Policy
+from quadlearn.columns.rules import (
     Rule,
 )
-from quadlearn.tables.table import Origin, Table, locate
-from quadlearn.tables.tally import Tally, describe_drift, describe_tally
-from quadlearn.tables.text import Assumed, listed, quoted
-from quadlearn.tables.wording import TableWarning, warn_of
+from quadlearn.columns.tally import Tally, describe_drift, describe_tally
+from quadlearn.estimators.inputs import check_weights
+from quadlearn.io.cluster import as_array, is_dask
+from quadlearn.io.decimals import settle_decimals
+from quadlearn.io.frames import unsettled_table
+from quadlearn.io.table import Origin, Table, locate
+from quadlearn.io.text import Assumed, listed, quoted
+from quadlearn.io.wording import TableWarning, warn_of
+from quadlearn.parameters import check_number
 
 # Sparse rows with more empty columns than this lose them, so that cost follows the data.
 _EMPTY_COLUMNS = 20_000

@@ -11,7 +11,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.design.cluster import is_dask
+from quadlearn.columns.encoding import rule_slices
+from quadlearn.columns.suspicions import warn_of_leaks, warn_of_targets
+from quadlearn.columns.tally import Tally
 from quadlearn.estimators.certified import Certified, innermost
 from quadlearn.estimators.explaining import ExplanationMixin
 from quadlearn.estimators.fitted import FittedModel
@@ -31,16 +33,14 @@ from quadlearn.estimators.table.weights import (
     without_weightless_targets,
 )
 from quadlearn.estimators.terms import TermsMixin
-from quadlearn.explain.columns import Naming
-from quadlearn.explain.explainer import Explainer
+from quadlearn.inspection.columns import Naming
+from quadlearn.inspection.explainer import Explainer
+from quadlearn.io.cluster import is_dask
+from quadlearn.io.frames import as_table
+from quadlearn.io.roles import read_exposure
+from quadlearn.io.table import Origin, Table, locate
+from quadlearn.io.targets import as_classes
 from quadlearn.model.curves import with_average_levels
-from quadlearn.tables.encoding import rule_slices
-from quadlearn.tables.frames import as_table
-from quadlearn.tables.roles import read_exposure
-from quadlearn.tables.suspicions import warn_of_leaks, warn_of_targets
-from quadlearn.tables.table import Origin, Table, locate
-from quadlearn.tables.tally import Tally
-from quadlearn.tables.targets import as_classes
 
 _BLOCK_NUMBERS = 2**20
 

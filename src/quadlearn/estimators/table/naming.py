@@ -1,9 +1,9 @@
 """The names under which a table model's terms are read."""
 
+from quadlearn.columns.date_rules import DateRule
+from quadlearn.columns.rules import CategoryRule
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.explain.columns import Naming
-from quadlearn.tables.date_rules import DateRule
-from quadlearn.tables.rules import CategoryRule
+from quadlearn.inspection.columns import Naming
 
 
 def column_namings(encoder: TableEncoder) -> list[Naming]:

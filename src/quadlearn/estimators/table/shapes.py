@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from quadlearn.columns.rules import CategoryRule, Rule, SetAside
 from quadlearn.estimators.table.encoder import column_place
+from quadlearn.io.table import locate
+from quadlearn.io.text import quoted
 from quadlearn.parameters import check_number
-from quadlearn.tables.rules import CategoryRule, Rule, SetAside
-from quadlearn.tables.table import locate
-from quadlearn.tables.text import quoted
 
 
 def declared_shapes(

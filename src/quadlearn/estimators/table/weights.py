@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.design.cluster import as_array, is_dask
+from quadlearn.io.cluster import as_array, is_dask
+from quadlearn.io.decimals import settle_decimals
+from quadlearn.io.frames import unsettled_table
+from quadlearn.io.table import Table
+from quadlearn.io.targets import in_own_type
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.decimals import settle_decimals
-from quadlearn.tables.frames import unsettled_table
-from quadlearn.tables.table import Table
-from quadlearn.tables.targets import in_own_type
 
 # The rules for Dask rows are learned from a sample of about this many.
 _DASK_SAMPLE = 200_000

@@ -12,11 +12,11 @@ from sklearn.pipeline import Pipeline
 
 from quadlearn.estimators.table.model import TableModel, encoded_rows
 from quadlearn.guarantees.splitting import group_codes
+from quadlearn.io.cells import as_array
+from quadlearn.io.table import Table, locate
 from quadlearn.linalg.arrays import to_host
 from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.linalg.streams import stream
-from quadlearn.tables.column import as_array
-from quadlearn.tables.table import Table, locate
 
 MANY = 0.1
 _BY_CHANCE = 0.02

@@ -26,10 +26,10 @@ from quadlearn.guarantees.certify.thresholds import (
     precise_threshold,
 )
 from quadlearn.guarantees.splitting import group_codes, one_of_each
+from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.streams import shuffled
 from quadlearn.model.calibration import Region, Threshold
-from quadlearn.problem.losses import loss_class
-from quadlearn.tables.typed import plain_labels
+from quadlearn.optim.problem.losses import loss_class
 
 Range = tuple[float, float] | None
 

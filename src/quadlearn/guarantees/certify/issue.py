@@ -40,10 +40,10 @@ from quadlearn.guarantees.splitting import (
     split_rows,
     take_rows,
 )
+from quadlearn.io.targets import usual_positive
 from quadlearn.linalg.arrays import beside, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.parameters import check_probability
-from quadlearn.tables.targets import usual_positive
 
 Method = Literal["holdout", "disagreement", "pac_bayes", "margin"]
 

@@ -13,10 +13,10 @@ from quadlearn.guarantees.certify.calibrated import decisions
 from quadlearn.guarantees.certify.thresholds import precision_candidates
 from quadlearn.guarantees.promises import Promises
 from quadlearn.guarantees.splitting import take_rows
+from quadlearn.io.targets import positive_class
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.model.calibration import Spread
-from quadlearn.tables.targets import positive_class
 
 
 @dataclass(frozen=True)

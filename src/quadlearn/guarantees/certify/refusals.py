@@ -14,10 +14,10 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import column_or_1d, get_tags
 
-from quadlearn.design.cluster import is_dask
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.inputs import is_missing
 from quadlearn.guarantees.splitting import count_rows, group_codes, take_rows
+from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.arrays import to_host
 
 _BATCH, _PART = 200, 20

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.design.basis import Basis
+from quadlearn.columns.basis import Basis
 from quadlearn.estimators.curved.models import QuadraticGAMRegressor
 from quadlearn.estimators.curved.on_bases import RegressorOnBases
 from quadlearn.linalg.arrays import Floats

@@ -20,13 +20,13 @@ from quadlearn.bounds.uniform import (
     model_margin_bound,
     model_pac_bayes_bound,
 )
-from quadlearn.design.features import FeatureMap
 from quadlearn.estimators.base import fit_estimator
 from quadlearn.estimators.curved.on_bases import OnBases, refit_on_bases
 from quadlearn.estimators.table.model import TableModel, encoded_rows, is_curved
 from quadlearn.guarantees.certify.refusals import is_own
 from quadlearn.guarantees.splitting import take_rows
 from quadlearn.linalg.arrays import Floats, to_host
+from quadlearn.model.features import FeatureMap
 
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 

@@ -11,7 +11,6 @@ from quadlearn.bounds.diagnosis import Diagnosis
 from quadlearn.bounds.moments import Moments
 from quadlearn.bounds.samples import scaled_samples
 from quadlearn.bounds.signs import check_method
-from quadlearn.design.features import Space
 from quadlearn.estimators.table.curve_encoder import curve_coordinates
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.diagnose.advice import (
@@ -23,6 +22,7 @@ from quadlearn.guarantees.diagnose.advice import (
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.whitening import Whitening
+from quadlearn.model.features import Space
 from quadlearn.parameters import check_nonnegative, check_probability
 
 _MOST_EIGENVALUES = 4096

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.fitting.curves import ADDITIVE, Coordinates
 from quadlearn.linalg.threads import one_blas_thread
+from quadlearn.optim.fitting.curves import ADDITIVE, Coordinates
 from quadlearn.search import tuning
 from quadlearn.search.curves.links import LOG_LOSS, may_suit_log_link, root_squared_error
 from quadlearn.search.curves.stages import Choice, choose

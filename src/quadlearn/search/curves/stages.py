@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from quadlearn.design.chunks import Inputs
-from quadlearn.fitting.curves import ADDITIVE, Coordinates
-from quadlearn.fitting.solve import Fit, solve
+from quadlearn.io.batches import Inputs
+from quadlearn.optim.fitting.curves import ADDITIVE, Coordinates
+from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.search import tuning
 from quadlearn.search.curves.trials import CurveCandidate, CurveSearch, CurveTrials
+from quadlearn.search.line_search import Walk, walk_ranks
 from quadlearn.search.results import Results
 from quadlearn.search.scoring import distinct_count
 from quadlearn.search.trials import OutOfTimeError, say
-from quadlearn.search.walks import Walk, walk_ranks
 
 
 @dataclass(frozen=True)

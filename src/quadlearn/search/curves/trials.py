@@ -8,12 +8,12 @@ from typing import Any
 
 from sklearn.utils.parallel import Parallel, delayed
 
-from quadlearn.design.basis import Basis
-from quadlearn.fitting.curves import ADDITIVE, Coordinates, CurveTasks, Interactions
-from quadlearn.fitting.solve import Fit, solve
-from quadlearn.fitting.spec import Spec
-from quadlearn.fitting.task import Task
-from quadlearn.problem.losses import loss_class
+from quadlearn.columns.basis import Basis
+from quadlearn.optim.fitting.curves import ADDITIVE, Coordinates, CurveTasks, Interactions
+from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import Task
+from quadlearn.optim.problem.losses import loss_class
 from quadlearn.search import tuning
 from quadlearn.search.folds import Fold, Sample
 from quadlearn.search.results import Results

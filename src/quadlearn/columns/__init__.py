@@ -1,0 +1,1 @@
+"""The kinds of column, and inferring them from training rows."""

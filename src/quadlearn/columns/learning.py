@@ -1,0 +1,178 @@
+"""Deciding what a column is from its training rows, and saying so."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from quadlearn.columns.rules import CategoryRule, NumberRule, Rule, SetAside
+from quadlearn.io.cells import Text, count_cells
+from quadlearn.io.identifiers import counts_time, doubts, is_identifier, why_codes
+from quadlearn.io.numbers import (
+    FEW_VALUES,
+    Numbers,
+    checked_values,
+    is_numeric,
+    read_numbers,
+    usual_unit,
+)
+from quadlearn.io.table import Table
+from quadlearn.io.text import (
+    Assumed,
+    counted,
+    fold,
+    group_spellings,
+    listed,
+    looks_like_date,
+    merged_spellings,
+    missing_words,
+    quoted,
+    tidy,
+    usual_spelling,
+)
+from quadlearn.io.wording import encoder_option
+from quadlearn.io.written import BOOLEAN, SECONDS, parse_number
+
+# A column with more rare levels has a long tail, of which a new level is just one more.
+_MOST_RARE_LEVELS = 200
+_UNIT_NAMES = {"%": "percentages as fractions", SECONDS: "durations as seconds"}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The encoder's settings, resolved for one table."""
+
+    min_frequency: int
+    max_categories: int
+    case_sensitive: bool
+    find_identifiers: bool
+    fills: bool = True
+    """False if missing numbers will be a feature of their own."""
+    averages: bool = False
+    """Whether an unseen level takes the shares of the levels."""
+
+
+def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+    """Decide what column `j` is, and add to `notes` what the user should know of it."""
+    name, keeps = table.names[j], f"{encoder_option('numeric')} keeps"
+    if table.kinds.get(name) == "ignored":
+        return SetAside(name, f"marked in the file as no feature ({keeps} it)")
+    try:
+        numbers = read_numbers(table, j)
+    except ValueError:
+        # An ambiguous decimal mark matters only if the column is one of numbers.
+        counts = [
+            (fold(tidy(cell)), count) for cell, count in count_cells(table.columns[j]).items()
+        ]
+        if sum(n if parse_number(cell, ".") else -n for cell, n in counts if cell) >= 0:
+            raise
+        return _text_rule(table, j, policy, notes)
+    if not is_numeric(table, j, numbers):
+        return _text_rule(table, j, policy, notes)
+    is_bare = not usual_unit(numbers)
+    if policy.find_identifiers and is_bare and is_identifier(table, j, numbers.values):
+        return SetAside(name, f"an identifier ({keeps} it)")
+    if counts_time(name, numbers):
+        return SetAside(name, f"dates or times, stored as numbers ({keeps} them)")
+    if is_bare and (reason := why_codes(table, j, numbers.values)):
+        if isinstance(rule := _text_rule(table, j, policy, notes), SetAside):
+            return SetAside(name, f"codes, since {reason}, that seldom repeat ({keeps} it)")
+        notes.append(
+            Assumed(f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them).")
+        )
+        return rule
+    if policy.find_identifiers and is_bare:
+        notes += map(Assumed, doubts(table, j, numbers.values))
+    return number_rule(table, j, numbers, policy, notes)
+
+
+def number_rule(table: Table, j: int, numbers: Numbers, policy: Policy, notes: list[str]) -> Rule:
+    name, unit = table.names[j], usual_unit(numbers)
+    if BOOLEAN in numbers.units and np.nanmax(abs(numbers.values - 0.5)) > 0.5:
+        # Among other numbers than 0 and 1, `true` is a stray word.
+        is_word = (numbers.unit_of == numbers.units.index(BOOLEAN)) | numbers.is_word
+        numbers = Numbers(numbers.values, is_word, numbers.units, numbers.unit_of)
+    values = checked_values(table, j, numbers, unit)
+    present = values[~np.isnan(values)]
+    if len(present) == 0:
+        return SetAside(name, "empty")
+    mark = table.decimals.get(name) if isinstance(table.columns[j], Text) else None
+    rule = NumberRule(
+        name,
+        float(np.median(present)),
+        unit,
+        (float(present.min()), float(present.max())),
+        mark if mark in (".", ",") else None,
+        len(present) == len(values),
+    )
+    if unit:
+        note = f"{quoted(name)}: read {_UNIT_NAMES.get(unit, f'numbers in {unit}')}."
+        notes.append(note if unit == SECONDS else Assumed(note))
+    if mark == "," and not table.source:
+        notes.append(Assumed(f"{quoted(name)}: read decimal commas."))
+    if not rule.complete:
+        cells = counted(len(values) - len(present), "missing cell")
+        how = f"filled {cells} with the median, {rule.fill:.6g}"
+        notes.append(
+            f"{quoted(name)}: {how if policy.fills else f'read {cells} as a value of its own'}."
+        )
+    return rule
+
+
+def _text_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+    name, keeps = table.names[j], f"{encoder_option('categorical')} keeps"
+    missing = missing_words(table.missing, among_numbers=False)
+    present: Counter[str] = Counter()
+    for cell, count in count_cells(table.columns[j]).items():
+        if fold(text := tidy(cell)) not in missing:
+            present[text] += count
+    total = present.total()
+    if sum(count for text, count in present.items() if looks_like_date(text)) > 0.9 * total:
+        return SetAside(name, f"dates or times ({keeps} them)")
+    unrepeated = sum(count == 1 for count in present.values())
+    if total >= 5 and unrepeated > (0.5 if total > FEW_VALUES else 0.9) * total:
+        return SetAside(name, f"an identifier or free text ({keeps} it)")
+    return category_rule(table, j, policy, notes)
+
+
+def category_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+    name = table.names[j]
+    missing = missing_words(table.missing, among_numbers=False)
+    groups = group_spellings(
+        count_cells(table.columns[j]), missing, case_sensitive=policy.case_sensitive
+    )
+    absent = groups.pop(None, Counter())
+    if len(groups) + bool(absent) < 2:
+        return SetAside(name, "constant" if groups else "empty")
+    by_count = sorted(groups, key=lambda key: (-groups[key].total(), key))
+    kept = [key for key in by_count if groups[key].total() >= policy.min_frequency]
+    kept = kept[: policy.max_categories]
+    if not kept:
+        return SetAside(name, f"no category has {policy.min_frequency} rows")
+    if merged := merged_spellings(groups):
+        notes.append(Assumed(f"{quoted(name)}: read {listed(merged)}."))
+    if len(kept) < len(groups):
+        rare = len(groups) - len(kept)
+        notes.append(f"{quoted(name)}: pooled the rarest {rare:,} of {len(groups):,} categories.")
+    if words := [quoted(word) for word in absent if word]:
+        notes.append(Assumed(f"{quoted(name)}: read {listed(words)} as missing."))
+    rest = sorted(groups.keys() - set(kept), key=str)
+    counts = [groups[key].total() for key in sorted(kept, key=str)]
+    counts += filter(None, [sum(groups[key].total() for key in rest), absent.total()])
+    names_rare = policy.averages and 0 < len(rest) <= _MOST_RARE_LEVELS
+    spellings = [
+        spelling
+        for key in (*kept, *rest * names_rare)
+        for spelling in groups[key]
+        if spelling != usual_spelling(groups[key])
+    ]
+    return CategoryRule(
+        spellings=tuple(spellings) or None,
+        shares=tuple(count / sum(counts) for count in counts) if policy.averages else None,
+        rare=tuple(usual_spelling(groups[key]) for key in rest) if names_rare else None,
+        name=name,
+        levels=tuple(usual_spelling(groups[key]) for key in sorted(kept, key=str)),
+        pooled=len(kept) < len(groups),
+        has_missing=bool(absent),
+        case_sensitive=policy.case_sensitive,
+    )

@@ -1,0 +1,106 @@
+"""Warnings about a table that can be fitted, but probably not as its owner meant."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from quadlearn.columns.rules import CategoryRule, Rule
+from quadlearn.io.text import group_spellings, listed, missing_words, quoted
+from quadlearn.io.wording import TableWarning, encoder_option, warn_of, worded
+from quadlearn.linalg.streams import stream
+
+# The spread of the targets, over that without the farthest one in 200.
+_WILD = 20
+_LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 15
+# The share of the targets' variation that a column may leave: for a quantity, and for classes.
+_LEFT = (0.02, 0.1)
+
+
+def warn_of_wild_targets(y: Any, place: Callable[[int], str]) -> None:
+    distances = np.abs(y / 2 - np.median(y / 2))
+    distances = np.sort(distances / (distances[row := int(distances.argmax())] or 1))
+    rest = distances[: -(len(y) // 200 + 1)]
+    if len(y) > 20 and np.median(rest) and np.mean(distances**2) > _WILD**2 * np.mean(rest**2):
+        warnings.warn(
+            f"A few far targets, such as {y[row]:g} ({place(row)}), outweigh all "
+            "the others in a squared error, R2 included. Correct them if they are wrong. "
+            + worded("--loss huber", 'loss="huber"')
+            + " fits the other rows.",
+            TableWarning,
+            stacklevel=2,
+        )
+
+
+def warn_of_targets(y: Any, weights: Any, model: Any) -> None:
+    """What a command would have noted of the targets, which Python takes as they are."""
+    if hasattr(model, "classes_"):
+        labels = [label for label in model.classes_.tolist() if isinstance(label, str)]
+        groups = group_spellings(
+            dict.fromkeys(labels, 1), missing_words(None, among_numbers=False), case_sensitive=False
+        )
+        odd = [
+            *groups.pop(None, ()),
+            *(each for own in groups.values() if len(own) > 1 for each in own),
+        ]
+        note = "y has labels that mean missing or differ only in spelling, and each is a class"
+        warn_of([f"{note}: {listed(map(quoted, odd))}."] * bool(odd))
+    elif (y := np.asarray(y)).dtype.kind == "m":
+        warn_of(
+            [f"y holds durations, so predictions are in its unit, {np.datetime_data(y.dtype)[0]}."]
+        )
+    elif y.ndim == 1 and y.dtype.kind in "fiu" and getattr(model, "loss", "") == "squared_error":
+        rows = (
+            np.arange(len(y))
+            if np.ndim(np.asarray(weights)) == 0
+            else np.flatnonzero(np.asarray(weights))
+        )
+        warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
+
+
+def warn_of_leaks(
+    rules: Sequence[Rule], rows: Any, y: Any, weights: Any, *, classifies: bool
+) -> None:
+    """Warn of a column whose neighbouring values nearly always have the same target.
+
+    `rows` are encoded by `rules`. With only one column to learn from, that is no surprise.
+    """
+    used = [rule for rule in rules if rule.width]
+    if len(used) < 2 or not isinstance(rows, np.ndarray):
+        return
+    y = np.asarray(y, object if classifies else float).ravel()
+    if len(y) != len(rows):
+        return
+    present = np.flatnonzero(np.ones(len(rows)) * (1 if weights is None else np.asarray(weights)))
+    # They are shuffled, or the rows of a sorted table would agree where a column has ties.
+    drawn = stream("leaks").permutation(present)[
+        : max(_LEAK_CELLS // rows.shape[1], _LEAK_ROWS // 10)
+    ][:_LEAK_ROWS]
+    codes = np.unique(y[drawn], return_inverse=True)[1]
+    shares = np.bincount(codes) / len(codes)
+    if len(codes) * (1 - shares @ shares) < _FEWEST_CHANGES:
+        return
+    sample, ends = np.asarray(rows[drawn]), np.cumsum([rule.width for rule in used])
+    keys = [
+        sample[:, end - rule.width : end].argmax(axis=1)
+        if isinstance(rule, CategoryRule) and rule.width > 1
+        else sample[:, end - rule.width]
+        for rule, end in zip(used, ends, strict=True)
+    ]
+    order = np.argsort(keys, axis=1, kind="stable")
+    if classifies:
+        left = np.mean(np.diff(codes[order]) != 0, axis=1) / (1 - shares @ shares)
+    else:
+        ranks = (np.cumsum(shares) - shares / 2)[codes]
+        left = np.mean(np.diff(ranks[order]) ** 2, axis=1) / (2 * ranks.var())
+    if names := [
+        quoted(rule.name) for rule, own in zip(used, left, strict=True) if own < _LEFT[classifies]
+    ]:
+        warnings.warn(
+            f"One column alone all but gives the target: {listed(names)}. If it is known only "
+            "afterwards, or follows the order of the rows, leave it out with "
+            f"{encoder_option('drop')}: scores and guarantees will not hold without it.",
+            TableWarning,
+            stacklevel=4,
+        )

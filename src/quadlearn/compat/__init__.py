@@ -1,0 +1,1 @@
+"""Released names and file formats that are now views of a `TermModel`, or migrations to one."""

@@ -1,0 +1,125 @@
+"""The user's samples, untouched, in batches that are small enough to copy."""
+
+import mmap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.linalg.arrays import Array, Floats, is_foreign, row_slices, take_rows
+from quadlearn.linalg.keys import row_keys
+from quadlearn.linalg.parts import LocalParts, Parts
+
+BATCH_NUMBERS = 2**22
+"""Rows are read in batches of about this many numbers."""
+
+# Up to this many numbers, rows are sorted and equal ones merged.
+_MERGED_NUMBERS = 20_000
+_FAR = 10
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of the user's samples, untouched, with their targets and weights on the host."""
+
+    X: Array
+    y: Any
+    weights: Any
+
+    def select(self, rows: slice) -> "Batch":
+        return Batch(self.X[rows, ...], self.y[rows], self.weights[rows])
+
+    def split(self, most: int) -> list["Batch"]:
+        slices = row_slices(len(self.y), most)
+        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+
+    def weighted(self) -> list["Batch"]:
+        """Without the rows of weight 0, whose values could overflow.
+
+        Rows on disk stay there unless such a value is far larger than the others.
+        """
+        used = np.flatnonzero(self.weights)
+        if len(used) in (0, len(self.y)):
+            return [self] * bool(len(used))
+        X = read(self.X)
+        kept = take_rows(X, used)
+        if is_on_disk(self.X) and abs(X).max() <= _FAR * abs(kept).max():
+            return [self]
+        return [Batch(kept, self.y[used], self.weights[used])]
+
+    def __sizeof__(self) -> int:
+        return 8 * stored_numbers(self.X)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Checked training data, wherever it is kept."""
+
+    batches: Parts[Batch]
+    n_rows: int
+    n_features: int
+    sparse: bool = False
+    foreign: bool = False
+
+
+def local_inputs(X: Array, y: Any, weights: Floats) -> Inputs:
+    """Samples that are in this process, and have been checked."""
+    if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
+        X, y, weights = _merged(X, y, weights)
+    return Inputs(local_batches(X, y, weights), len(y), X.shape[1], issparse(X), is_foreign(X))
+
+
+def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
+    """Distinct rows in a fixed order, so that neither order nor repetition changes a small fit."""
+    used = np.flatnonzero(weights)
+    try:
+        codes = np.unique(y[used], return_inverse=True)[1]
+    except TypeError:  # Labels that cannot be sorted are refused later, by name.
+        return X, y, weights
+    keys = row_keys(codes) + row_keys(X[used], first_column=1)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return X[used[first]], y[used[first]], np.bincount(group, weights[used]).astype(float)
+
+
+def local_batches(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Batch]:
+    """Views of samples in this process, small enough to copy one at a time."""
+    n_rows = X.shape[0]
+    y = np.zeros(n_rows) if y is None else y
+    whole = Batch(X, y, np.ones(n_rows) if weights is None else weights)
+    return LocalParts(whole.split(batch_rows(X)))
+
+
+def batch_rows(X: Array) -> int:
+    """How many of these rows make a batch."""
+    return 2**17 if issparse(X) else max(64, BATCH_NUMBERS // int(np.prod(X.shape[1:])))
+
+
+def read(X: Array) -> Array:
+    """The samples themselves, or a copy if they are on disk, whose pages are then let go."""
+    mapping = _shared_mapping(X)
+    if mapping is None:
+        return X
+    copy = np.array(X)
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return copy
+
+
+def is_on_disk(X: Array) -> bool:
+    """Whether `X` is a view of a memory-mapped file."""
+    return _shared_mapping(X) is not None
+
+
+def _shared_mapping(X: Array) -> mmap.mmap | None:
+    """The file behind a view of a memory map, unless it is copy-on-write and may hold changes."""
+    owner = X
+    while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.mode != "c" and isinstance(owner.base, mmap.mmap):
+        return owner.base
+    return None
+
+
+def stored_numbers(X: Array) -> int:
+    return int(X.nnz if issparse(X) else np.prod(X.shape))

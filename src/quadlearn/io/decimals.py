@@ -1,0 +1,114 @@
+"""Which of the point and the comma is a column's decimal mark."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow.compute as pc
+
+from quadlearn.io.cells import Text
+from quadlearn.io.table import Table
+from quadlearn.io.text import fold, missing_words, tidy
+from quadlearn.io.written import parse_number
+
+UNSETTLED = "?"
+"""Each cell must then speak for itself, and the likes of `1,234` are an error."""
+
+_TELLING = {
+    mark: re.compile(rf"^-?(?:(?:\d{{4,}}|0)[{mark}]\d+|\d*[{mark}](?:\d\d?|\d{{4,}}))$")
+    for mark in ".,"
+}
+_FIRST_CELLS, _MARK_VOTES, _MARK_SEARCH, _JUDGED_CELLS = 3, 200, 2000, 20
+
+
+def settle_decimals(
+    table: Table,
+    *,
+    known: Mapping[str, str] | None = None,
+    trained: Mapping[str, str] | None = None,
+    delimiter: str = "",
+) -> Table:
+    """Decide each text column's decimal mark, keeping those already `known`.
+
+    `1,5` and `1,234.5` speak for themselves. The likes of `1,234` take the mark that a model was
+    `trained` on, unless a file shows that it was saved with the other one. A frame has no such
+    dialect, so there they are an error beside a cell with the other mark.
+
+    Without a model, such a column follows the other columns if they agree. Failing that a point is
+    decimal, except between semicolons, and a comma is unsettled.
+    """
+    marks = {name: mark for name, mark in (known or {}).items() if mark != UNSETTLED}
+    trained, doubtful = trained or {}, dict[str, set[str]]()
+    for name, column in zip(table.names, table.columns, strict=True):
+        if isinstance(column, Text) and name not in marks:
+            mark, undecided = _mark_of(column)
+            if mark == "," and not _mostly_numbers(column, mark):
+                continue
+            if mark:
+                marks[name] = mark if table.source or trained.get(name, mark) == mark else UNSETTLED
+            elif undecided:
+                doubtful[name] = undecided
+    shown = {
+        mark
+        for name, mark in (marks if doubtful else {}).items()
+        if mark != "." or name in (known or ()) or _mostly_numbers(table.column(name), mark)
+    }
+    switched = table.source and any(trained.get(name, own) != own for name, own in marks.items())
+    comma_is_likely = delimiter not in ("", ",")
+    for name, undecided in doubtful.items():
+        is_foreign = delimiter == ";" and "," in undecided and trained.get(name) == "."
+        if name in trained and not switched and not is_foreign:
+            marks[name] = trained[name]
+        elif shown == {"."} or (shown == {","} and (comma_is_likely or "." not in undecided)):
+            marks[name] = next(iter(shown))
+        elif "," not in undecided and delimiter != ";" and not shown:
+            marks[name] = "."
+        else:
+            marks[name] = UNSETTLED
+    return replace(table, decimals=marks)
+
+
+def _mostly_numbers(column: Any, mark: str) -> bool:
+    """One `1,2` in a column of remarks says nothing of how the file writes numbers."""
+    filled = column.is_filled().nonzero()[0]
+    cells = [
+        fold(tidy(cell)) for cell in column[filled[:: len(filled) // _JUDGED_CELLS + 1]].tolist()
+    ]
+    cells = [cell for cell in cells if cell not in missing_words(None, among_numbers=True)]
+    return 2 * sum(parse_number(cell, mark) is not None for cell in cells) >= len(cells)
+
+
+def _mark_of(column: Text) -> tuple[str | None, set[str]]:
+    """The mark that most telling cells have, and the marks of cells that could go either way."""
+    held = column.may_hold(".,")
+    if not held:
+        return None, set()
+    if column.stored is not None:
+        column = column[~column.by_row(column.stored)]
+    if len(held) == 1 and _tells(column, held[0]):
+        return held[0], set()
+    votes: Counter[str] = Counter()
+    undecided: set[str] = set()
+    is_marked = pc.match_substring_regex(column.values, "[.,]").to_numpy(zero_copy_only=False)
+    for cell in column[column.by_row(is_marked).nonzero()[0][: 10 * _MARK_SEARCH]].distinct[0][
+        :_MARK_SEARCH
+    ]:
+        text = fold(tidy(cell))
+        readable = [mark for mark in ".," if parse_number(text, mark)]
+        if len(readable) == 1:
+            votes[readable[0]] += 1
+        elif readable:
+            undecided.add("," if "," in text else ".")
+        if votes.total() >= _MARK_VOTES:
+            break
+    return (votes.most_common(1)[0][0] if votes else None), undecided
+
+
+def _tells(column: Text, mark: str) -> bool:
+    """Whether some cell is a plain number in which `mark` can only be decimal."""
+    if any(_TELLING[mark].match(column[row]) for row in range(min(_FIRST_CELLS, len(column)))):
+        return True
+    found = pc.match_substring_regex(column.values, _TELLING[mark].pattern)
+    return bool(column.by_row(found.to_numpy(zero_copy_only=False)).any())

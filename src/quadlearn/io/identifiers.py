@@ -1,0 +1,112 @@
+"""Numbers that are no quantities: row numbers, identifiers, codes and dates."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from quadlearn.io.cells import Text, distinct_cells
+from quadlearn.io.dates import NUMBER_RANGES
+from quadlearn.io.numbers import FEW_VALUES, Numbers
+from quadlearn.io.table import Table
+from quadlearn.io.text import quoted
+from quadlearn.io.typed import EXACT_INTEGERS
+from quadlearn.io.wording import encoder_option, worded
+
+_ROW_NAMES = re.compile(r"(?i)unnamed: [\d.]+|__index_level_\d+__|level_0|row[ _.]?names?|\.\.\.1|")
+_THINGS = "row|obs|record|case|user|customer|client|patient|passenger|order|invoice|account|serial"
+_IDENTIFIER = re.compile(
+    r"(?i:(?:.*[ _.-])?(?:id|uuid|key)|id(?:[ _.-].*|\d*)|#|idx|index|seq"
+    rf"|(?:{_THINGS})[ _.]?(?:id|#|no\.?|nr\.?|num|number)?)|.*[a-z](?:I[dD]|Key)"
+)
+_PERHAPS_IDENTIFIER = re.compile(r"(?i).*(?:id|#|[ _.-](?:no\.?|nr\.?|num|number|idx))|no\.?")
+_CODE = re.compile(r"(?i)(?:.*[ _.-])?(?:zip|(?:zip|post|postal)?code|plz)")
+_TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|month|week|day|hour|time|age)s?")
+_DATE_NAME = re.compile(
+    r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
+    r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
+)
+# Independent draws show no tie, where this many are expected, about once in 20,000 columns.
+_EXPECTED_TIES = 10
+
+Floats = NDArray[np.float64]
+
+
+def _whole(values: Floats) -> Floats | None:
+    present = values[~np.isnan(values)]
+    is_whole = np.isfinite(present).all() and np.all(present == np.round(present))
+    return present if len(present) >= max(5, len(values) / 2) and is_whole else None
+
+
+def is_identifier(table: Table, j: int, values: Floats) -> bool:
+    """Whole numbers that are row names, or distinct and either named so or too dense for chance."""
+    name = table.names[j]
+    if (whole := _whole(values)) is None:
+        return False
+    distinct, n = np.unique(whole), len(whole)
+    if table.kinds.get(name) == "row names" or _ROW_NAMES.fullmatch(name):
+        return len(distinct) > min(FEW_VALUES, 0.9 * n)
+    if _IDENTIFIER.fullmatch(name):
+        return len(distinct) > 0.9 * n
+    if not len(distinct) == n > FEW_VALUES:
+        return False
+    # A counter keeps its density when some rows have been held out.
+    if 0 <= distinct[0] <= 10 and distinct[-1] < 1.5 * n:
+        return True
+    # Neighbours that differ by 1 are at least twice as likely as ties would be, if those could be.
+    return int(np.sum(np.diff(distinct) == 1)) > 2 * _EXPECTED_TIES and not _TIME.fullmatch(name)
+
+
+def doubts(table: Table, j: int, values: Floats) -> list[str]:
+    """Why a column that is kept as a quantity may not be one."""
+    name = table.names[j]
+    if (whole := _whole(values[np.argsort(table.lines, kind="stable")])) is None:
+        return []
+    distinct, start = np.unique(whole), f"{quoted(name)} was read as a quantity, though it"
+    if len(distinct) == len(whole) > FEW_VALUES:
+        steps, gaps = np.sign(np.diff(whole)), np.diff(distinct)
+        if abs(steps.mean()) > 0.9 or np.mean(gaps == gaps.min()) > 0.3:
+            return [
+                f"{start} runs like a row number or an identifier. If it is one, it may give the "
+                f"target away: leave it out with {encoder_option('drop')}."
+            ]
+    if len(distinct) > 2 and (
+        _CODE.fullmatch(name)
+        or _IDENTIFIER.fullmatch(name)
+        or (len(distinct) > 0.9 * len(whole) and _PERHAPS_IDENTIFIER.fullmatch(name))
+    ):
+        return [
+            f"{start} is named like a code. See {encoder_option('categorical')}, or "
+            f"{worded('--group', 'groups=')} if its rows belong together."
+        ]
+    return []
+
+
+def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str | None:
+    """What shows that these numbers are labels, such as a leading 0 in over that share of them."""
+    column = table.columns[j]
+    if isinstance(column, Text):
+        padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$")
+        if column.by_row(padded.to_numpy(zero_copy_only=False)).sum() > share * len(column):
+            return "some start with 0"
+    elif column.dtype.kind not in "iu":
+        return None
+    huge = (np.abs(values) >= EXACT_INTEGERS) & np.isfinite(values)
+    if huge.any() and len(np.unique(values[huge])) < len(distinct_cells(column[huge])[0]):
+        return "a quantity would round some together"
+    return None
+
+
+def is_date_name(name: str) -> bool:
+    return _DATE_NAME.fullmatch(name) is not None
+
+
+def counts_time(name: str, numbers: Numbers) -> bool:
+    """Whether both the name and every value are those of dates."""
+    if numbers.unit_of is not None or not is_date_name(name):
+        return False
+    present = numbers.values[~np.isnan(numbers.values)]
+    return len(present) > 0 and any(
+        low <= present.min() and present.max() <= high for low, high in NUMBER_RANGES
+    )

@@ -1,0 +1,273 @@
+"""From numbered rows of text cells to tables. Text files and worksheets both pass through here.
+
+Rows may come in blocks. A step that finds a row of its concern in one takes it apart.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from quadlearn.io.frames import typed_table
+from quadlearn.io.options import ReadOptions
+from quadlearn.io.readers.bulk import Block, Row
+from quadlearn.io.readers.layout import MAX_TITLE_ROWS, Layout, find_layout
+from quadlearn.io.table import Table
+from quadlearn.io.text import counted, fold, quoted, tidy
+from quadlearn.io.typed import Typed
+from quadlearn.io.written import is_number
+
+Rows = Iterator[Row | Block]
+FIRST_ROWS = MAX_TITLE_ROWS + 10
+SAMPLE_ROWS, SAMPLE_CELLS = 1_000, 50_000
+BATCH_CELLS = 500_000
+_TOTAL = re.compile(r"(?:grand )?totals?:?|all|sum:?|summe|gesamt|totale|totaal")
+_RULE_STARTS = ("--", "==", "__")
+_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
+
+
+class Banner(str):
+    """Text that is merged across a table, and is all of its row."""
+
+    __slots__ = ()
+
+
+class _Skipped:
+    """Counts the rows that are not data, so that none goes unreported."""
+
+    def __init__(self, line_word: str, notes: list[str]) -> None:
+        self.line_word, self.notes = line_word, notes
+        self.counts: Counter[str] = Counter()
+        self.first: dict[str, int] = {}
+
+    def add(self, kind: str, line: int, count: int = 1) -> None:
+        self.counts[kind] += count
+        self.first.setdefault(kind, line)
+
+    def report(self) -> None:
+        for kind, count in self.counts.items():
+            where = f"{'at' if count == 1 else 'from'} {self.line_word} {self.first[kind]}"
+            self.notes.append(f"Skipped {counted(count, kind)} ({where}).")
+
+
+def grid_tables(
+    rows: Iterable[Row | Block],
+    *,
+    source: str,
+    line_word: str,
+    options: ReadOptions,
+    expected: Collection[str],
+    notes: list[str],
+    column_of: Callable[[Sequence[Any]], Typed] | None = None,
+) -> Iterator[Table]:
+    """Yield the data rows in batches, and add to `notes` whatever else the rows held.
+
+    `column_of` makes a column of cells that are more than text. Such rows come in no blocks.
+    """
+    skipped = _Skipped(line_word, notes)
+    sample, rest = _sample(_without_blanks(rows, skipped))
+    if not sample:
+        raise ValueError(f"{source} has no rows.")
+    try:
+        layout = find_layout(sample, options, expected)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from error
+    notes.extend(layout.notes)
+    if layout.titles:
+        notes.append(
+            f"Skipped {counted(layout.titles, line_word)} above the table, starting "
+            f"{quoted(tidy(' '.join(sample[0][1])), 40)} (--skip-lines overrides)."
+        )
+    header = sample[layout.titles][1] if layout.has_header else None
+    data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
+    data = _without_total(data, [cells for _, cells in sample], skipped)
+    size = max(BATCH_CELLS // len(layout.names), 1)
+    # Each batch has a cost for each column, so a wide one may have more cells.
+    for batch in _batches(data, max(size, min(4 * size, SAMPLE_ROWS))):
+        if column_of is None:
+            runs = groupby(batch, lambda item: isinstance(item, Block))
+            parts: Any = (own if whole else [Block.of(list(own))] for whole, own in runs)  # type: ignore[arg-type]
+            block = Block.joined(list(chain.from_iterable(parts)))
+            typed: list[Typed] = [(block.column(j), None) for j in range(block.width)]
+            lines = block.lines
+        else:
+            numbers, cells = zip(*batch, strict=True)
+            typed, lines = list(map(column_of, zip(*cells, strict=True))), np.array(numbers)
+        kinds = (
+            layout.kinds.get(name, kind)
+            for name, (_, kind) in zip(layout.names, typed, strict=True)
+        )
+        yield typed_table(
+            layout.names,
+            [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)],
+            lines,
+            source=source,
+            line_word=line_word,
+            named=layout.has_header,
+            default_target=layout.target,
+        )
+    skipped.report()
+
+
+def _sample(rows: Rows) -> tuple[list[Row], Rows]:
+    """The first rows, to find the layout from, and the rest."""
+    taken, cells = list[Row](), 0
+    for item in rows:
+        if isinstance(item, Block):
+            count = max(min(SAMPLE_ROWS - len(taken), (SAMPLE_CELLS - cells) // item.width), 0)
+            taken += item[:count].rows() if count else []
+            return taken, chain([item[count:]] if count < len(item) else [], rows)
+        taken.append(item)
+        cells += len(item[1])
+        if len(taken) >= SAMPLE_ROWS or (cells >= SAMPLE_CELLS and len(taken) >= FIRST_ROWS):
+            break
+    return taken, rows
+
+
+def _batches(rows: Rows, size: int) -> Iterator[list[Row | Block]]:
+    batch: list[Row | Block] = []
+    room = size
+    for item in rows:
+        while isinstance(item, Block) and len(item) > room:
+            yield [*batch, item[:room]]
+            item, batch, room = item[room:], [], size
+        batch.append(item)
+        room -= len(item) if isinstance(item, Block) else 1
+        if not room:
+            yield batch
+            batch, room = [], size
+    if batch:
+        yield batch
+
+
+def _apart_unless(rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]) -> Rows:
+    for item in rows:
+        if isinstance(item, Block) and not is_regular(item):
+            yield from item.rows()
+        else:
+            yield item
+
+
+def _has_blank_row(block: Block) -> bool:
+    blank = np.ones(len(block), bool)
+    return all((blank := blank & block.blank(j)).any() for j in range(block.width))
+
+
+def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
+    """Drop blank rows, and footnotes: last lines of one text cell each, below a blank row."""
+    blanks = first_blank = 0
+    footnotes: list[Row] = []
+    previous: Block | list[str] = []
+
+    def is_regular(block: Block) -> bool:
+        return not (blanks or _has_blank_row(block))
+
+    for item in _apart_unless(rows, is_regular):
+        if isinstance(item, Block):
+            yield (previous := item)
+            continue
+        line, cells = item
+        if not any(map(str.strip, cells)):
+            blanks, first_blank = blanks + 1, first_blank or line
+            continue
+        if blanks:
+            previous = next(previous[-1:].rows())[1] if isinstance(previous, Block) else previous
+            is_apart = len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
+            if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
+                footnotes.append(item)
+                continue
+            # Only blank rows inside the table are worth a mention.
+            skipped.add("blank row", first_blank, blanks)
+            yield from footnotes
+            blanks, first_blank, footnotes = 0, 0, []
+        yield item
+        previous = cells
+    if footnotes:
+        skipped.add("footnote", footnotes[0][0], len(footnotes))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _data_rows(
+    rows: Iterable[Row | Block],
+    layout: Layout,
+    header: list[str] | None,
+    source: str,
+    skipped: _Skipped,
+) -> Rows:
+    left, right = layout.left, layout.left + len(layout.names)
+
+    def is_data(block: Block) -> bool:
+        if block.width < right or not all(
+            block.blank(j).all() for j in (*range(left), *range(right, block.width))
+        ):
+            return False
+        first = block.column(0).values
+        suspect = [pc.starts_with(first, rule) for rule in _RULE_STARTS]
+        if header is not None and len(header) == block.width:
+            suspect.append(pc.equal(block.column(right - 1).values, header[right - 1]))
+        return not any(each.true_count for each in suspect)
+
+    for k, item in enumerate(_apart_unless(rows, is_data)):
+        if isinstance(item, Block):
+            yield Block(
+                item.cells if item.width == right - left else item.cells.select(range(left, right)),
+                item.lines,
+            )
+            continue
+        line, cells = item
+        first = cells[0].lstrip()[:1]
+        # Further down, a row of single dashes could be a row of missing values.
+        may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
+        if isinstance(cells[0], Banner):
+            skipped.add("merged heading", line)
+        elif cells == header and right - left > 1 and not is_number(cells[left]):
+            skipped.add("repeated header", line)
+        elif may_be_rule and _RULE.fullmatch("".join(cells)):
+            skipped.add("ruled line", line)
+        elif len(cells) == right and not left:
+            yield line, cells
+        elif len(cells) >= right and not any(map(str.strip, cells[:left] + cells[right:])):
+            yield line, cells[left:right]
+        elif first == "#":
+            skipped.add("comment", line)
+        else:
+            raise ValueError(
+                f"{source}, {skipped.line_word} {line} has {counted(len(cells) - left, 'cell')}, "
+                f"but the table has {counted(right - left, 'column')}: "
+                f"{quoted(' | '.join(cells[:20]))}. Correct it; or, if the table was misjudged, "
+                "give --delimiter or --skip-lines."
+            )
+
+
+def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Rows:
+    """Drop a last row that says `Total` and is otherwise numbers, unless others say so too."""
+    last = next(rows, None)
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    if isinstance(last, Block):
+        # Only its first filled cell is needed to clear it, and a row may be very wide.
+        end = last[-1:]
+        label = next(cell for j in range(end.width) if (cell := end.column(j)[0]).strip())
+        if not _TOTAL.fullmatch(fold(tidy(label))):
+            yield last
+            return
+        yield from [last[:-1]] * (len(last) > 1)
+        last = next(end.rows())
+    line, cells = last
+    label, *rest = [cell for cell in cells if cell.strip()]
+    if _TOTAL.fullmatch(fold(tidy(label))) and rest and all(map(is_number, rest)):
+        others = sum(label in other and other[-len(cells) :] != cells for other in sample[1:])
+        if not others:
+            skipped.add("row of totals", line)
+            return
+    yield last

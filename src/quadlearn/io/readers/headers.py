@@ -1,0 +1,141 @@
+"""Telling a header from a row of data, and reading Orange's lines below one."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from quadlearn.io.text import fold, looks_like_date, missing_words, tidy
+from quadlearn.io.typed import Kind
+from quadlearn.io.written import is_number
+
+BODY_ROWS = 30
+_JUDGED_COLUMNS = 300
+_YEAR = re.compile(r"(?:1[89]|20)\d\d")
+_MONTH = re.compile(r"\d{4}-\d\d")
+_SHORTEST_RUN = 5
+_STEPPED = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
+_ORANGE_TYPE = re.compile(
+    r"[cdst]?|continuous|discrete|string|time|text|numeric|basket|\S+(?: \S+)+"
+)
+_ORANGE_FLAGS = {"class": "class", "meta": "ignored", "ignore": "ignored", "weight": "ignored"}
+_ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
+
+
+def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
+    """Whether `row` differs in kind from the rows below it."""
+    cells = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]]
+    # A word that is also in its own column marks a row of data, whatever its numbers look like.
+    recurs = any(
+        cell in (row[j].strip() for row in body[:BODY_ROWS] if j < len(row))
+        for j, cell in enumerate(cells)
+        if cell and not _is_value(cell)
+    )
+    counting = [cell for cell in cells if is_number(cell)]
+    if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
+        return True
+    missing = missing_words(None, among_numbers=True)
+    names_numbers = is_one_of_them = recurring = repeating = 0
+    labelling = set() if recurs else _labelling(cells, body[:BODY_ROWS])
+    for j, cell in enumerate(cells):
+        below = [tidy(other[j]) for other in body[:BODY_ROWS] if j < len(other)]
+        below = [text for text in below if fold(text) not in missing]
+        if not cell or fold(cell) in missing:
+            continue
+        if j in labelling:
+            names_numbers += len(labelling) > 1
+        elif _is_value(cell):
+            is_one_of_them += 1
+        elif 2 * sum(map(_is_value, below)) > len(below):
+            names_numbers += 1
+        else:
+            recurring += cell in below
+            repeating += cell in below or len(set(below)) < len(below)
+    if names_numbers or is_one_of_them:
+        return names_numbers >= is_one_of_them
+    return if_all_text and 2 * recurring < max(repeating, 1)
+
+
+def _is_value(text: str) -> bool:
+    return is_number(text) or looks_like_date(text)
+
+
+def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
+    """The places of numbers and dates that name their columns: as years or a run in steps do."""
+    if len(body) < 2:
+        return set()
+    years = {
+        j
+        for j, cell in enumerate(cells)
+        if _YEAR.fullmatch(cell)
+        and 3 * sum(bool(_YEAR.fullmatch(row[j].strip())) for row in body if j < len(row))
+        < len(body)
+    }
+    found = years if len({cells[j] for j in years}) == len(years) else set()
+    values = [j for j, cell in enumerate(cells) if is_number(cell)]
+    if len(body) >= 2 * _SHORTEST_RUN and all(
+        _stands_out(cells[j], [row[j].strip() for row in body if j < len(row)]) for j in values
+    ):
+        found |= set(values)
+    numbers = [j for j, cell in enumerate(cells) if _STEPPED.fullmatch(cell)]
+    dates = [j for j, cell in enumerate(cells) if looks_like_date(cell) or _MONTH.fullmatch(cell)]
+    if (
+        len(numbers) >= _SHORTEST_RUN
+        and _in_steps(cells, numbers)
+        and not any(_in_steps(row, numbers) for row in body)
+    ):
+        found |= set(numbers)
+    return found | {
+        j
+        for j in dates
+        if all(
+            not looks_like_date(row[j].strip()) and not _MONTH.fullmatch(row[j].strip())
+            for row in body
+            if j < len(row)
+        )
+    }
+
+
+def _stands_out(cell: str, below: list[str]) -> bool:
+    """A percentage above plain numbers, or a whole number far from a column's fractions."""
+    numbers = [float(each) for each in below if _STEPPED.fullmatch(each)]
+    if 2 * len(numbers) <= len(below) or not cell.isdecimal():
+        return cell.endswith("%") and 2 * len(numbers) > len(below)
+    is_far = abs(float(cell) - numbers[0]) > 10 * (max(numbers) - min(numbers))
+    return is_far and 2 * sum(bool(number % 1) for number in numbers) > len(numbers)
+
+
+def _in_steps(row: Sequence[str], places: list[int]) -> bool:
+    cells = [row[j].strip() if j < len(row) else "" for j in places]
+    if not all(map(_STEPPED.fullmatch, cells)):
+        return False
+    steps = [float(second) - float(first) for first, second in pairwise(cells)]
+    return steps[0] != 0 and all(abs(step - steps[0]) <= abs(steps[0]) / 10 for step in steps)
+
+
+def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int, Kind], int | None]:
+    """How many rows below the header are Orange's types and flags; the kinds; and the target."""
+    if len(below) < 2:
+        return 0, {}, None
+    (line, types), (next_line, flags) = (
+        (n, [cell.strip() for cell in row]) for n, row in below[:2]
+    )
+    marks = [[word for word in flag.split() if "=" not in word] for flag in flags]
+    has_flags = next_line == line + 1 and all(
+        word in _ORANGE_FLAGS for own in marks for word in own
+    )
+    is_spelled_out = {"continuous", "discrete"} & set(types)
+    # Letters could be data, so they need a flag in full or, as Orange writes it, an empty row.
+    is_flagged = has_flags and (
+        {"class", "meta", "ignore"} & set(flags) or ("" in flags and {*types} & {"c", "d"})
+    )
+    is_bare = next_line == line + 2 and set(types) <= {"c", "d", "s", "t"}
+    if not all(map(_ORANGE_TYPE.fullmatch, types)) or not (is_spelled_out or is_flagged or is_bare):
+        return 0, {}, None
+    kinds: dict[int, Kind] = {
+        j: "category" for j, word in enumerate(types) if word in ("d", "discrete") or " " in word
+    }
+    roles = {
+        j: _ORANGE_FLAGS[word] for j, own in enumerate(marks if has_flags else []) for word in own
+    }
+    kinds |= {j: "ignored" for j, role in roles.items() if role == "ignored"}
+    return 1 + has_flags, kinds, next((j for j, role in roles.items() if role == "class"), None)

@@ -1,0 +1,94 @@
+"""A text file as runs of whole lines."""
+
+import codecs
+import io
+from collections import deque
+from collections.abc import Iterator
+
+from quadlearn.io.limits import MAX_LINE_CHARACTERS
+from quadlearn.io.readers.source import Source
+
+RUN_CHARACTERS = 2**23
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        b"x".decode(encoding or "ascii", "replace")
+    except LookupError as error:
+        raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from error
+
+
+def text_runs(source: Source, encoding: str | None, notes: list[str]) -> Iterator[str]:
+    """A few megabytes at a time. Every line ends in a line feed, whatever it ended in."""
+    codec, above = codecs.lookup(encoding or source.encoding).name, 0
+    if encoding is None and codec == "cp1252":
+        notes.append(f"{source.name} is not UTF-8; read it as Windows-1252 (--encoding overrides).")
+    with source.open() as stream, io.TextIOWrapper(stream, codec) as text:
+        try:
+            while run := text.read(RUN_CHARACTERS):
+                if not run.endswith("\n"):
+                    run += text.readline(MAX_LINE_CHARACTERS + 1)
+                _check(run, source.name, above)
+                above += run.count("\n")
+                # Files that were joined end to end have a byte-order mark at each joint.
+                run = run.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                yield run if run.endswith("\n") else run + "\n"
+        except UnicodeError as error:
+            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            line = above + 1 + before.count(b"\n")
+            raise ValueError(
+                f"{source.name} cannot be read as {codec} near line {line}. "
+                "Name its encoding with --encoding."
+            ) from error
+
+
+def _check(run: str, name: str, above: int) -> None:
+    def line_of(place: int) -> int:
+        return above + 1 + run.count("\n", 0, place)
+
+    if (place := run.find("\0")) >= 0:
+        raise ValueError(
+            f"{name}, line {line_of(place)}: a NUL character. The file is damaged, is not text, "
+            "or needs --encoding."
+        )
+    if len(run) - (place := run.rfind("\n", 0, -1) + 1) > MAX_LINE_CHARACTERS:
+        raise ValueError(
+            f"{name}, line {line_of(place)} is longer than the limit of "
+            f"{MAX_LINE_CHARACTERS:,} characters."
+        )
+
+
+class Lines(Iterator[str]):
+    """Lines one at a time or, where a parser can take them so, the rest of a run at once."""
+
+    def __init__(self, runs: Iterator[str]) -> None:
+        self._runs, self._waiting = runs, deque[str]()
+        self._run, self._start = "", 0
+        self.number = 0
+        """How many have been taken."""
+        self.is_fresh = True
+        """Whether `rest` has yet to be asked for this run."""
+
+    def __next__(self) -> str:
+        if self._waiting:
+            line = self._waiting.popleft()
+        else:
+            if self._start == len(self._run):
+                self._run, self._start, self.is_fresh = next(self._runs), 0, True
+            stop = self._run.index("\n", self._start) + 1
+            line, self._start = self._run[self._start : stop], stop
+        self.number += 1
+        return line
+
+    def put_back(self, lines: list[str]) -> None:
+        self._waiting.extendleft(reversed(lines))
+        self.number -= len(lines)
+
+    def rest(self) -> str:
+        """What is left of this run. It stays there unless `skip_rest` is called."""
+        self.is_fresh = False
+        return "".join([*self._waiting, self._run[self._start :]])
+
+    def skip_rest(self, count: int) -> None:
+        self._waiting.clear()
+        self._start, self.number = len(self._run), self.number + count

@@ -1,0 +1,123 @@
+"""Parquet files, with the column types that pandas, Polars or Arrow stored in them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from quadlearn.io.frames import typed_table
+from quadlearn.io.readers.layout import distinct_names
+from quadlearn.io.readers.source import Source
+from quadlearn.io.table import Table
+from quadlearn.io.typed import Kind, from_arrow
+
+# Without a buffer, a whole row group would be read at once.
+_BUFFER_BYTES = 2**16
+_BATCH_CELLS = 500_000
+
+
+@contextmanager
+def _refusing(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"{source.name} cannot be read as Parquet. {reason}") from error
+
+
+def parquet_shape(source: Source) -> tuple[int, int]:
+    """The numbers of rows and columns, from the file's footer."""
+    with _refusing(source), source.path.open("rb") as stream:
+        file = parquet.ParquetFile(stream)
+        return file.metadata.num_rows, len(file.schema_arrow)
+
+
+class ParquetRows:
+    """Reads any run of rows. One that follows the last goes on from there."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._next = source, -1
+        self._batches: Iterator[Any] = iter(())
+        self._left: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ParquetRows, (self._source,)
+
+    def read(self, rows: range) -> Table:
+        with _refusing(self._source):
+            if rows.start != self._next:
+                self._seek(rows.start)
+            cells, self._next = self._take(len(rows)), rows.stop
+            typed = list(map(from_arrow, cells.columns))
+        names, renamings = distinct_names(cells.column_names)
+        # Text is read as a dictionary, whatever it was stored as.
+        kinds = [
+            own or (None if kind == "category" else kind)
+            for own, (_, kind) in zip(self._kinds, typed, strict=True)
+        ]
+        typed = [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)]
+        lines = np.arange(rows.start, rows.stop) + 1
+        return typed_table(names, typed, lines, source=self._source.name, notes=renamings)
+
+    def _seek(self, row: int) -> None:
+        """A row group can only be decoded from its start."""
+        stream = pa.OSFile(str(self._source.path))
+        about = parquet.ParquetFile(stream)
+        self._kinds = _stored_kinds(about.schema_arrow)
+        sizes = [about.metadata.row_group(k).num_rows for k in range(about.num_row_groups)]
+        first = int(np.searchsorted(np.cumsum(sizes), row, side="right"))
+        texts = [
+            field.name
+            for field, kind in zip(about.schema_arrow, self._kinds, strict=True)
+            if kind == "string"
+        ]
+        file = parquet.ParquetFile(
+            stream,
+            metadata=about.metadata,
+            read_dictionary=texts,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+        )
+        step = max(_BATCH_CELLS // len(self._kinds), 1000)
+        self._batches, self._left = (
+            file.iter_batches(step, range(first, len(sizes)), use_threads=False),
+            None,
+        )
+        skipped = row - sum(sizes[:first])
+        for start in range(0, skipped, step):
+            self._take(min(step, skipped - start))
+
+    def _take(self, count: int) -> Any:
+        batches = [] if self._left is None else self._left.to_batches()
+        while sum(map(len, batches)) < count:
+            if (batch := next(self._batches, None)) is None:
+                raise OSError("It has fewer rows than its footer says.")
+            batches.append(batch)
+        cells = pa.Table.from_batches(batches)
+        self._left = cells[count:] if len(cells) > count else None
+        return cells[:count]
+
+
+def _stored_kinds(schema: Any) -> list[Kind | None]:
+    """Only pandas' own record says that a column of numbers is one of categories."""
+    try:
+        about = {
+            each["field_name"]: each["pandas_type"] for each in schema.pandas_metadata["columns"]
+        }
+        index = schema.pandas_metadata["index_columns"]
+    except (TypeError, KeyError, ValueError):
+        about, index = {}, []
+
+    def kind(field: Any) -> Kind | None:
+        if field.name in index and pa.types.is_integer(field.type):
+            return "row names"
+        if pa.types.is_dictionary(field.type) or about.get(field.name) == "categorical":
+            return "category"
+        return (
+            "string" if field.type in (pa.string(), pa.large_string(), pa.string_view()) else None
+        )
+
+    return list(map(kind, schema))

@@ -1,0 +1,95 @@
+"""The columns that say something of a row without describing it: weight, exposure, group, time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadlearn.io.cells import map_cells
+from quadlearn.io.dates import holds_dates, learn_order, read_dates
+from quadlearn.io.table import Origin, Table
+from quadlearn.io.targets import read_quantities
+from quadlearn.io.text import category_key, fold, missing_words, tidy
+
+
+@dataclass(frozen=True)
+class Roles:
+    """One value for each row, or None where the table has no such column."""
+
+    weights: Any = None
+    exposure: Any = None
+    groups: Any = None
+    times: Any = None
+
+    def __getitem__(self, rows: Any) -> "Roles":
+        return Roles(*(each if each is None else each[rows] for each in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Roles"]) -> "Roles":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(None if each[0] is None else np.concatenate(each) for each in columns))
+
+
+def read_roles(table: Table, origin: Origin) -> Roles:
+    names = (origin.weight, origin.exposure, origin.group, origin.time)
+    readers = (read_weights, read_exposure, read_groups, read_times)
+    pairs = zip(names, readers, strict=True)
+    return Roles(*(None if name is None else read(table, name) for name, read in pairs))
+
+
+def read_weights(table: Table, name: str) -> NDArray[np.float64]:
+    weights = _numbers(table, name, "A weight must be a number.")
+    require(table, name, weights >= 0, "a weight must be 0 or more")
+    return weights
+
+
+def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
+    """False where the weight is 0. Such a row is absent, and none of its other cells is read."""
+    if origin.weight is None:
+        return np.ones(len(table), bool)
+    return np.asarray(_numbers(table, origin.weight, "A weight must be a number.") != 0)
+
+
+def read_exposure(table: Table, name: str) -> NDArray[np.float64]:
+    exposure = _numbers(table, name, "An exposure must be a number.")
+    require(table, name, exposure > 0, "an exposure must be a number above 0")
+    return exposure
+
+
+def read_times(table: Table, name: str) -> NDArray[np.float64]:
+    if holds_dates(table, j := table.names.index(name)):
+        times = read_dates(table, j, learn_order(table, j))[0]
+    else:
+        times = _numbers(table, name, "--time needs dates or numbers.")
+    require(table, name, ~np.isnan(times), "--time needs a date or a number in every row")
+    return times
+
+
+def read_groups(table: Table, name: str) -> NDArray[np.uint64]:
+    """A key for each row's group, which is the same in every block and process."""
+    missing = missing_words(table.missing, among_numbers=False)
+
+    def key(cell: str) -> int:
+        if fold(tidy(cell)) in missing:
+            return 0
+        text = category_key(cell, case_sensitive=False).encode(errors="replace")
+        return int.from_bytes(blake2b(text, digest_size=8).digest()) | 1
+
+    groups = map_cells(key, table.column(name), np.uint64)
+    require(table, name, groups != 0, "--group needs a value in every row")
+    return groups
+
+
+def require(table: Table, name: str, good: NDArray[np.bool_], rule: str) -> None:
+    """Name the first cell of the column that breaks the rule."""
+    if not good.all():
+        raise ValueError(f"{table.place(int(good.argmin()), name)}: {rule}.")
+
+
+def _numbers(table: Table, name: str, advice: str) -> NDArray[np.float64]:
+    column, values = read_quantities(table, name, advice), np.full(len(table), np.nan)
+    values[column.present] = column.values
+    return values

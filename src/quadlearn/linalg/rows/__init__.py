@@ -1,0 +1,18 @@
+"""Samples as symmetric matrices `C`, so that every model scores `<A, C>`. One layout a file."""
+
+from quadlearn.linalg.rows.linear import LinearRows
+from quadlearn.linalg.rows.matrix import MatrixRows
+from quadlearn.linalg.rows.pair import PairRows
+from quadlearn.linalg.rows.protocol import Projection, Rows
+from quadlearn.linalg.rows.vector import SparseRows, VectorRows, vector_rows
+
+__all__ = [
+    "LinearRows",
+    "MatrixRows",
+    "PairRows",
+    "Projection",
+    "Rows",
+    "SparseRows",
+    "VectorRows",
+    "vector_rows",
+]

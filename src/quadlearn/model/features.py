@@ -1,0 +1,128 @@
+"""From the user's samples to the rows that solvers and bounds work on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from quadlearn.columns.basis import Basis
+from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace
+from quadlearn.linalg.rows import LinearRows, MatrixRows, PairRows, Rows, VectorRows, vector_rows
+from quadlearn.linalg.tensor import power_size, symmetric_square
+from quadlearn.linalg.whitening import Whitening
+from quadlearn.optim.design.rotated_basis import RotatedBasis
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where the coefficients live: symmetric p x p matrices, or vectors when `linear`.
+
+    With `split`, they stand for rectangular matrices `M` of `split` rows (see `PairRows`).
+    """
+
+    dimension: int
+    linear: bool = False
+    split: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.dimension,) * (1 if self.linear else 2)
+
+    @property
+    def n_entries(self) -> int:
+        """The number of free coefficients in one output."""
+        return power_size(self.dimension, len(self.shape))
+
+    @property
+    def frobenius_scale(self) -> float:
+        """`||A||_F / ||M||_F`: the symmetric form of a rectangular model is shorter than it."""
+        return 1.0 if self.split is None else 0.5**0.5
+
+    def restrict(self, array: Floats) -> Floats:
+        """Zero, in place, the entries that a split space does not have."""
+        if (split := self.split) is not None:
+            array[:, :split, :split] = array[:, split:, split:] = 0
+        return array
+
+    def mirror(self, vectors: Floats) -> Floats:
+        """In a split space, the directions whose forms are the negatives of these."""
+        mirrored = vectors.copy()
+        mirrored[:, self.split :] *= -1
+        return mirrored
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """The coordinates of a curved model: `z = hats @ modes`."""
+
+    basis: Basis
+    modes: Floats  # (D, p)
+    rotated: RotatedBasis | None = field(default=None, compare=False)
+    """What the additive block is fitted on. Predictions do not need it, and it is not saved."""
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """Whiten, append the constant 1 unless `homogeneous`, and lift to the degree.
+
+    With `matrices`, samples are (d, d) and become `diag(T'CT, 1)`. With `curves`, the features are
+    the hats of its basis, and its modes take the place of a whitening.
+    """
+
+    n_features: int
+    whitening: Whitening | None = None
+    homogeneous: bool = False
+    degree: int = 2
+    matrices: bool = False
+    curves: Curves | None = None
+
+    @property
+    def width(self) -> int:
+        """The length of `z`."""
+        coordinates = self.n_features if self.curves is None else self.curves.modes.shape[1]
+        return coordinates + (not self.homogeneous)
+
+    @property
+    def space(self) -> Space:
+        if self.degree <= 2:
+            return Space(self.width, linear=self.degree == 1)
+        squares = power_size(self.width, 2)
+        return Space(squares) if self.degree == 4 else Space(self.width + squares, split=self.width)
+
+    def rows(self, X: Array, precision: Precision = "float64") -> Rows:
+        return self.lift(self.embed(X, precision))
+
+    def embed(self, X: Array, precision: Precision = "float64") -> Array:
+        """`z` for each row, (m, width); for matrices, (m, width, width)."""
+        if self.matrices:
+            return cast(self._embed_matrices(cast(X, "float64")), precision)
+        if self.curves is not None:
+            Z = self.curves.basis.matrix(X, precision) @ cast(self.curves.modes, precision)
+        else:
+            Z = cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
+        if self.homogeneous:
+            return Z
+        ones = like(np.ones((Z.shape[0], 1)), Z)
+        if sparse.issparse(Z):
+            return sparse.hstack([Z, sparse.csr_array(ones)], format="csr")
+        return namespace(Z).concat([Z, ones], axis=1)
+
+    def lift(self, Z: Array) -> Rows:
+        """The samples of this degree, from the output of `embed`."""
+        if self.matrices:
+            return MatrixRows(Z)
+        if self.degree == 1:
+            return LinearRows(vector_rows(Z))
+        if self.degree == 2:
+            return vector_rows(Z)
+        squares = symmetric_square(Z)
+        return VectorRows(squares) if self.degree == 4 else PairRows(Z, squares)
+
+    def _embed_matrices(self, C: Array) -> Array:
+        # One product both whitens and pads with the zero row and column of the constant.
+        transform = np.eye(self.n_features, self.width)
+        if self.whitening is not None:
+            transform = self.whitening.matrix @ transform
+        corner = np.zeros((self.width, self.width))
+        corner[-1, -1] = not self.homogeneous
+        return like(transform.T, C) @ C @ like(transform, C) + like(corner, C)

@@ -1,0 +1,1 @@
+"""Convex optimisation: the design, the problem, its solvers, and the fit that joins them."""

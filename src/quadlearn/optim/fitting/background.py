@@ -1,0 +1,72 @@
+"""One more pass over the training rows, for what explanations need of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from quadlearn.io.batches import BATCH_NUMBERS, Batch, Inputs, read
+from quadlearn.linalg.arrays import Floats, cast, like, take_rows, to_host
+from quadlearn.linalg.streams import stream
+from quadlearn.linalg.threads import threads_for
+from quadlearn.model.model import Background, Model
+
+MOST_COLUMNS = 2000
+"""A wider model is read by its directions, and not by its terms."""
+
+_SAMPLE_ROWS, _SAMPLE_NUMBERS = 3000, 2**20
+
+Folds = Callable[[], tuple[Model, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Some training rows, and the same fit to each of a search's folds. It is never saved."""
+
+    rows: Floats
+    weights: Floats
+    n_rows: int
+    folds: Folds = tuple
+
+
+def survey(model: Model, inputs: Inputs) -> tuple[Model, Evidence | None]:
+    """The model with its `background`. Class weights play no part in it."""
+    if model.features.degree > 2 or model.features.matrices or model.columns is None:
+        return model, None
+    spectral, curves, loadings = model.spectral, model.features.curves, model.folded.loadings
+    combine = spectral.spread(spectral.values) * (model.features.degree == 2)
+    origin = model.columns.mean * (curves is None and not inputs.sparse)
+    wanted = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS // inputs.n_features)
+    share = wanted / inputs.n_rows * (inputs.n_features <= MOST_COLUMNS)
+
+    def term(batch: Batch) -> tuple[Any, ...]:
+        X, weights = read(batch.X), batch.weights
+        if not weights.all():
+            X, weights = take_rows(X, np.flatnonzero(weights)), weights[weights > 0]
+        drawn = np.flatnonzero(stream("shown rows", len(weights)).random(len(weights)) < share)
+        rows = to_host(take_rows(X, drawn))
+        sample = [(rows.toarray() if issparse(rows) else rows, weights[drawn])]
+        X = cast(X, "float64") if curves is None else curves.basis.matrix(X)
+        X = X if issparse(X) else X - like(origin, X)
+        own = like(weights, X)
+        crossed = to_host(X.T @ ((X @ like(loadings.T, X)) * own[:, None])) if combine.any() else 0
+        return (
+            len(weights),
+            weights.sum(),
+            to_host(own @ X),
+            combine @ (loadings * np.transpose(crossed)),
+            sample,
+        )
+
+    most = max(256, BATCH_NUMBERS // (len(loadings) + 1))
+    with threads_for(inputs.n_rows, 0, inputs.foreign):
+        count, weight, sums, scatter, drawn = inputs.batches.expand(lambda c: c.split(most)).reduce(
+            term
+        )
+    mean = sums / weight
+    scatter = scatter / weight - mean * (combine @ (loadings * (loadings @ mean)[:, None]))
+    rows, weights = (np.concatenate(part) for part in zip(*drawn, strict=True))
+    evidence = Evidence(rows.astype(float), weights, int(count)) if len(rows) else None
+    return replace(model, background=Background(origin + mean, scatter)), evidence

@@ -1,0 +1,150 @@
+"""The one way to fit: `solve(task, spec)`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from quadlearn.linalg.threads import threads_for
+from quadlearn.model.coefficients import Spectral
+from quadlearn.model.model import Model
+from quadlearn.optim.fitting import defaults
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.fitting.task import Task
+from quadlearn.optim.problem.additive import Additive
+from quadlearn.optim.problem.gap import Inspection
+from quadlearn.optim.problem.penalties import Ball, Penalty
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.problem.tempering import Tempering
+from quadlearn.optim.solvers.driver import Settings, Solution, drive
+from quadlearn.optim.solvers.factored import Factored
+from quadlearn.optim.solvers.fit import fit_convex
+from quadlearn.optim.solvers.refit import refit
+
+# An objective this far under the null model's is zero for every purpose.
+_LEAST_OBJECTIVE = 1e-6
+_TIGHTEST = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A model and the evidence about it, in the user's units, under the estimators' names."""
+
+    model: Model
+    classes: Any
+    loss: str
+    has_exposure: bool
+    alpha: float
+    alpha_max: float
+    objective: float
+    relative_gap: float
+    converged: bool
+    gap_is_exact: bool
+    gaps: tuple[float, ...]
+    convex: Spectral
+    """The model before any refit, in the task's coordinates, so that it can start another fit."""
+    gain: float
+    """What that model gains on the empty one, as a share of its own objective."""
+    additive: Additive | None = None
+    """A curved model's other block at that point, which can start another fit too."""
+    refit_alpha: float | None = None
+    stages: tuple[Spectral, ...] = ()
+
+
+def solve(
+    task: Task, spec: Spec, start: Spectral | None = None, additive: Additive | None = None
+) -> Fit:
+    """Fit the task, from `start` and `additive` if given. A fit that falls short only says so."""
+    design, units = task.design, task.targets.units
+    nuclear_unit = units.strength(nuclear=True)
+    stages: list[Spectral] = []
+    with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
+        regulariser = _regulariser(task, spec)
+        problem = task.problem(regulariser)
+        if (additive := additive or task.additive) is not None:
+            problem = replace(
+                problem, additive=replace(additive, smoothing=spec.smoothing / units.ridge)
+            )
+        solution = _solve_convex(task, spec, problem, start, stages)
+        spectral = convex = solution.model.canonical(design.space)
+        refit_alpha, additive = None, solution.additive
+        if spec.rank is not None:
+            usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * nuclear_unit
+            refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
+            weaker = replace(
+                task.problem(Penalty(refit_alpha / nuclear_unit, nuclear=True)), additive=additive
+            )
+            spectral, additive = refit(
+                weaker, convex.strongest(spec.rank), spec.tol, task.precision
+            )
+        model = task.to_model(spectral, additive)
+    alpha = regulariser.alpha
+    if isinstance(regulariser, Ball):
+        alpha = regulariser.multiplier(solution.dual_norm)
+    return Fit(
+        model=model,
+        classes=task.targets.classes,
+        loss=spec.loss,
+        has_exposure=spec.exposure_scale is not None,
+        alpha=alpha * units.strength(spec.nuclear),
+        alpha_max=task.alpha_max * nuclear_unit,
+        objective=units.objective(solution.objective),
+        relative_gap=solution.relative_gap,
+        converged=solution.relative_gap <= spec.tol,
+        gap_is_exact=problem.gap_is_exact,
+        gaps=solution.gaps,
+        convex=convex,
+        gain=task.null_loss / solution.objective - 1 if solution.objective else float("inf"),
+        additive=solution.additive,
+        refit_alpha=refit_alpha,
+        stages=tuple(task.to_model(stage).spectral for stage in stages[1:-1]),
+    )
+
+
+def _regulariser(task: Task, spec: Spec) -> Ball | Penalty:
+    units = task.targets.units
+    if spec.radius is not None:
+        return Ball(spec.radius / units.unit, spec.nuclear)
+    if spec.alpha is not None:
+        return Penalty(spec.alpha / units.strength(spec.nuclear), spec.nuclear)
+    if spec.nuclear:
+        return Penalty(defaults.NUCLEAR_ALPHA * task.alpha_max, nuclear=True)
+    return Penalty(defaults.EUCLIDEAN_ALPHA * task.sample_size**2, nuclear=False)
+
+
+def _solve_convex(
+    task: Task, spec: Spec, problem: Problem, start: Spectral | None, stages: list[Spectral]
+) -> Solution:
+    """A staged fit adds the best model so far to `stages` after each look."""
+    plain = problem.additive is None
+    if plain and (
+        not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)
+    ):
+        return Solution(task.empty(), task.null_loss, 0.0, task.null_gradient, 0.0, (0.0,))
+    is_trial = spec.least_gain and start is not None and len(start.values)
+    if problem.loss.can_be_tempered and not is_trial:
+        tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
+        problem = replace(problem, tempering=tempering)
+    best, least = task.empty(), task.null_loss
+
+    def on_round(number: int, inspection: Inspection, gap: float) -> None:
+        nonlocal best, least
+        if spec.staged:
+            assert isinstance(inspection.feasible, Spectral)
+            if inspection.primal <= least:
+                best, least = inspection.feasible, inspection.primal
+            stages.append(best)
+        if spec.on_round is not None:
+            spec.on_round(number, inspection.primal, gap)
+
+    # In float64 throughout, the best stage is also the model that the driver returns.
+    precision = "float64" if spec.staged else task.precision
+    floor = _LEAST_OBJECTIVE * task.null_loss
+    # Far targets add a near constant to a robust objective, which must not loosen the fit.
+    share = task.targets.units.near_share
+    tol, gain = max(spec.tol * share, min(spec.tol, _TIGHTEST)), spec.least_gain * share
+    settings = Settings(tol, spec.max_iter, precision, floor, not gain, gain, on_round)
+    if spec.staged:
+        algorithm = Factored(one_atom_a_round=True)
+        return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
+    if start is None or not len(start.values):
+        return fit_convex(problem, task.empty(), settings, task.null_gradient if plain else None)
+    return fit_convex(problem, start, settings)

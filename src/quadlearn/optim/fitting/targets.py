@@ -1,0 +1,109 @@
+"""Labels or quantities as the solver's targets, with their loss and its intercept."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from quadlearn.io.batches import Batch
+from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.parts import Parts
+from quadlearn.optim.fitting.quantities import BatchQuantities, as_numbers
+from quadlearn.optim.fitting.spec import Spec
+from quadlearn.optim.problem.losses import loss_class
+from quadlearn.optim.problem.losses.base import ClassLoss, Loss
+from quadlearn.optim.problem.losses.units import Units
+from quadlearn.parameters import check_number
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What is to be learned."""
+
+    batches: Parts[Batch]
+    """With class weights multiplied into the rows' weights."""
+    loss: Loss
+    intercept: Floats
+    encode: Callable[[Any], Any]
+    classes: Any = None
+    """Sorted, and without those that have no weight."""
+    units: Units = field(default_factory=Units)
+
+
+def learn_targets(batches: Parts[Batch], spec: Spec) -> Targets:
+    return (_classes if loss_class(spec.loss).classifies else _quantities)(batches, spec)
+
+
+def _quantities(batches: Parts[Batch], spec: Spec) -> Targets:
+    loss = spec.make_loss()
+    units = loss.units(BatchQuantities(batches), spec.homogeneous)
+    units = replace(units, ridge=units.ridge * (spec.exposure_scale or 1.0))
+    return Targets(
+        batches,
+        loss,
+        np.zeros(1),
+        lambda y: loss.scaled(as_numbers(y)[None, :], units),
+        None,
+        units,
+    )
+
+
+def _classes(batches: Parts[Batch], spec: Spec) -> Targets:
+    labels, totals = (np.concatenate(part) for part in batches.reduce(_class_totals))
+    seen, position = np.unique(labels, return_inverse=True)
+    totals = np.bincount(position, totals).astype(float)
+    factors = class_factors(spec.class_weight, seen, totals)
+    totals = totals * factors
+    classes, shares = seen[totals > 0], totals[totals > 0] / max(totals.sum(), 1e-300)
+    if len(classes) < 2:
+        which = f"only one class, {classes.tolist()[0]!r}," if len(classes) else "no class"
+        raise ValueError(f"y has {which} of positive weight; a classifier needs two or more.")
+    if spec.class_weight is not None:
+        batches = batches.expand(
+            lambda batch: [
+                replace(batch, weights=batch.weights * factors[np.searchsorted(seen, batch.y)])
+            ]
+        )
+    scored = np.flatnonzero(totals > 0)[1 if len(classes) == 2 else 0 :]
+    loss = spec.make_loss(len(scored))
+    assert isinstance(loss, ClassLoss)
+    intercept = (
+        np.zeros(len(scored)) if spec.homogeneous else loss.intercept(shares[-len(scored) :])
+    )
+
+    def encode(y: Any) -> Floats:
+        return np.asarray(np.searchsorted(seen, y) == scored[:, None], np.float32)
+
+    return Targets(batches, loss, intercept, encode, classes)
+
+
+def _class_totals(batch: Batch) -> tuple[list[Any], list[Any]]:
+    try:
+        labels, position = np.unique(batch.y, return_inverse=True)
+    except TypeError as error:
+        kinds = ", ".join(sorted({type(label).__name__ for label in batch.y}))
+        raise ValueError(f"y mixes labels that cannot be sorted together: {kinds}.") from error
+    if isinstance(labels[0], float | np.floating) and any(label % 1 for label in labels):
+        raise ValueError(
+            "Unknown label type: continuous. y has fractions, so it looks like a regression "
+            "target. Use QuadraticRegressor or QuadraticGAMRegressor, or pass the labels as text."
+        )
+    return [labels], [np.bincount(position, batch.weights)]
+
+
+def class_factors(class_weight: Any, classes: Any, totals: Floats) -> Floats:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f'class_weight must be None, "balanced" or a dict; got {class_weight!r}.')
+    labels = classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    # A fold may lack a class, so extra keys are a mistake only if some class has none.
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown}, which are not among the classes {labels}.")
+    for label, factor in class_weight.items():
+        check_number(f"class_weight[{label!r}]", factor, zero=True)
+    return np.array([class_weight.get(label, 1.0) for label in labels], float)

@@ -1,0 +1,97 @@
+"""A curved model's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.linalg.eigen import inverse_factor
+from quadlearn.optim.design.design import CastBlock
+from quadlearn.optim.design.rotated_basis import RotatedBasis
+
+
+@dataclass(frozen=True)
+class AxisCurvature:
+    """The loss's Hessian by `w_k`: in full among the `leading` axes, and its diagonal."""
+
+    leading: Integers  # (q,)
+    hessians: Floats  # (K, q, q)
+    diagonals: Floats  # (K, Q)
+    products: "ProductCurvature | None" = None
+    _inverses: dict[tuple[float, bytes], Floats] = field(default_factory=dict, repr=False)
+
+    def inverse_factors(self, smoothing: float, held: Array) -> Floats:
+        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `held` axes."""
+        free = ~held[self.leading]
+        if (factors := self._inverses.get(key := (smoothing, free.tobytes()))) is None:
+            among = np.outer(free, free)
+            factors = np.stack(
+                [inverse_factor(H * among, smoothing) * among for H in self.hessians]
+            )
+            if not free.all():  # Such sets rarely come back.
+                self._inverses.clear()
+            self._inverses[key] = factors
+        return factors
+
+
+@dataclass(frozen=True)
+class ProductCurvature:
+    """The same for the packed entries of `A_k`, with their terms against the leading axes."""
+
+    leading: Integers  # (m,)
+    hessians: Floats  # (K, m, m)
+    diagonals: Floats  # (K, entries)
+    crossed: Floats  # (K, q, m)
+
+
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """The block with its current `weights` (K, Q). `curvature` may date from earlier weights."""
+
+    rotated: RotatedBasis
+    smoothing: float
+    weights: Floats
+    curvature: AxisCurvature | None = None
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """What each hat adds to each score, of shape (D, K)."""
+        coefficients: Floats = self.rotated.matrix @ self.weights.T
+        return coefficients
+
+    def scores(self, block: CastBlock) -> Array:
+        return (block.basis_matrix @ self.coefficients.astype(block.precision)).T
+
+    def penalty(self) -> float:
+        return self.smoothing * float(np.vdot(self.weights, self.weights)) / 2
+
+    def gradient(self, basis_sums: Floats) -> Floats:
+        """The loss's gradient by `weights`, from the weighted derivatives summed over each hat."""
+        gradient: Floats = (self.rotated.transposed @ basis_sums).T
+        return gradient
+
+    @cached_property
+    def held(self) -> Array:
+        """The axes of monotone curves whose weights are at their bound of 0, of shape (Q,)."""
+        return self.rotated.bounded & (self.weights[0] <= 0)
+
+    def moved(self, axes: Integers, change: Floats) -> "Additive":
+        weights = self.weights.copy()
+        weights[:, axes] += change
+        return replace(self, weights=weights)
+
+    def inverse_factors(self) -> Floats:
+        assert self.curvature is not None
+        return self.curvature.inverse_factors(self.smoothing, self.held)
+
+    def conjugate(self, gradient: Floats) -> float:
+        """At minus the gradient. A bounded weight gains only from the part that would raise it."""
+        useful = np.where(self.rotated.bounded, np.minimum(gradient, 0), gradient)
+        return float(np.vdot(useful, useful)) / self.smoothing / 2
+
+    def gap_share(self, gradient: Floats) -> float:
+        """What this block adds to the gap: `penalty + conjugate + gradient'weights`."""
+        idle = np.where(self.rotated.bounded, np.maximum(gradient, 0), 0)
+        rest = gradient - idle + self.smoothing * self.weights
+        return float(np.vdot(rest, rest) / self.smoothing / 2 + np.vdot(idle, self.weights))

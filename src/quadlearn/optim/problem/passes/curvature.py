@@ -1,0 +1,141 @@
+"""Passes that give the loss's curvature in brief, at the derivatives that the blocks hold."""
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
+from quadlearn.linalg.gram import thinned, weighted_grams
+from quadlearn.linalg.rows import Rows
+from quadlearn.linalg.tensor import triangle
+from quadlearn.model.coefficients import Spectral
+from quadlearn.optim.design.design import CastBlock
+from quadlearn.optim.design.rotated_basis import RotatedBasis
+from quadlearn.optim.problem.additive import AxisCurvature, ProductCurvature
+from quadlearn.optim.problem.passes.hessians import hessian_rows, output_sizes, with_rare_hats
+from quadlearn.optim.problem.problem import Problem
+
+
+def row_curvature(problem: Problem, block: CastBlock) -> Array:
+    """Each row's weighted curvature, of shape (K, m)."""
+    return problem.loss.curvature(block.derivatives, block.targets) * problem.curvature_weights(
+        block
+    )
+
+
+def value_curvatures(
+    problem: Problem, vectors: Floats, outputs: Integers, first_new: int, precision: Precision
+) -> tuple[Floats, Floats]:
+    """Second derivatives by directions' values: each one's own, and all among the new ones."""
+
+    def term(block: CastBlock) -> tuple[Array, Array]:
+        curvature = row_curvature(problem, block)
+        xp = namespace(curvature)
+        forms = block.rows.project(vectors).forms()
+        forms *= take_rows(xp.sqrt(curvature), outputs)
+        new = forms[min(first_new, len(outputs) - 1) :, :]
+        return xp.sum(forms * forms, axis=1), new @ new.T
+
+    return problem.design.reduce(term, precision)
+
+
+def row_moments(problem: Problem, precision: Precision) -> tuple[Floats, Floats]:
+    """Each output's total curvature, and the rows' second moment when weighted by it."""
+    totals, sums = problem.design.reduce(
+        lambda b: _moment_sums(problem, b.rows.envelope(), row_curvature(problem, b)), precision
+    )
+    return totals, _means(totals, sums)
+
+
+def factor_moments(
+    problem: Problem, factors: Spectral, n_moments: int, precision: Precision
+) -> tuple[Floats, Floats | None]:
+    """Each factor times its output's curvature-weighted moment, and some moments themselves.
+
+    `n_moments` is 0, 1 for one that serves all outputs, or the number of outputs.
+    """
+
+    def term(block: CastBlock) -> tuple[Array, tuple[Array, ...]]:
+        curvature, envelope = row_curvature(problem, block), block.rows.envelope()
+        xp, projection = namespace(curvature), envelope.project(factors.vectors)
+        images = projection.adjoint_times(take_rows(curvature, factors.outputs))
+        if not n_moments:
+            return images, ()
+        weights = curvature * output_sizes(factors, projection.forms()) ** problem.tuning.size_power
+        weights = weights if n_moments > 1 else xp.sum(weights, axis=0, keepdims=True)
+        return images, _moment_sums(problem, envelope, weights)
+
+    images, sums = problem.design.reduce(term, precision)
+    return images, _means(*sums) if sums else None
+
+
+def axis_curvature(
+    problem: Problem, axes: RotatedBasis, precision: Precision, n_products: int = 0
+) -> AxisCurvature:
+    """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
+
+    Axes and products of small variance are nearly uncorrelated, so only leading ones are paired.
+    The ramps of monotone curves always are.
+    """
+    design, order = problem.design, np.lexsort((-axes.variances[:-1], ~axes.bounded[:-1]))
+    leading = np.r_[order[: problem.tuning.paired_axes + axes.bounded.sum()], len(order)]
+    matrix, q = axes.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
+    identity, (first, second, lengths) = (
+        np.eye(design.space.dimension),
+        triangle(design.space.dimension),
+    )
+    diagonals, products = np.empty((design.n_outputs, 0)), np.empty(0, np.intp)
+    if n_products:
+
+        def squares(block: CastBlock) -> Floats:
+            forms = block.rows.envelope().project(identity).forms()
+            return weighted_grams(forms.T, row_curvature(problem, block))
+
+        diagonals = (
+            design.space.restrict(design.reduce(squares, precision))[:, first, second] * lengths**2
+        )
+        products = np.argsort(-diagonals.sum(axis=0), kind="stable")[:n_products]
+    share = hessian_rows(problem, q + n_products, in_span=False) / design.n_rows
+
+    def term(block: CastBlock) -> tuple[Floats, Array]:
+        curvature = row_curvature(problem, block)
+        kept = _thinned_by_hats(problem, block, curvature, share)
+        rows = np.flatnonzero(kept.any(axis=0))
+        features = (block.basis_matrix[rows] @ matrix).T
+        if n_products:
+            projection = block.rows.map(lambda Z: Z[rows]).project(identity)
+            features = np.r_[features, projection.cross_forms(first[products], second[products])]
+        roots = np.sqrt(kept[:, rows])
+        scaled = (
+            features * root if root.all() else features[:, root > 0] * root[root > 0]
+            for root in roots
+        )
+        return np.stack([each @ each.T for each in scaled]), block.basis_matrix.T @ curvature.T
+
+    hessians, masses = design.reduce(term, precision)
+    scale = np.r_[np.ones(q), lengths[products]]
+    hessians *= np.outer(scale, scale)
+    pairs = (
+        ProductCurvature(products, hessians[:, q:, q:], diagonals, hessians[:, :q, q:])
+        if n_products
+        else None
+    )
+    return AxisCurvature(leading, hessians[:, :q, :q], (axes.matrix.power(2).T @ masses).T, pairs)
+
+
+def _thinned_by_hats(problem: Problem, block: CastBlock, curvature: Array, share: float) -> Array:
+    if share >= 1:
+        return curvature
+    bends = curvature.sum(axis=0)
+    return thinned(
+        curvature, share * len(bends), with_rare_hats(problem, block, bends, 1 + 0 * bends)
+    )
+
+
+def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:
+    """The moments are only diagonals for a wide design."""
+    sums = envelope.diagonal(weights) if problem.design.wide else envelope.adjoint(weights)
+    return namespace(weights).sum(weights, axis=1), sums
+
+
+def _means(totals: Floats, sums: Floats) -> Floats:
+    means: Floats = (sums.T / np.maximum(totals, np.finfo(float).tiny)).T
+    return means

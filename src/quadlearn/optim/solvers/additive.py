@@ -1,0 +1,125 @@
+"""The additive block's part in a descent: it joins any L-BFGS, and is finished alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Floats, Precision
+from quadlearn.model.coefficients import Coefficients
+from quadlearn.optim.problem.additive import Additive
+from quadlearn.optim.problem.losses.logistic import Softmax
+from quadlearn.optim.problem.passes.curvature import axis_curvature
+from quadlearn.optim.problem.passes.gradients import Slope, additive_gradient
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.lbfgs import Descent, Effort
+from quadlearn.optim.solvers.monotone import step_within_bounds
+from quadlearn.optim.solvers.schur import Following
+from quadlearn.optim.solvers.working import minimise_on_working_rows
+
+Objective = Callable[[Problem, Floats], tuple[float, Floats, Slope]]
+"""An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
+
+
+def minimise_jointly(
+    problem: Problem,
+    objective: Objective,
+    size: int,
+    effort: Effort,
+    enough: float = 0.0,
+    following: Following | None = None,
+) -> tuple[Descent, Problem]:
+    """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
+
+    The descent also ends once that block's share of the gap is under `enough`.
+    """
+    if (start := problem.additive) is None:
+        return minimise_on_working_rows(
+            problem, lambda *at: objective(*at)[:2], size, effort, bool
+        ), problem
+    coordinates = AxisCoordinates(start)
+    share, floor = np.inf, np.where(start.rotated.bounded, 0, -np.inf)
+
+    def centred(weights: Floats) -> Floats:
+        # Adding one curve to every class changes no probability, so the optimum sums to zero.
+        return weights - weights.mean(axis=0) if isinstance(problem.loss, Softmax) else weights
+
+    def at(point: Floats) -> Additive:
+        """Weights that are held stay at 0, and others of a monotone curve stop there."""
+        change = coordinates.to_weights(point[size:].reshape(start.weights.shape))
+        if following is not None:
+            following.add_to_weights(point, change)
+        return replace(start, weights=np.maximum(start.weights + centred(change), floor))
+
+    def joint(rows: Problem, point: Floats) -> tuple[float, Floats]:
+        nonlocal share
+        additive = at(point)
+        value, gradient, slope = objective(replace(rows, additive=additive), point[:size])
+        own = additive.gradient(slope.basis_sums) + additive.smoothing * additive.weights
+        own[:, additive.held] = 0
+        share = float(np.vdot(own, own)) / additive.smoothing / 2
+        own = centred(own)
+        if following is not None:
+            following.add_to_gradient(own, gradient)
+        own = coordinates.from_weights(own)
+        gradient = np.concatenate([gradient, own.ravel()], dtype=effort.precision)
+        return value + additive.penalty(), gradient
+
+    descent = minimise_on_working_rows(
+        problem, joint, size + start.weights.size, effort, lambda: share < enough
+    )
+    return replace(descent, point=descent.point[:size]), replace(
+        problem, additive=at(descent.point)
+    )
+
+
+def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) -> Problem:
+    """The problem with its block's Hessian at the derivatives that the design holds."""
+    assert problem.additive is not None
+    curvature = axis_curvature(problem, problem.additive.rotated, precision, n_products)
+    return replace(problem, additive=replace(problem.additive, curvature=curvature))
+
+
+def finish_additive(
+    problem: Problem, model: Coefficients, enough: float, precision: Precision
+) -> Additive | None:
+    """Solve for the block with the rest fixed. Its passes are cheap, and the gap needs it."""
+
+    def objective(trial: Problem, point: Floats) -> tuple[float, Floats, Slope]:
+        slope = additive_gradient(trial, precision)
+        return slope.loss, point, slope
+
+    if model.norm():
+        held = problem.design.with_offsets(lambda block: model.scores(block.rows), precision)
+        problem = replace(problem, design=held)
+    effort = Effort(0.0, problem.tuning.additive_steps, precision)
+    assert problem.additive is not None
+    if not problem.additive.rotated.bounded.any():
+        return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+    # Newton steps decide which weights are at their bound, and descents settle the others.
+    for _ in range(problem.tuning.bound_steps):
+        if (stepped := step_within_bounds(problem, enough, precision)) is None:
+            break
+        problem = minimise_jointly(stepped, objective, 0, effort, enough)[1]
+    return problem.additive
+
+
+class AxisCoordinates:
+    """Those in which the block's `curvature`, with its penalty, is the identity."""
+
+    def __init__(self, additive: Additive) -> None:
+        curvature, smoothing = additive.curvature, additive.smoothing
+        assert curvature is not None
+        self.leading = curvature.leading
+        self.scale = (curvature.diagonals + smoothing) ** -0.5
+        self.inverses = additive.inverse_factors()
+
+    def to_weights(self, point: Floats) -> Floats:
+        change = point * self.scale
+        change[:, self.leading] = (self.inverses @ point[:, self.leading, None])[:, :, 0]
+        return change
+
+    def from_weights(self, gradient: Floats) -> Floats:
+        point = gradient * self.scale
+        point[:, self.leading] = (gradient[:, None, self.leading] @ self.inverses)[:, 0]
+        return point

@@ -1,0 +1,87 @@
+"""A better dual point for a model that is nearly good enough, in place of another round.
+
+Shrinking the derivatives until no eigenvalue of `G` exceeds alpha costs the bound the whole excess.
+Only a few eigenvalues are that large. So the scores are changed, along their eigenvectors, by the
+Newton step that brings just those back. That costs about the square of the excess.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from quadlearn.linalg.arrays import Floats, Precision
+from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gradient import FullGradient, Gradient, KrylovGradient
+from quadlearn.optim.problem.passes.hessians import pair_hessians
+from quadlearn.optim.problem.passes.values import true_objective
+from quadlearn.optim.problem.penalties import Penalty
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.additive import finish_additive
+from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
+from quadlearn.optim.solvers.subspace import Span, moving_axes, unknowns
+
+
+def corrected_looks(
+    problem: Problem, model: Coefficients, look: Inspection, tol: float, precision: Precision
+) -> Iterator[Inspection]:
+    """The look with its values in float64, while a corrected dual point may prove `tol`."""
+    if not (isinstance(model, Spectral) and _can_correct(problem)):
+        return
+    tuning, near = problem.tuning, replace(problem, design=look.design)
+    shifted, gradient, primal = model, look.gradient, None
+    for share in tuning.correction_shares:
+        gap = 1 - look.dual / look.primal
+        if share * gap + 2 * gap**2 > tol:
+            return
+        if (found := _correction(near, model, shifted, gradient, precision)) is None:
+            return
+        shifted = shifted.joined(found[0])
+        if near.additive is not None:
+            near = replace(near, additive=near.additive.moved(moving_axes(near), found[1]))
+            enough = tuning.additive_share * tol * look.primal
+            near = replace(near, additive=finish_additive(near, shifted, enough, precision))
+        primal, seen = primal or true_objective(problem, model), inspect(near, shifted)
+        look, gradient = replace(look, primal=primal, dual=seen.dual), seen.gradient
+        yield look
+
+
+def _can_correct(problem: Problem) -> bool:
+    space, regulariser = problem.design.space, problem.regulariser
+    if space.linear or space.split or problem.smoothed or not problem.gap_is_exact:
+        return False
+    return isinstance(regulariser, Penalty) and regulariser.nuclear
+
+
+def _correction(
+    problem: Problem, model: Spectral, shifted: Spectral, gradient: Gradient, precision: Precision
+) -> tuple[Spectral, Floats] | None:
+    """What to add to `shifted`, where the gradient is this, and to the weights of `moving_axes`."""
+    design, tuning, alpha = problem.design, problem.tuning, problem.regulariser.alpha
+    excess = abs(gradient.spectral_norm() - alpha)
+    whole = gradient.whole if isinstance(gradient, KrylovGradient) else gradient
+    assert isinstance(whole, FullGradient)
+    # Eigenvalues just under alpha are held too, or the step would lift them over it.
+    leading = whole.leading(alpha - tuning.correction_band * excess)
+    leading = leading.strongest(model.ranks + tuning.correction_more)
+    count = int(unknowns(leading).sum())
+    cost = hessian_cost(problem, count + len(moving_axes(problem)))
+    if not count or cost > tuning.correction_passes * pass_cost(design, len(model.values)):
+        return None
+    span = Span.of(leading)
+    [hessian] = pair_hessians(problem, shifted, span.features(problem), precision)
+    hessian = span.by_entries(problem, hessian, precision)
+    # Where the model has weight, an eigenvalue under alpha loosens the bound too.
+    overlaps = (leading.vectors @ model.vectors.T) ** 2
+    weights = (overlaps * (leading.outputs[:, None] == model.outputs)) @ model.values
+    own, wanted = np.flatnonzero(span.diagonal), np.zeros(len(hessian))
+    pulled = leading.values - tuning.correction_pull * weights * hessian[own, own]
+    wanted[own] = np.clip(pulled, -alpha, alpha) - leading.values
+    try:
+        factor = cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+        step = cho_solve(factor, wanted, check_finite=False)
+    except LinAlgError:
+        return None
+    return (span.spectral(step[:count]), step[count:]) if np.isfinite(step).all() else None

@@ -1,0 +1,97 @@
+"""Preconditioned L-BFGS on the factors `U` of `A = U' diag(signs) U`, at a fixed rank and signs."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from quadlearn.linalg.arrays import Floats
+from quadlearn.model.coefficients import Spectral
+from quadlearn.optim.problem.passes.gradients import Slope, direction_gradient
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.additive import minimise_jointly
+from quadlearn.optim.solvers.gauss_newton import GaussNewton
+from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
+from quadlearn.optim.solvers.kronecker import Kronecker, KroneckerBuilder
+from quadlearn.optim.solvers.lbfgs import Descent, Effort
+from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
+
+
+def descend(
+    problem: Problem, model: Spectral, effort: Effort, builder: KroneckerBuilder
+) -> tuple[Spectral, Descent, Problem]:
+    """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
+
+    The blocks must hold the derivatives of the model or of one near it, for the preconditioner.
+    The problem that is returned has the additive block's new weights.
+    """
+    problem = with_working_rows(problem)
+    design, precision = problem.design, effort.precision
+    each_pass = pass_cost(design, len(model.values))
+    # Gauss-Newton is for outliers, which a curved model's bounded rows do not have.
+    may_have_outliers = not design.wide and problem.additive is None
+    if (
+        hessian_cost(problem, model.vectors.size) <= problem.tuning.hessian_passes * each_pass
+        and may_have_outliers
+    ):
+        with suppress(LinAlgError):
+            return _renewing(problem, model, effort)
+    few = on_working_rows(problem)
+    if may_have_outliers and _own_hessians_pay(problem, model, effort.steps):
+        with suppress(LinAlgError):
+            apart = GaussNewton.build(few, model, precision, coupled=False)
+            return _descend(problem, model, apart, effort)
+    coordinates = builder.build(few, model, precision)
+    moved, descent, problem = _descend(problem, model, coordinates, effort)
+    builder.credit += descent.evaluations * each_pass
+    return moved, descent, problem
+
+
+def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:
+    """Matrix samples vary little about their mean, which the Kronecker model does not know."""
+    design, tuning, p = problem.design, problem.tuning, problem.design.space.dimension
+    if design.row_numbers < p**2 or steps <= tuning.matrix_hessian_steps:
+        return False
+    cost = sum(hessian_cost(problem, int(rank) * p) for rank in model.ranks)
+    return cost <= tuning.matrix_hessian_share * steps * pass_cost(design, len(model.values))
+
+
+def _renewing(
+    problem: Problem, model: Spectral, effort: Effort
+) -> tuple[Spectral, Descent, Problem]:
+    """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
+    evaluations, short = 0, replace(effort, steps=problem.tuning.hessian_steps)
+    if problem.working is not None:
+        short = replace(effort, steps=problem.tuning.working_hessian_steps)
+    for _ in range(-(-effort.steps // (short.steps + 2))):
+        coordinates = GaussNewton.build(on_working_rows(problem), model, effort.precision)
+        model, descent, problem = _descend(problem, model, coordinates, short)
+        evaluations += descent.evaluations
+        if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):
+            break
+    return model, replace(descent, evaluations=evaluations), problem
+
+
+def _descend(
+    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
+) -> tuple[Spectral, Descent, Problem]:
+    precision = effort.precision
+    signs = np.sign(model.values)
+    start = model.vectors * np.sqrt(np.abs(model.values))[:, None]
+    signed = replace(model, values=signs)
+
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
+        factors = start + coordinates.to_factors(point)
+        at = direction_gradient(
+            problem, Spectral(factors, signs, model.outputs, model.n_outputs), precision
+        )
+        penalty, slope = problem.regulariser.smooth(float(np.vdot(factors, factors)))
+        gradient = 2 * (at.gradient * signs[:, None] + slope * factors)
+        return at.loss + penalty, coordinates.from_factors(gradient), at
+
+    descent, moved = minimise_jointly(
+        replace(problem, cutoff=0.0), objective, start.size, effort, 0.0
+    )
+    factors = start + coordinates.to_factors(descent.point)
+    return replace(signed, vectors=factors).canonical(problem.design.space), descent, moved

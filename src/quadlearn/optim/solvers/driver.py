@@ -1,0 +1,200 @@
+"""The one loop that owns stopping, precision, limits and progress for every convex fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from quadlearn.linalg.arrays import Precision
+from quadlearn.model.coefficients import Coefficients
+from quadlearn.optim.problem.additive import Additive
+from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gradient import Gradient
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.additive import finish_additive
+from quadlearn.optim.solvers.correction import corrected_looks
+from quadlearn.optim.solvers.lbfgs import Effort
+
+
+@dataclass(frozen=True)
+class Round:
+    """What an algorithm is told before a step."""
+
+    number: int
+    gap: float
+    tol: float
+    precision: Precision
+    inspection: Inspection
+    proves: bool = True
+    """False if nobody reads the gap, so that work which only tightens it is wasted."""
+
+    def effort(self, steps: int, reductions: tuple[float, float], power: float = 1) -> Effort:
+        """For a descent whose gradient, to one over this power, sets the gap."""
+        least, most = reductions
+        wanted = 0.3 * (self.tol / max(self.gap, 1e-300)) ** power
+        return Effort(max(least, min(wanted, most)), steps, self.precision)
+
+
+@dataclass(frozen=True)
+class Step:
+    model: Coefficients
+    additive: Additive | None
+    stalled: bool = False
+    """Whether rounding error ended the step."""
+    cutoff: float = 0.0
+    """The `Problem.cutoff` for the next look at this model."""
+    precise: bool = False
+    """Whether that look needs float64 to see what the step has gained."""
+
+
+class Algorithm(Protocol):
+    def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
+        """A better model. The problem's blocks hold the derivatives of `model`."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float
+    max_rounds: int
+    precision: Precision = "float64"
+    """Passes start in this precision. The final gap is proved in float64."""
+    least_objective: float = 0.0
+    """Gaps are relative to this when the objective is smaller, since the optimum may be 0."""
+    confirm: bool = True
+    """False if the result is only a starting point, and its gap may stay in `precision`."""
+    least_gain: float = 0.0
+    """A fit whose gap nobody reads also ends once a round gains under this share."""
+    on_round: Callable[[int, Inspection, float], None] | None = None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best model seen. No model has an objective under `objective * (1 - relative_gap)`."""
+
+    model: Coefficients
+    objective: float
+    relative_gap: float
+    gradient: Gradient
+    """The loss's gradient at the model, or at the multiple of it that the solver held."""
+    dual_norm: float
+    gaps: tuple[float, ...]
+    """The gap before the first round and after each one."""
+    additive: Additive | None = None
+
+
+def drive(
+    problem: Problem,
+    algorithm: Algorithm,
+    model: Coefficients,
+    settings: Settings,
+    gradient: Gradient | None = None,
+) -> Solution:
+    """Step from `model` until the gap is within `tol`. `gradient`, if known, is that at `model`."""
+    precision, gaps = settings.precision, list[float]()
+    record, tuning, precise = _Record(settings.least_objective), problem.tuning, False
+    for number in range(settings.max_rounds + 1):
+        seen_in: Precision = precision if gradient is None and not precise else "float64"
+        inspection = inspect(problem, model, seen_in, gradient)
+        gap, gradient = record.add(model, inspection, seen_in), None
+        idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
+        last = number == settings.max_rounds or (idle and precision == "float64")
+        last |= record.gain < settings.least_gain and problem.tempering is None
+        if seen_in == "float32" and (gap <= settings.tol or last):
+            if last:
+                model, inspection = record.best
+                problem = replace(problem, additive=inspection.additive)
+            if settings.confirm:
+                inspection = inspect(problem, model)
+            gap = record.add(model, inspection, "float64")
+        if model.norm() and settings.confirm and record.proved_gap() > settings.tol:
+            for look in corrected_looks(problem, model, inspection, settings.tol, precision):
+                record.prove(look)
+                if record.proved_gap() <= settings.tol:
+                    gap = record.proved_gap()
+                    break
+        gaps.append(gap)
+        if settings.on_round is not None:
+            settings.on_round(number, inspection, gap)
+        # The empty model can be within tol just under alpha_max, yet it is not the answer.
+        if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
+            break
+        # The objective's error is about the gap squared. Gaining far less points to rounding.
+        rounding = idle or gap < tuning.float32_gap or record.gain < 1e-3 * gap**2
+        if precision == "float32" and rounding:
+            precision, record.idle_rounds = "float64", 0
+        too_smooth = inspection.smoothing_gap > tuning.smoothing_share * (
+            inspection.primal - inspection.dual
+        )
+        if problem.tempering is not None:
+            too_smooth |= (
+                inspection.smoothing_gap > tuning.tempering_share * record.gain * inspection.primal
+            )
+        problem = replace(
+            problem.sharpened() if too_smooth else problem,
+            design=inspection.design,
+            regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
+        )
+        step = algorithm.step(
+            problem,
+            model,
+            Round(number, gap, settings.tol, precision, inspection, settings.confirm),
+        )
+        model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
+        if problem.additive is not None:
+            enough = tuning.additive_share * max(settings.tol, gap**2) * inspection.primal
+            problem = replace(problem, additive=finish_additive(problem, model, enough, precision))
+        precise = step.precise
+        if step.stalled:
+            precision = "float64"
+    best, gap = record.proved, record.proved_gap()
+    assert best is not None
+    return Solution(
+        best.feasible,
+        best.primal,
+        gap,
+        best.gradient,
+        best.dual_norm,
+        tuple(gaps),
+        best.additive,
+    )
+
+
+class _Record:
+    """The best objective and lower bound so far: those proved in float64, and those estimated."""
+
+    best: tuple[Coefficients, Inspection]
+
+    def __init__(self, least_objective: float) -> None:
+        self.least_objective = least_objective
+        self.proved: Inspection | None = None
+        self.proved_dual = 0.0
+        self.primal, self.gap = float("inf"), float("inf")
+        self.idle_rounds = 0
+        self.gain = float("inf")
+
+    def add(self, model: Coefficients, inspection: Inspection, precision: Precision) -> float:
+        """Take note of an inspection, and return its own gap."""
+        gap = self._relative(inspection.primal, inspection.dual)
+        progress = inspection.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
+        self.idle_rounds = 0 if progress else self.idle_rounds + 1
+        self.gain = abs(self.primal - inspection.primal) / max(
+            inspection.primal, self.least_objective, 1e-300
+        )
+        if inspection.primal <= self.primal:
+            self.best = model, inspection
+        self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
+        if precision == "float64":
+            self.prove(inspection)
+        return gap
+
+    def prove(self, inspection: Inspection) -> None:
+        self.proved_dual = max(self.proved_dual, inspection.dual)
+        if self.proved is None or inspection.primal <= self.proved.primal:
+            self.proved = inspection
+
+    def proved_gap(self) -> float:
+        if self.proved is None:
+            return float("inf")
+        return self._relative(self.proved.primal, self.proved_dual)
+
+    def _relative(self, primal: float, dual: float) -> float:
+        return (primal - dual) / max(primal, self.least_objective) if primal > dual else 0.0

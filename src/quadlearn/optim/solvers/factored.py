@@ -1,0 +1,78 @@
+"""The algorithm for the nuclear norm: revise the rank, descend on the factors, polish the span."""
+
+from dataclasses import replace
+
+from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.additive import with_curvature
+from quadlearn.optim.solvers.atoms import revise_atoms
+from quadlearn.optim.solvers.descent import descend
+from quadlearn.optim.solvers.driver import Round, Step
+from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
+from quadlearn.optim.solvers.kronecker import KroneckerBuilder
+from quadlearn.optim.solvers.subspace import moving_axes, newton_in_span, unknowns
+
+
+class Factored:
+    """`credit` is the work of the passes since the last Newton step, which pays for the next."""
+
+    def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
+        self.warm, self.one_atom_a_round = warm, one_atom_a_round
+        self.credit = 0.0
+        self.builder = KroneckerBuilder()
+
+    def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
+        assert isinstance(model, Spectral)
+        design, tuning, precision = problem.design, problem.tuning, state.precision
+        gradient, primal = state.inspection.gradient, state.inspection.primal
+        if (additive := problem.additive) is not None:
+            # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
+            due = state.number > 1 and state.number.bit_count() == 1
+            if additive.curvature is None or (due and not problem.loss.has_fixed_curvature):
+                problem = with_curvature(problem, precision)
+        model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
+        if not len(model.values):
+            return Step(model, problem.additive)
+
+        slow = state.number >= tuning.slow_rounds
+        loose = state.tol > tuning.loose_tol and not slow
+        steps = tuning.warm_steps if self.warm else tuning.cold_steps
+        steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
+        effort = state.effort(min(steps, tuning.most_steps), tuning.reductions)
+        model, descent, problem = descend(problem, model, effort, self.builder)
+        each_pass = pass_cost(design, len(model.values))
+        self.credit += descent.evaluations * each_pass
+
+        cutoff, slack = 0.0, primal * (1e-7 if precision == "float32" else 1e-15)
+        if _cutoff_pays(problem, model):
+            # Derivatives under this lower the dual value by at most about half of tol. They also
+            # bias the gradient, so in a slow fit the cutoff fades.
+            allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
+            cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
+        if not slow and (state.gap > tuning.polish_gaps[loose] or (loose and not state.proves)):
+            steering = tuning.steering_cutoff * cutoff
+            if state.proves:
+                steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
+            return Step(model, problem.additive, descent.stalled, steering)
+        cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
+        if not 0 < cost <= tuning.polish_share * self.credit:
+            return Step(model, problem.additive, descent.stalled)
+        precise = design.wide and state.proves and state.gap < tuning.wide_float32_gap
+        for _ in range(tuning.wide_polishes if precise else 1):
+            model, additive, passes = newton_in_span(
+                replace(problem, cutoff=cutoff), model, "float64" if precise else precision, slack
+            )
+            problem = replace(problem, additive=additive)
+            self.credit -= cost + passes * each_pass
+            if cost > tuning.polish_share * self.credit:
+                break
+        return Step(model, problem.additive, descent.stalled, cutoff, precise)
+
+
+def _cutoff_pays(problem: Problem, model: Spectral) -> bool:
+    design = problem.design
+    full_cost = (
+        design.n_rows * design.n_outputs * min(design.row_numbers, design.space.dimension) ** 2
+    )
+    limit = problem.tuning.cutoff_passes * pass_cost(design, len(model.values))
+    return not design.wide and full_cost > limit

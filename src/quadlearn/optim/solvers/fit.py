@@ -1,0 +1,43 @@
+"""From a problem to its solution: the choice of algorithm and of starting point."""
+
+from dataclasses import replace
+
+from quadlearn.model.coefficients import Coefficients, Spectral
+from quadlearn.optim.problem.gradient import Gradient
+from quadlearn.optim.problem.passes.values import true_objective
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.dense import Smooth
+from quadlearn.optim.solvers.driver import Algorithm, Settings, Solution, drive
+from quadlearn.optim.solvers.factored import Factored
+from quadlearn.optim.solvers.products import Products
+
+
+def fit_convex(
+    problem: Problem, start: Spectral, settings: Settings, gradient: Gradient | None = None
+) -> Solution:
+    """Solve the problem from `start`, where the gradient is `gradient` if that is known."""
+    model: Coefficients = (
+        start if problem.regulariser.nuclear else start.dense(problem.design.space)
+    )
+    if not len(start.values) and (first := _from_sample(problem, start, settings)) is not None:
+        model, gradient, problem = first.model, None, replace(problem, additive=first.additive)
+    algorithm: Algorithm = Smooth() if problem.additive is None else Products()
+    if problem.regulariser.nuclear:
+        algorithm = Factored(warm=bool(len(start.values)) and problem.additive is None)
+    return drive(problem, algorithm, model, settings, gradient)
+
+
+def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solution | None:
+    """A rough fit to a sample of the rows, if there are enough and it suits the others too."""
+    design, tuning = problem.design, problem.tuning
+    (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_effort
+    least_rows = max(in_all, each * design.space.dimension)
+    if design.n_rows < tuning.sample_stride * least_rows:
+        return None
+    rough = replace(settings, tol=tol, max_rounds=rounds, confirm=False, on_round=None)
+    first = fit_convex(replace(problem, design=design.sample(tuning.sample_stride)), empty, rough)
+    suits = (
+        true_objective(replace(problem, additive=first.additive), first.model, settings.precision)
+        < tuning.sample_excess * first.objective
+    )
+    return first if suits and first.model.norm() else None

@@ -1,0 +1,82 @@
+"""Descents on the rows that are not yet settled, and a thin sample of those that are.
+
+A row that is classified with room to spare has next to no derivative or curvature. A descent on the
+others is tilted, so that it starts with the gradient of all rows and ends where theirs is 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.parts import LocalParts
+from quadlearn.optim.design.design import Block
+from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.lbfgs import Descent, Effort, minimise
+
+Objective = Callable[[Problem, Floats], tuple[float, Floats]]
+_BACKTRACKS = 4
+
+
+def with_working_rows(problem: Problem) -> Problem:
+    """From the derivatives that the blocks hold. There are none unless they are few."""
+    design, tuning, loss = problem.design, problem.tuning, problem.loss
+    problem = replace(problem, working=None)
+    numbers = design.n_rows * design.n_outputs * (design.row_numbers + 20)
+    if numbers < tuning.working_numbers or not (
+        loss.has_probabilities and isinstance(design.blocks, LocalParts)
+    ):
+        return problem
+    blocks: Any = design.blocks.items
+    if (
+        not isinstance(blocks[0].samples.X, np.ndarray)
+        or "float32" not in blocks[0].samples.kept_precisions
+    ):
+        return problem
+    usual = sum(float(block.samples.sizes @ block.weights) for block in blocks)
+
+    def chances(block: Block) -> Floats:
+        assert block.derivatives is not None
+        unsettled = (np.abs(block.derivatives).max(axis=0) / tuning.settled_derivative) ** 0.5
+        # A large row's score moves far, so it may not stay settled.
+        sizes = np.maximum(block.samples.sizes / usual, 1)
+        return np.asarray(np.minimum((unsettled + tuning.settled_share) * sizes**2, 1))
+
+    every = list(map(chances, blocks))
+    if sum(map(np.sum, every)) > tuning.working_share * design.n_rows:
+        return problem
+    return replace(problem, working=design.thinned(every))
+
+
+def on_working_rows(problem: Problem) -> Problem:
+    return replace(problem, design=problem.working or problem.design, working=None)
+
+
+def minimise_on_working_rows(
+    problem: Problem, objective: Objective, size: int, effort: Effort, done: Callable[[], bool]
+) -> Descent:
+    """`minimise`, with a pass over all rows at each end if there are working rows."""
+    if problem.working is None:
+        return minimise(lambda point: objective(problem, point), size, effort, done)
+    few, origin = on_working_rows(problem), np.zeros(size, effort.precision)
+    value, gradient = objective(problem, origin)
+    own_value, own_gradient = objective(few, origin)
+    tilt = gradient - own_gradient
+
+    def tilted(point: Floats) -> tuple[float, Floats]:
+        if not point.any():
+            return value, gradient
+        found, slope = objective(few, point)
+        return found - own_value + value + float(tilt @ point), slope + tilt
+
+    descent = minimise(tilted, size, effort)
+    point, noise = descent.point, 20 * float(np.finfo(effort.precision).eps) * abs(value)
+    for _ in range(_BACKTRACKS):
+        reached, slope = objective(problem, point)
+        if reached <= value + noise:
+            reduction = float(np.linalg.norm(slope) / (np.linalg.norm(gradient) or 1))
+            return replace(descent, point=point, reduction=reduction, stalled=False)
+        point = point / 2
+    return minimise(lambda point: objective(problem, point), size, effort, done)
