@@ -13,8 +13,8 @@ _HOMES = {
     "QuadraticBoostingClassifier": "estimators.boosting",
     "QuadraticClassifier": "estimators.classifier",
     "QuadraticClassifierCV": "estimators.search.estimators",
-    "QuadraticGAMClassifier": "estimators.curved.models",
-    "QuadraticGAMRegressor": "estimators.curved.models",
+    "QuadraticGAMClassifier": "estimators.gam.estimators",
+    "QuadraticGAMRegressor": "estimators.gam.estimators",
     "QuadraticRegressor": "estimators.regressor",
     "QuadraticRegressorCV": "estimators.search.estimators",
     "TableEncoder": "estimators.table.encoder",
@@ -76,7 +76,7 @@ if TYPE_CHECKING:
     from quadlearn.commands.fit.streamed import fit_out_of_core
     from quadlearn.estimators.boosting import QuadraticBoostingClassifier
     from quadlearn.estimators.classifier import QuadraticClassifier
-    from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
+    from quadlearn.estimators.gam.estimators import QuadraticGAMClassifier, QuadraticGAMRegressor
     from quadlearn.estimators.matrix import MatrixClassifier
     from quadlearn.estimators.path import regularization_path
     from quadlearn.estimators.regressor import QuadraticRegressor

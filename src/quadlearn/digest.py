@@ -9,19 +9,17 @@ from typing import Any
 import numpy as np
 
 _PREDICTING = (
-    *("_model", "classes_", "loss", "loss_", "_threshold", "_region", "_whitening"),
-    *("estimator_", "best_estimator_", "encoder_", "steps"),
-    *(
-        "rules_",
-        "_missing",
-        "_kept",
-        "_first_index",
-        "_origin",
-        "n_features_in_",
-        "feature_names_in_",
-    ),
+    *("_model", "_schema", "_threshold", "_conformal", "_whitening"),
+    *("estimator_", "steps", "n_features_in_", "feature_names_in_"),
 )
-_NOT_PREDICTING = ("certificate_", "_profile", "_evidence", "_metadata_request")
+_NOT_PREDICTING = (
+    "certificate_",
+    "_statistics",
+    "_sample",
+    "_problem",
+    "_views",
+    "_metadata_request",
+)
 _DEEPEST = 24
 
 

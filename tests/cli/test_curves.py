@@ -49,7 +49,7 @@ def test_flags_of_both_models_are_refused(run, flags):
 def test_sparse_rows_get_the_plain_model_with_a_note(run, tmp_path):
     (tmp_path / "t.svm").write_text("".join(f"{k % 2} {1 + k % 2}:{k + 1}\n" for k in range(30)))
     result = run("fit", "t.svm", "--max-time", 1e-9, "--json").json
-    assert "curved one does not take sparse rows" in result["notes"][-1]
+    assert "GAM does not take sparse rows" in result["notes"][-1]
     assert "--no-curves" in run("fit", "t.svm", "--curves").error
 
 

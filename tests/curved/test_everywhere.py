@@ -40,11 +40,10 @@ def test_one_form_gives_the_same_scores(table, penalty):
     )
     new = table(50, seed=1)[0]
     new.loc[0, "city"], new.loc[1, "hour"] = "Lima", np.nan
-    form = as_one_form(model.estimator_._model)
-    assert form.slopes is None
-    np.testing.assert_allclose(
-        form.scores(model.encoder_.transform(new)), model.decision_function(new), atol=1e-7
-    )
+    features, spectral = as_one_form(model._model, model._problem[1])
+    rows = features.rows(model._rows(new))
+    scores = spectral.dense(features.space).scores(rows).T + model.offset_
+    np.testing.assert_allclose(scores, model.decision_function(new), atol=1e-7)
 
 
 @pytest.mark.parametrize("method", ["holdout", "disagreement", "pac_bayes", "margin"])
@@ -76,7 +75,7 @@ def test_the_margin_bound_keeps_what_the_uncertified_rows_chose(table):
         for rows in (X, changed)
     )
     np.testing.assert_array_equal(
-        first._model.features.curves.modes, second._model.features.curves.modes
+        first._model.low_rank.features.projection, second._model.low_rank.features.projection
     )
     assert (first.alpha_, first.smoothing_) == (second.alpha_, second.smoothing_)
     assert first.objective_ != second.objective_

@@ -27,8 +27,8 @@ def problem(n_classes, loss=None, n=50):
 
 def optimum(model, X, y, weights):
     """From the model's bases and coordinates alone, with nothing that the solver found."""
-    curves, hats = model.estimator_._model.features.curves, model.encoder_.transform(X)
-    B, Z, K = hats @ curves.rotated.matrix.toarray(), hats @ curves.modes, len(model.rank_)
+    curves, hats = model._problem[1], model.encoder_.transform(X)
+    B, Z, K = hats @ curves.rotated.matrix.toarray(), hats @ curves.projection, len(model.rank_)
     # A Frobenius optimum is symmetric anyway, and CVXPY 1.6 gets it wrong if told so.
     W, As = (
         cp.Variable((B.shape[1], K)),
@@ -102,9 +102,11 @@ def test_a_corrected_dual_point_gives_a_true_gap(monkeypatch, tune, loss, n_clas
 def test_the_objective_is_that_of_the_model_that_predicts(penalty):
     X, y, weights = problem(0)
     model = estimator("squared_error", 0, penalty).fit(X, y, weights)
-    inner, hats = model.estimator_._model, model.encoder_.transform(X)
-    B = hats @ inner.features.curves.rotated.matrix.toarray()
-    w = np.linalg.lstsq(B, hats @ inner.slopes[0])[0]
+    hats = model.encoder_.transform(X)
+    B = hats @ model._problem[1].rotated.matrix.toarray()
+    w = np.linalg.lstsq(
+        B, hats @ np.concatenate([t.coefficients[:, 0] for t in model._model.terms])
+    )[0]
     size = (
         abs(model.eigenvalues_).sum() if penalty == "nuclear" else (model.eigenvalues_**2).sum() / 2
     )

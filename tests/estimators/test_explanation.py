@@ -236,7 +236,7 @@ def test_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             model.top_interactions(**options)
-    model._model = replace(model._model, columns=None)
+    model._model = replace(model._model, moments=None)
     with pytest.raises(ValueError, match="Fit it again"):
         model.top_features()
     with pytest.raises(ValueError, match="degree 1 or 2"):

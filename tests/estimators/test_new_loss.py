@@ -16,7 +16,7 @@ from quadlearn.optim.problem.losses.units import Units
 class Counts(Loss):
     """Half the Poisson deviance, with a log link."""
 
-    onnx_link = "Exp"
+    link = "log"
 
     def evaluate(self, scores, targets, anchor):
         means = np.exp(scores.clip(max=30))
@@ -33,10 +33,6 @@ class Counts(Loss):
 
     def scaled(self, y, units):
         return y / np.exp(units.shift)
-
-    @classmethod
-    def link(cls, scores):
-        return np.exp(scores)
 
 
 def entropy(values):

@@ -171,7 +171,9 @@ def test_preprocessing_is_learned_inside_each_fold():
     quick(cv=[(train, test)], scoring=spy).fit(X, y)
     assert len(spy.calls) == 3
     for estimator, rows, _ in spy.calls:
-        np.testing.assert_allclose(estimator._model.features.whitening.mean, X[train].mean(axis=0))
+        np.testing.assert_allclose(
+            estimator._model.low_rank.features.whitening.mean, X[train].mean(axis=0)
+        )
         np.testing.assert_array_equal(rows, X[test])
 
 

@@ -101,7 +101,7 @@ def test_certified_rows_reach_the_last_fit_and_no_preprocessing(method):
         for rows in (X, moved)
     )
     np.testing.assert_array_equal(first[0].seen_, X[train])
-    features = [model[-1]._model.features for model in (first, second)]
+    features = [model[-1]._model.low_rank.features for model in (first, second)]
     np.testing.assert_array_equal(features[0].embed(FRESH), features[1].embed(FRESH))
     assert not np.allclose(first.decision_function(FRESH), second.decision_function(FRESH))
 
@@ -196,7 +196,7 @@ def flattening(model):
     """The matrix M with score a(z)' M b(z), offset included, from the public attributes."""
     U, values = model.components_, model.eigenvalues_
     M = 2 * (U[:, :4].T * values) @ U[:, 4:] if model.degree == 3 else (U.T * values) @ U
-    M[-1, -1] += model.offset_[0]
+    M[-1, -1] += model.intercept_[0]
     return M
 
 
@@ -240,11 +240,13 @@ def test_higher_degrees_and_matrices_can_be_recomputed_from_their_coefficients(k
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])
 def test_folding_the_offset_keeps_every_score(degree):
     model = QuadraticClassifier(degree=degree, tol=0.01).fit(X, Y)._model
-    folded = fold_intercept(model.spectral, model.offset, model.features).dense(
-        model.features.space
+    folded = fold_intercept(
+        model.low_rank.spectral, model.intercept, model.low_rank.features
+    ).dense(model.low_rank.features.space)
+    assert model.intercept[0] != 0
+    np.testing.assert_allclose(
+        folded.scores(model.low_rank.features.rows(X)).T, model.scores(X), atol=1e-9
     )
-    assert model.offset[0] != 0
-    np.testing.assert_allclose(folded.scores(model.features.rows(X)).T, model.scores(X), atol=1e-9)
 
 
 def clusters(n, seed):
@@ -295,11 +297,13 @@ def test_every_system_of_coordinates_keeps_every_score(matrices):
     rows = covariances(rows) if matrices else rows
     make = quadlearn.MatrixClassifier if matrices else QuadraticClassifier
     model, reference = (make().fit(rows[:n], y[:n])._model for n in (200, 50))
-    own = Coordinates(rows, model.features, model.spectral, reference.spectral)
+    own = Coordinates(
+        rows, model.low_rank.features, model.low_rank.spectral, reference.low_rank.spectral
+    )
     views = list(own.alternatives())
     assert len({view.norms(view.model)["nuclear"] for view in views}) == own.count == 3
     for view in views:
-        scores = view.model.scores(view.features.rows(view.X)).T + model.offset
+        scores = view.model.scores(view.features.rows(view.X)).T + model.intercept
         np.testing.assert_allclose(scores, model.scores(rows), atol=1e-9)
 
 

@@ -190,8 +190,12 @@ def inner(model):
     return getattr(model, "best_estimator_", model)
 
 
+def encoded(model, X):
+    return model.encoder_.transform(X) if hasattr(model, "encoder_") else X
+
+
 EDITS = {
-    "refit": lambda m: inner(m).fit(m._samples(churn(200)[0]), churn(200, 1)[1]),
+    "refit": lambda m: inner(m).fit(encoded(m, churn(200)[0]), churn(200, 1)[1]),
     "offset": lambda m: m.offset_.__iadd__(1),
     "classes": lambda m: setattr(inner(m), "classes_", m.classes_[::-1]),
     "own classes": lambda m: setattr(m, "classes_", m.classes_[::-1]),

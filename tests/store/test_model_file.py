@@ -145,14 +145,14 @@ def model_of(members):
 
 
 def directions(members):
-    spectral = model_of(members)["state"]["_model"]["fields"]["spectral"]
+    spectral = model_of(members)["state"]["_model"]["fields"]["low_rank"]["fields"]["spectral"]
     return f"arrays/{spectral['fields']['vectors']['index']}.npy"
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m["model.json"].update(version=3), "format version 3, from a newer"),
+        (lambda m: m["model.json"].update(version=4), "format version 4, from a newer"),
         (lambda m: m["model.json"].update(format="other"), "not a quadlearn model"),
         (lambda m: model_of(m).update(type="collections.Counter"), "does not know"),
         (lambda m: model_of(m)["state"].update(predict=1), "not a fitted attribute"),
@@ -217,7 +217,7 @@ def test_any_missing_or_ill_typed_field_is_refused_at_load(path, name):
 def test_a_fit_sets_no_attribute_that_the_format_does_not_declare():
     for name, model, _ in fitted_models():
         saved = TYPES[TAGS[type(model)]]
-        held = vars(model).keys() - model.get_params() - {"certificate_", "_evidence"}
+        held = vars(model).keys() - model.get_params() - {"certificate_", "_sample", "_problem"}
         assert saved.fields.keys() <= held <= {*saved.fields, *saved.optional}, name
         assert {*saved.params.split(), *OPTIONAL_SETTINGS} >= set(model.get_params(deep=False))
 

@@ -6,9 +6,7 @@ import pytest
 
 import quadlearn as ql
 from quadlearn.cli import main
-from quadlearn.estimators.table.encoder import encoding_of
 from quadlearn.io.frames import as_table
-from quadlearn.linalg.coded import CodedRows
 
 pytestmark = pytest.mark.filterwarnings("ignore::quadlearn.TableWarning")
 
@@ -53,11 +51,10 @@ def test_many_rows_score_as_they_do_in_small_batches(model):
     np.testing.assert_allclose(score(new)[:2000], in_batches, atol=1e-9)
 
 
-def test_coded_rows_are_the_encoded_rows():
-    encoding = encoding_of(ql.TableModel(ql.QuadraticRegressor()).fit(*rows(600)).encoder_)
-    coded = encoding.encode(new := new_rows(), coded=True)
-    assert isinstance(coded, CodedRows)
-    np.testing.assert_array_equal(np.asarray(coded), encoding.encode(new))
+def test_positions_score_as_their_one_hot_features_do():
+    model, new = ql.TableModel(ql.QuadraticRegressor()).fit(*rows(600)), new_rows()
+    of_features = model.estimator_.predict(model.encoder_.transform(new))
+    np.testing.assert_allclose(model.predict(new), of_features, atol=1e-8)
 
 
 def test_text_that_repeats_is_coded_and_reads_the_same():

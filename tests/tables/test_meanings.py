@@ -109,7 +109,7 @@ def test_row_numbers_and_identifiers_are_set_aside(name, values):
 )
 def test_other_whole_numbers_are_kept_and_the_doubtful_flagged(name, values, flagged):
     kind, notes = rule_for(values, name)
-    assert (kind, "though it" in notes) == ("NumberRule", flagged)
+    assert (kind, "though it" in notes) == ("Linear", flagged)
 
 
 def test_a_column_without_a_name_holds_row_names(tmp_path):
@@ -131,16 +131,16 @@ def test_a_column_that_gives_the_target_is_warned_of(estimator):
 @pytest.mark.parametrize(
     ("cells", "kind"),
     [
-        (["00410", "11900", "93100"], "CategoryRule"),
-        (["3G", "4G", "5G"], "CategoryRule"),
-        (["2WD", "4WD"], "CategoryRule"),
-        (["4th", "5th", "6th"], "CategoryRule"),
-        (["12A"] * 30 + ["14B"], "CategoryRule"),
-        (["True", "false", "maybe"], "CategoryRule"),
-        (["64 GB", "128GB"], "NumberRule"),
-        (["1.5 l", "2 l"], "NumberRule"),
-        (["0", "0.5", "10"], "NumberRule"),
-        (["1 day", "2 days", "0 days 06:00:00"], "NumberRule"),
+        (["00410", "11900", "93100"], "OneHot"),
+        (["3G", "4G", "5G"], "OneHot"),
+        (["2WD", "4WD"], "OneHot"),
+        (["4th", "5th", "6th"], "OneHot"),
+        (["12A"] * 30 + ["14B"], "OneHot"),
+        (["True", "false", "maybe"], "OneHot"),
+        (["64 GB", "128GB"], "Linear"),
+        (["1.5 l", "2 l"], "Linear"),
+        (["0", "0.5", "10"], "Linear"),
+        (["1 day", "2 days", "0 days 06:00:00"], "Linear"),
     ],
 )
 def test_codes_and_labels_are_not_quantities(cells, kind):

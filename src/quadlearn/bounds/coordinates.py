@@ -23,7 +23,7 @@ _MOST_CURVED_NUMBERS = 2**24
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Rows, and two models without offsets. `floor` is None in the model's own coordinates."""
+    """Rows, and two models without intercepts. `floor` is None in the model's own coordinates."""
 
     X: Array
     features: FeatureMap
@@ -36,7 +36,7 @@ class Coordinates:
         """How many `alternatives` there are. It does not depend on the certified rows."""
         is_quadratic = self.features.degree == 2 and self.features.width <= _MOST_COLUMNS
         can_shrink = is_quadratic and not issparse(self.X) and self.reference.values.any()
-        if self.features.curves is not None:  # Its rows are far longer than `X`'s.
+        if self.features.projection is not None:  # Its rows are far longer than `X`'s.
             can_shrink = (
                 can_shrink and self.X.shape[0] * self.features.width <= _MOST_CURVED_NUMBERS
             )

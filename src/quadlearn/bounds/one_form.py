@@ -1,4 +1,4 @@
-"""A curved model as one quadratic form, to which the plain model's bounds apply.
+"""A GAM as one quadratic form, to which the plain model's bounds apply.
 
 With `v = (z, c b, 1)`, where `b` are the additive block's bases, the score is `v'Av`: the additive
 part `w'b` is the product of `c b` with the constant, and adds `||w|| / c` to the nuclear norm. The
@@ -10,29 +10,31 @@ from dataclasses import replace
 import numpy as np
 
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.features import Curves, FeatureMap
-from quadlearn.model.model import Model
+from quadlearn.model.features import FeatureMap
+from quadlearn.model.term_model import TermModel
+from quadlearn.optim.design.spline_features import SplineFeatures
 
-MOST_HATS = 4000
+MOST_BASIS_FUNCTIONS = 4000
 
 
-def as_one_form(model: Model) -> Model:
-    """The same scores, without an additive block. The model must have degree 2, and its axes."""
-    curves, spectral = model.features.curves, model.spectral
-    if curves is None:
-        return model
-    assert curves.rotated is not None
-    assert model.slopes is not None
-    axes = curves.rotated
-    # No axis moves a hat that the reference rows lacked, yet it has a slope.
+def as_one_form(model: TermModel, features: FeatureMap) -> tuple[FeatureMap, Spectral]:
+    """The same scores, less the intercept, of a model that was fitted on these features."""
+    spectral = model.low_rank.spectral
+    if not isinstance(features, SplineFeatures):
+        return features, spectral
+    assert features.rotated is not None
+    assert features.projection is not None
+    axes, curves = features.rotated, np.concatenate([term.coefficients for term in model.terms])
+    # No axis moves a basis function that the reference rows lacked, yet it has a coefficient.
     bases = np.c_[axes.matrix.toarray(), np.eye(len(axes.means))[:, axes.means == 0]]
     bases /= np.sqrt(axes.variances.sum()) or 1
     bases[:, len(axes.variances) - 1] /= np.abs(bases[:, len(axes.variances) - 1]).max()
-    weights = np.linalg.lstsq(bases, model.slopes.T)[0].T
-    if not np.allclose(bases @ weights.T, model.slopes.T, atol=1e-7 * np.abs(model.slopes).max()):
-        raise ValueError('This curved model is not a form in its own bases. Use method="holdout".')
-    features = FeatureMap(len(bases), curves=Curves(curves.basis, np.c_[curves.modes, bases]))
-    p, width = curves.modes.shape[1], features.width
+    weights = np.linalg.lstsq(bases, curves)[0].T
+    if not np.allclose(bases @ weights.T, curves, atol=1e-7 * np.abs(curves).max()):
+        raise ValueError('This GAM is not a form in its own bases. Use method="holdout".')
+    p, projection = features.projection.shape[1], np.c_[features.projection, bases]
+    features = SplineFeatures(len(bases), projection=projection, basis=features.basis)
+    width = features.width
     products = []
     for w in weights:
         # w'b * 1 = ||w|| ((u'v + 1)^2 - (u'v - 1)^2) / 4, for the unit vector u along w.
@@ -45,4 +47,4 @@ def as_one_form(model: Model) -> Model:
             )
         )
     padded = replace(spectral, vectors=np.pad(spectral.vectors, ((0, 0), (0, width - p))))
-    return Model(features, padded.joined(Spectral.stack(products)), model.offset)
+    return features, padded.joined(Spectral.stack(products))

@@ -4,7 +4,7 @@ The fit may have used the rows. Its feature map, and the `reference` model, must
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,34 +16,41 @@ from quadlearn.bounds.one_form import as_one_form
 from quadlearn.bounds.pac_bayes import pac_bayes_bound
 from quadlearn.bounds.result import RiskBound
 from quadlearn.linalg.arrays import Array, Floats, Integers
-from quadlearn.model.features import Space
-from quadlearn.model.model import Model
+from quadlearn.model.features import FeatureMap, Space
+from quadlearn.model.term_model import TermModel
 
 _MONTE_CARLO_SHARE = 0.1
 _MONTE_CARLO_COST = 3e11
 _FEWEST_DRAWS, _MOST_DRAWS = 20, 400
 
 
+@dataclass(frozen=True)
+class Refit:
+    """Two models that were fitted on the same `features`."""
+
+    model: TermModel
+    reference: TermModel
+    features: FeatureMap
+
+
 def model_margin_bound(
-    model: Model,
-    reference: Model,
+    fit: Refit,
     X: Array,
     labels: Integers,
     delta: float,
     rng: np.random.Generator,
 ) -> RiskBound:
     """Give the margin bound. `labels` are positions among the classes, or -1 for an unknown one."""
-    margins, outputs = _margins(model.scores(X), labels), len(model.offset)
+    margins, outputs = _margins(fit.model.scores(X), labels), len(fit.model.intercept)
 
     def bound(balls: NormBalls, norm: float, complexity: float, share: float) -> RiskBound:
         return margin_bound(margins / balls.lengths, norm, complexity, outputs=outputs, delta=share)
 
-    return _best_ball(bound, _coordinates(model, reference, X), delta, rng, unit_rows=True)
+    return _best_ball(bound, _coordinates(fit, X), delta, rng, unit_rows=True)
 
 
 def model_clipped_loss_bound(
-    model: Model,
-    reference: Model,
+    fit: Refit,
     X: Array,
     y: Floats,
     y_range: tuple[float, float],
@@ -51,20 +58,18 @@ def model_clipped_loss_bound(
     rng: np.random.Generator,
 ) -> RiskBound:
     """Give the bound on clipped squared error. The fixed intercept is that of `reference`."""
-    predictions = model.scores(X)[:, 0]
+    predictions = fit.model.scores(X)[:, 0]
 
     def bound(balls: NormBalls, norm: float, complexity: float, share: float) -> RiskBound:
         return clipped_loss_bound(predictions, y, y_range, norm, complexity, delta=share)
 
-    own = _coordinates(model, reference, X, fixed_intercept=reference.offset)
+    own = _coordinates(fit, X, fixed_intercept=fit.reference.intercept)
     return _best_ball(bound, own, delta, rng, unit_rows=False)
 
 
-def model_pac_bayes_bound(
-    model: Model, reference: Model, X: Array, labels: Integers, delta: float
-) -> RiskBound:
+def model_pac_bayes_bound(fit: Refit, X: Array, labels: Integers, delta: float) -> RiskBound:
     """Give the PAC-Bayes bound of a two-class model, with a prior along `reference`."""
-    margins, own = _margins(model.scores(X), labels), _coordinates(model, reference, X)
+    margins, own = _margins(fit.model.scores(X), labels), _coordinates(fit, X)
 
     def bound(view: Coordinates) -> RiskBound:
         A, A0 = view.model, view.reference
@@ -83,15 +88,12 @@ def model_pac_bayes_bound(
     return min(map(bound, own.alternatives()), key=lambda found: found.value)
 
 
-def _coordinates(
-    model: Model, reference: Model, X: Array, fixed_intercept: Floats | float = 0
-) -> Coordinates:
-    model, reference = as_one_form(model), as_one_form(reference)
-    A, A0 = (
-        fold_intercept(each.spectral, each.offset - fixed_intercept, each.features)
-        for each in (model, reference)
-    )
-    return Coordinates(X, model.features, A, A0)
+def _coordinates(fit: Refit, X: Array, fixed_intercept: Floats | float = 0) -> Coordinates:
+    forms = []
+    for model in (fit.model, fit.reference):
+        features, spectral = as_one_form(model, fit.features)
+        forms.append(fold_intercept(spectral, model.intercept - fixed_intercept, features))
+    return Coordinates(X, features, forms[0], forms[1])
 
 
 def _margins(scores: Floats, labels: Integers) -> Floats:

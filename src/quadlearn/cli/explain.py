@@ -77,9 +77,9 @@ def _explain_model(
     fitted: Any, k: int | None, background: Any, top: int, output: Path | None, json: bool
 ) -> None:
     from quadlearn.commands.explain import read_terms, term_table
-    from quadlearn.estimators.explaining import explainer_of
+    from quadlearn.estimators.terms import explained
 
-    explainer, notes, importances = explainer_of(fitted), [], []
+    model, notes, importances = explained(fitted)._explained_model(), [], []
     try:
         scale = read_terms(fitted, k, background)
         importances = scale.reader.importances(k)[:top]
@@ -102,8 +102,8 @@ def _explain_model(
         print_json({kind: list(map(asdict, records)) for kind, records in every.items()})
     elif importances:
         _print_importances(importances, scale)
-    if not json and (explainer.model.features.curves is None or not importances):
-        _print_terms(terms, explainer.labels)
+    if not json and (not model.schema.is_gam or not importances):
+        _print_terms(terms, model.labels)
     if output is not None:
         note(f"Wrote {output}.")
 
@@ -129,10 +129,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
         if several
         else f"the score of {label!r}"
     )
-    unit = (
-        ", as a logarithm" * scale.loss.has_log_link
-        + ", in log odds" * scale.loss.has_probabilities
-    )
+    unit = ", as a logarithm" * (scale.link == "log") + ", in log odds" * (scale.link == "logit")
     say(printable(f"How far each column or pair moves {goal}{unit}, on average over the rows"))
     steady = {True: "yes", False: "NO", None: "-"}
     rows = [

@@ -17,7 +17,7 @@ _LISTED_LIMITS = 11
 def fit_record(result: "FitResult") -> dict[str, Any]:
     """The keys are a public contract: add to them, and never rename one."""
     model, certificate = result.model, result.certificate
-    sources = model.encoder_.feature_sources_ if model.encoder_.rules_ else None
+    schema = model._model.schema
     classifies = result.task == "classification"
     score = "accuracy" if classifies else "r2"
     return {
@@ -25,8 +25,8 @@ def fit_record(result: "FitResult") -> dict[str, Any]:
         "target": result.target,
         "rows": result.rows,
         "holdout_rows": result.holdout_rows,
-        "features": model.n_features_in_ if sources is None else len(set(sources)),
-        "encoded_features": model.estimator_.n_features_in_,
+        "features": len(schema.used) or schema.n_inputs,
+        "encoded_features": schema.n_features,
         "classes": len(model.classes_) if classifies else None,
         "labels": model.classes_ if classifies else None,
         **{f"holdout_{name}": value for name, value in result.scores.items()},
@@ -60,7 +60,8 @@ def print_fit(result: "FitResult") -> None:
     )
     size = f"{counted(result.rows, 'row')}, {counted(record['features'], 'feature')}{widened}"
     say(printable(f"{result.source}: {size}, {goal} in {quoted(result.target)}"))
-    by_time = result.model._origin is not None and result.model._origin.time is not None
+    origin = result.model._table_schema.origin
+    by_time = origin is not None and origin.time is not None
     say(f"\nOn {'the latest ' * by_time}{counted(result.holdout_rows, 'held-out row')}")
     scores = [result.scores, *result.baselines.values()]
     rows = score_rows(scores, result.positive_label, result.positive_share)

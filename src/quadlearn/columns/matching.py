@@ -6,43 +6,42 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from quadlearn.atomic import StrPath
-from quadlearn.columns.encoding import Encoding
-from quadlearn.columns.rules import SetAside
+from quadlearn.columns.encoding import encode, places_by_number
+from quadlearn.columns.schema import Schema
 from quadlearn.columns.tally import Tally, describe_drift, describe_tally
 from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.reader import TableReader, read_table
 from quadlearn.io.readers.source import Source
-from quadlearn.io.roles import read_exposure
+from quadlearn.io.roles import read_offsets
 from quadlearn.io.table import Origin, Table, locate
 from quadlearn.io.text import counted, listed, quoted
 
 
 @dataclass(frozen=True)
 class MatchedRows:
-    """The rows of `table` as the matrix `X` that the estimator takes."""
+    """The rows of `table` as the positions `X`, with their offsets if they have any."""
 
     X: Any
     table: Table
-    encoding: Encoding
-    exposure: Any = None
+    schema: Schema
+    offsets: Any = None
 
 
 class Matcher:
-    """Turns tables into the rows that a model's estimator takes, and keeps count of what it did."""
+    """Encodes the batches of one file for a model, and keeps count of what it had to assume."""
 
     def __init__(
         self,
-        encoding: Encoding,
-        origin: Origin | None,
+        schema: Schema,
         takes_any_sparse: bool = False,
         exposure: str | None = None,
-        exposed: bool = False,
+        has_offset: bool = False,
     ) -> None:
-        """An `exposed` model was fitted with an exposure. `exposure` names a column of them."""
-        self._exposed = exposed
-        self.encoding, self._origin, self._takes_any_sparse = encoding, origin, takes_any_sparse
-        self.target = origin and origin.target
+        """`exposure` names a column of exposures, in place of the one that the model knows."""
+        self.schema, self._origin = schema, schema.origin
+        self._takes_any_sparse, self._has_offset = takes_any_sparse, has_offset
+        self.target = schema.origin and schema.origin.target
         self.tally, self.n_rows, self._exposure_column = Tally(), 0, exposure
         self._notes: list[str] = []
 
@@ -50,10 +49,9 @@ class Matcher:
         """A reader that expects the model's columns, and its spellings of "missing"."""
         reading = reading or ReadOptions()
         if reading.missing is None:
-            reading = replace(reading, missing=self.encoding.missing)
-        rules = self.encoding.rules if self.encoding.named else ()
-        expected = [rule.name for rule in rules if not isinstance(rule, SetAside)]
-        return TableReader(source, reading, expected, self.encoding.decimals)
+            reading = replace(reading, missing=self.schema.missing)
+        expected = list(self.schema.used) if self.schema.named else []
+        return TableReader(source, reading, expected, self.schema.decimals)
 
     def target_in(self, table: Table) -> str | None:
         """The column of `table` that holds what the model predicts, if that can be told."""
@@ -65,50 +63,47 @@ class Matcher:
         """What a column of the training file is called in `table`, if it is there."""
         if name is None or self._origin is None:
             return None
-        if self.encoding.named and table.named:
+        if self.schema.named and table.named:
             j = locate(table.names, [name], self._origin.columns)[0]
             return None if j is None else table.names[j]
         same_layout = len(table.names) == len(self._origin.columns)
         return table.names[self._origin.columns.index(name)] if same_layout else None
 
-    def _exposure(self, table: Table) -> tuple[str | None, Any]:
+    def _offsets(self, table: Table) -> tuple[str | None, Any]:
         wanted = self._origin.exposure if self._origin else None
         name = self.column_in(table, wanted)
         if self._exposure_column is not None:
             name = find_column(table, self._exposure_column, "--exposure")
         if name is not None:
-            return name, read_exposure(table, name)
+            return name, read_offsets(table, name)
         lack = f"There is no column {quoted(wanted)}" if wanted else "No --exposure was given"
         note = f"{lack}, so predictions are for an exposure of 1."
-        if self._exposed and note not in self._notes:
+        if self._has_offset and note not in self._notes:
             self._notes.append(note)
         return None, None
 
     def _features(self, table: Table, others: Sequence[str]) -> Table:
-        if table.matrix is not None or (self.encoding.named and table.named):
+        if table.matrix is not None or (self.schema.named and table.named):
             return table
-        if self.encoding.by_number(table.without(others)) is not None:
+        if places_by_number(self.schema, table.without(others)) is not None:
             return table.without(others)
-        if (self.encoding.named or table.named) and not self._notes:
+        if (self.schema.named or table.named) and not self._notes:
             self._notes.append("Matched columns by position, as the model or file has no names.")
         others = [*others, table.default_target or ""]
-        matched = _by_position(table, self.encoding.input_names, self._origin, others)
-        return replace(matched, named=self.encoding.named)
+        matched = _by_position(table, self.schema.input_names, self._origin, others)
+        return replace(matched, named=self.schema.named)
 
-    def encode(
-        self, table: Table, others: Sequence[str] = (), *, coded: bool = False
-    ) -> MatchedRows:
+    def encode(self, table: Table, others: Sequence[str] = ()) -> MatchedRows:
         """Where columns go by position, `others` are known not to be the model's."""
-        if table.matrix is not None and self._takes_any_sparse and self.encoding.rules:
+        if table.matrix is not None and self._takes_any_sparse and self.schema.sources:
             # Only the file can say where its indices start, and its first rows decide.
             first = int(not (table.matrix.indices == 0).any())
-            self.encoding = replace(self.encoding, rules=(), first_index=first)
+            self.schema = replace(self.schema, sources=(), first_index=first)
             self._notes.append(f"Took index {first} as the model's first feature.")
-        column, exposure = self._exposure(table)
+        column, offsets = self._offsets(table)
         table = self._features(table, [*others, column or ""])
         self.n_rows += len(table)
-        X = self.encoding.encode(table, self.tally, coded=coded)
-        return MatchedRows(X, table, self.encoding, exposure)
+        return MatchedRows(encode(self.schema, table, self.tally), table, self.schema, offsets)
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""

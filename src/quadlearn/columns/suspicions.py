@@ -1,12 +1,12 @@
 """Warnings about a table that can be fitted, but probably not as its owner meant."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from quadlearn.columns.rules import CategoryRule, Rule
+from quadlearn.columns.schema import Schema
 from quadlearn.io.text import group_spellings, listed, missing_words, quoted
 from quadlearn.io.wording import TableWarning, encoder_option, warn_of, worded
 from quadlearn.linalg.streams import stream
@@ -33,10 +33,10 @@ def warn_of_wild_targets(y: Any, place: Callable[[int], str]) -> None:
         )
 
 
-def warn_of_targets(y: Any, weights: Any, model: Any) -> None:
+def warn_of_targets(y: Any, weights: Any, classes: Any, loss: Any) -> None:
     """What a command would have noted of the targets, which Python takes as they are."""
-    if hasattr(model, "classes_"):
-        labels = [label for label in model.classes_.tolist() if isinstance(label, str)]
+    if classes is not None:
+        labels = [label for label in classes.tolist() if isinstance(label, str)]
         groups = group_spellings(
             dict.fromkeys(labels, 1), missing_words(None, among_numbers=False), case_sensitive=False
         )
@@ -50,7 +50,7 @@ def warn_of_targets(y: Any, weights: Any, model: Any) -> None:
         warn_of(
             [f"y holds durations, so predictions are in its unit, {np.datetime_data(y.dtype)[0]}."]
         )
-    elif y.ndim == 1 and y.dtype.kind in "fiu" and getattr(model, "loss", "") == "squared_error":
+    elif y.ndim == 1 and y.dtype.kind in "fiu" and loss == "squared_error":
         rows = (
             np.arange(len(y))
             if np.ndim(np.asarray(weights)) == 0
@@ -59,14 +59,12 @@ def warn_of_targets(y: Any, weights: Any, model: Any) -> None:
         warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
 
 
-def warn_of_leaks(
-    rules: Sequence[Rule], rows: Any, y: Any, weights: Any, *, classifies: bool
-) -> None:
+def warn_of_leaks(schema: Schema, rows: Any, y: Any, weights: Any, *, classifies: bool) -> None:
     """Warn of a column whose neighbouring values nearly always have the same target.
 
-    `rows` are encoded by `rules`. With only one column to learn from, that is no surprise.
+    `rows` are the schema's positions. With only one column to learn from, that is no surprise.
     """
-    used = [rule for rule in rules if rule.width]
+    used = list(schema.used.values())
     if len(used) < 2 or not isinstance(rows, np.ndarray):
         return
     y = np.asarray(y, object if classifies else float).ravel()
@@ -81,21 +79,15 @@ def warn_of_leaks(
     shares = np.bincount(codes) / len(codes)
     if len(codes) * (1 - shares @ shares) < _FEWEST_CHANGES:
         return
-    sample, ends = np.asarray(rows[drawn]), np.cumsum([rule.width for rule in used])
-    keys = [
-        sample[:, end - rule.width : end].argmax(axis=1)
-        if isinstance(rule, CategoryRule) and rule.width > 1
-        else sample[:, end - rule.width]
-        for rule, end in zip(used, ends, strict=True)
-    ]
-    order = np.argsort(keys, axis=1, kind="stable")
+    firsts = np.cumsum([0, *(len(source.parts) for source in used[:-1])])
+    order = np.argsort(np.asarray(rows[drawn]).T[firsts], axis=1, kind="stable")
     if classifies:
         left = np.mean(np.diff(codes[order]) != 0, axis=1) / (1 - shares @ shares)
     else:
         ranks = (np.cumsum(shares) - shares / 2)[codes]
         left = np.mean(np.diff(ranks[order]) ** 2, axis=1) / (2 * ranks.var())
     if names := [
-        quoted(rule.name) for rule, own in zip(used, left, strict=True) if own < _LEFT[classifies]
+        quoted(each.name) for each, own in zip(used, left, strict=True) if own < _LEFT[classifies]
     ]:
         warnings.warn(
             f"One column alone all but gives the target: {listed(names)}. If it is known only "

@@ -1,4 +1,4 @@
-"""Many columns of plain numbers at once. In a wide table, a call for each would cost the most."""
+"""Encoding many numeric columns at once. In a wide table, a call for each would cost the most."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,46 +6,42 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from quadlearn.columns.rules import NumberRule, Rule
+from quadlearn.columns.column import Source
+from quadlearn.columns.numeric import Linear
 from quadlearn.columns.tally import Tally
 from quadlearn.io.cells import Text
 from quadlearn.io.table import Table
 from quadlearn.linalg.arrays import is_outside
 
-_FEWEST_COLUMNS, _GROUP_CELLS = 20, 100_000
+FEWEST_COLUMNS, _GROUP_CELLS = 20, 100_000
 
 
 def write_plain_numbers(
-    rules: Sequence[Rule],
-    positions: Sequence[int | None],
-    stops: Any,
-    table: Table,
-    out: Any,
-    tally: Tally | None,
+    sources: Sequence[Source], places: Sequence[int], table: Table, out: Any, tally: Tally
 ) -> set[int]:
-    """`NumberRule.write` for columns of only finite numbers. It returns those rules' places."""
+    """`Linear.encode` for the columns that hold only finite numbers, whose indices it returns."""
     size = _GROUP_CELLS // max(len(table), 1)
-    if min(size, len(rules)) < _FEWEST_COLUMNS or table.missing is not None:
+    if size < FEWEST_COLUMNS or table.missing is not None:
         return set()
     plain = [
-        (k, rule, table.columns[j])
-        for k, (rule, j) in enumerate(zip(rules, positions, strict=True))
-        if type(rule) is NumberRule and j is not None and not rule.unit
+        (k, source, table.columns[j])
+        for k, (source, j) in enumerate(zip(sources, places, strict=True))
+        if isinstance(source, Linear) and not source.unit
         if table.decimals.get(table.names[j], ".") == "."
         and table.kinds.get(table.names[j]) != "duration"
     ]
     done: set[int] = set()
     for start in range(0, len(plain), size):
-        places, own, columns = zip(*plain[start : start + size], strict=True)
+        indices, own, columns = zip(*plain[start : start + size], strict=True)
         if (values := _numbers(columns)) is None:
             continue
-        low, high = np.array([rule.extremes or (0, 0) for rule in own]).T[:, :, None]
-        out.T[stops[list(places)] - 1] = values
+        low, high = np.array([source.extremes or (0, 0) for source in own]).T[:, :, None]
+        out.T[list(indices)] = values
         finite = np.isfinite(values).all(axis=1)
         outside = is_outside(values, low, high).sum(axis=1) * finite
-        for k in np.flatnonzero(outside) if tally is not None else ():
-            tally[own[k].name, "outside"] += int(outside[k])  # type: ignore[index]
-        done.update(np.array(places)[finite].tolist())
+        for k in np.flatnonzero(outside):
+            tally[own[k].name, "outside"] += int(outside[k])
+        done.update(np.array(indices)[finite].tolist())
     return done
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.columns.matching import read_like
@@ -76,8 +78,8 @@ def certify_file(
         unlabeled=fresh,
         y_range=y_range,
         random_state=seed,
-        groups=data.roles.groups,
-        exposure=data.roles.exposure,
+        groups=data.batch.groups,
+        exposure=None if data.batch.offsets is None else np.exp(data.batch.offsets),
         **vars(promises),
     )
     if data.skipped:
@@ -90,7 +92,7 @@ def certify_file(
     notes = (
         *data.notes,
         *chosen,
-        *certificate.model.encoder_.notes_,
+        *certificate.model._model.schema.notes,
         *(fresh.notes if fresh else ()),
     )
     return certificate, notes

@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from quadlearn.atomic import StrPath
-from quadlearn.estimators.table.curve_encoder import CurveEncoder, curve_coordinates
-from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.io.labelled import encoder_settings, features_of, find_column, find_origin
+from quadlearn.columns.inference import ColumnSettings
+from quadlearn.estimators.table.encoder import encode_rows, learn_schema
+from quadlearn.guarantees.diagnose.measure import gam_coordinates
+from quadlearn.io.labelled import encoder_settings, find_column, find_origin
 from quadlearn.io.options import ColumnOptions, ReadOptions
 from quadlearn.io.readers.reader import read_table
+from quadlearn.io.roles import features_of
 from quadlearn.io.table import Origin
 
 
@@ -31,12 +33,13 @@ def read_features(
             roles: dict[str, Any] = {role: find_column(table, name, f"--{role}")}
             origin = replace(origin, **roles)
     features = features_of(table, origin)
-    encoder = (CurveEncoder if curves else TableEncoder)(
-        **encoder_settings(table, origin, columns)
-    ).fit(features)
-    X = (
-        curve_coordinates(features, encoder)
-        if isinstance(encoder, CurveEncoder)
-        else encoder.transform(features)
+    settings = ColumnSettings(
+        **encoder_settings(table, origin, columns), model="gam" if curves else "other"
     )
-    return X, (*table.notes, *encoder.notes_)
+    schema = learn_schema(features, None, settings)
+    X = (
+        gam_coordinates(schema, features)
+        if curves
+        else schema.features(encode_rows(schema, features))
+    )
+    return X, (*table.notes, *schema.notes)

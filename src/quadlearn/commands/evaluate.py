@@ -19,7 +19,6 @@ from quadlearn.commands.applying import (
 )
 from quadlearn.commands.fit.options import check_quantities
 from quadlearn.commands.scores import classification_scores, regression_scores
-from quadlearn.estimators.certified import innermost
 from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.guarantees.monitor import Check, check_certificate
 from quadlearn.guarantees.splitting import one_of_each
@@ -67,7 +66,7 @@ def evaluate_file(
     if positive is not None and not is_classifier(model):
         raise ValueError("--positive does not suit a regression model.")
     matcher, parts, skipped, unknown = matcher_for(model, exposure), [], 0, dict[str, int]()
-    grouped_by = getattr(vars(model).get("_origin"), "group", None)
+    grouped_by = getattr(matcher.schema.origin, "group", None)
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():
@@ -82,14 +81,14 @@ def evaluate_file(
                     batch[targets.present],
                     name,
                     y,
-                    innermost(model).loss,
-                    getattr(innermost(model), "power", None),
+                    model._settings["loss"],
+                    model._settings.get("power"),
                 )
             skipped += len(batch) - len(y)
             if len(y):
                 table, group = batch[targets.present], matcher.column_in(batch, grouped_by)
                 rows = matcher.encode(table, [name])
-                if rows.exposure is None and hasattr(model, "has_exposure_"):
+                if rows.offsets is None and model._model.has_offset:
                     raise ValueError(
                         f"The model was fitted with an exposure, so it cannot be scored on "
                         f"{source.name} without one. Name its column with --exposure."
@@ -104,7 +103,7 @@ def evaluate_file(
         notes.append(f"Skipped {counted(skipped, 'row')} without a target.")
     checks = _checks(model, held, delta, notes)
     if not is_classifier(model):
-        scores = regression_scores(held.y, held.predictions, innermost(model))
+        scores = regression_scores(held.y, held.predictions, model._settings)
         if held.covered is not None:
             scores["coverage"] = float(held.covered.mean())
         return Evaluation(len(held.y), skipped, scores, None, checks, None, None, tuple(notes))
@@ -135,17 +134,17 @@ def evaluate_file(
 
 def _answers(model: Any, rows: MatchedRows, y: NDArray[Any]) -> HeldOut:
     """Classes go by their places in `classes_`."""
-    predictions, region, covered = apply(model, "predict", rows), vars(model).get("_region"), None
+    predictions, conformal, covered = apply(model, "predict", rows), model._conformal, None
     if not is_classifier(model):
-        if region is not None:
-            lower, upper = region.intervals(predictions, rows.X).T
+        if conformal is not None:
+            lower, upper = conformal.intervals(predictions, rows.X).T
             covered = (lower <= y) & (y <= upper)
         return HeldOut(y, predictions, covered=covered)
     n_classes = len(model.classes_)
-    shares = apply(model, "predict_proba", rows) if hasattr(model, "predict_proba") else None
-    if region is not None:
-        covered = (region.sets(shares) & (y[:, None] == np.arange(n_classes))).any(axis=1)
-    decisions = apply(model, "decision_function", rows) if n_classes == 2 else None
+    shares = apply(model, "probabilities", rows) if hasattr(model, "predict_proba") else None
+    if conformal is not None:
+        covered = (conformal.sets(shares) & (y[:, None] == np.arange(n_classes))).any(axis=1)
+    decisions = apply(model, "decisions", rows) if n_classes == 2 else None
     places = np.searchsorted(model.classes_, predictions)
     return HeldOut(y, places, decisions=decisions, probabilities=shares, covered=covered)
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from quadlearn.atomic import StrPath
+from quadlearn.columns.encoding import written_cells
 from quadlearn.commands.applying import apply, matcher_for
-from quadlearn.estimators.explaining import explainer_of
 from quadlearn.estimators.table.model import TableModel
-from quadlearn.estimators.terms import scale_of
+from quadlearn.estimators.terms import explained, scale_of
 from quadlearn.inspection.records import Contributions
 from quadlearn.inspection.scale import Scale
+from quadlearn.inspection.shapley import shapley_values
 from quadlearn.io.cells import cell_text
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.source import open_source
@@ -34,7 +35,7 @@ class ExplainedRows:
 
 def find_output(model: Any, label: str | None) -> int | None:
     """The output that scores the class that the user named."""
-    labels = explainer_of(model).labels
+    labels = explained(model)._explained_model().labels
     if label is None:
         return None
     if labels[0] is None:
@@ -57,16 +58,16 @@ def explain_file(
     background: Table | None = None,
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
-    matcher, explainer = matcher_for(model), explainer_of(model)
+    matcher, fitted = matcher_for(model), model._explained_model()
     with open_source(path) as source:
         table = matcher.reader(source, reading).read()
     rows = matcher.encode(table)
     predictions = apply(model, "predict", rows).tolist()
     others = None if background is None else matcher_for(model).encode(background).X
-    contributions = explainer.contributions(rows.X, output, others)
-    contributions = replace(contributions, cells=rows.encoding.cells(rows.table) or ())
+    contributions = shapley_values(fitted, rows.X, output, others)
+    contributions = replace(contributions, cells=written_cells(rows.schema, rows.table))
     matcher.warn_of_drift()
-    labels = [explainer.labels[k] for k in contributions.outputs]
+    labels = [fitted.labels[k] for k in contributions.outputs]
     return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()))
 
 
@@ -80,7 +81,7 @@ def read_terms(model: Any, output: int | None, background: Table | None) -> Scal
     if background is not None:
         matched = matcher_for(model).encode(background)
         rows = matched.table if isinstance(model, TableModel) else matched.X
-    return scale_of(model, output if len(explainer_of(model).labels) > 1 else None, rows)
+    return scale_of(model, output if len(model._explained_model().labels) > 1 else None, rows)
 
 
 def term_table(scale: Scale, output: int | None, n_pairs: int) -> Iterator[list[Any]]:

@@ -13,12 +13,10 @@ from quadlearn.commands.applying import (
     SHIFTED,
     apply,
     chosen_positive,
+    conformal_for,
     has_class_weights,
     matcher_for,
-    region_for,
 )
-from quadlearn.estimators.certified import innermost
-from quadlearn.estimators.fitted import FittedModel
 from quadlearn.io.cells import as_text
 from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
@@ -26,9 +24,6 @@ from quadlearn.io.readers.source import open_source
 from quadlearn.io.targets import label_texts
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import plain_labels
-
-# One-hot encoding can make a batch many times wider than it was read.
-_ENCODED_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -62,8 +57,8 @@ class Answers:
         if probabilities:
             self.names += [f"probability_{label}" for label in labels]
             self.notes += [SHIFTED] * has_class_weights(model)
-        self.intervals = region_for(model, "--interval") if interval else None
-        self.sets = region_for(model, "--set") if sets else None
+        self.intervals = conformal_for(model, "--interval") if interval else None
+        self.sets = conformal_for(model, "--set") if sets else None
         self.names += ["lower", "upper"] * interval + [f"in_set_{label}" for label in labels] * sets
         if threshold is None and positive is not None:
             raise ValueError("--positive says which class --threshold is for; give both.")
@@ -76,15 +71,11 @@ class Answers:
                 "No certificate is about this threshold."
             )
 
-    @property
-    def takes_codes(self) -> bool:
-        return isinstance(innermost(self.model), FittedModel) and not self.intervals
-
     def columns(self, rows: MatchedRows) -> list[list[Any]]:
         model, more = self.model, []
         predictions = apply(model, "predict", rows)
         if self.probabilities or self.sets or self.threshold is not None:
-            shares = apply(model, "predict_proba", rows)
+            shares = apply(model, "probabilities", rows)
         if self.threshold is not None:
             passes = shares[:, self.positive] >= self.threshold
             predictions = model.classes_[np.where(passes, self.positive, 1 - self.positive)]
@@ -113,12 +104,7 @@ def predict_file(
         for batch in reader.batches():
             ids = [] if id_column is None else [find_column(batch, id_column, "--id")]
             header = (*(f"input_{name}" if name in names else name for name in ids), *names)
-            width = matcher.encoding.width if batch.matrix is None else 1
-            step = max(_ENCODED_CELLS // width, 1)
-            for start in range(0, len(batch), step):
-                table = batch[start : start + step]
-                columns = [as_text(table.column(name)) for name in ids]
-                rows = matcher.encode(table, ids, coded=answers.takes_codes)
-                yield Predictions(header, (*columns, *answers.columns(rows)))
+            columns = [as_text(batch.column(name)) for name in ids]
+            yield Predictions(header, (*columns, *answers.columns(matcher.encode(batch, ids))))
     notes += reader.notes + matcher.notes() + answers.notes
     matcher.warn_of_drift()

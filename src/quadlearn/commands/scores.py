@@ -1,5 +1,6 @@
 """How well predictions match targets, by the measures that suit the job."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.metrics import (
 )
 
 from quadlearn.guarantees.certify.plan import HeldOut
-from quadlearn.optim.problem.losses import LOSSES, loss_class
+from quadlearn.optim.problem.losses import loss_class
 from quadlearn.optim.problem.losses.tweedie import Tweedie
 
 _LEAST_SHARE = 1e-15
@@ -52,8 +53,8 @@ def classification_scores(held: HeldOut, classes: Any, positive: int | None) -> 
     return scores
 
 
-def regression_scores(y: Any, predictions: Any, estimator: Any = None) -> dict[str, float]:
-    """R^2, which is NaN for a constant target, the usual errors, and the estimator's own loss."""
+def regression_scores(y: Any, predictions: Any, settings: Mapping[str, Any]) -> dict[str, float]:
+    """R^2, which is NaN for a constant target, the usual errors, and the loss in `settings`."""
     unit = float(np.abs(y).max()) or 1.0  # Squares of very large targets would overflow.
     predictions = np.broadcast_to(predictions, y.shape)
     scaled = y / unit, (predictions / unit).clip(-1e100, 1e100)
@@ -62,21 +63,15 @@ def regression_scores(y: Any, predictions: Any, estimator: Any = None) -> dict[s
         "rmse": unit * root_mean_squared_error(*scaled),
         "mae": unit * mean_absolute_error(*scaled),
     }
-    if (name := getattr(estimator, "loss", None)) == "quantile":
-        scores["pinball_loss"] = mean_pinball_loss(y, predictions, alpha=estimator.quantile)
+    if (name := settings["loss"]) == "quantile":
+        scores["pinball_loss"] = mean_pinball_loss(y, predictions, alpha=settings["quantile"])
         scores["share_below"] = _share(y <= predictions)
-    elif name in LOSSES and isinstance(
-        loss := loss_class(name).create(1, _settings(estimator)), Tweedie
-    ):
+    elif isinstance(loss := loss_class(name).create(1, settings), Tweedie):
         fits = not loss.refused(y)[0].any() and (predictions > 0).all()
         scores["deviance"] = (
             mean_tweedie_deviance(y, predictions, power=loss.power) if fits else np.nan
         )
     return scores
-
-
-def _settings(estimator: Any) -> dict[str, float]:
-    return {name: getattr(estimator, name) for name in ("huber_threshold", "power", "quantile")}
 
 
 def _share(flags: Any) -> float:

@@ -1,1 +1,4 @@
-"""Released names and file formats that are now views of a `TermModel`, or migrations to one."""
+"""Released names and file formats that the term model has outgrown, kept as views and migrations.
+
+Nothing else imports this package, apart from the line that attaches each of them.
+"""

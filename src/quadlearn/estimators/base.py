@@ -2,25 +2,21 @@
 
 import logging
 import sys
-import warnings
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from quadlearn.estimators.exposure import as_rates
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.fitted import ArrayModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values, warn_of_noise
+from quadlearn.estimators.offsets import absorb_offsets
+from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.whitener import Whitener, rule_of
-from quadlearn.io.batches import Inputs
-from quadlearn.model.features import FeatureMap
-from quadlearn.optim.fitting.background import Folds, survey
-from quadlearn.optim.fitting.solve import Fit, solve
+from quadlearn.io.batches import Batch
+from quadlearn.optim.fitting.solve import solve
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.optim.problem.losses import loss_names
@@ -29,7 +25,7 @@ from quadlearn.parameters import check_choice, check_flag, check_number, contrad
 logger = logging.getLogger("quadlearn")
 
 
-class QuadraticEstimator(FittedModel):
+class QuadraticEstimator(ArrayModel):
     """Settings that a subclass lacks are class attributes."""
 
     penalty: str
@@ -46,6 +42,7 @@ class QuadraticEstimator(FittedModel):
     warm_start: bool
     random_state: Any
     verbose: int
+    _staged: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.
@@ -59,7 +56,23 @@ class QuadraticEstimator(FittedModel):
         sample_weight : array of shape (n_samples,), optional
             Non-negative. An integer weight is the same as repeating the row.
         """
-        return fit_estimator(self, X, y, sample_weight)
+        return self._fit_batch(Batch(X, y, sample_weight))
+
+    def _fit_batch(self, batch: Batch) -> Self:
+        before = dict(vars(self))
+        try:
+            spec, batch = absorb_offsets(spec_of(self), batch)
+            inputs = fit_inputs(self, batch, matrices=spec.matrices)
+            task = prepare(inputs, spec)
+            warn_of_far_values(self, task)
+            warn_of_noise(task, spec)
+            warm = self.warm_start and "_model" in before
+            start = task.to_start(self._model.low_rank.spectral) if warm else None
+            return store_fit(self, solve(task, spec, start), inputs)
+        except BaseException:
+            # A refused or interrupted fit leaves the last model whole.
+            self.__dict__ = before
+            raise
 
     def _check_parameters(self) -> None:
         check_choice("penalty", self.penalty, ("nuclear", "frobenius"))
@@ -97,34 +110,6 @@ class QuadraticEstimator(FittedModel):
         return tags
 
 
-Estimator = TypeVar("Estimator", bound=FittedModel)
-
-
-def fit_estimator(
-    estimator: Estimator,
-    X: Any,
-    y: Any,
-    weights: Any,
-    features: FeatureMap | None = None,
-    exposure: Any = None,
-) -> Estimator:
-    """`fit`, keeping `features` if they are given instead of learning a whitening."""
-    before = dict(vars(estimator))
-    try:
-        spec, y, weights = as_rates(spec_of(estimator), y, weights, exposure)
-        inputs = fit_inputs(estimator, X, y, weights, matrices=spec.matrices)
-        task = prepare(inputs, spec, features)
-        warn_of_far_values(estimator, task)
-        warn_of_noise(task, spec)
-        warm = estimator.warm_start and "_model" in before
-        start = task.to_start(before["_model"].spectral) if warm else None
-        return store_fit(estimator, solve(task, spec, start), inputs)
-    except BaseException:
-        # A refused or interrupted fit leaves the last model whole.
-        estimator.__dict__ = before
-        raise
-
-
 def spec_of(estimator: QuadraticEstimator) -> Spec:
     """The estimator's settings, checked."""
     estimator._check_parameters()
@@ -148,40 +133,6 @@ def spec_of(estimator: QuadraticEstimator) -> Spec:
         staged=estimator._staged,
         on_round=partial(report_round, bool(estimator.verbose)),
     )
-
-
-def store_fit(
-    estimator: Estimator, fit: Fit, inputs: Inputs | None, folds: Folds = tuple
-) -> Estimator:
-    """Make the estimator the fitted one that `fit` describes. A search's trial has no `inputs`."""
-    model, evidence = (fit.model, None) if inputs is None else survey(fit.model, inputs)
-    state: dict[str, Any] = estimator.__dict__
-    estimator._forget_certificate()
-    for name in ("alpha", "alpha_max", "objective", "relative_gap", "converged", "gap_is_exact"):
-        value = getattr(fit, name)
-        state[f"{name}_"] = value.item() if isinstance(value, np.generic) else value
-    state.update(_model=model, gap_history_=np.array(fit.gaps), n_iter_=max(1, len(fit.gaps) - 1))
-    optional = {"classes_": fit.classes, "refit_alpha_": fit.refit_alpha}
-    optional |= {"has_exposure_": fit.has_exposure or None, "_profile": None}
-    optional["_evidence"] = evidence and replace(evidence, folds=folds)
-    if inputs is None:
-        state["_is_quiet"] = True
-    for name, value in (optional | {"_stages": fit.stages if estimator._staged else None}).items():
-        state.pop(name, None)
-        if value is not None:
-            state[name] = value
-    if inputs is not None and not fit.converged:
-        rounds = estimator.n_iter_
-        cause = f"stopped making progress after {rounds} rounds. Raise tol or the penalty"
-        if rounds >= estimator.max_iter:
-            cause = f"used all max_iter={estimator.max_iter} rounds. Raise max_iter"
-        warnings.warn(
-            f"The duality gap is {fit.relative_gap:.2g}, above tol={estimator.tol:g}: the solver "
-            f"{cause}. The model is the best one found.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
-    return estimator
 
 
 def seed_of(random_state: Any) -> int:

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
-
-from quadlearn.estimators.classifier import BaseClassifier, as_decision
+from quadlearn.estimators.classifier import BaseClassifier
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import Array
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.model import Model
+from quadlearn.model.term_model import TermModel
 from quadlearn.parameters import check_number
 
 
@@ -74,21 +72,22 @@ class QuadraticBoostingClassifier(BaseClassifier):
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """`decision_function` after each of the `n_iter_` rounds."""
         for model in self._staged_models():
-            yield self._for_samples(X, lambda rows, stage=model: as_decision(stage.scores(rows)))  # type: ignore[misc]
+            yield self._answer(model.decisions, X)
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each of the `n_iter_` rounds."""
         for model in self._staged_models():
-            yield self._for_samples(X, lambda rows, stage=model: self._labels(stage.scores(rows)))  # type: ignore[misc]
+            yield self._answer(model.predict, X)
 
     @property
     def staged_norms_(self) -> list[float]:
         """`sum_k ||A_k||_*` after each round."""
-        return [model.spectral.norm() for model in self._staged_models()]
+        return [model.low_rank.spectral.norm() for model in self._staged_models()]
 
-    def _staged_models(self) -> list[Model]:
-        check_is_fitted(self)
-        return [replace(self._model, spectral=stage) for stage in self._stages] + [self._model]
+    def _staged_models(self) -> list[TermModel]:
+        last = self._fitted_model()
+        blocks = (replace(last.low_rank, spectral=stage) for stage in self._stages)
+        return [*(replace(last, low_rank=block) for block in blocks), last]
 
     def _check_parameters(self) -> None:
         check_number("radius", self.radius)

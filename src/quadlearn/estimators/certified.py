@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.linalg.arrays import Floats, to_host
-from quadlearn.model.calibration import Region
+from quadlearn.model.conformal import Conformal
 
 
 def _with_coverage(classifies: bool) -> Any:
     def check(model: Any) -> bool:
         if is_classifier(model) != classifies:
             raise AttributeError("Classifiers have predict_set, and regressors predict_interval.")
-        if "_region" not in vars(model):
+        if model._conformal is None:
             raise AttributeError("It needs a model from certify(..., coverage=0.9).")
         return True
 
@@ -54,9 +54,9 @@ class Certified:
         They hold that share of new targets, and are wider where a row's error is usually larger.
         `exposure` is as for `predict`.
         """
-        region = certified_region(self)
+        conformal = certified_conformal(self)
         predictions, rows = self._predicted(X, exposure)
-        return region.intervals(np.asarray(to_host(predictions), float).ravel(), rows)
+        return conformal.intervals(np.asarray(to_host(predictions), float).ravel(), rows)
 
     @_with_coverage(classifies=True)
     def predict_set(self, X: Any) -> Any:
@@ -65,19 +65,15 @@ class Certified:
         The marked classes hold the true one for that share of new rows. A set may be empty.
         """
         probabilities = self.predict_proba(X)  # type: ignore[attr-defined]
-        return certified_region(self).sets(np.asarray(to_host(probabilities)))
+        return certified_conformal(self).sets(np.asarray(to_host(probabilities)))
 
     def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
         """The predictions, and the encoded rows if they are at hand."""
         more = {} if exposure is None else {"exposure": exposure}
         return self.predict(X, **more), None  # type: ignore[attr-defined]
 
-    def _forget_certificate(self) -> None:
-        for name in ("certificate_", "_region", "_threshold"):
-            vars(self).pop(name, None)
 
-
-def certified_region(model: Any) -> Region:
+def certified_conformal(model: Any) -> Conformal:
     """The model's intervals or sets, unless their guarantee has lapsed."""
     check_is_fitted(model)
     certificate = vars(model).get("certificate_")
@@ -86,13 +82,5 @@ def certified_region(model: Any) -> Region:
             "This model has changed since it was certified, so its intervals or sets have no "
             "guarantee. Certify it again with a coverage."
         )
-    region: Region = vars(model)["_region"]
-    return region
-
-
-def innermost(model: Any) -> Any:
-    """The part of this library's wrappers and searches that holds the coefficients."""
-    for name in ("estimator_", "best_estimator_"):
-        if isinstance(model, Certified) and name in vars(model):
-            model = vars(model)[name]
-    return model
+    conformal: Conformal = model._conformal
+    return conformal

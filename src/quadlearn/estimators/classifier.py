@@ -1,30 +1,29 @@
 """The quadratic classifier, and the predictions that every classifier here shares."""
 
-from typing import Any, cast
+from typing import Any
 
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.base import QuadraticEstimator
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.fitted import ArrayModel
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.io.targets import comparable
-from quadlearn.linalg.arrays import Array, beside, is_foreign, namespace, to_host
+from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.problem.losses import LOSSES, loss_class
-from quadlearn.optim.problem.losses.base import ClassLoss, per_class
 
 
 def has_probabilities(estimator: Any) -> bool:
     able = [name for name in LOSSES if loss_class(name).has_probabilities]
-    if estimator.loss not in able:
+    loss = vars(estimator).get("_settings", {}).get("loss", estimator.loss)
+    if loss not in able:
         wanted = " or ".join(f'loss="{name}"' for name in able)
-        raise AttributeError(f"Probabilities need {wanted}, not loss={estimator.loss!r}.")
+        raise AttributeError(f"Probabilities need {wanted}, not loss={loss!r}.")
     return True
 
 
 class Classifier(ClassifierMixin):
-    """What every classifier here shares, whether it predicts itself or through a part."""
+    """The score of every classifier here."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted."""
@@ -35,56 +34,30 @@ class Classifier(ClassifierMixin):
         return float(accuracy_score(y, predicted, sample_weight=to_host(sample_weight)))
 
 
-class ClassPredictions(Classifier, FittedModel):
+class ClassPredictions(Classifier, ArrayModel):
     """What a fitted model of classes predicts."""
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any) -> Any:
         """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
-        check_is_fitted(self)
-        return self._for_samples(X, lambda samples: as_decision(self._model.scores(samples)))
+        return self._answer(self._fitted_model().decisions, X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """The class with the highest score, unless a threshold was certified, of shape (n,)."""
-        check_is_fitted(self)
-        return self._for_samples(X, lambda samples: self._labels(self._model.scores(samples)))
+        return self._answer(self._fitted_model().predict, X)
 
     @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
-        check_is_fitted(self)
-        return self._for_samples(X, lambda samples: self._loss.link(self._model.scores(samples)))
+        return self._answer(self._fitted_model().probabilities, X)
 
     @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        check_is_fitted(self)
-        return self._for_samples(
-            X, lambda samples: self._loss.log_link(self._model.scores(samples))
-        )
-
-    @property
-    def _loss(self) -> type[ClassLoss]:
-        return cast(type[ClassLoss], loss_class(self.loss)) if self.loss in LOSSES else ClassLoss
-
-    def _labels(self, scores: Array) -> Array:
-        xp = namespace(scores)
-        # Scores that differ can round to equal probabilities, and both must name one class.
-        ranked = self._loss.link(scores) if self._loss.has_probabilities else per_class(scores)
-        best = xp.argmax(ranked, axis=1)
-        if (threshold := vars(self).get("_threshold")) is not None:
-            chosen = xp.astype(threshold.chosen(scores[:, 0]), best.dtype)
-            best = chosen if threshold.positive else 1 - chosen
-        if is_foreign(best) and self.classes_.dtype.kind in "biuf":
-            return xp.take(beside(self.classes_, scores), best)
-        return self.classes_[to_host(best)]
+        return self._answer(self._fitted_model().log_probabilities, X)
 
 
 class BaseClassifier(ClassPredictions, QuadraticEstimator):
     class_weight: Any
-
-
-def as_decision(scores: Array) -> Array:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 class QuadraticClassifier(BaseClassifier):
@@ -92,7 +65,7 @@ class QuadraticClassifier(BaseClassifier):
 
     A row is preprocessed and given a last coordinate of 1, which makes `z`. Output k scores
     `z'A_k z + b_k`, and the fit minimises the weighted mean loss plus `alpha * sum_k penalty(A_k)`.
-    The offset `b` is fixed beforehand: the log odds or log class shares for the logistic loss, and
+    The intercept `b` is set first: the log odds or log class shares for the logistic loss, and
     0 otherwise. Two classes have one output. More have one each, with the softmax loss or, for the
     hinge losses, one against the rest.
 
@@ -118,7 +91,7 @@ class QuadraticClassifier(BaseClassifier):
         The refit's penalty. "auto" is a tenth of the spectral norm of the convex fit's gradient,
         which for the nuclear norm is `alpha_ / 10`.
     homogeneous : bool, default=False
-        Leave out the constant coordinate and the offset.
+        Leave out the constant coordinate and the intercept.
     preprocess : "auto", None or Whitener, default="auto"
         "auto" is `Whitener()`. It only scales sparse rows, and only standardises a table with over
         5,000 rows and columns. None takes the rows as they are. A `Whitener` gives settings only:
@@ -128,7 +101,7 @@ class QuadraticClassifier(BaseClassifier):
     tol : float, default=1e-4
         The relative duality gap to reach.
     max_iter : int, default=200
-        The most rounds. Each is a few dozen passes over the rows, and one look at the gap.
+        The most rounds. Each is a few dozen passes over the rows, and one gap check.
     warm_start : bool, default=False
         Start from the last fit, unless it does worse than the empty model.
     random_state : int or RandomState, optional

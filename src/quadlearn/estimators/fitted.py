@@ -1,54 +1,146 @@
-"""What every fitted quadratic model offers, read from its `_model`."""
+"""What every fitted estimator offers. All of it is read from its one `TermModel`."""
 
-from collections.abc import Callable
-from numbers import Integral
-from typing import Any, ClassVar
+import warnings
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from quadlearn.columns.numeric import Linear
+from quadlearn.columns.schema import Schema
 from quadlearn.estimators.certified import Certified
-from quadlearn.estimators.inputs import warn_of_drift
+from quadlearn.estimators.inputs import check_samples, warn_of_drift
+from quadlearn.estimators.offsets import exposure_offsets
 from quadlearn.estimators.terms import TermsMixin
-from quadlearn.io.cluster import as_array, is_dask, outline
-from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers
-from quadlearn.linalg.coded import CodedRows
-from quadlearn.linalg.machine import memory_limit
-from quadlearn.model.model import Model
+from quadlearn.io.cluster import as_array, is_dask, map_rows
+from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers, to_host
+from quadlearn.model.conformal import Conformal
+from quadlearn.model.term_model import TermModel
+
+Value = TypeVar("Value")
+Fitted = TypeVar("Fitted", bound="FittedModel")
+
+FIT_STATE = ("_model", "_settings", "_problem", "_statistics", "_sample", "_stages")
+"""What a fit leaves on an estimator, beside its public attributes."""
 
 
-class FittedModel(
-    Certified, TermsMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
-):
-    _model: Model
-    _takes_matrices: ClassVar[bool] = False
-    _staged: ClassVar[bool] = False
+class fitted_attribute(Generic[Value]):
+    """A property that a `TableModel` of another library's estimator can hide with a value."""
 
-    @property
+    def __init__(self, read: Callable[[Any], Value]) -> None:
+        self.read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Value:
+        return self if estimator is None else self.read(estimator)  # type: ignore[return-value]
+
+
+class FittedModel(Certified, TermsMixin, BaseEstimator):
+    _model: TermModel
+    _settings: dict[str, Any]
+    """The parameters of the problem that was solved, with a search's choices among them."""
+
+    @fitted_attribute
     def components_(self) -> Floats:
         """The directions in `z`, of shape (n_components, p): by output, strongest first."""
-        return self._model.spectral.vectors
+        return self._fitted_model().low_rank.spectral.vectors
 
-    @property
+    @fitted_attribute
     def eigenvalues_(self) -> Floats:
         """The signed weight of each direction."""
-        return self._model.spectral.values
+        return self._fitted_model().low_rank.spectral.values
 
-    @property
+    @fitted_attribute
     def component_outputs_(self) -> Integers:
         """The output that each direction belongs to."""
-        return self._model.spectral.outputs
+        return self._fitted_model().low_rank.spectral.outputs
 
-    @property
+    @fitted_attribute
     def rank_(self) -> Integers:
         """The number of directions of each output."""
-        return self._model.spectral.ranks
+        return self._fitted_model().low_rank.spectral.ranks
+
+    @fitted_attribute
+    def offset_(self) -> Floats:
+        """The fixed intercept `b` of each output."""
+        return self._fitted_model().intercept
 
     @property
-    def offset_(self) -> Floats:
-        """The fixed offset `b` of each output."""
-        return self._model.offset
+    def has_exposure_(self) -> bool:
+        """Present only if the model was fitted with an exposure."""
+        if not self._fitted_model().has_offset:
+            raise AttributeError("has_exposure_")
+        return True
+
+    @property
+    def classes_(self) -> Any:
+        """A classifier's labels, in the order of its scores and probabilities."""
+        if "estimator_" in vars(self):
+            return self.estimator_.classes_
+        if (classes := self._fitted_model().classes) is None:
+            raise AttributeError(f"A {type(self).__name__} has no classes_.")
+        return classes
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        self._model = replace(self._fitted_model(), classes=np.asarray(labels))
+        vars(self).get("_write_through", tuple)()
+
+    def _fitted_model(self) -> TermModel:
+        if "_model" not in vars(self):
+            check_is_fitted(self)
+            raise AttributeError("This is a model of another library's estimator.")
+        return self._model
+
+    def _named_model(self) -> TermModel:
+        """The model, with its columns under the names that the user gave them."""
+        return self._fitted_model()
+
+    def _rows(self, X: Any) -> Any:
+        """`X` as the model takes it: checked, and encoded if it is a table. Dask rows stay lazy."""
+        raise NotImplementedError
+
+    def _local_rows(self, X: Any) -> Any:
+        return to_host(self._rows(X.compute() if is_dask(X) else X))
+
+    def _offsets(self, X: Any, n_rows: int, exposure: Any) -> Any:
+        return (
+            None if exposure is None else exposure_offsets(self._settings["loss"], exposure, n_rows)
+        )
+
+    def _answer(self, function: Callable[[Any, Any], Any], X: Any, exposure: Any = None) -> Any:
+        """A function of the rows and their offsets, such as the model's `predict`."""
+        rows = self._rows(X)
+        offsets = self._offsets(X, rows.shape[0], exposure)
+        return map_rows(function, rows, offsets) if is_dask(rows) else function(rows, offsets)
+
+    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        model, rows = self._fitted_model(), self._local_rows(X)
+        return model.predict(rows, self._offsets(X, rows.shape[0], exposure)), rows
+
+    @property
+    def _conformal(self) -> Conformal | None:
+        return self._model.conformal if "_model" in vars(self) else vars(self).get("_conformal")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """No training row leaves with a model."""
+        self._term_statistics()
+        unsaved = ("_sample", "_problem", "_views", "_write_through", "fit")
+        return {
+            name: value for name, value in super().__getstate__().items() if name not in unsaved
+        }
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self) or "estimator_" in vars(self)
+
+
+class ArrayModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel):
+    """An estimator whose input is already numbers."""
+
+    _takes_matrices: ClassVar[bool] = False
 
     def transform(self, X: Any) -> Array:
         """Project on the directions.
@@ -59,62 +151,66 @@ class FittedModel(
             `z @ components_.T`. For matrix samples and degrees over 2, each direction's term of
             the score before it is multiplied by its eigenvalue.
         """
-        check_is_fitted(self)
-        return self._for_samples(X, self._model.project)
+        projections: Array = self._answer(self._fitted_model().project, X)
+        return projections
 
-    def polynomial(self, output: int = 0) -> tuple[Floats, Floats, float]:
-        """The score of one output as `x'Ax + w'x + b`, in the units of `X`.
+    def _rows(self, X: Any) -> Any:
+        X = check_samples(self, X, reset=False, matrices=self._takes_matrices)
+        if is_dask(X):
+            return (X := as_array(X)).map_blocks(checked_numbers, dtype=X.dtype)
+        if "_is_quiet" not in vars(self):
+            warn_of_drift(self, self._model.moments, X)
+        return X
 
-        Returns
-        -------
-        A : ndarray of shape (n_features, n_features)
-        w : ndarray of shape (n_features,)
-        b : float
-        """
-        check_is_fitted(self)
-        features, n_outputs = self._model.features, self._model.spectral.n_outputs
-        if not isinstance(output, Integral) or not 0 <= output < n_outputs:
-            raise ValueError(
-                f"output must be an integer from 0 to {n_outputs - 1}; got {output!r}."
-            )
-        if features.degree > 2:
-            raise ValueError(f"polynomial() needs degree 1 or 2; this model has {features.degree}.")
-        check_matrix_fits(features.n_features)
-        return self._model.polynomial(output)
-
-    def _for_samples(self, X: Any, function: Callable[[Array], Array]) -> Array:
-        """`function` of the checked samples; lazily, partition by partition, for Dask."""
-        if isinstance(X, CodedRows):  # A table's own encoder made them, and has checked them.
-            return function(X)
-        X = self._checked(X)
-        if not is_dask(X):
-            answers = function(X)
-            if "_is_quiet" not in vars(self):
-                warn_of_drift(self, self._model.columns, X)
-            return answers
-        X, example = as_array(X), function(np.zeros((1, *outline(X).shape[1:])))
-        return X.map_blocks(
-            lambda block: function(checked_numbers(block)),
-            chunks=(X.chunks[0], *example.shape[1:]),
-            drop_axis=list(range(example.ndim, X.ndim)),
-            meta=example[:0],
-        )
-
-    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
-        return super()._predicted(X.compute() if is_dask(X) else X, exposure)[0], self._samples(X)
+    def _named_model(self) -> TermModel:
+        model, names = self._fitted_model(), getattr(self, "feature_names_in_", None)
+        if names is None:
+            return model
+        columns = model.schema.sources or [Linear("")] * len(names)
+        named = [type(column)(str(name)) for column, name in zip(columns, names, strict=True)]  # type: ignore[call-arg]
+        return replace(model, schema=Schema.of(named, named=True))
 
     @property
     def _n_features_out(self) -> int:
         return len(self.eigenvalues_)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+
+def has_term_model(estimator: Any) -> bool:
+    """Whether this is a fitted estimator of this library, and not one around another library's."""
+    return isinstance(estimator, FittedModel) and "_model" in vars(estimator)
 
 
-def check_matrix_fits(n_features: int) -> None:
-    needed = 3 * 8 * n_features**2
-    if needed > memory_limit():
-        raise ValueError(
-            f"A {n_features:,} x {n_features:,} matrix needs about {needed / 1e9:,.0f} GB. "
-            "Read components_ and eigenvalues_ instead."
-        )
+def on_positions(estimator: Fitted) -> Fitted:
+    """A copy that takes rows as its `TermModel` does, and never warns of drift."""
+    copy = object.__new__(type(estimator))
+    copy.__dict__.update(vars(estimator), _is_quiet=True)
+    copy.__dict__.pop("feature_names_in_", None)
+    return copy
+
+
+def forget_fit(estimator: Any) -> None:
+    for name in list(state := vars(estimator)):
+        if name.endswith("_") or name in (*FIT_STATE, "_schema", "_views"):
+            del state[name]
+
+
+def take_fit(estimator: Fitted, source: FittedModel, leave_out: Collection[str] = ()) -> Fitted:
+    """Give the estimator the model and the fitted attributes of `source`, in place of its own."""
+    state = fitted_attributes(source, {*leave_out, *dir(type(estimator)), *_PARTS})
+    state |= {name: value for name, value in vars(source).items() if name in FIT_STATE}
+    forget_fit(estimator)
+    estimator.__dict__.update(state)
+    return estimator
+
+
+_PARTS = ("estimator_", "encoder_", "best_estimator_")
+
+
+def fitted_attributes(estimator: Any, leave_out: Collection[str]) -> dict[str, Any]:
+    """Those of any library's estimator. A property that fails, or is deprecated, is no error."""
+    found = {}
+    for name in object.__dir__(estimator):
+        if name.endswith("_") and not name.startswith("_") and name not in leave_out:
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                found[name] = getattr(estimator, name)
+    return found

@@ -34,7 +34,8 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.linalg.parts import LocalParts
-from quadlearn.optim.design.moments import ColumnMoments, far_value
+from quadlearn.model.moments import ColumnMoments
+from quadlearn.optim.design.moments import far_value
 from quadlearn.optim.fitting.defaults import NUCLEAR_ALPHA
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task
@@ -45,15 +46,13 @@ _WATCHED_ROWS = 200
 _LONG_FIT = 2e9
 
 
-def fit_inputs(
-    estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any, *, matrices: bool = False
-) -> Inputs:
+def fit_inputs(estimator: BaseEstimator, batch: Batch, *, matrices: bool = False) -> Inputs:
     """Checked training data. Records the number and names of the estimator's features."""
-    if not is_dask(X):
-        return local_inputs(*check_local(estimator, X, y, sample_weight, matrices=matrices))
-    _require_y(estimator, y)
-    X = check_samples(estimator, X, reset=True, matrices=matrices)
-    batches = cluster_batches(X, y, sample_weight).expand(_checked_on_worker)
+    if not is_dask(batch.X):
+        return local_inputs(*check_local(estimator, batch, matrices=matrices))
+    _require_y(estimator, batch.y)
+    X = check_samples(estimator, batch.X, reset=True, matrices=matrices)
+    batches = cluster_batches(X, batch.y, batch.weights).expand(_checked_on_worker)
     totals = batches.reduce(lambda batch: (len(batch.y), float(batch.weights.sum())))
     if totals is None:
         raise ValueError("X has no rows.")
@@ -62,12 +61,12 @@ def fit_inputs(
 
 
 def check_local(
-    estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any, *, matrices: bool = False
+    estimator: BaseEstimator, batch: Batch, *, matrices: bool = False
 ) -> tuple[Array, Any, Floats]:
     """The samples, targets and weights of a fit in this process."""
-    _require_y(estimator, y)
-    X = check_samples(estimator, X, reset=True, matrices=matrices)
-    y, weights = check_targets(y, X.shape[0]), check_weights(sample_weight, X.shape[0])
+    _require_y(estimator, batch.y)
+    X = check_samples(estimator, batch.X, reset=True, matrices=matrices)
+    y, weights = check_targets(batch.y, X.shape[0]), check_weights(batch.weights, X.shape[0])
     _require_weight(weights.sum())
     return X, y, weights
 
@@ -170,8 +169,7 @@ def warn_of_far_values(estimator: BaseEstimator, task: Task) -> None:
     warnings.warn(
         f"A few far values, such as {value:g}, set the scale of the feature {feature}: without "
         f"them its spread is {factor:,.0f} times smaller. Correct them if they are wrong, or use "
-        "the curved model "
-        + worded("(--curves).", "(QuadraticGAMClassifier or QuadraticGAMRegressor)."),
+        "the GAM " + worded("(--curves).", "(QuadraticGAMClassifier or QuadraticGAMRegressor)."),
         stacklevel=4,
     )
 

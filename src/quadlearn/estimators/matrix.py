@@ -81,7 +81,7 @@ class MatrixClassifier(BaseClassifier):
 
     @property
     def filters_(self) -> Floats:
-        return self._model.folded.loadings
+        return self._fitted_model().low_rank.affine.loadings
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

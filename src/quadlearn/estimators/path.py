@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from quadlearn.estimators.base import QuadraticEstimator, spec_of, store_fit
-from quadlearn.estimators.exposure import as_rates
+from quadlearn.estimators.base import QuadraticEstimator, spec_of
 from quadlearn.estimators.inputs import fit_inputs
+from quadlearn.estimators.offsets import absorb_offsets, training_batch
+from quadlearn.estimators.storing import store_fit
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.optim.fitting.path import check_alphas, solve_path
 from quadlearn.optim.fitting.task import prepare
@@ -93,8 +94,9 @@ def regularization_path(
         raise contradiction("alphas", f"radius={estimator.radius}", "a radius replaces the penalty")
     check_alphas(alphas)
     template = clone(estimator)
-    spec, y, sample_weight = as_rates(spec_of(template), y, sample_weight, exposure)
-    inputs = fit_inputs(template, X, y, sample_weight, matrices=spec.matrices)
+    batch = training_batch(template.loss, X, y, sample_weight, None, exposure)
+    spec, batch = absorb_offsets(spec_of(template), batch)
+    inputs = fit_inputs(template, batch, matrices=spec.matrices)
     task = prepare(inputs, spec)
     if isinstance(alphas, Integral):
         alphas = task.top_alpha(spec.nuclear) * np.geomspace(1, _DEPTH[spec.nuclear], int(alphas))

@@ -4,20 +4,18 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.base import QuadraticEstimator, fit_estimator
-from quadlearn.estimators.exposure import require_log_link, times_exposure
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.base import QuadraticEstimator
+from quadlearn.estimators.fitted import ArrayModel
+from quadlearn.estimators.offsets import training_batch
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.linalg.arrays import Array, to_host
+from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.problem.losses import LOSSES, loss_class
-from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.parameters import check_number
 
 
 class Regressor(RegressorMixin):
-    """What every regressor here shares, whether it predicts itself or through a part."""
+    """The score and the tags of every regressor here."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R^2 of the predictions, whatever the loss."""
@@ -29,22 +27,17 @@ class Regressor(RegressorMixin):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         known = isinstance(self.loss, str) and self.loss in LOSSES
-        tags.target_tags.positive_only = known and loss_class(self.loss).has_log_link
+        tags.target_tags.positive_only = known and loss_class(self.loss).link == "log"
         return tags
 
 
-class QuantityPredictions(Regressor, FittedModel):
-    def predict(self, X: Any, exposure: Any = None) -> Array:
+class QuantityPredictions(Regressor, ArrayModel):
+    def predict(self, X: Any, exposure: Any = None) -> Any:
         """The predicted targets, of shape (n_samples,).
 
         Under a log link they are `exposure * exp(score)`: without `exposure`, rates for one unit.
         """
-        check_is_fitted(self)
-        if exposure is not None:
-            require_log_link(self.loss)
-        link = (loss_class(self.loss) if self.loss in LOSSES else Loss).link
-        rates = self._for_samples(X, lambda samples: link(self._model.scores(samples))[:, 0])
-        return rates if exposure is None else times_exposure(rates, exposure)
+        return self._answer(self._fitted_model().predict, X, exposure)
 
 
 class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
@@ -126,7 +119,7 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
             Positive, such as the years that each policy ran. The mean of `y` is then
             `exposure * exp(score)`. It needs a loss with a log link.
         """
-        return fit_estimator(self, X, y, sample_weight, exposure=exposure)
+        return self._fit_batch(training_batch(self.loss, X, y, sample_weight, None, exposure))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -1,38 +1,42 @@
-"""The methods that read a fitted model by the columns of its table."""
+"""The methods that explain a fitted model by the columns of its table."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.metaestimators import available_if
 
-from quadlearn.estimators.certified import innermost
-from quadlearn.estimators.explaining import ExplanationMixin, is_explained
+from quadlearn.compat.methods import FeatureMethods, has_terms
 from quadlearn.estimators.notebook import notebook_view
-from quadlearn.inspection.columns import Naming
-from quadlearn.inspection.profile import Profile, measure
 from quadlearn.inspection.reader import TermReader
+from quadlearn.inspection.records import Contributions
 from quadlearn.inspection.scale import Scale
+from quadlearn.inspection.shapley import dense, shapley_values
+from quadlearn.inspection.statistics import TermStatistics, measure
 from quadlearn.inspection.term_records import Curve, Surface, Term, Terms
 from quadlearn.io.wording import option
 from quadlearn.linalg.arrays import Integers
 from quadlearn.linalg.streams import stream
-from quadlearn.optim.fitting.background import MOST_COLUMNS, Evidence
-from quadlearn.optim.problem.losses import loss_class
+from quadlearn.model.term_model import TermModel
+from quadlearn.optim.fitting.background import MOST_COLUMNS, BackgroundSample
 from quadlearn.parameters import check_number
 
 _BACKGROUND_ROWS = 3000
 
 
-class TermsMixin(ExplanationMixin):
-    """For models of degree 1 or 2. A wrapper overrides `_namings`.
+class TermsMixin(FeatureMethods):
+    """For models of degree 1 or 2.
 
     `background`, wherever it is taken, is rows to measure on in place of the training rows. A model
     from a format 1 file needs it.
     """
 
-    @available_if(is_explained)
+    _named_model: Callable[[], TermModel]
+    _local_rows: Callable[[Any], Any]
+
+    @available_if(has_terms)
     def importances(self, output: int | None = None, *, background: Any = None) -> list[Term]:
         """Every column's curve and the leading pairs, by how far they move the rows' scores.
 
@@ -59,7 +63,7 @@ class TermsMixin(ExplanationMixin):
         """
         return term_reader(self, background).importances(output)
 
-    @available_if(is_explained)
+    @available_if(has_terms)
     def curve(
         self, column: Any, output: int | None = None, *, values: Any = None, background: Any = None
     ) -> Curve:
@@ -79,19 +83,19 @@ class TermsMixin(ExplanationMixin):
         """
         return term_reader(self, background).curve(column, output, values)
 
-    @available_if(is_explained)
+    @available_if(has_terms)
     def surface(
         self, first: Any, second: Any, output: int | None = None, *, background: Any = None
     ) -> Surface:
         """What two columns add together, beyond their curves. The arguments are as for `curve`."""
         return term_reader(self, background).surface(first, second, output)
 
-    @available_if(is_explained)
+    @available_if(has_terms)
     def terms(self, X: Any, output: int | None = None, *, background: Any = None) -> Terms:
         """Every curve and surface at each row of `X`. With the intercept, they sum to its score."""
-        return term_reader(self, background).terms(_dense(self._samples(X)), output)
+        return term_reader(self, background).terms(dense(self._local_rows(X)), output)
 
-    @available_if(is_explained)
+    @available_if(has_terms)
     def direction_curves(self, component: int = 0, *, background: Any = None) -> list[Curve]:
         """One direction as a curve for each column, largest first.
 
@@ -100,30 +104,92 @@ class TermsMixin(ExplanationMixin):
         """
         return term_reader(self, background).direction(component)
 
-    @available_if(is_explained)
+    @available_if(has_terms)
     def direction_ends(self, X: Any, component: int = 0, n: int = 5) -> tuple[Integers, Integers]:
         """The positions in `X` of the `n` rows at each end of a direction: lowest, and highest.
 
         Each starts from the most extreme. For images or embedded texts, these show what it means.
         """
-        model = self._explainer().model
+        model = self._explained_model()
         check_number("n", n, whole=True)
         check_number(
-            "component", component, whole=True, zero=True, most=len(model.spectral.values) - 1
+            "component",
+            component,
+            whole=True,
+            zero=True,
+            most=len(model.low_rank.spectral.values) - 1,
         )
-        order = np.argsort(model.project(self._samples(X))[:, component], kind="stable")
+        order = np.argsort(model.project(self._local_rows(X))[:, component], kind="stable")
         return order[:n], order[::-1][:n]
 
-    def _namings(self) -> list[Naming] | None:
-        """None if the features are the columns."""
-        return None
+    @available_if(has_terms)
+    def contributions(
+        self, X: Any, output: int | None = None, *, background: Any = None
+    ) -> Contributions:
+        """Split each row's score among its features, as exact Shapley values.
 
-    def __getstate__(self) -> dict[str, Any]:
-        """No training row leaves with a model."""
-        keep_profile(self)
-        state: dict[str, Any] = dict(super().__getstate__())  # type: ignore[call-overload]
-        state.pop("_evidence", None)
-        return state
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+        output : int, optional
+            With over two classes, the place in `classes_` of the class whose score is split. By
+            default it is each row's predicted class.
+        background : array of shape (n_background, n_features), optional
+            A feature that is left out takes its values from these rows, and the baseline is their
+            mean score. By default they are the training rows, exactly. A model from a format 1
+            file lacks their moments, and its baseline is the score at their mean.
+
+        Returns
+        -------
+        Contributions
+            Dense, even for sparse rows. A `TableModel` gives one value for each column of its
+            table, however many features that column became.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from quadlearn import QuadraticRegressor
+        >>> X = np.random.default_rng(0).normal(size=(500, 4))
+        >>> model = QuadraticRegressor().fit(X, X[:, 0] * X[:, 1])
+        >>> shares = model.contributions(X[:3])
+        >>> np.allclose(shares.baselines + shares.values.sum(axis=1), model.predict(X[:3]))
+        True
+        """
+        model = self._explained_model()
+        if model.low_rank.features.matrices:
+            raise ValueError(
+                "contributions() needs rows of features, not matrices. "
+                "transform(X) * eigenvalues_ splits a score among the filters."
+            )
+        others = None if background is None else self._local_rows(background)
+        shares = shapley_values(model, rows := self._local_rows(X), output, others)
+        is_numbers = not issparse(rows) and rows.shape[1] == len(shares.feature_names)
+        return replace(shares, cells=self._cells(X) or (tuple(rows.T) if is_numbers else ()))
+
+    def _cells(self, X: Any) -> tuple[Any, ...]:
+        """The columns as they were written, unless they were given as numbers."""
+        return ()
+
+    def _has_terms(self) -> bool:
+        return True
+
+    def _explained_model(self) -> TermModel:
+        model = self._named_model()
+        if (degree := model.low_rank.features.degree) > 2:
+            raise ValueError(
+                f"Explanations need degree 1 or 2; this model has {degree}. "
+                "sklearn.inspection's tools work at any degree."
+            )
+        if model.moments is None:
+            raise ValueError("This model does not hold its training columns' means. Fit it again.")
+        return model
+
+    def _term_statistics(self) -> TermStatistics | None:
+        """They are measured on first use, so that a fit that nobody reads costs nothing."""
+        state = vars(self)
+        if "_statistics" not in state and "_sample" in state:
+            state["_statistics"] = measure(state["_model"], state["_sample"])
+        return state.get("_statistics")
 
     def _repr_mimebundle_(self, **settings: Any) -> dict[str, str]:
         bundle: dict[str, str] = super()._repr_mimebundle_(**settings)  # type: ignore[misc]
@@ -137,62 +203,40 @@ class TermsMixin(ExplanationMixin):
         return lambda: notebook_view(self) + diagram()
 
 
-def term_reader(estimator: Any, background: Any = None) -> TermReader:
-    """The reader of any of the library's fitted models, or an error that says why it has none."""
-    if not (isinstance(estimator, TermsMixin) and estimator._explains()):
+def explained(estimator: Any) -> TermsMixin:
+    """The estimator itself, or an error that says why it cannot be explained."""
+    if not (isinstance(estimator, TermsMixin) and estimator._has_terms()):
+        kind = type(vars(estimator).get("estimator_", estimator)).__name__
         raise ValueError(
-            f"Only quadlearn's models have terms, not a {type(innermost(estimator)).__name__}."
+            f"Only quadlearn's fitted models have terms, and can be explained, not a {kind}."
         )
-    explainer, namings = estimator._explainer(), _namings(estimator)
-    if explainer.model.features.matrices or len(namings) > MOST_COLUMNS:
+    return estimator
+
+
+def term_reader(estimator: Any, background: Any = None) -> TermReader:
+    model = explained(estimator)._explained_model()
+    if model.low_rank.features.matrices or model.schema.n_columns > MOST_COLUMNS:
         raise ValueError(
             f"Terms need rows of at most {MOST_COLUMNS:,} columns. Read this model by its "
             "directions, with top_directions and direction_ends."
         )
-    if background is not None:
-        rows = estimator._samples(background)
-        drawn = np.sort(stream("shown rows").permutation(rows.shape[0])[:_BACKGROUND_ROWS])
-        evidence = Evidence(_dense(rows[drawn]), np.ones(len(drawn)), rows.shape[0])
-        profile: Profile | None = measure(
-            replace(explainer.model, background=None), namings, evidence
-        )
+    if background is None:
+        statistics = estimator._term_statistics()
     else:
-        profile = keep_profile(estimator)
-    if profile is None or profile.importance.shape[1] != len(namings) + len(profile.pairs):
+        rows = estimator._local_rows(background)
+        drawn = np.sort(stream("shown rows").permutation(rows.shape[0])[:_BACKGROUND_ROWS])
+        sample = BackgroundSample(dense(rows[drawn]), np.ones(len(drawn)), rows.shape[0])
+        statistics = measure(replace(model, background=None), sample)
+    if statistics is None or statistics.n_columns != model.schema.n_columns:
         raise ValueError(
             "This model holds no summary of its training rows, as one from a format 1 file does "
             f"not. Give rows like those, with {option('background')}."
         )
-    return TermReader(explainer.model, namings, profile, explainer.labels)
-
-
-def keep_profile(estimator: Any) -> Profile | None:
-    """Summarise the training rows on first use, so that a fit that nobody reads costs nothing."""
-    state = vars(innermost(estimator))
-    if isinstance(estimator, TermsMixin) and (evidence := state.get("_evidence")) is not None:
-        namings, profile = _namings(estimator), state.get("_profile")
-        # A table model groups into columns the features that its estimator reads one by one.
-        if profile is None or profile.importance.shape[1] - len(profile.pairs) > len(namings):
-            state["_profile"] = measure(state["_model"], namings, evidence)
-    return cast(Profile | None, state.get("_profile"))
-
-
-def _namings(estimator: TermsMixin) -> list[Naming]:
-    if (namings := estimator._namings()) is not None:
-        return namings
-    curves = estimator._model.features.curves
-    names = estimator._explainer().names
-    return list(map(Naming, names if curves is None else names[: len(curves.basis.sizes)]))
-
-
-def _dense(rows: Any) -> Any:
-    return np.asarray(rows.toarray() if issparse(rows) else rows, float)
+    return TermReader(model, statistics)
 
 
 def scale_of(estimator: Any, place: int | None = None, background: Any = None) -> Scale:
     """`place` is that of a class in `classes_`, and by default the last."""
-    reader, loss = term_reader(estimator, background), loss_class(innermost(estimator).loss)
-    if not loss.classifies:
-        return Scale(reader, loss)
-    classes = estimator.classes_.tolist()
-    return Scale(reader, loss, classes, len(classes) - 1 if place is None else place)
+    reader = term_reader(estimator, background)
+    classes = reader.model.classes
+    return Scale(reader, 0 if classes is None else len(classes) - 1 if place is None else place)

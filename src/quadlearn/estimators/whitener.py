@@ -7,6 +7,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.inputs import check_samples, fit_inputs
+from quadlearn.io.batches import Batch
 from quadlearn.io.cluster import as_array, is_dask
 from quadlearn.linalg.arrays import Array, Floats, cast
 from quadlearn.optim.design.whitening import WhiteningRule
@@ -68,7 +69,7 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the mean and covariance of `X` (n_samples, n_features). `y` is ignored."""
-        self._whitening = rule_of(self).learn(fit_inputs(self, X, None, sample_weight))
+        self._whitening = rule_of(self).learn(fit_inputs(self, Batch(X, None, sample_weight)))
         return self
 
     def transform(self, X: Any) -> Array:

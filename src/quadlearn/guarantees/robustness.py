@@ -8,13 +8,11 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.bounds.robustness import distances_to_zero
-from quadlearn.columns.rules import NumberRule
-from quadlearn.estimators.certified import innermost
-from quadlearn.estimators.fitted import FittedModel
-from quadlearn.estimators.table.model import TableModel
+from quadlearn.estimators.fitted import FittedModel, has_term_model
 from quadlearn.inspection.expansion import Expansion
 from quadlearn.linalg.arrays import Floats, row_slices
-from quadlearn.optim.problem.losses.base import per_class
+from quadlearn.model.links import per_class
+from quadlearn.model.term_model import TermModel
 
 _MOST_SCALE_RATIO = 1_000_000
 _BLOCK_NUMBERS = 2**22
@@ -47,22 +45,23 @@ def robustness_radius(model: Any, X: Any, *, standardized: bool = False) -> Floa
     >>> robustness_radius(model, [[0.0, 0.0], [2.0, 0.0]]).round(1)
     array([0.8, 1.2])
     """
-    inner = _checked(model)
-    fitted, rows = inner._model, model._samples(X)
-    units = fitted.columns.spread if standardized else np.ones(rows.shape[1])
-    if isinstance(model, TableModel) and (rules := model.encoder_.rules_):
-        units = units * [isinstance(r, NumberRule) for r in rules for _ in range(r.width)]
-    spreads = fitted.columns.spread[(units > 0) & (fitted.columns.spread > 0)]
+    fitted, positions = _checked(model), model._local_rows(X)
+    assert fitted.moments is not None
+    schema, rows = fitted.schema, fitted.schema.features(positions)
+    units = fitted.moments.spread if standardized else np.ones(rows.shape[1])
+    if schema.basis is not None:
+        units = units * np.repeat(schema.is_linear, [each.n_features for each in schema.columns])
+    spreads = fitted.moments.spread[(units > 0) & (fitted.moments.spread > 0)]
     if not standardized and len(spreads) and spreads.max() > _MOST_SCALE_RATIO * spreads.min():
         raise ValueError(
             f"The columns' spreads differ over {_MOST_SCALE_RATIO:,} times, so rounding would "
             "spoil a distance in their own units. Give standardized=True, or rescale them."
         )
-    scores = per_class(fitted.scores(rows))
-    if (threshold := vars(inner).get("_threshold")) is not None:
+    scores = per_class(fitted.scores(positions))
+    if (threshold := fitted.threshold) is not None:
         scores[:, 0] = threshold.score if threshold.positive else -threshold.score
-    origin, best = fitted.columns.mean, scores.argmax(axis=1)
-    outputs = [Expansion.about(fitted, k, origin) for k in range(len(fitted.offset))]
+    origin, best = fitted.moments.mean, scores.argmax(axis=1)
+    outputs = [Expansion.about(fitted, k, origin) for k in range(len(fitted.intercept))]
     if len(outputs) == 1:
         outputs.insert(0, Expansion.zero(len(units)))
     radii = np.full(len(best), np.inf)
@@ -88,20 +87,21 @@ def _axes(lead: Expansion) -> tuple[Floats, Floats]:
     return np.where(abs(bends) > 1e-14 * abs(bends).max(), bends, 0), span @ rotation
 
 
-def _checked(model: Any) -> Any:
-    inner = innermost(model)
-    if isinstance(model, FittedModel | TableModel):
+def _checked(model: Any) -> TermModel:
+    if isinstance(model, FittedModel):
         check_is_fitted(model)
-    if not (isinstance(inner, FittedModel) and is_classifier(inner)):
-        raise ValueError(
-            f"robustness_radius takes quadlearn's classifiers, not a {type(inner).__name__}."
+    if not (has_term_model(model) and is_classifier(model)):
+        kind = type(
+            getattr(model, "estimator_", model) if isinstance(model, FittedModel) else model
         )
-    features = inner._model.features
-    if features.curves is not None or features.degree > 2 or features.matrices:
+        raise ValueError(f"robustness_radius takes quadlearn's classifiers, not a {kind.__name__}.")
+    fitted: TermModel = model._model
+    features = fitted.low_rank.features
+    if features.projection is not None or features.degree > 2 or features.matrices:
         raise ValueError(
             "robustness_radius takes a plain classifier of degree 1 or 2, such as "
             "QuadraticClassifierCV, whose score is one quadratic in the row."
         )
-    if inner._model.columns is None:
+    if fitted.moments is None:
         raise ValueError("This model does not hold its training columns' means. Fit it again.")
-    return inner
+    return fitted

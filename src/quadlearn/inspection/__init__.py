@@ -1,1 +1,1 @@
-"""Reading a fitted model: its interactions, its directions, and Shapley values."""
+"""Reading a fitted model: its curves and surfaces, their importance, and Shapley values."""

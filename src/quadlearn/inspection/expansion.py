@@ -1,11 +1,11 @@
-"""One output's score about a reference row, kept in factors so that no d x d matrix is formed."""
+"""One output's low-rank block about a reference row, in factors, so no d x d matrix is formed."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from quadlearn.linalg.arrays import Floats, Integers
-from quadlearn.model.model import Model
+from quadlearn.model.term_model import TermModel
 
 _TILE_NUMBERS = 2**20
 _MOST_PAIRS = 5 * 10**9
@@ -25,24 +25,22 @@ class Expansion:
     shifts: Floats  # (r,)
 
     @classmethod
-    def about(cls, model: Model, output: int, reference: Floats) -> "Expansion":
-        own, folded = model.spectral.slices[output], model.folded
-        values, loadings = model.spectral.values[own], folded.loadings[own]
-        shifts = folded.constants[own] + loadings @ (reference - folded.origin)
-        offset = model.offset[output]
-        if model.features.degree == 1:
-            level = float(offset + values @ shifts)
+    def about(cls, model: TermModel, output: int, reference: Floats) -> "Expansion":
+        """Of the model's intercept and low-rank block."""
+        features, spectral, affine = (
+            model.low_rank.features,
+            model.low_rank.spectral,
+            model.low_rank.affine,
+        )
+        own = spectral.slices[output]
+        values, loadings = spectral.values[own], affine.loadings[own]
+        shifts = affine.constants[own] + loadings @ (reference - affine.origin)
+        level = float(model.intercept[output] + values @ shifts**features.degree)
+        if features.degree == 1:
             return cls(level, values @ loadings, values[:0], loadings[:0], shifts[:0])
-        level = float(offset + values @ shifts**2)
-        if model.features.matrices:  # The score is <A, C> plus a constant.
+        if features.matrices:  # The score is <A, C> plus a constant.
             shifts = np.zeros_like(shifts)
-        slopes = 2 * (values * shifts) @ loadings
-        if model.slopes is not None:
-            level, slopes = (
-                level + float(model.slopes[output] @ reference),
-                slopes + model.slopes[output],
-            )
-        return cls(level, slopes, values, loadings, shifts)
+        return cls(level, 2 * (values * shifts) @ loadings, values, loadings, shifts)
 
     @classmethod
     def zero(cls, width: int) -> "Expansion":

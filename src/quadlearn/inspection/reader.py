@@ -1,6 +1,5 @@
 """A model's terms under the table's names and in its units."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -9,54 +8,43 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.inspection.columns import Column, Naming, columns_of
-from quadlearn.inspection.explainer import check_room
-from quadlearn.inspection.profile import Profile, features_of, term_values
+from quadlearn.inspection.effects import Effects
+from quadlearn.inspection.grids import Grid, as_numbers, grids_of
+from quadlearn.inspection.outputs import one_output
+from quadlearn.inspection.shapley import check_room
+from quadlearn.inspection.statistics import TermStatistics
 from quadlearn.inspection.term_records import Curve, Surface, Term, Terms
-from quadlearn.inspection.terms import OutputTerms
 from quadlearn.io.table import locate
 from quadlearn.io.text import listed, quoted
 from quadlearn.linalg.arrays import Floats
-from quadlearn.model.model import Model
+from quadlearn.model.term_model import TermModel
 
 _SURFACE_POINTS = 250
 
 
 @dataclass(frozen=True, eq=False)
 class TermReader:
-    model: Model
-    namings: Sequence[Naming]
-    profile: Profile
-    labels: tuple[Any, ...]
+    model: TermModel
+    statistics: TermStatistics
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        return self.model.labels
 
     @cached_property
-    def columns(self) -> list[Column]:
-        return columns_of(
-            self.model, self.namings, self.profile.means, self.profile.grids, self.profile.shares
-        )
+    def grids(self) -> list[Grid]:
+        own = self.statistics
+        return grids_of(self.model.schema, own.means, own.grids, own.shares)
 
     @cached_property
-    def outputs(self) -> list[OutputTerms]:
-        return [
-            OutputTerms(self.model, k, self.columns, self.profile.means)
-            for k in range(len(self.labels))
-        ]
-
-    def output(self, output: int | None) -> int:
-        """Checked. With many classes, one must be named."""
-        if output is None and len(self.labels) == 1:
-            return 0
-        if not isinstance(output, Integral) or not 0 <= output < len(self.labels):
-            raise ValueError(
-                f"output must be an integer from 0 to {len(self.labels) - 1}, which with over two "
-                f"classes is a place in classes_; got {output!r}."
-            )
-        return int(output)
+    def outputs(self) -> list[Effects]:
+        means = self.statistics.means
+        return [Effects(self.model, k, self.grids, means) for k in range(len(self.labels))]
 
     def place(self, column: Any) -> int:
         """By its title, or by its position among the columns that are used. A date is its trend."""
-        titles = [naming.title for naming in self.namings]
-        names = [naming.name for naming in self.namings]
+        titles = [own.title for own in self.model.schema.columns]
+        names = [own.name for own in self.model.schema.columns]
         if isinstance(column, Integral):
             firsts = [names.index(name) for name in dict.fromkeys(names)]
             found = firsts[column] if 0 <= int(column) < len(firsts) else None
@@ -72,23 +60,23 @@ class TermReader:
 
     def importances(self, output: int | None = None) -> list[Term]:
         """Of all outputs, an importance is their mean, and the rest is of the strongest one."""
-        profile, chosen = (
-            self.profile,
-            range(len(self.labels)) if output is None else [self.output(output)],
+        statistics, chosen = (
+            self.statistics,
+            range(len(self.labels)) if output is None else [one_output(self.model, output)],
         )
-        sizes = profile.importance[chosen]
-        places = [(j,) for j in range(len(self.namings))] + profile.pairs.tolist()
+        sizes = statistics.importance[chosen]
+        places = [(j,) for j in range(len(self.grids))] + statistics.pairs.tolist()
         found = []
         for t in np.argsort(-sizes.mean(axis=0), kind="stable"):
-            k, own = chosen[int(sizes[:, t].argmax())], [self.namings[j] for j in places[t]]
-            measured = not np.isnan(profile.chance[k, t])
+            k, own = chosen[int(sizes[:, t].argmax())], [self.grids[j].column for j in places[t]]
+            measured = not np.isnan(statistics.chance[k, t])
             term = Term(
-                columns=tuple(naming.name for naming in own),
+                columns=tuple(column.name for column in own),
                 importance=float(sizes[:, t].mean()),
-                support=round(float(profile.support[k, t])),
-                stability=float(profile.stability[k, t]) if measured else None,
-                stable=bool(profile.chance[k, t] < 1) if measured else None,
-                titles=tuple(naming.title for naming in own),
+                support=round(float(statistics.support[k, t])),
+                stability=float(statistics.stability[k, t]) if measured else None,
+                stable=bool(statistics.chance[k, t] < 1) if measured else None,
+                titles=tuple(column.title for column in own),
                 output=k,
                 label=self.labels[k],
             )
@@ -96,10 +84,10 @@ class TermReader:
         return found
 
     def curve(self, column: Any, output: int | None = None, values: Any = None) -> Curve:
-        j, k = self.place(column), self.output(output)
-        own, start = self.columns[j], sum(len(each.shares) for each in self.columns[:j])
-        scores = self.outputs[k].curve(j, own.probes)
-        curve = self._record(own, k, scores, self.profile.bands[k, start : start + len(scores)])
+        j, k = self.place(column), one_output(self.model, output)
+        own, start = self.grids[j], sum(len(each.shares) for each in self.grids[:j])
+        scores = self.outputs[k].curve(j, own.positions)
+        curve = self._record(own, k, scores, self.statistics.bands[k, start : start + len(scores)])
         if values is None:
             return curve
         if np.ndim(values) != 1:
@@ -112,10 +100,8 @@ class TermReader:
             parts = ("values", "scores", "lower", "upper", "shares")
             return replace(curve, **{name: getattr(curve, name)[places] for name in parts})
         values = np.asarray(values, own.values.dtype)
-        per_unit = 86_400 if own.values.dtype.kind == "M" else 1  # A trend's knots are in days.
-        at, known = (each.astype(float) / per_unit for each in (values, curve.values))
-        scores = self.outputs[k].curve(j, own.probes_at(at))
-        reach = np.interp(at, known, curve.upper - curve.scores)
+        scores = self.outputs[k].curve(j, own.positions_at(values))
+        reach = np.interp(as_numbers(values), as_numbers(curve.values), curve.upper - curve.scores)
         unknown = np.full(len(values), np.nan)
         return replace(
             curve,
@@ -126,10 +112,10 @@ class TermReader:
             shares=unknown,
         )
 
-    def _record(self, own: Column, k: int, scores: Floats, bands: Floats) -> Curve:
+    def _record(self, own: Grid, k: int, scores: Floats, bands: Floats) -> Curve:
         count = len(own.values)
         return Curve(
-            column=own.naming.title,
+            column=own.column.title,
             values=own.values,
             scores=scores[:count],
             lower=(scores - bands)[:count],
@@ -142,44 +128,41 @@ class TermReader:
         )
 
     def surface(self, first: Any, second: Any, output: int | None = None) -> Surface:
-        k, places = self.output(output), (self.place(first), self.place(second))
+        k, places = one_output(self.model, output), (self.place(first), self.place(second))
         if places[0] == places[1]:
             raise ValueError("A surface is of two columns. One column's term is its curve.")
-        sides = []
-        for j in places:
-            own = self.columns[j]
-            shown = np.sort(
-                np.argsort(-own.shares[: len(own.values)], kind="stable")[:_SURFACE_POINTS]
-            )
-            sides.append(
-                (
-                    own.naming.title,
-                    own.values[shown],
-                    own.shares[shown],
-                    self.outputs[k].parts(j, own.probes[shown]),
-                )
-            )
-        titles, values, shares, parts = zip(*sides, strict=True)
+        first, second = grids = [self.grids[j] for j in places]
+        a, b = (
+            np.sort(np.argsort(-own.shares[: len(own.values)], kind="stable")[:_SURFACE_POINTS])
+            for own in grids
+        )
+        scores = self.outputs[k].surface(
+            places[0], first.positions[a], places[1], second.positions[b]
+        )
         return Surface(
-            *titles, *values, self.outputs[k].surface(*parts), *shares, k, self.labels[k]
-        )  # type: ignore[call-arg]
+            first.column.title,
+            second.column.title,
+            first.values[a],
+            second.values[b],
+            scores,
+            first.shares[a],
+            second.shares[b],
+            k,
+            self.labels[k],
+        )
 
-    def terms(self, rows: Any, output: int | None = None) -> Terms:
-        own, d = self.outputs[self.output(output)], len(self.namings)
-        pairs = np.array(
-            list(combinations(range(d), 2)) if len(own.expansion.values) else [], np.intp
-        )
-        check_room(rows.shape[0], d + len(pairs))
-        places = [(j,) for j in range(d)] + pairs.tolist()
-        titles = tuple(tuple(self.namings[j].title for j in each) for each in places)
-        return Terms(
-            term_values(own, features_of(self.model, rows), pairs).T, own.intercept, titles
-        )
+    def terms(self, rows: Floats, output: int | None = None) -> Terms:
+        own, columns = self.outputs[one_output(self.model, output)], self.model.schema.columns
+        pairs = list(combinations(range(len(columns)), 2)) if len(own.expansion.values) else []
+        check_room(len(rows), len(columns) + len(pairs))
+        places = [(j,) for j in range(len(columns))] + pairs
+        titles = tuple(tuple(columns[j].title for j in each) for each in places)
+        return Terms(own.on_rows(rows, np.array(pairs, np.intp)).T, own.intercept, titles)
 
     def direction(self, component: int) -> list[Curve]:
         """The columns' parts of one direction, largest first. They have no bands."""
-        spectral = self.model.spectral
-        if self.model.features.degree != 2 or not len(spectral.values):
+        spectral = self.model.low_rank.spectral
+        if self.model.low_rank.features.degree != 2 or not len(spectral.values):
             raise ValueError("This model has no directions.")
         if not isinstance(component, Integral) or not 0 <= component < len(spectral.values):
             raise ValueError(
@@ -187,8 +170,8 @@ class TermReader:
             )
         k = int(spectral.outputs[component])
         r, found = component - spectral.slices[k].start, []
-        for j, own in enumerate(self.columns):
-            scores = self.outputs[k].parts(j, own.probes)[:, r]
+        for j, own in enumerate(self.grids):
+            scores = self.outputs[k].parts(j, own.positions)[:, r]
             found.append(
                 (float(own.shares @ scores**2), self._record(own, k, scores, scores * np.nan))
             )

@@ -9,7 +9,7 @@ import numpy as np
 from quadlearn.inspection.reader import TermReader
 from quadlearn.inspection.term_records import Curve
 from quadlearn.linalg.arrays import Floats
-from quadlearn.optim.problem.losses.base import Loss
+from quadlearn.model.links import Link, inverse_link
 
 # This share of the rows at each end is left off an axis that they would stretch.
 _TAIL = 0.005
@@ -24,9 +24,15 @@ class Scale:
     """
 
     reader: TermReader
-    loss: type[Loss]
-    classes: list[Any] | None = None
     place: int = 0
+
+    @property
+    def link(self) -> Link:
+        return self.reader.model.link
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return None if (classes := self.reader.model.classes) is None else list(classes.tolist())
 
     @property
     def output(self) -> int:
@@ -39,7 +45,7 @@ class Scale:
 
     @property
     def multiplies(self) -> bool:
-        return self.loss.has_log_link or self.loss.has_probabilities
+        return self.link in ("log", "logit")
 
     @property
     def typical(self) -> float:
@@ -48,9 +54,9 @@ class Scale:
     def of(self, terms: Floats) -> Floats:
         """From each output's term, of shape (points, K)."""
         scores = terms + [each.intercept for each in self.reader.outputs]
-        if self.classes and not self.loss.has_probabilities:
+        if self.link == "margin":
             return np.asarray(self.sign * scores[:, self.output])
-        return np.asarray(self.loss.link(scores)[:, self.place])
+        return np.asarray(inverse_link(self.link, scores)[:, self.place])
 
     def curve(self, column: Any) -> Curve:
         """The column's curve, on this scale."""
@@ -76,7 +82,7 @@ class Scale:
 
     def text(self, value: float) -> str:
         """A prediction."""
-        if self.loss.has_probabilities:
+        if self.link == "logit":
             return (
                 f"{value:.0%}"
                 if 0.0995 <= value <= 0.99

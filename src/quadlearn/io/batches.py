@@ -1,8 +1,9 @@
-"""The user's samples, untouched, in batches that are small enough to copy."""
+"""The record that carries rows from a reader to a solver, and cutting it into smaller ones."""
 
 import mmap
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -21,18 +22,32 @@ _FAR = 10
 
 @dataclass(frozen=True)
 class Batch:
-    """Some of the user's samples, untouched, with their targets and weights on the host."""
+    """Rows, with one entry of every other field for each, or None where there is no such thing.
 
-    X: Array
+    A table in memory is one batch. `X` may also lie on a disk, a device or a cluster.
+    """
+
+    X: Any
     y: Any
-    weights: Any
+    weights: Any = None
+    offsets: Any = None
+    """Added to the scores. An exposure is the offset `log(exposure)`."""
+    groups: Any = None
+    times: Any = None
 
-    def select(self, rows: slice) -> "Batch":
-        return Batch(self.X[rows, ...], self.y[rows], self.weights[rows])
+    def __getitem__(self, rows: Any) -> Self:
+        X, *rest = vars(self).values()
+        X = X if X is None else X[rows, ...] if isinstance(rows, slice) else X[rows]
+        return type(self)(X, *(each if each is None else each[rows] for each in rest))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Batch"]) -> Self:
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(None if each[0] is None else np.concatenate(each) for each in fields))
 
     def split(self, most: int) -> list["Batch"]:
         slices = row_slices(len(self.y), most)
-        return [self] if len(slices) == 1 else [self.select(rows) for rows in slices]
+        return [self] if len(slices) == 1 else [self[rows] for rows in slices]
 
     def weighted(self) -> list["Batch"]:
         """Without the rows of weight 0, whose values could overflow.
@@ -46,7 +61,7 @@ class Batch:
         kept = take_rows(X, used)
         if is_on_disk(self.X) and abs(X).max() <= _FAR * abs(kept).max():
             return [self]
-        return [Batch(kept, self.y[used], self.weights[used])]
+        return [replace(replace(self, X=None)[used], X=kept)]
 
     def __sizeof__(self) -> int:
         return 8 * stored_numbers(self.X)

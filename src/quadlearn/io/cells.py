@@ -17,7 +17,7 @@ _FEW_CELLS = 16
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """Cells as they were written, with "" for an empty one. Rules work on the distinct ones.
+    """Cells as they were written, with "" for an empty one. Each distinct one is read once.
 
     With `codes`, row i holds `values[codes[i]]`. `stored` marks the values that their source held
     as numbers: those are written as Python writes them, and no decimal mark applies to them.

@@ -42,6 +42,39 @@ def as_array(X: Any) -> Any:
     return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
 
 
+def map_rows(function: Callable[[Any, Any], Any], X: Any, offsets: Any) -> Any:
+    """`function(rows, offsets)` of each of an array's partitions, lazily."""
+    import dask.array
+
+    example, shifts = function(np.zeros((1, *X.shape[1:])), None), None
+    if offsets is not None:
+        shifts = dask.array.asarray(offsets).rechunk(X.chunks[:1])[:, None]
+    return dask.array.map_blocks(
+        lambda rows, own: function(rows, own if own is None else own[:, 0]),
+        X,
+        shifts,
+        chunks=(X.chunks[0], *example.shape[1:]),
+        drop_axis=list(range(example.ndim, X.ndim)),
+        meta=example[:0],
+    )
+
+
+def take_dask_rows(X: Any, choose: Callable[[int], Any]) -> Any:
+    """Some rows of a frame or array, in memory. `choose` gives their sorted places among n rows."""
+    if not hasattr(X, "map_partitions"):
+        X = as_array(X)
+        return X[choose(X.shape[0])].compute()
+    import pandas as pd
+    from dask.base import compute
+    from dask.delayed import delayed
+
+    parts = X.to_delayed()
+    starts = np.cumsum([0, *compute(*map(delayed(len), parts))])
+    rows = choose(starts[-1])
+    places = zip(parts, np.split(rows, np.searchsorted(rows, starts[1:-1])), starts, strict=False)
+    return pd.concat(compute(*(part.take(own - start) for part, own, start in places)))
+
+
 def _frame_as_array(frame: Any) -> Any:
     """`to_dask_array` miscounts the partitions once Dask has fused small files."""
     import dask.array

@@ -35,8 +35,12 @@ def unsettled_table(X: Any) -> Table:
 
 
 def typed_table(names: Sequence[str], typed: Sequence[Typed], lines: Any, **more: Any) -> Table:
-    kinds = {name: kind for name, (_, kind) in zip(names, typed, strict=True) if kind}
-    return Table(tuple(names), tuple(column for column, _ in typed), lines, kinds=kinds, **more)
+    columns, kinds = [], {}
+    for name, (cells, kind) in zip(names, typed, strict=True):
+        columns.append(cells)
+        if kind:
+            kinds[name] = kind
+    return Table(tuple(names), tuple(columns), lines, kinds=kinds, **more)
 
 
 def _from_frame(labels: list[Any], n_rows: int, typed: list[Typed]) -> Table:

@@ -3,17 +3,18 @@
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quadlearn.atomic import StrPath
+from quadlearn.io.batches import Batch
 from quadlearn.io.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.io.readers.reader import TableReader
 from quadlearn.io.readers.source import Source, open_source
-from quadlearn.io.roles import Roles, read_roles, weighted_rows
+from quadlearn.io.roles import read_batch, weighted_rows
 from quadlearn.io.table import Origin, Table, locate
 from quadlearn.io.targets import (
     learn_labels,
@@ -30,15 +31,22 @@ from quadlearn.io.wording import option, worded
 class LabelledTable:
     """The rows that have a target. `encoder_settings` are a `TableEncoder`'s, as the user asks."""
 
-    X: Table
-    y: NDArray[Any]
-    roles: Roles
+    batch: Batch
     task: TargetKind
     origin: Origin
     encoder_settings: dict[str, Any]
     notes: tuple[str, ...]
     skipped: int = 0
     """The rows without a target."""
+
+    @property
+    def X(self) -> Table:
+        table: Table = self.batch.X
+        return table
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return np.asarray(self.batch.y)
 
     @property
     def target(self) -> str:
@@ -88,10 +96,8 @@ def label_table(
     if skipped := len(table) - len(y):
         notes.append(skipped_note(table, targets.present))
         table = table[targets.present]
-    X = replace(features_of(table, origin), notes=())
-    return LabelledTable(
-        X, y, read_roles(table, origin), task, origin, settings, tuple(notes), skipped
-    )
+    batch = read_batch(table, y, origin)
+    return LabelledTable(batch, task, origin, settings, tuple(notes), skipped)
 
 
 def find_column(table: Table, wanted: str, flag: str) -> str:
@@ -135,10 +141,6 @@ def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Ori
             "not told apart, give --delimiter."
         )
     return origin
-
-
-def features_of(table: Table, origin: Origin) -> Table:
-    return replace(table.without(origin.others), origin=origin)
 
 
 def choose_task(table: Table, target: str, columns: ColumnOptions, notes: list[str]) -> TargetKind:

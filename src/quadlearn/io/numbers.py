@@ -69,7 +69,7 @@ def read_numbers(table: Table, j: int, *, clocks: bool = False) -> Numbers:
         numbers = Numbers(column, None, ("", SECONDS), 1 * ~np.isnan(column))
     else:
         numbers = Numbers(np.asarray(column, dtype=np.float64))
-    if not (codes := missing_codes(table.missing)):
+    if table.missing is None or not (codes := missing_codes(table.missing)):
         return numbers
     kept = ~np.isin(numbers.values, codes)
     unit_of = None if numbers.unit_of is None else numbers.unit_of * kept

@@ -1,13 +1,13 @@
 """The columns that say something of a row without describing it: weight, exposure, group, time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.io.batches import Batch
 from quadlearn.io.cells import map_cells
 from quadlearn.io.dates import holds_dates, learn_order, read_dates
 from quadlearn.io.table import Origin, Table
@@ -15,29 +15,16 @@ from quadlearn.io.targets import read_quantities
 from quadlearn.io.text import category_key, fold, missing_words, tidy
 
 
-@dataclass(frozen=True)
-class Roles:
-    """One value for each row, or None where the table has no such column."""
-
-    weights: Any = None
-    exposure: Any = None
-    groups: Any = None
-    times: Any = None
-
-    def __getitem__(self, rows: Any) -> "Roles":
-        return Roles(*(each if each is None else each[rows] for each in vars(self).values()))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Roles"]) -> "Roles":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(None if each[0] is None else np.concatenate(each) for each in columns))
-
-
-def read_roles(table: Table, origin: Origin) -> Roles:
+def read_batch(table: Table, y: Any, origin: Origin) -> Batch:
+    """The table's features, still as cells, with the targets `y` and its other columns' roles."""
     names = (origin.weight, origin.exposure, origin.group, origin.time)
-    readers = (read_weights, read_exposure, read_groups, read_times)
-    pairs = zip(names, readers, strict=True)
-    return Roles(*(None if name is None else read(table, name) for name, read in pairs))
+    readers = (read_weights, read_offsets, read_groups, read_times)
+    roles = (None if n is None else read(table, n) for n, read in zip(names, readers, strict=True))
+    return Batch(features_of(table, origin), y, *roles)
+
+
+def features_of(table: Table, origin: Origin) -> Table:
+    return replace(table.without(origin.others), origin=origin, notes=())
 
 
 def read_weights(table: Table, name: str) -> NDArray[np.float64]:
@@ -53,10 +40,11 @@ def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
     return np.asarray(_numbers(table, origin.weight, "A weight must be a number.") != 0)
 
 
-def read_exposure(table: Table, name: str) -> NDArray[np.float64]:
+def read_offsets(table: Table, name: str) -> NDArray[np.float64]:
+    """The logarithm of a column of exposures."""
     exposure = _numbers(table, name, "An exposure must be a number.")
     require(table, name, exposure > 0, "an exposure must be a number above 0")
-    return exposure
+    return np.log(exposure)
 
 
 def read_times(table: Table, name: str) -> NDArray[np.float64]:

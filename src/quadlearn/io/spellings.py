@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import isnan
 
 from quadlearn.io.dates import both_ways
@@ -37,11 +37,13 @@ class Spellings:
 
     def __init__(self, levels: tuple[str, ...], case_sensitive: bool) -> None:
         self._levels, self._case_sensitive = levels, case_sensitive
-        self._exact = {level: k for k, level in enumerate(levels)}
+        self._exact = {"": MISSING} | {level: k for k, level in enumerate(levels)}
 
     def find(self, cell: str, missing: frozenset[str]) -> int:
         """The level's place, `MISSING` or `UNKNOWN`."""
-        if (place := self._exact.get(cell, self._exact.get(tidy(cell)))) is not None:
+        if (place := self._exact.get(cell)) is not None:
+            return place
+        if (place := self._exact.get(tidy(cell))) is not None:
             return place
         if (place := self._keys.get(self._key(cell))) is not None:
             return place
@@ -63,6 +65,3 @@ class Spellings:
         for k, value in enumerate(map(value_of, self._levels)):
             places[value] = UNKNOWN if value in places else k
         return {value: k for value, k in places.items() if value is not None and k != UNKNOWN}
-
-
-spellings_of = lru_cache(maxsize=512)(Spellings)

@@ -1,4 +1,4 @@
-"""The table that readers produce and the encoder consumes."""
+"""The table that readers produce, and that a model's columns are read from."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,7 +33,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Named columns of equal length. Text stays as it was written until a rule reads it.
+    """Named columns of equal length. Text stays as it was written until a model reads it.
 
     Attributes
     ----------
@@ -129,9 +129,9 @@ def locate(
     `others` are known to be different columns, as `T` may be beside `t`.
     """
     wanted = list(wanted)
-    exact = {name: j for j, name in enumerate(names)}
-    if all(name in exact for name in wanted):
-        return [exact[name] for name in wanted]
+    exact = dict(zip(names, range(len(names)), strict=True))
+    if exact.keys() >= set(wanted):
+        return list(map(exact.get, wanted))
     taken = {*wanted, *others}
     loose: dict[str, int | None] = {}
     for j, name in enumerate(names):

@@ -123,3 +123,8 @@ def is_outside(values: Array, low: Array, high: Array) -> Array:
     margin = high / 10 - low / 10
     with np.errstate(over="ignore"):
         return (margin > 0) & ((values < low - margin) | (values > high + margin))
+
+
+def largest(sizes: Floats, n: int) -> list[int]:
+    """The places of the `n` largest positive sizes, largest first."""
+    return list(np.argsort(-sizes, kind="stable")[: min(n, np.count_nonzero(sizes))].tolist())

@@ -1,16 +1,14 @@
 """From the user's samples to the rows that solvers and bounds work on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from quadlearn.columns.basis import Basis
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace
 from quadlearn.linalg.rows import LinearRows, MatrixRows, PairRows, Rows, VectorRows, vector_rows
 from quadlearn.linalg.tensor import power_size, symmetric_square
 from quadlearn.linalg.whitening import Whitening
-from quadlearn.optim.design.rotated_basis import RotatedBasis
 
 
 @dataclass(frozen=True)
@@ -51,22 +49,12 @@ class Space:
         return mirrored
 
 
-@dataclass(frozen=True, eq=False)
-class Curves:
-    """The coordinates of a curved model: `z = hats @ modes`."""
-
-    basis: Basis
-    modes: Floats  # (D, p)
-    rotated: RotatedBasis | None = field(default=None, compare=False)
-    """What the additive block is fitted on. Predictions do not need it, and it is not saved."""
-
-
 @dataclass(frozen=True)
 class FeatureMap:
     """Whiten, append the constant 1 unless `homogeneous`, and lift to the degree.
 
-    With `matrices`, samples are (d, d) and become `diag(T'CT, 1)`. With `curves`, the features are
-    the hats of its basis, and its modes take the place of a whitening.
+    With `matrices`, samples are (d, d) and become `diag(T'CT, 1)`. A GAM has a `projection` of its
+    features, of shape (d, p), in place of a whitening.
     """
 
     n_features: int
@@ -74,12 +62,12 @@ class FeatureMap:
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False
-    curves: Curves | None = None
+    projection: Floats | None = None
 
     @property
     def width(self) -> int:
         """The length of `z`."""
-        coordinates = self.n_features if self.curves is None else self.curves.modes.shape[1]
+        coordinates = self.n_features if self.projection is None else self.projection.shape[1]
         return coordinates + (not self.homogeneous)
 
     @property
@@ -96,16 +84,19 @@ class FeatureMap:
         """`z` for each row, (m, width); for matrices, (m, width, width)."""
         if self.matrices:
             return cast(self._embed_matrices(cast(X, "float64")), precision)
-        if self.curves is not None:
-            Z = self.curves.basis.matrix(X, precision) @ cast(self.curves.modes, precision)
-        else:
-            Z = cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
+        Z = self.coordinates(X, precision)
         if self.homogeneous:
             return Z
         ones = like(np.ones((Z.shape[0], 1)), Z)
         if sparse.issparse(Z):
             return sparse.hstack([Z, sparse.csr_array(ones)], format="csr")
         return namespace(Z).concat([Z, ones], axis=1)
+
+    def coordinates(self, X: Array, precision: Precision) -> Array:
+        """`z` without its constant."""
+        if self.projection is not None:
+            return cast(X, precision) @ cast(self.projection, precision)
+        return cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
 
     def lift(self, Z: Array) -> Rows:
         """The samples of this degree, from the output of `embed`."""

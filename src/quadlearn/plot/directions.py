@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
-from quadlearn.estimators.explaining import explainer_of
+from quadlearn.estimators.terms import explained
+from quadlearn.inspection.outputs import outputs_of
 from quadlearn.inspection.records import Direction
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.linalg.streams import stream
@@ -56,21 +57,21 @@ class ProjectionDisplay(Display):
         ax: Axes | None = None,
     ) -> Self:
         """Draw the rows `X`, coloured by `y` if it is given."""
-        explainer = explainer_of(estimator, feature_names)
-        found = explainer.directions(len(explainer.model.spectral.values) or 1, output)
+        ranking = explained(estimator)._ranking(feature_names)
+        found = ranking.directions(len(ranking.model.low_rank.spectral.values) or 1, output)
         if len(found) < 2:
             raise ValueError(f"This picture needs two directions, and the model has {len(found)}.")
-        rows = estimator._samples(X)
+        rows = estimator._local_rows(X)
         count = rows.shape[0]
         if y is not None and (y := np.ravel(to_host(y))).shape != (count,):
             raise ValueError(f"X has {count:,} rows, but y has {len(y):,} values.")
         shown = stream("shown rows").permutation(count)[:_MOST_POINTS]
         shown.sort()
         components = [direction.component for direction in found]
-        points = explainer.model.project(rows[shown])[:, components]
+        points = ranking.model.project(rows[shown])[:, components]
         # A strong direction may lie where the rows hardly vary. Quartiles ignore outliers.
         low, high = np.quantile(points**2, [0.25, 0.75], axis=0)
-        sway = np.abs(explainer.model.spectral.values[components]) * (high - low)
+        sway = np.abs(ranking.model.low_rank.spectral.values[components]) * (high - low)
         order = np.argsort(-sway, kind="stable")
         points, found = points[:, order], [found[j] for j in order]
         centred = points - points.mean(axis=0)
@@ -163,16 +164,18 @@ class DirectionImagesDisplay(Display):
     ) -> Self:
         """Draw `n_directions` of each output, or of one. Features are pixels, row by row."""
         check_number("n_directions", n_directions, whole=True)
-        explainer = explainer_of(estimator)
-        d = len(explainer.names)
+        ranking = explained(estimator)._ranking()
+        d = len(ranking.names)
         if np.shape(image_shape) != (2,) or math.prod(image_shape) != d or min(image_shape) < 1:
             raise ValueError(f"image_shape must be (height, width) with {d:,} pixels in all.")
         found = [
-            one for k in explainer.outputs(output) for one in explainer.directions(n_directions, k)
+            one
+            for k in outputs_of(ranking.model, output)
+            for one in ranking.directions(n_directions, k)
         ]
         if not found:
             raise ValueError("This model has no direction to draw.")
-        vectors = explainer.model.spectral.vectors[[one.component for one in found], :d]
+        vectors = ranking.model.low_rank.spectral.vectors[[one.component for one in found], :d]
         return cls(vectors.reshape(-1, *image_shape), tuple(found)).plot(ax)
 
     def _cells(self) -> list[tuple[int, int]]:

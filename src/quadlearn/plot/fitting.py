@@ -78,11 +78,10 @@ class ConvergenceDisplay(Display):
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
         """Draw the fit of a fitted estimator; for a search, that of the model it chose."""
         check_is_fitted(estimator)
-        inner = getattr(estimator, "estimator_", estimator)
-        inner = getattr(inner, "best_estimator_", inner)
-        if not hasattr(inner, "gap_history_"):
-            raise ValueError(f"A {type(inner).__name__} has no duality gap to draw.")
-        return cls(inner.gap_history_, inner.tol).plot(ax)
+        if not hasattr(estimator, "gap_history_"):
+            kind = type(vars(estimator).get("estimator_", estimator)).__name__
+            raise ValueError(f"A {kind} has no duality gap to draw.")
+        return cls(estimator.gap_history_, estimator._settings["tol"]).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         ax.semilogy(np.maximum(self.gaps, _LEAST_GAP), ".-", color=BLUE)

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from quadlearn.estimators.explaining import explainer_of
+from quadlearn.estimators.terms import explained
+from quadlearn.inspection.outputs import outputs_of
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_number
 from quadlearn.plot.display import DIVERGING, PALE, Display, literal, wrapped
@@ -48,15 +49,15 @@ class InteractionDisplay(Display):
     ) -> Self:
         """Draw one output: by default, the one with the strongest interaction."""
         check_number("n_features", n_features, whole=True)
-        explainer = explainer_of(estimator, feature_names)
-        strongest = explainer.interactions(1, output)
-        k = strongest[0].output if strongest else explainer.outputs(output)[0]
-        effects, names = explainer.heat_map(n_features, k)
+        ranking = explained(estimator)._ranking(feature_names)
+        strongest = ranking.interactions(1, output)
+        k = strongest[0].output if strongest else outputs_of(ranking.model, output)[0]
+        effects, names = ranking.heat_map(n_features, k)
         if not names:
             raise ValueError("This score has no quadratic term to draw.")
-        return cls(
-            effects, names, explainer.labels[k], explainer.model.features.curves is None
-        ).plot(ax)
+        return cls(effects, names, ranking.model.labels[k], not ranking.model.schema.is_gam).plot(
+            ax
+        )
 
     def _size(self) -> tuple[float, float]:
         return 6.2, 5.2

@@ -287,9 +287,7 @@ class ContributionDisplay(Display):
 def axis_name(scale: Scale) -> str:
     if scale.classes is None:
         return "prediction"
-    return (
-        f"{'chance' if scale.loss.has_probabilities else 'score'} of {scale.classes[scale.place]}"
-    )
+    return f"{'chance' if scale.link == 'logit' else 'score'} of {scale.classes[scale.place]}"
 
 
 def _cells(values: Any, shares: Floats, column: str) -> tuple[Floats, list[str]]:

@@ -137,7 +137,8 @@ def pictures(result: "FitResult") -> list[Panel]:
             held.predictions,
         )
         if result.certificate is not None:
-            intervals = result.model.predict_interval(result.X_holdout, held.exposure)
+            exposure = None if held.offsets is None else np.exp(held.offsets)
+            intervals = result.model.predict_interval(result.X_holdout, exposure)
             add(
                 "The intervals",
                 "A random few rows. A red dot fell outside its interval.",

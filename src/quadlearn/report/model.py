@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.terms import scale_of
 from quadlearn.inspection.scale import (
     TIMES,
@@ -74,7 +73,7 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
         return "Nothing: it gives every row the same answer."
 
     def scale_for(term: Term) -> Scale:
-        return Scale(scale.reader, scale.loss, scale.classes, term.output) if several else scale
+        return Scale(scale.reader, term.output) if several else scale
 
     large = [term for term in terms if term.importance > _LEAST_SHARE * top]
     singles = [term for term in large if len(term.columns) == 1][:_COLUMNS]
@@ -92,7 +91,7 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
             _column(scale_for(term), term, curve, several)
             for term, curve in zip(singles, curves, strict=True)
         ],
-        n_columns=len(scale.reader.columns),
+        n_columns=len(scale.reader.grids),
         pairs=[_pair(scale_for(term), term, several) for term in pairs[:_PAIRS]],
         has_pairs=any(len(term.columns) == 2 for term in terms),
         measured=terms[0].stable is not None,
@@ -105,7 +104,7 @@ def _usual_effect(scale: Scale, term: Term) -> str:
         np.array([[1.0], [-1.0]]) * term.importance * np.eye(len(scale.reader.labels))[scale.output]
     )
     reach = float(np.ptp(scale.of(moves))) / 2
-    if scale.loss.has_probabilities:
+    if scale.link == "logit":
         return f"±{100 * reach:.2g} points"
     return (
         f"±{plain_number(round(100 * reach / scale.typical, 1))}%"
@@ -115,7 +114,7 @@ def _usual_effect(scale: Scale, term: Term) -> str:
 
 
 def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
-    about = f"The chance of “{term.label}”. " * (several and scale.loss.has_probabilities)
+    about = f"The chance of “{term.label}”. " * (several and scale.link == "logit")
     if curve.values.dtype != object:
         shown = shown_range(curve)
         values, scores = curve.values[shown], curve.scores[shown]
@@ -180,7 +179,7 @@ def _directions(model: Any, scale: Scale) -> list[Panel]:
     """Only the nuclear norm makes a few directions stand for the whole."""
     panels: list[Panel] = []
     for direction in (
-        model.top_directions(_DIRECTIONS) if innermost(model).penalty == "nuclear" else ()
+        model.top_directions(_DIRECTIONS) if model._settings["penalty"] == "nuclear" else ()
     ):
         curves = scale.reader.direction(direction.component)[:4]
         raises = direction.sign * (scale.sign if len(scale.reader.labels) == 1 else 1) > 0

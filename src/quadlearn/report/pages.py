@@ -58,7 +58,7 @@ def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] =
         reading=reading,
         stories=told,
         shifted=SHIFTED in result.notes and SHIFTED,
-        origin=result.model._origin,
+        origin=result.model._table_schema.origin,
         convergence=inline_svg(
             lambda ax: ConvergenceDisplay.from_estimator(result.model, ax=ax), 2.8
         ),

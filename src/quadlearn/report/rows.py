@@ -52,11 +52,11 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             (str(each), scale.change(each.contribution), scale.sign * each.contribution / largest)
             for each in shares.reasons(k, _REASONS)
         ]
-        if held.exposure is not None:
-            change = float(np.log(held.exposure[row]))
+        if held.offsets is not None:
+            change = float(held.offsets[row])
             reasons.append(
                 (
-                    f"an exposure of {plain_number(held.exposure[row])}",
+                    f"an exposure of {plain_number(np.exp(change))}",
                     scale.change(change),
                     max(-1, min(change / largest, 1)),
                 )

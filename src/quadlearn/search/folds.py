@@ -7,27 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.io.batches import Inputs, local_inputs
-from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.io.batches import Batch, Inputs, local_inputs
+from quadlearn.linalg.arrays import Integers
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.streams import stream
 from quadlearn.search import tuning
 
 
 @dataclass(frozen=True)
-class Sample:
-    X: Any
-    y: Any
-    weights: Floats
-    codes: Integers | None
+class Sample(Batch):
+    codes: Integers | None = None
     """For a classifier, each row's class as a number."""
 
     def inputs(self) -> Inputs:
         return local_inputs(self.X, self.y, self.weights)
-
-    def take(self, rows: Integers) -> "Sample":
-        codes = None if self.codes is None else self.codes[rows]
-        return Sample(self.X[rows], self.y[rows], self.weights[rows], codes)
 
 
 @dataclass(frozen=True)

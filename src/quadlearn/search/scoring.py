@@ -11,6 +11,7 @@ from sklearn import config_context
 
 from quadlearn.io.batches import local_batches
 from quadlearn.linalg.arrays import Floats
+from quadlearn.model.links import inverse_link
 from quadlearn.optim.fitting.quantities import as_numbers
 from quadlearn.optim.fitting.solve import Fit
 from quadlearn.optim.fitting.spec import Spec
@@ -93,7 +94,7 @@ class Validation:
         targets = learn_targets(batches, replace(spec, homogeneous=False))
         self.loss, self.units = targets.loss, targets.units
         self.scorer, self.n_outputs, self.null_error = scorer, len(targets.intercept), 1.0
-        self.has_exposure = spec.exposure_scale is not None
+        self.has_offset = spec.offset_scale is not None
         self.curved, self.log_loss = curved, curved and self.loss.has_probabilities
         if self.loss.classifies:
             classes, codes = np.unique(sample.y, return_inverse=True)
@@ -117,14 +118,14 @@ class Validation:
             if self.curved:
                 # A claim in a short exposure is a huge rate, but no outlier: the row's own error
                 # is that of the rate times its weight.
-                sizes = np.where(weights > 0, weights, 1) if self.has_exposure else 1
+                sizes = np.where(weights > 0, weights, 1) if self.has_offset else 1
                 errors = damped(errors * sizes, weights / sizes) / sizes
         else:
-            truth = rows.y[:, None] == fit.classes
+            truth = rows.y[:, None] == fit.model.classes
             errors = self.loss.validation_errors(scores, truth)
             if self.log_loss:
                 errors = (
-                    -np.log((self.loss.link(scores) * truth).sum(axis=1).clip(_LEAST_SHARE))
+                    -np.log((inverse_link("logit", scores) * truth).sum(axis=1).clip(_LEAST_SHARE))
                     / self.null_error
                 )
             weights = weights * self.class_factors[rows.codes]

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
 from quadlearn.linalg.streams import stream
-from quadlearn.model.model import Model
+from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.background import Folds
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.spec import Spec
@@ -16,28 +15,26 @@ from quadlearn.search import tuning
 from quadlearn.search.folds import Sample, shuffled_splits
 
 
-def fold_models(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> Folds:
+def fold_models(fit: Fit, sample: Sample) -> Folds:
     """A function that fits them, so that a model that nobody reads does not pay for them.
 
     There are none if the model has no terms to read.
     """
-    limits, rows = tuning.SEARCH, np.flatnonzero(sample.weights)
+    limits, spec, rows = tuning.SEARCH, fit.spec, np.flatnonzero(sample.weights)
     least_rows, most_columns = limits.stability_sizes
-    if fit.model.features.degree > 2 or len(rows) < least_rows or sample.X.shape[1] > most_columns:
+    if fit.features.degree > 2 or len(rows) < least_rows or sample.X.shape[1] > most_columns:
         return tuple
     most = min(limits.curve_rows, limits.stability_numbers // sample.X.shape[1])
     rows = np.sort(stream("stability", spec.seed).permutation(rows)[:most])
-    groups = None if groups is None else np.asarray(groups)[rows]
-    return cache(
-        partial(_fitted_apart, fit, replace(spec, on_round=None), sample.take(rows), groups)
-    )
+    return cache(partial(_fitted_apart, fit, replace(spec, on_round=None), sample[rows]))
 
 
-def _fitted_apart(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> tuple[Model, ...]:
+def _fitted_apart(fit: Fit, spec: Spec, sample: Sample) -> tuple[TermModel, ...]:
     """Folds share no row and start from nothing, so their noise is independent."""
-    limits, features, rows = tuning.SEARCH, fit.model.features, np.arange(len(sample.y))
+    limits, features, rows = tuning.SEARCH, fit.features, np.arange(len(sample.y))
+    groups = sample.groups
     fewest = len(rows) if groups is None else len(np.unique(groups))
-    if fit.classes is not None:
+    if fit.model.classes is not None:
         sample = replace(sample, codes=np.unique(sample.y, return_inverse=True)[1])
         fewest = min(fewest, 4 * np.unique(sample.y, return_counts=True)[1].min())
     count = limits.folds * (2 if fewest >= limits.rows_for_more_folds else 1)
@@ -47,10 +44,9 @@ def _fitted_apart(fit: Fit, spec: Spec, sample: Sample, groups: Any) -> tuple[Mo
     try:
         parts = [own for _, own in shuffled_splits(count, sample, rows, groups, spec.seed)]
         fits = [
-            solve(prepare(sample.take(own).inputs(), spec, features), spec, None, start)
-            for own in parts
+            solve(prepare(sample[own].inputs(), spec, features), spec, None, start) for own in parts
         ]
     except ValueError:
         return ()
-    alike = all(np.array_equal(each.classes, fit.classes) for each in fits)
+    alike = all(np.array_equal(each.model.classes, fit.model.classes) for each in fits)
     return tuple(each.model for each in fits) if alike and len(fits) == count else ()

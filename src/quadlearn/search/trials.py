@@ -87,7 +87,7 @@ class Trials:
             self.full_rank = max(self.full_rank, int(fit.convex.ranks.max()))
             self.nearly_empty = fit.gain < tuning.SEARCH.nearly_empty
             if fold < tuning.SEARCH.kept_folds:
-                starts[self.family, fold] = fitter.task.to_model(fit.convex).spectral
+                starts[self.family, fold] = fitter.task.to_model(fit.convex).low_rank.spectral
         results.scores[candidate], self.owed = scores, False
         if results.ranking()[0] == candidate:
             results.starts.update(starts)
@@ -112,8 +112,8 @@ class _Fitter:
 
     def __init__(self, search: Search, family: Family, fold: int, start: Spectral | None) -> None:
         sample, rows = search.validation.sample, search.folds[fold]
-        self.spec, self.held_out = family.spec(search.spec), sample.take(rows.test)
-        self.task = prepare(sample.take(rows.train).inputs(), self.spec)
+        self.spec, self.held_out = family.spec(search.spec), sample[rows.test]
+        self.task = prepare(sample[rows.train].inputs(), self.spec)
         self.start = None if start is None else self.task.to_start(start)
         self.solved: dict[float, Spectral] = {}
 

@@ -20,9 +20,9 @@ from quadlearn.commands.fit.estimator import (
 )
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.result import FitResult
-from quadlearn.commands.fit.split import Encoded, Shapes, Split
+from quadlearn.commands.fit.split import Shapes, Split
 from quadlearn.commands.scores import classification_scores, regression_scores
-from quadlearn.estimators.certified import innermost
+from quadlearn.estimators.fitted import on_positions
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.duplicates import copies_caveats
 from quadlearn.guarantees.certify.holdout import examine, thresholded
@@ -31,8 +31,10 @@ from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
 from quadlearn.guarantees.certify.thresholds import TooFewRowsError
 from quadlearn.guarantees.promises import Promises, check_promises
 from quadlearn.guarantees.splitting import one_of_each
+from quadlearn.io.batches import Batch
 from quadlearn.io.targets import find_class
 from quadlearn.io.text import quoted
+from quadlearn.model.term_model import TermModel
 
 TEST_SIZE = 0.2
 COVERAGE = 0.9
@@ -75,15 +77,11 @@ def assess(
     estimator = make_estimator(options, at, curved=curved)
     promises = _promises(request, split, estimator)
     model = split.fit(estimator)
-    fitted, sample = model.estimator_, split.sample
-    warn_of_leaks(
-        split.encoder.rules_, sample.X, sample.y, None, classifies=split.task == "classification"
-    )
+    fitted, sample = on_positions(model), split.sample
+    warn_of_leaks(split.schema, sample.X, sample.y, None, classifies=split.task == "classification")
     plan = make_plan(
         fitted,
-        sample.X,
-        sample.y,
-        sample.roles.exposure,
+        sample,
         promises,
         int(TEST_SIZE * split.rows),
         request.delta,
@@ -91,21 +89,18 @@ def assess(
     held, certificate = _held_out(split, fitted, plan), None
     if split.origin.time is None and not request.refit:
         certificate = _certify(model, split, plan, held, request, notes)
-    if (
-        certificate is not None
-        and (threshold := vars(innermost(model)).get("_threshold")) is not None
-    ):
+    if (threshold := model._model.threshold) is not None:
         held = replace(held, predictions=thresholded(fitted.classes_, threshold, held.decisions))
 
     def scores(own: HeldOut) -> dict[str, float]:
         if split.task == "classification":
             return classification_scores(own, fitted.classes_, plan.positive)
-        return regression_scores(own.y, own.predictions, fitted)
+        return regression_scores(own.y, own.predictions, model._settings)
 
     plain, by_linear = _linear(make_split, split, request, at, curved)
     guess = "majority" if split.task == "classification" else "mean"
     baselines = {"linear": scores(by_linear) if by_linear else dict.fromkeys(scores(held), np.nan)}
-    before, after = _dimensions(fitted, plain.sample.X, sample.X) if by_linear else (None, None)
+    before, after = _dimensions(model._model, plain, sample.X) if by_linear else (None, None)
     result = FitResult(
         model=model,
         task=split.task,
@@ -114,7 +109,7 @@ def assess(
         rows=split.rows,
         holdout_rows=len(held.y),
         X_holdout=split.shown,
-        shown=held if not streamed else _observed(fitted, plan, split.shown_encoded),
+        shown=held if not streamed else observe(fitted, plan, split.shown_encoded),
         positive=plan.positive,
         scores=scores(held),
         baselines=baselines | {guess: scores(_guessed(sample, held, fitted))},
@@ -128,7 +123,7 @@ def assess(
     if not request.refit:
         return result
     model = make_split(0, shapes).fit(estimator)
-    return replace(result, model=model, settings=chosen_settings(model.estimator_), refitted=True)
+    return replace(result, model=model, settings=chosen_settings(model), refitted=True)
 
 
 def _promises(request: Request, split: Split, estimator: Any) -> Promises:
@@ -151,26 +146,22 @@ def _promises(request: Request, split: Split, estimator: Any) -> Promises:
     )
 
 
-def _observed(estimator: Any, plan: Plan, rows: Encoded) -> HeldOut:
-    return observe(estimator, plan, rows.X, rows.y, rows.roles.groups, rows.roles.exposure)
-
-
 def _held_out(split: Split, estimator: Any, plan: Plan) -> HeldOut:
-    return HeldOut.joined(split.over_holdout(lambda rows: _observed(estimator, plan, rows)))
+    return HeldOut.joined(split.over_holdout(lambda rows: observe(estimator, plan, rows)))
 
 
 def _certify(
     model: TableModel, split: Split, plan: Plan, held: HeldOut, request: Request, notes: list[str]
 ) -> Certificate | None:
     try:
-        found = examine(model.estimator_, plan, held, request.delta, None)
+        found = examine(model, plan, held, request.delta, None)
     except TooFewRowsError as refusal:
         if request.promises.count:
             raise
         notes.append(f"There are no prediction intervals. {refusal}")
         return None
-    if found.region is not None and split.task == "regression":
-        _warn_of_missed_events(held, found.region.limit)
+    if found.conformal is not None and split.task == "regression":
+        _warn_of_missed_events(held, found.conformal.limit)
     scope = Scope(
         n_groups=None if held.groups is None else len(np.unique(held.groups)),
         skipped=split.skipped / (split.skipped + split.rows),
@@ -190,8 +181,8 @@ def _certify(
 
 def _warn_of_missed_events(held: HeldOut, limit: float) -> None:
     """Where most targets are 0, intervals can hold their share and still miss all the others."""
-    events, spreads = held.y != 0, 1 if held.spreads is None else held.spreads
-    covered = (abs(held.y - held.predictions) <= limit * spreads)[events]
+    events, scales = held.y != 0, 1 if held.scales is None else held.scales
+    covered = (abs(held.y - held.predictions) <= limit * scales)[events]
     if 0 < events.mean() < 0.5 and covered.mean() < 0.5:
         warnings.warn(
             f"Most targets are 0, and the intervals held only {covered.mean():.0%} of the others. "
@@ -213,11 +204,11 @@ def _linear(
             plain = make_split(TEST_SIZE, None) if curved else split
         except ValueError:  # That encoding has no use for dates, which may be all there is.
             return split, None
-        linear = plain.fit(make_linear_baseline(request.options, at, curved=curved)).estimator_
-        return plain, _held_out(plain, linear, Plan(Promises()))
+        linear = plain.fit(make_linear_baseline(request.options, at, curved=curved))
+        return plain, _held_out(plain, on_positions(linear), Plan(Promises()))
 
 
-def _guessed(training: Encoded, held: HeldOut, fitted: Any) -> HeldOut:
+def _guessed(training: Batch, held: HeldOut, fitted: Any) -> HeldOut:
     """The answers of a model that knows no column."""
     count = len(held.y)
     if hasattr(fitted, "classes_"):
@@ -228,11 +219,11 @@ def _guessed(training: Encoded, held: HeldOut, fitted: Any) -> HeldOut:
             decisions=None if held.decisions is None else np.zeros(count),
             probabilities=None if held.probabilities is None else np.tile(shares, (count, 1)),
         )
-    if fitted.loss == "quantile":
-        return HeldOut(held.y, np.quantile(training.y, fitted.quantile))
-    if held.exposure is None:
+    if fitted._settings["loss"] == "quantile":
+        return HeldOut(held.y, np.quantile(training.y, fitted._settings["quantile"]))
+    if held.offsets is None:
         return HeldOut(held.y, training.y.mean())
-    return HeldOut(held.y, held.exposure * training.y.sum() / training.roles.exposure.sum())
+    return HeldOut(held.y, np.exp(held.offsets) * training.y.sum() / np.exp(training.offsets).sum())
 
 
 def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:
@@ -250,7 +241,7 @@ def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:
         errors = fitted.link_errors_
         remarks.append(
             _link_remark(
-                split.origin.target, fitted.loss, errors["squared_error"], errors["poisson"]
+                split.origin.target, fitted.loss_, errors["squared_error"], errors["poisson"]
             )
         )
     return remarks
@@ -266,19 +257,22 @@ def _link_remark(target: str, loss: str, plain: float, logs: float) -> str:
     return f"Kept the squared error for {quoted(target)}. A log link had {scores}."
 
 
-def _dimensions(estimator: Any, plain: Any, own: Any) -> tuple[float | None, float | None]:
+def _dimensions(model: TermModel, plain: Split, own: Any) -> tuple[float | None, float | None]:
     """Of the plainly encoded rows, and of the coordinates that the model makes of its `own`."""
-    features = estimator._model.features
-    if isinstance(plain, np.ndarray):
-        stride = max(len(plain) * max(plain.shape[1], features.width) // _DIMENSION_CELLS, 1)
-        plain, own = plain[::stride], own[::stride]
-    if features.curves is not None:
-        hats = features.curves.basis.matrix(own)
-        # The curves alone have no coordinates but their bases.
-        own = hats @ features.curves.modes if features.curves.modes.any() else hats
-    elif features.whitening is not None:
-        own = features.whitening.apply(own)
-    return _dimension(plain), _dimension(own)
+    features, basis, before = model.low_rank.features, model.schema.basis, plain.sample.X
+    if isinstance(before, np.ndarray):
+        width = max(plain.schema.n_features, features.width)
+        stride = max(len(before) * width // _DIMENSION_CELLS, 1)
+        before, own = before[::stride], own[::stride]
+    if basis is None or features.projection is None:
+        own = features.coordinates(model.schema.features(own), "float64")
+    else:  # The curves alone have no coordinates but their bases.
+        own = (
+            basis.matrix(own) @ features.projection
+            if features.projection.any()
+            else basis.matrix(own)
+        )
+    return _dimension(plain.schema.features(before)), _dimension(own)
 
 
 def _dimension(X: Any) -> float | None:

@@ -7,15 +7,15 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from quadlearn.columns.encoding import encode
+from quadlearn.columns.schema import Schema
 from quadlearn.columns.tally import Tally
 from quadlearn.commands.fit.options import ModelOptions
-from quadlearn.commands.fit.split import Encoded
-from quadlearn.estimators.table.encoder import TableEncoder, encoding_of
+from quadlearn.io.batches import Batch
 from quadlearn.io.cells import Cells, Text, as_text, joined
-from quadlearn.io.labelled import features_of
 from quadlearn.io.limits import MAX_CLASSES
 from quadlearn.io.readers.reader import TableReader
-from quadlearn.io.roles import read_groups, read_roles, read_times, weighted_rows
+from quadlearn.io.roles import read_batch, read_groups, read_times, weighted_rows
 from quadlearn.io.table import Origin, Table
 from quadlearn.io.targets import read_labels, read_quantities
 from quadlearn.linalg.keys import Keys, row_keys
@@ -56,7 +56,7 @@ class BlockPlan:
     seed: int
     test_size: float
     sample_share: float
-    encoder: TableEncoder
+    schema: Schema = field(default=Schema((), 0))
     last_training_time: float = np.inf
     classes: NDArray[Any] | None = None
     decimals: dict[str, str] = field(default_factory=dict)
@@ -106,11 +106,11 @@ class BlockPlan:
         kept[kept] = targets.present
         return table, y, kept
 
-    def encoded(self, table: Table, y: NDArray[Any], tally: Tally | None = None) -> Encoded:
-        X = encoding_of(self.encoder).encode(features_of(table, self.origin), tally)
-        return Encoded(X, y, read_roles(table, self.origin))
+    def encoded(self, table: Table, y: NDArray[Any], tally: Tally | None = None) -> Batch:
+        batch = read_batch(table, y, self.origin)
+        return replace(batch, X=encode(self.schema, batch.X, tally))
 
-    def encode(self, rows: range) -> tuple[Encoded, Counts]:
+    def encode(self, rows: range) -> tuple[Batch, Counts]:
         """The training rows. Held-out ones are encoded too, to find a bad cell before the fit."""
         table, y, present = self.labelled(block := self.reader.block(rows))
         training, every = (
@@ -119,11 +119,11 @@ class BlockPlan:
         )
         if np.abs(every.X).max(initial=0) > np.finfo(self.dtype).max:
             raise ValueError(f"{table.source} has a value too large to square, near row {rows[0]}.")
-        X = np.ascontiguousarray(every.X.astype(self.dtype)[training])
-        counts = Counts(len(X), tally, row_keys(every.X), every.roles.groups)
-        return Encoded(X, y[training], every.roles[training]), counts
+        kept = every[training]
+        X = np.ascontiguousarray(self.schema.solver_rows(kept.X), self.dtype)
+        return replace(kept, X=X), Counts(len(X), tally, row_keys(every.X), every.groups)
 
-    def on_held_out(self, function: Callable[[Encoded], Any], rows: range) -> list[Any]:
+    def on_held_out(self, function: Callable[[Batch], Any], rows: range) -> list[Any]:
         """The function's result, unless the block has no held-out row with a target."""
         block = self.reader.block(rows)
         table, y, _ = self.labelled(block[self.held_out(block, rows)])

@@ -3,13 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from quadlearn.columns.inference import why_not_a_gam
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.estimators.classifier import QuadraticClassifier
-from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
-from quadlearn.estimators.curved.on_bases import OnBases
+from quadlearn.estimators.gam.estimators import QuadraticGAMClassifier, QuadraticGAMRegressor
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
-from quadlearn.estimators.table.curve_encoder import why_not_curved
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
@@ -40,11 +39,11 @@ class Situation:
 
 
 def is_curved_fit(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
-    """Whether to fit the curved model to a table, of whose columns `others` are no features."""
+    """Whether to fit the GAM to a table, of whose columns `others` are no features."""
     if (wanted := options.wants_curves()) is not None:
         return wanted
-    if reason := why_not_curved(table, others):
-        notes.append(f"Fitted the plain model, since the curved one does not take {reason}.")
+    if reason := why_not_a_gam(table, others):
+        notes.append(f"Fitted the plain model, since the GAM does not take {reason}.")
     return reason is None
 
 
@@ -145,48 +144,30 @@ def make_linear_baseline(options: ModelOptions, at: Situation, *, curved: bool) 
     return make_estimator(plain, at)
 
 
-def chosen_settings(estimator: Any) -> dict[str, Any]:
+def chosen_settings(model: TableModel) -> dict[str, Any]:
     """The settings of the fitted model, under the names of the flags that would pin them."""
-    if isinstance(estimator, OnBases):
-        chosen, alone = estimator.best_params_, estimator.degree == 1
-        return {
-            "searched": estimator.n_splits_ > 0,
-            "curves": True,
-            "degree": chosen["degree"],
-            "penalty": None if alone else chosen["penalty"],
-            "loss": estimator.loss,
-            "alpha": estimator.alpha_,
-            "smoothing": estimator.smoothing_,
-            "radius": None,
-            "whitening": chosen["whitening"],
-            "rank": chosen["rank"],
-            **_loss_settings(estimator),
-        }
-    best = getattr(estimator, "best_estimator_", estimator)
+    own, is_gam = model._settings, model._model.schema.is_gam
+    name = {"quantile": "quantile", "tweedie": "power"}.get(own["loss"])
     return {
-        "searched": best is not estimator,
-        "curves": False,
-        "degree": best.degree,
-        "penalty": None if best.degree == 1 else best.penalty,
-        "loss": best.loss,
-        "alpha": best.alpha_ if best.radius is None else None,
-        "smoothing": None,
-        "radius": best.radius,
-        "whitening": _strength(best),
-        "rank": best.rank,
-        **_loss_settings(best),
+        "searched": getattr(model, "n_splits_", 0) > 0,
+        "curves": is_gam,
+        "degree": own["degree"],
+        "penalty": None if own["degree"] == 1 else own["penalty"],
+        "loss": own["loss"],
+        "alpha": model.alpha_ if own.get("radius") is None else None,
+        "smoothing": getattr(model, "smoothing_", None),
+        "radius": own.get("radius"),
+        "whitening": model.best_params_["whitening"] if is_gam else _strength(model),
+        "rank": own["rank"],
+        **({} if name is None else {name: own[name]}),
     }
 
 
-def _loss_settings(fitted: Any) -> dict[str, float]:
-    name = {"quantile": "quantile", "tweedie": "power"}.get(fitted.loss)
-    return {} if name is None else {name: getattr(fitted, name)}
-
-
-def _strength(fitted: Any) -> float:
-    if isinstance(fitted.preprocess, Whitener):
-        return fitted.preprocess.strength
-    return WhiteningRule.strength if len(fitted._model.features.whitening.basis) else 0.0
+def _strength(model: TableModel) -> float:
+    if isinstance(preprocess := model._settings["preprocess"], Whitener):
+        return preprocess.strength
+    whitening = model._model.low_rank.features.whitening
+    return WhiteningRule.strength if whitening and len(whitening.basis) else 0.0
 
 
 def _given(**settings: Any) -> dict[str, Any]:

@@ -110,14 +110,14 @@ class ModelOptions:
         for flag, implied in (("quantile", "quantile"), ("power", "tweedie")):
             if getattr(self, flag) is not None and (loss := loss or implied) != implied:
                 raise ValueError(f"--{flag} is for --loss {implied}, not {loss}.")
-        if columns.exposure is not None and not loss_class(loss := loss or "poisson").has_log_link:
+        if columns.exposure is not None and loss_class(loss := loss or "poisson").link != "log":
             raise ValueError(f"--exposure needs --loss poisson, gamma or tweedie, not {loss}.")
-        if loss is not None and (loss == "quantile" or loss_class(loss).has_log_link):
+        if loss is not None and (loss == "quantile" or loss_class(loss).link == "log"):
             columns = replace(columns, task=columns.task or "regression")
         return replace(self, loss=loss), columns
 
     def shapes(self, date_order: str | None) -> dict[str, Any]:
-        """The curved estimators' settings that their encoder carries out."""
+        """The GAM's settings that decide its columns."""
         if both := set(self.increasing or ()) & set(self.decreasing or ()):
             raise ValueError(f"--increasing and --decreasing both name {min(both)!r}.")
         trends = dict.fromkeys(self.increasing or (), 1) | dict.fromkeys(self.decreasing or (), -1)
@@ -200,7 +200,7 @@ def check_quantities(
     """Name the first row whose quantity the loss cannot take."""
     from quadlearn.io.roles import require
 
-    if loss is None or not (kind := loss_class(loss)).has_log_link or y.dtype.kind != "f":
+    if loss is None or (kind := loss_class(loss)).link != "log" or y.dtype.kind != "f":
         return
     if (refusal := kind.create(1, {"power": power or 1.5}).refused(y)) is not None:
         require(table, target, ~refusal[0], f"with --loss {loss}, a target must be {refusal[1]}")

@@ -5,18 +5,17 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from quadlearn.commands.fit.blocks import BlockPlan, Counts
-from quadlearn.commands.fit.split import Encoded
+from quadlearn.io.batches import Batch
 from quadlearn.io.limits import GIB
-from quadlearn.io.roles import Roles
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -29,7 +28,7 @@ class Place(Protocol):
 
     def keep(
         self, plan: BlockPlan, blocks: Sequence[range], width: int
-    ) -> tuple[Encoded, list[Counts]]:
+    ) -> tuple[Batch, list[Counts]]:
         """Encode the training rows, and leave them where an estimator can pass over them."""
 
 
@@ -42,7 +41,7 @@ class Disk:
 
     def keep(
         self, plan: BlockPlan, blocks: Sequence[range], width: int
-    ) -> tuple[Encoded, list[Counts]]:
+    ) -> tuple[Batch, list[Counts]]:
         size = blocks[-1].stop * (1 - plan.test_size) * width * np.dtype(plan.dtype).itemsize
         if size > (free := shutil.disk_usage(self.folder).free):
             raise ValueError(
@@ -51,17 +50,16 @@ class Disk:
             )
         # Each call has a file of its own: an earlier one may still be mapped.
         path = Path(tempfile.mkdtemp(dir=self.folder)) / "rows"
-        targets, roles, counts = [], [], []
+        rest, counts = [], []
         with path.open("wb") as spool:
             for rows in _logged(blocks, "Encoding"):
                 encoded, count = plan.encode(rows)
                 encoded.X.tofile(spool)
-                targets.append(encoded.y)
-                roles.append(encoded.roles)
+                rest.append(replace(encoded, X=None))
                 counts.append(count)
-        y = np.concatenate(targets)
-        X = np.memmap(path, dtype=plan.dtype, mode="r", shape=(len(y), width))
-        return Encoded(X, y, Roles.joined(roles)), counts
+        whole = Batch.joined(rest)
+        X = np.memmap(path, dtype=plan.dtype, mode="r", shape=(len(whole.y), width))
+        return replace(whole, X=X), counts
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Cluster:
 
     def keep(
         self, plan: BlockPlan, blocks: Sequence[range], width: int
-    ) -> tuple[Encoded, list[Counts]]:
+    ) -> tuple[Batch, list[Counts]]:
         dask, arrays = import_module("dask"), import_module("dask.array")
         encoded = self.client.map(plan.encode, blocks, pure=False)
         counts = self.client.gather(self.client.map(itemgetter(1), encoded))
@@ -90,13 +88,13 @@ class Cluster:
 
         X = stacked("X", (width,), plan.dtype)
         y = stacked("y", (), float if plan.classes is None else plan.classes.dtype)
-        weights = plan.origin.weight and stacked("roles.weights", (), float)
-        exposure = plan.origin.exposure and stacked("roles.exposure", (), float)
-        return Encoded(X, y, Roles(weights, exposure)), counts
+        weights = plan.origin.weight and stacked("weights", (), float)
+        offsets = plan.origin.exposure and stacked("offsets", (), float)
+        return Batch(X, y, weights, offsets), counts
 
 
-def _part(block: tuple[Encoded, Counts], name: str) -> Any:
-    return attrgetter(name)(block[0])
+def _part(block: tuple[Batch, Counts], name: str) -> Any:
+    return getattr(block[0], name)
 
 
 def _logged(blocks: Sequence[range], doing: str) -> Iterator[range]:

@@ -11,25 +11,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
+from quadlearn.columns.inference import ColumnSettings
 from quadlearn.columns.tally import Tally, describe_tally
 from quadlearn.commands.fit.blocks import BlockPlan, Survey, every_label
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.places import Place, open_place
-from quadlearn.commands.fit.split import Encoded, Shapes, Split
+from quadlearn.commands.fit.split import Shapes, Split, with_shapes
 from quadlearn.estimators.classifier import QuadraticClassifier
-from quadlearn.estimators.curved.models import curve_encoder, shapes_of
+from quadlearn.estimators.gam.base import GAM
 from quadlearn.estimators.regressor import QuadraticRegressor
-from quadlearn.estimators.table.encoder import TableEncoder, averaging
-from quadlearn.estimators.table.model import TableModel, is_curved
+from quadlearn.estimators.table.encoder import learn_schema
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.duplicates import repeated_share
 from quadlearn.guarantees.splitting import latest
-from quadlearn.io.labelled import choose_task, encoder_settings, features_of, find_origin
+from quadlearn.io.batches import Batch
+from quadlearn.io.labelled import choose_task, encoder_settings, find_origin
 from quadlearn.io.options import ColumnOptions
 from quadlearn.io.readers.reader import TableReader, concatenate
 from quadlearn.io.readers.source import open_source
+from quadlearn.io.roles import features_of, read_batch
 from quadlearn.io.targets import learn_labels
 from quadlearn.io.text import Assumed, counted
 from quadlearn.io.wording import option, warn_of, worded
@@ -59,7 +62,7 @@ def fit_out_of_core(
     Parameters
     ----------
     estimator : QuadraticGAMClassifier, QuadraticGAMRegressor, or a plain single estimator
-        Or a `TableModel` of one, to set the encoder. It is not changed. A curved model's settings
+        Or a `TableModel` of one, to set the encoder. It is not changed. A GAM's settings
         are searched on a sample of the rows.
     path : str or path-like
     target : str
@@ -72,7 +75,7 @@ def fit_out_of_core(
     Returns
     -------
     TableModel
-        Fitted on every row that has a target.
+        Fitted on every row that has a target. A GAM comes back as a GAM.
 
     Examples
     --------
@@ -84,22 +87,19 @@ def fit_out_of_core(
     >>> model.predict([[1.0, 1.0], [1.0, -1.0]]).tolist()
     [1, 0]
     """
-    encoder = None
-    if isinstance(estimator, TableModel) and not is_curved(estimator):
-        estimator, encoder = estimator.estimator, estimator.encoder
-    shapes = shapes_of(estimator) if is_curved(estimator) else None
-    if shapes is not None:
-        encoder = encoder or estimator.encoder
-    elif not isinstance(estimator, QuadraticClassifier | QuadraticRegressor):
+    model = estimator if isinstance(estimator, TableModel) else TableModel(estimator)
+    estimator = model if isinstance(model, GAM) else model.estimator
+    if not isinstance(estimator, GAM | QuadraticClassifier | QuadraticRegressor):
         raise ValueError(
-            "Only a QuadraticClassifier or QuadraticRegressor, or a curved model, can be fitted in "
+            "Only a QuadraticClassifier or QuadraticRegressor, or a GAM, can be fitted in "
             f"row blocks, not a {type(estimator).__name__}."
         )
+    settings = model._column_settings()
     columns = ColumnOptions(
         task="classification" if is_classifier(estimator) else "regression",
         weight=weight,
         exposure=exposure,
-        case_sensitive=encoder is not None and encoder.case_sensitive,
+        case_sensitive=settings.case_sensitive,
     )
     with open_source(path) as source:
         reader = TableReader(source)
@@ -107,13 +107,13 @@ def fit_out_of_core(
         with open_place(scheduler) as place:
             loss = estimator.loss if estimator.loss in LOSSES else None
             options = ModelOptions(loss=loss, power=getattr(estimator, "power", None))
-            split = split_blocks(reader, target, columns, options, place, 0, 0, shapes, encoder)
+            split = split_blocks(reader, target, columns, options, place, 0, 0, None, settings)
             warn_of(
                 note
                 for note in split.notes
                 if note.startswith("Skipped") or isinstance(note, Assumed)
             )
-            return split.fit(estimator)
+            return split.fit_model(model)
 
 
 def is_large(reader: TableReader) -> bool:
@@ -144,7 +144,7 @@ def split_blocks(
     seed: int,
     test_size: float,
     shapes: Shapes,
-    encoder: TableEncoder | None = None,
+    settings: ColumnSettings | None = None,
 ) -> Split:
     """Hold out each row or group with probability `test_size`, and encode the rest into `place`."""
     rows, width = reader.shape() or (0, 0)
@@ -152,18 +152,17 @@ def split_blocks(
         raise ValueError(f"{reader.source.name} has no data rows.")
     first = reader.block(range(1))
     origin = find_origin(first, target, columns)
-    encoder = clone(encoder or TableEncoder(**encoder_settings(first, origin, columns)))
-    encoder = averaging(encoder) if shapes is None else curve_encoder(encoder, shapes)
+    settings = settings or with_shapes(encoder_settings(first, origin, columns), shapes)
     share = max(SAMPLE_CELLS / width, MIN_SAMPLE_ROWS) / rows
-    plan = BlockPlan(reader, origin, options, seed, test_size, share, encoder)
+    plan = BlockPlan(reader, origin, options, seed, test_size, share)
     if origin.time is not None and test_size:
         times = np.concatenate(place.map(plan.times, reader.blocks()))
         plan = replace(plan, last_training_time=latest(times, test_size))
     notes = list(first.notes)
     surveys = place.map(plan.survey, reader.blocks())
-    plan, sample = _learn(plan, surveys, columns, notes)
+    plan, sample = _learn(plan, surveys, columns, settings, notes)
 
-    n_features = sample.X.shape[1]
+    n_features = plan.schema.n_columns if plan.schema.is_gam else plan.schema.n_features
     blocks = reader.blocks(n_features)
     training, counts = place.keep(plan, blocks, n_features)
     labelled = sum(len(count.keys) for count in counts)
@@ -177,7 +176,7 @@ def split_blocks(
     if test_size and len(y_shown) == 0:
         raise ValueError(f"{reader.source.name} has too few rows to hold some out in row blocks.")
 
-    def over_holdout(function: Callable[[Encoded], Any]) -> list[Any]:
+    def over_holdout(function: Callable[[Batch], Any]) -> list[Any]:
         parts = place.map(partial(plan.on_held_out, function), blocks)
         return [result for part in parts for result in part]
 
@@ -190,7 +189,8 @@ def split_blocks(
         origin=origin,
         rows=labelled,
         skipped=rows - labelled,
-        encoder=encoder,
+        settings=settings,
+        schema=plan.schema,
         training=training,
         sample=sample,
         shown=features_of(shown, origin),
@@ -202,8 +202,12 @@ def split_blocks(
 
 
 def _learn(
-    plan: BlockPlan, surveys: list[Survey], columns: ColumnOptions, notes: list[str]
-) -> tuple[BlockPlan, Encoded]:
+    plan: BlockPlan,
+    surveys: list[Survey],
+    columns: ColumnOptions,
+    settings: ColumnSettings,
+    notes: list[str],
+) -> tuple[BlockPlan, Batch]:
     """Complete the plan from the sampled training rows, and return those encoded."""
     sample = plan.reader.settled(concatenate([survey.training for survey in surveys]), {})
     plan, target = replace(plan, decimals=sample.decimals), plan.origin.target
@@ -217,10 +221,11 @@ def _learn(
     table, y, _ = plan.labelled(sample)
     if len(y) < 2:
         raise ValueError(f"{sample.source} has too few rows with a target to learn from.")
-    plan.encoder.fit(features_of(table, plan.origin))
+    rows = read_batch(table, y, plan.origin)
+    plan = replace(plan, schema=learn_schema(rows.X, rows.weights, settings))
     X = (encoded := plan.encoded(table, y)).X
     notes.append(f"Fitted in row blocks; learned the encoding from {len(y):,} training rows.")
-    notes += plan.encoder.notes_
+    notes += plan.schema.notes
     size, spread = np.abs(X).max(axis=0), np.ptp(X, axis=0)
     is_delicate = (spread > 0) & ((size > _FAR_ORIGIN * spread) | (size > 1e15) | (size < 1e-15))
     return replace(plan, dtype="float64" if is_delicate.any() else "float32"), encoded

@@ -8,19 +8,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of, store_fit
-from quadlearn.estimators.exposure import as_rates
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.compat.attach import View
+from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of
+from quadlearn.estimators.fitted import ArrayModel, on_positions, take_fit
 from quadlearn.estimators.inputs import check_local, warn_of_far_values
+from quadlearn.estimators.offsets import absorb_offsets
+from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.whitener import Whitener, rule_of
-from quadlearn.io.batches import Inputs
+from quadlearn.io.batches import Batch, Inputs
 from quadlearn.io.cluster import is_dask
-from quadlearn.linalg.arrays import Array, is_foreign
-from quadlearn.model.model import Model
+from quadlearn.linalg.arrays import is_foreign
 from quadlearn.optim.design.whitening import WhiteningRule
 from quadlearn.optim.fitting.background import Folds
 from quadlearn.optim.fitting.solve import Fit, solve
@@ -36,7 +37,7 @@ from quadlearn.search.stages import run_search
 from quadlearn.search.trials import Search, say
 
 
-class QuadraticSearch(FittedModel):
+class QuadraticSearch(ArrayModel):
     """A subclass says which estimator is tuned."""
 
     _estimator_class: ClassVar[type[QuadraticEstimator]]
@@ -49,6 +50,7 @@ class QuadraticSearch(FittedModel):
     n_jobs: int | None
     max_time: float | None
     verbose: int
+    best_estimator_ = View()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the settings on folds of the rows, and fit them on all rows.
@@ -63,19 +65,18 @@ class QuadraticSearch(FittedModel):
         groups : array of shape (n_samples,), optional
             Passed to a `cv` splitter. Without one, no group is divided between folds.
         """
-        return self._fit(X, y, sample_weight, groups)
+        return self._fit_batch(Batch(X, y, sample_weight, groups=groups))
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None) -> Self:
+    def _fit_batch(self, batch: Batch) -> Self:
         check_number("max_time", self.max_time, also=[None])
         deadline = time.time() + (self.max_time or math.inf)
         choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
         template, scorer = self._template(), checked_scorer(self)
         spec = spec_of(template)
-        self._check_local(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
-        spec, y, sample_weight = as_rates(spec, y, sample_weight, exposure)
-        validation = Validation(
-            Sample(*check_local(template, X, y, sample_weight), None), spec, scorer
-        )
+        self._check_local(X=batch.X, y=batch.y, sample_weight=batch.weights, exposure=batch.offsets)
+        spec, batch = absorb_offsets(spec, batch)
+        validation = Validation(Sample(*check_local(template, batch)), spec, scorer)
+        groups = None if batch.groups is None else np.asarray(batch.groups)
         inputs = validation.sample.inputs()
         families = choices.families(inputs, validation.n_outputs, spec.homogeneous)
         folds = make_folds(self.cv, validation.sample, validation.used, groups, spec.seed)
@@ -104,19 +105,14 @@ class QuadraticSearch(FittedModel):
         warn_of_far_values(template, task)
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
-        apart = fold_models(fit, spec, validation.sample, groups)
-        self.best_estimator_ = _fitted(template, winner, fit, inputs, apart)
-        self.n_splits_ = len(folds)
-        self._forget_certificate()
+        apart = fold_models(fit, replace(validation.sample, groups=groups))
+        take_fit(self, _fitted(template, winner, fit, inputs, apart))
+        self._settings["random_state"], self.n_splits_ = spec.seed, len(folds)
         self.cv_results_ = results_table(results, len(folds))
         self.best_index_ = list(results.scores).index(winner)
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         return self
-
-    def predict(self, X: Any) -> Array:
-        """The predictions of `best_estimator_`, of shape (n_samples,)."""
-        return self._best.predict(X)
 
     def _whitenings(self) -> dict[Any, WhiteningRule | None] | None:
         rules: dict[Any, WhiteningRule | None] = {}
@@ -145,26 +141,6 @@ class QuadraticSearch(FittedModel):
                     "sample of the rows, then fit sklearn.base.clone(search.best_estimator_) on "
                     "all of them."
                 )
-
-    @property
-    def _best(self) -> Any:
-        check_is_fitted(self)
-        return self.best_estimator_
-
-    @property
-    def _model(self) -> Model:  # type: ignore[override]
-        model: Model = self._best._model
-        return model
-
-    def __getattr__(self, name: str) -> Any:
-        # A certificate of the winner alone would not cover its having been chosen.
-        is_fitted_name = name.endswith("_") and not name.startswith("_") and name != "certificate_"
-        if is_fitted_name and "best_estimator_" in vars(self):
-            return getattr(self.best_estimator_, name)
-        return object.__getattribute__(self, name)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "best_estimator_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -202,5 +178,6 @@ def _fitted(
     fitted.preprocess = (
         clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
     )
-    fitted.n_features_in_ = fit.model.features.n_features
-    return store_fit(fitted, fit, inputs, folds)
+    fitted.n_features_in_ = fit.features.n_features
+    fitted = store_fit(fitted, fit, inputs, folds)
+    return on_positions(fitted) if inputs is None else fitted

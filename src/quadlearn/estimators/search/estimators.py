@@ -2,15 +2,13 @@
 
 from typing import Any, Self
 
-from sklearn.utils.metaestimators import available_if
-
-from quadlearn.estimators.classifier import Classifier, QuadraticClassifier, has_probabilities
-from quadlearn.estimators.regressor import QuadraticRegressor, Regressor
+from quadlearn.estimators.classifier import ClassPredictions, QuadraticClassifier
+from quadlearn.estimators.offsets import training_batch
+from quadlearn.estimators.regressor import QuadraticRegressor, QuantityPredictions
 from quadlearn.estimators.search.base import QuadraticSearch
-from quadlearn.linalg.arrays import Array
 
 
-class QuadraticClassifierCV(Classifier, QuadraticSearch):
+class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
     """A `QuadraticClassifier` whose penalty, whitening, alpha and rank are cross-validated.
 
     Each penalty and whitening is screened with loose fits, along a path of alphas that stops once
@@ -119,22 +117,8 @@ class QuadraticClassifierCV(Classifier, QuadraticSearch):
         self.random_state = random_state
         self.verbose = verbose
 
-    def decision_function(self, X: Any) -> Array:
-        """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
-        return self._best.decision_function(X)
 
-    @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
-        """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
-        return self._best.predict_proba(X)
-
-    @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        return self._best.predict_log_proba(X)
-
-
-class QuadraticRegressorCV(Regressor, QuadraticSearch):
+class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
     """A `QuadraticRegressor` whose penalty, whitening, alpha and rank are cross-validated.
 
     The search, its other parameters and the fitted attributes are those of
@@ -212,8 +196,4 @@ class QuadraticRegressorCV(Regressor, QuadraticSearch):
             Positive, such as the years that each policy ran. The mean of `y` is then
             `exposure * exp(score)`. It needs a loss with a log link.
         """
-        return self._fit(X, y, sample_weight, groups, exposure)
-
-    def predict(self, X: Any, exposure: Any = None) -> Array:
-        """The predictions of `best_estimator_`, of shape (n_samples,)."""
-        return self._best.predict(X, exposure)
+        return self._fit_batch(training_batch(self.loss, X, y, sample_weight, groups, exposure))

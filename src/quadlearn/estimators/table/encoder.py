@@ -1,35 +1,25 @@
 """From a table with text and empty cells to a matrix of numbers."""
 
 import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.columns.encoding import Encoding, learn_rules
-from quadlearn.columns.learning import Policy
-from quadlearn.columns.rules import (
-    Rule,
-)
+from quadlearn.columns.column import Source
+from quadlearn.columns.encoding import encode
+from quadlearn.columns.inference import ColumnSettings, Selection, infer_schema
+from quadlearn.columns.schema import Schema
 from quadlearn.columns.tally import Tally, describe_drift, describe_tally
-from quadlearn.estimators.inputs import check_weights
+from quadlearn.estimators.table.weights import weighted_table
 from quadlearn.io.cluster import as_array, is_dask
-from quadlearn.io.decimals import settle_decimals
-from quadlearn.io.frames import unsettled_table
-from quadlearn.io.table import Origin, Table, locate
-from quadlearn.io.text import Assumed, listed, quoted
+from quadlearn.io.table import Table
+from quadlearn.io.text import Assumed
 from quadlearn.io.wording import TableWarning, warn_of
-from quadlearn.parameters import check_number
 
-# Sparse rows with more empty columns than this lose them, so that cost follows the data.
-_EMPTY_COLUMNS = 20_000
-
-Selection = Sequence[str | int] | str
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -93,95 +83,54 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.case_sensitive = case_sensitive
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn a rule for each column of `X`, of shape (n_rows, n_columns). `y` is ignored.
+        """Decide how to read each column of `X`, of shape (n_rows, n_columns). `y` is ignored.
 
         Rows of weight 0 are absent, and every other row counts once.
         """
-        return self._fit(weighted_table(X, sample_weight)[0], {}, from_file=isinstance(X, Table))
-
-    def _fit(self, table: Table, given: Mapping[int, str | Rule], from_file: bool = False) -> Self:
-        """`given` has roles or rules for columns that the settings do not name."""
-        policy = self._policy(table)
-        notes: list[str] = []
-        self.__dict__.pop("_kept", None)
-        if table.matrix is None:
-            rules, first_index = (
-                learn_rules(table, {**given, **self._roles(table)}, policy, notes),
-                0,
-            )
-        else:
-            if any(map(len, (self.drop, self.categorical, self.numeric))):
-                raise ValueError("drop, categorical and numeric do not apply to sparse rows.")
-            # Most LIBSVM files count from 1, which leaves column 0 empty.
-            unused = from_file and table.shape[1] > 1 and not (table.matrix.indices == 0).any()
-            rules, first_index = (), int(unused)
-            used = np.unique(table.matrix.indices).astype(np.int64) - first_index
-            if len(used) and table.shape[1] > _EMPTY_COLUMNS + 10 * len(used):
-                self._kept = used
-                notes.append(f"Kept the {len(used):,} columns that have a value in some row.")
-        self.rules_: tuple[Rule, ...] = rules
-        self.notes_ = tuple(map(str, notes))
-        warn_of(note for note in notes if isinstance(note, Assumed))
-        self._first_index, self._missing = first_index, table.missing
-        self.n_features_in_ = table.shape[1] - first_index
-        self.__dict__.pop("feature_names_in_", None)
-        if table.named and rules:
-            self.feature_names_in_ = np.array(table.names, dtype=object)
-        return self
+        return keep_schema(self, learn_schema(X, sample_weight, column_settings(self)))
 
     def transform(self, X: Any) -> Any:
         """Encode `X` as an array of shape (n_rows, n_features_out); sparse rows stay sparse."""
-        return watched_encoding(self, X)
+        return as_features(schema := self._fitted_schema(), encode_rows(schema, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the features: `age` for a number, `city=Paris` for a category."""
-        own = encoding_of(self).input_names
-        inputs = own if input_features is None else list(input_features)
-        if hasattr(self, "feature_names_in_") and inputs != own:
+        schema = self._fitted_schema()
+        inputs = schema.input_names if input_features is None else list(input_features)
+        if hasattr(self, "feature_names_in_") and inputs != schema.input_names:
             raise ValueError("input_features is not equal to feature_names_in_")
-        if "_kept" in vars(self) and len(inputs) in (len(own), self.n_features_in_):
-            return np.array(inputs, object)[slice(None) if len(inputs) == len(own) else self._kept]
-        if len(inputs) != self.n_features_in_:
+        if schema.kept is not None and len(inputs) == schema.n_inputs:
+            inputs = [inputs[j] for j in schema.kept]
+        if len(inputs) != len(schema.input_names):
             raise ValueError(
                 f"input_features should have length equal to number of features "
-                f"({self.n_features_in_}), got {len(inputs)}"
+                f"({schema.n_inputs}), got {len(inputs)}"
             )
-        if not self.rules_:
-            return np.array(inputs, dtype=object)
-        names = [
-            name + feature.removeprefix(rule.name)
-            for name, rule in zip(inputs, self.rules_, strict=True)
-            for feature in rule.feature_names()
-        ]
-        return np.array(_distinct(names), dtype=object)
+        return np.array(schema.feature_names(inputs), dtype=object)
 
     @property
     def feature_sources_(self) -> tuple[str, ...]:
-        return encoding_of(self).feature_sources
+        return self._fitted_schema().feature_sources
 
-    def _policy(self, table: Table) -> Policy:
-        automatic = isinstance(self.min_frequency, str) and self.min_frequency == "auto"
-        min_frequency = min(max(len(table) // 200, 2), 10) if automatic else self.min_frequency
-        check_number("min_frequency", min_frequency, whole=True)
-        check_number("max_categories", self.max_categories, whole=True)
-        from_array = not table.named and not table.source
-        return Policy(
-            int(min_frequency),
-            int(self.max_categories),
-            bool(self.case_sensitive),
-            not from_array,
-            averages="_averages" in vars(self),
-        )
+    @property
+    def notes_(self) -> tuple[str, ...]:
+        return self._fitted_schema().notes
 
-    def _roles(self, table: Table) -> dict[int, str]:
-        roles: dict[int, str] = {}
-        for role in ("drop", "categorical", "numeric"):
-            chosen = getattr(self, role)
-            for item in [chosen] if isinstance(chosen, str) else chosen:
-                j = column_place(table.names, item, role)
-                if roles.setdefault(j, role) != role:
-                    raise ValueError(f"Column {item!r} is in both {roles[j]} and {role}.")
-        return roles
+    @property
+    def rules_(self) -> tuple[Source, ...]:
+        """How each input column is read."""
+        return self._fitted_schema().sources
+
+    def _fitted_schema(self) -> Schema:
+        check_is_fitted(self)
+        schema: Schema = self._schema
+        return schema
+
+    def __sklearn_clone__(self) -> Self:
+        """A GAM's `encoder_` has that model's settings too, and gives its basis functions."""
+        copy: Self = super().__sklearn_clone__()
+        copy.__dict__.update({name: vars(self)[name] for name in vars(self).keys() & {"_shapes"}})
+        return copy
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -189,88 +138,59 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def averaging(encoder: TableEncoder) -> TableEncoder:
-    """An unfitted copy that gives an unseen level the levels' shares, as a plain model needs."""
-    copy: TableEncoder = clone(encoder)
-    copy._averages = True
-    return copy
+def column_settings(encoder: TableEncoder | None, **more: Any) -> ColumnSettings:
+    """The encoder's parameters, and those of `more` that are not None."""
+    encoder = encoder or TableEncoder()
+    given = {name: value for name, value in more.items() if value is not None}
+    own = {name: getattr(encoder, name) for name in TableEncoder._get_param_names()}
+    return ColumnSettings(**own | vars(encoder).get("_shapes", {}) | given)
 
 
-def column_place(names: Sequence[str], item: Any, setting: str) -> int:
-    """A column by its name or its position from 0, or an error that names the setting."""
-    is_position = isinstance(item, Integral) and (int(item) < len(names) or str(item) not in names)
-    j = int(item) if is_position else locate(names, [str(item)])[0]
-    if j is None or isinstance(item, bool | np.bool_) or not 0 <= j < len(names):
-        raise ValueError(
-            f"{setting} names {item!r}, which is not a column. The columns are "
-            f"{listed(map(quoted, names), 20)}."
-        )
-    return j
+def learn_schema(X: Any, sample_weight: Any, settings: ColumnSettings) -> Schema:
+    return infer_schema(*weighted_table(X, sample_weight), settings, isinstance(X, Table))
 
 
-def weighted_table(X: Any, sample_weight: Any) -> tuple[Table, Any]:
-    """The rows that have a weight, and their weights."""
-    table = X if isinstance(X, Table) else unsettled_table(X)
-    weights = check_weights(sample_weight, len(table))
-    if not weights.any():
-        raise ValueError("sample_weight is all zero: at least one weight must be positive.")
-    rows = table if weights.all() else table[weights > 0]
-    return rows if table is X else settle_decimals(rows), weights[weights > 0]
+def keep_schema(estimator: Estimator, schema: Schema) -> Estimator:
+    """Record it, with the number and names of its inputs. A `TermModel` holds its own."""
+    state = vars(estimator)
+    state.pop("feature_names_in_", None)
+    state["n_features_in_"] = schema.n_inputs
+    if schema.named and schema.sources:
+        state["feature_names_in_"] = np.array(schema.input_names, dtype=object)
+    if "_model" not in state:
+        state["_schema"] = schema
+    return estimator
 
 
-def encoding_of(encoder: TableEncoder, origin: Origin | None = None) -> Encoding:
-    """What a fitted encoder does, whatever `set_output` says."""
-    if "rules_" not in vars(encoder):
-        check_is_fitted(encoder)
-    named = hasattr(encoder, "feature_names_in_")
-    width, first = encoder.n_features_in_, encoder._first_index
-    return Encoding(
-        encoder.rules_,
-        width,
-        named,
-        first,
-        encoder._missing,
-        vars(encoder).get("_kept"),
-        origin.columns if origin else (),
-    )
+def encode_rows(schema: Schema, X: Any, *, warn: bool = True) -> Any:
+    """The positions of a table's cells: lazily, part by part, for Dask rows.
 
-
-def watched_encoding(encoder: TableEncoder, X: Any, origin: Origin | None = None) -> Any:
-    """`encode_rows`, with warnings of what was assumed, and of rows unlike the training rows."""
-    rows = encode_rows(encoder, X, tally := Tally(), origin)
-    warn_of_tally(tally, rows.shape[0])
+    It warns of what had to be assumed, and of rows that are unlike the training rows.
+    """
+    if is_dask(X):
+        return _encode_lazily(schema, X)
+    rows = encode(schema, X, tally := Tally())
+    if warn and any(tally.values()):
+        for text in describe_drift(tally, rows.shape[0]):
+            warnings.warn(text, TableWarning, stacklevel=5)
+        warn_of(note for note in describe_tally(tally) if isinstance(note, Assumed))
     return rows
 
 
-def warn_of_tally(tally: Tally, n_rows: int) -> None:
-    if any(tally.values()):
-        for text in describe_drift(tally, n_rows):
-            warnings.warn(text, TableWarning, stacklevel=5)
-        warn_of(note for note in describe_tally(tally) if isinstance(note, Assumed))
+def as_features(schema: Schema, rows: Any) -> Any:
+    if not is_dask(rows):
+        return schema.features(rows)
+    chunks, empty = (rows.chunks[0], schema.n_features), np.empty((0, schema.n_features))
+    return rows.map_blocks(schema.features, chunks=chunks, meta=empty)
 
 
-def encode_rows(
-    encoder: TableEncoder, X: Any, tally: Tally | None = None, origin: Origin | None = None
-) -> Any:
-    """What the estimator behind a fitted encoder takes: lazily, part by part, for Dask rows."""
-    encoding = encoding_of(encoder, origin)
-    if not is_dask(X):
-        return encoding.encode(X, tally)
-    empty = np.empty((0, encoding.width))
+def _encode_lazily(schema: Schema, X: Any) -> Any:
+    empty = np.empty((0, schema.n_columns))
 
-    def encode(part: Any) -> Any:
-        return encoding.encode(part) if len(part) else empty
+    def of_part(part: Any) -> Any:
+        return encode(schema, part) if len(part) else empty
 
     if hasattr(X, "map_partitions"):
-        return as_array(X.map_partitions(encode, meta=empty))
-    return (X := as_array(X)).map_blocks(encode, chunks=(X.chunks[0], encoding.width), meta=empty)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """A column may itself be called `city=Paris`, and frames want unique names."""
-    seen: Counter[str] = Counter()
-    result = []
-    for name in names:
-        seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return result
+        return as_array(X.map_partitions(of_part, meta=empty))
+    X = as_array(X)
+    return X.map_blocks(of_part, chunks=(X.chunks[0], schema.n_columns), meta=empty)

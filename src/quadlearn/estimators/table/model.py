@@ -1,62 +1,58 @@
-"""A table encoder and an estimator as one model."""
+"""The estimator that reads a table's columns, and fits a model of them."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from quadlearn.columns.encoding import rule_slices
+from quadlearn.columns.encoding import written_cells
+from quadlearn.columns.inference import ColumnSettings
+from quadlearn.columns.schema import Schema
 from quadlearn.columns.suspicions import warn_of_leaks, warn_of_targets
-from quadlearn.columns.tally import Tally
-from quadlearn.estimators.certified import Certified, innermost
-from quadlearn.estimators.explaining import ExplanationMixin
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.compat.attach import View
+from quadlearn.estimators.certified import Certified
+from quadlearn.estimators.classifier import Classifier
+from quadlearn.estimators.fitted import FittedModel, fitted_attributes, forget_fit, take_fit
+from quadlearn.estimators.offsets import training_batch
+from quadlearn.estimators.regressor import Regressor
 from quadlearn.estimators.table.encoder import (
     TableEncoder,
-    averaging,
+    as_features,
+    column_settings,
     encode_rows,
-    encoding_of,
-    warn_of_tally,
-    watched_encoding,
+    keep_schema,
+    learn_schema,
 )
-from quadlearn.estimators.table.naming import column_namings
 from quadlearn.estimators.table.routing import inherited_requests
-from quadlearn.estimators.table.weights import (
-    sample_of,
-    without_weightless,
-    without_weightless_targets,
-)
-from quadlearn.estimators.terms import TermsMixin
-from quadlearn.inspection.columns import Naming
-from quadlearn.inspection.explainer import Explainer
+from quadlearn.estimators.table.weights import without_weightless, without_weightless_targets
+from quadlearn.io.batches import Batch
 from quadlearn.io.cluster import is_dask
 from quadlearn.io.frames import as_table
-from quadlearn.io.roles import read_exposure
-from quadlearn.io.table import Origin, Table, locate
+from quadlearn.io.roles import read_offsets
+from quadlearn.io.table import locate
 from quadlearn.io.targets import as_classes
-from quadlearn.model.curves import with_average_levels
-
-_BLOCK_NUMBERS = 2**20
-
-
-def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
-    return lambda model: hasattr(getattr(model, "estimator_", model.estimator), method)
+from quadlearn.model.term_model import TermModel
+from quadlearn.model.unseen import with_columns
 
 
-class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
+def _offering(method: str) -> Callable[["TableModel"], bool]:
+    return lambda model: model._offers(method)
+
+
+class TableModel(MetaEstimatorMixin, FittedModel):
     """Fit an estimator to a data frame with text and empty cells. The command line fits these.
 
     Parameters
     ----------
     estimator : estimator
-        A classifier or regressor. It is cloned, and fitted on the encoded rows. A curved
-        estimator turns the columns into its own bases, and the encoder says only how to read them.
+        A classifier or regressor. It is cloned, and fitted on the encoded rows. A GAM turns
+        the columns into its own bases, and the encoder says only how to read them.
     encoder : TableEncoder, optional
         How to encode the columns; `TableEncoder()` by default.
 
@@ -64,8 +60,8 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     encoder_ : TableEncoder
     estimator_ : estimator
-        The fitted parts. The estimator's fitted attributes, such as `classes_`, `rank_` and
-        `relative_gap_`, can also be read from this model.
+        The encoding, and the model on the encoded rows. Its fitted attributes, such as
+        `classes_`, `rank_` and `relative_gap_`, can also be read from this model.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         The table's columns, before encoding.
@@ -80,8 +76,9 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
     [True, False]
     """
 
-    _origin: Origin | None
-    _is_curved = False
+    encoder_ = View()
+    estimator_ = View()
+    best_estimator_ = View()
 
     def __init__(self, estimator: Any, *, encoder: TableEncoder | None = None) -> None:
         self.estimator = estimator
@@ -93,27 +90,27 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         `sample_weight` and `fit_params` go to the estimator. The encoding counts each row once,
         unless its weight is 0.
         """
-        some, weights = (sample_of(X, sample_weight), None) if is_dask(X) else (X, sample_weight)
-        encoder, estimator = self._parts(some, weights, self.encoder)
-        if sample_weight is not None:
-            fit_params["sample_weight"] = sample_weight
-        rows = encode_rows(encoder, without_weightless(X, sample_weight))
+        schema, inner = (
+            learn_schema(X, sample_weight, self._column_settings()),
+            self if self._inner is None else self._inner,
+        )
+        rows = encode_rows(schema, without_weightless(X, sample_weight), warn=False)
         y = without_weightless_targets(y, sample_weight)
-        estimator.fit(rows, y, **fit_params)
-        warn_of_leaks(encoder.rules_, rows, y, sample_weight, classifies=is_classifier(estimator))
+        encoded = rows if schema.is_gam else as_features(schema, rows)
+        if self._fits_terms():
+            inspect.signature(inner.fit).bind(X, y, **fit_params)
+            groups, exposure = fit_params.get("groups"), fit_params.get("exposure")
+            batch = training_batch(inner.loss, encoded, y, sample_weight, groups, exposure)
+            self._fit_encoded(batch, schema)
+        else:
+            weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+            (fitted := clone(inner)).fit(encoded, y, **fit_params, **weights)
+            self._keep_estimator(fitted, schema)
+        warn_of_leaks(schema, rows, y, sample_weight, classifies=is_classifier(self))
         if not is_dask(y):
-            warn_of_targets(y, sample_weight, estimator)
-        self._forget_certificate()
-        return store_parts(self, encoder, estimator, X.origin if isinstance(X, Table) else None)
-
-    def _parts(
-        self, X: Any, weights: Any, encoder: TableEncoder | None
-    ) -> tuple[TableEncoder, Any]:
-        """The fitted encoder, and the estimator to fit on what it gives."""
-        if is_curved(self.estimator):
-            return self.estimator._parts(X, weights, encoder or self.estimator.encoder)  # type: ignore[no-any-return]
-        fresh = averaging if isinstance(self.estimator, FittedModel) else clone
-        return fresh(encoder or TableEncoder()).fit(X, sample_weight=weights), clone(self.estimator)
+            loss = vars(self).get("_settings", {}).get("loss", getattr(inner, "loss", None))
+            warn_of_targets(y, sample_weight, getattr(self, "classes_", None), loss)
+        return self
 
     def predict(self, X: Any, exposure: Any = None) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name.
@@ -121,148 +118,140 @@ class TableModel(Certified, TermsMixin, MetaEstimatorMixin, BaseEstimator):
         `exposure` is as for `QuadraticRegressor.predict`. For a model that was fitted with
         `--exposure`, it is by default that column of `X`, if `X` has it.
         """
-        check_is_fitted(self)
-        if more := self._exposure(X, exposure):
-            return self.estimator_.predict(watched_rows(self, X), **more)
-        return self._in_blocks("predict", X)
+        if "_model" not in vars(self):
+            return self._ask_estimator("predict", X, exposure=exposure)
+        return self._answer(self._model.predict, X, exposure)
 
-    @available_if(_estimator_has("predict_proba"))
+    @available_if(_offering("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         """Class probabilities, of shape (n_rows, n_classes)."""
-        return self._in_blocks("predict_proba", X)
+        if "_model" not in vars(self):
+            return self._ask_estimator("predict_proba", X)
+        return self._answer(self._model.probabilities, X)
 
-    @available_if(_estimator_has("decision_function"))
+    @available_if(_offering("decision_function"))
     def decision_function(self, X: Any) -> Any:
         """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
-        return self._in_blocks("decision_function", X)
-
-    def _in_blocks(self, method: str, X: Any) -> Any:
-        """The encoded rows are never all held. Another library's rows may depend on each other."""
-        if is_dask(X) or not isinstance(innermost(self), FittedModel):
-            rows = watched_rows(self, X)
-            return getattr(self.estimator_, method)(rows)
-        blocks = encoding_of(self.encoder_, self._origin).blocks(
-            X, tally := Tally(), _BLOCK_NUMBERS, coded=True
-        )
-        answers: list[Any] = []
-        for rows in blocks:
-            try:
-                answers.append(getattr(self.estimator_, method)(rows))
-            except ValueError:  # Its message counts rows from the block's start.
-                getattr(self.estimator_, method)(encoded_rows(self, X))
-                raise
-        warn_of_tally(tally, sum(map(len, answers)))
-        return answers[0] if len(answers) == 1 else np.concatenate(answers)
+        if "_model" not in vars(self):
+            return self._ask_estimator("decision_function", X)
+        return self._answer(self._model.decisions, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
-        rows = watched_rows(self, without_weightless(X, sample_weight))
-        y = without_weightless_targets(y, sample_weight)
+        X, y = without_weightless(X, sample_weight), without_weightless_targets(y, sample_weight)
         y = as_classes(y, self.classes_) if is_classifier(self) and not is_dask(y) else y
-        return float(
-            self.estimator_.score(
-                rows, y, sample_weight=sample_weight, **self._exposure(X, exposure)
+        if "_model" not in vars(self):
+            return float(
+                self._ask_estimator("score", X, y=y, sample_weight=sample_weight, exposure=exposure)
             )
-        )
+        if is_classifier(self):
+            return Classifier.score(self, X, y, sample_weight)
+        return Regressor.score(self, X, y, sample_weight, exposure=exposure)
 
-    @available_if(_estimator_has("polynomial"))
-    def polynomial(self, output: int = 0) -> Any:
-        """The estimator's `(A, w, b)`, over `encoder_.get_feature_names_out()`."""
+    @property
+    def _inner(self) -> Any:
+        """The estimator that was given, if any was."""
+        return self.estimator
+
+    @property
+    def _table_schema(self) -> Schema:
         check_is_fitted(self)
-        return self.estimator_.polynomial(output)
+        return self._model.schema if "_model" in vars(self) else self._schema
+
+    def _has_terms(self) -> bool:
+        return "_model" in vars(self) if self.__sklearn_is_fitted__() else self._fits_terms()
+
+    def _fits_terms(self) -> bool:
+        """A subclass of this library's estimators that fits or predicts its own way is foreign."""
+        if self._inner is None:
+            return True
+        methods = ("fit", "predict", "predict_proba", "decision_function")
+        homes = (getattr(type(self._inner), name, TermModel).__module__ for name in methods)
+        is_table = isinstance(self._inner, TableModel) and self._inner._inner is not None
+        is_own = isinstance(self._inner, FittedModel) and not is_table
+        return is_own and all(home.startswith("quadlearn.") for home in homes)
+
+    def _column_settings(self, encoder: TableEncoder | None = None) -> ColumnSettings:
+        if not self._fits_terms():
+            return column_settings(self.encoder, model="other")
+        if isinstance(self._inner, TableModel):
+            return self._inner._column_settings(self.encoder)
+        return column_settings(self.encoder, model="plain")
+
+    def _fit_encoded(self, batch: Batch, schema: Schema) -> Self:
+        """Every route ends here. `batch.X` holds a GAM's positions, or a plain model's features."""
+        if schema.is_gam:
+            fitted = clone(self._inner)._fit_encoded(batch, schema)
+            return self._take_fit(fitted, fitted._model)
+        fitted = clone(self._inner)._fit_batch(batch)
+        return self._take_fit(fitted, with_columns(fitted._model, schema))
+
+    def _take_fit(self, fitted: FittedModel, model: TermModel) -> Self:
+        """`model` is that of `fitted`, on the table's columns."""
+        state, schema = take_fit(self, fitted).__dict__, model.schema
+        if (
+            (sample := state.get("_sample")) is not None
+            and fitted._model.schema.basis is None
+            and schema.basis
+        ):
+            state["_sample"] = replace(sample, rows=schema.positions_of(sample.rows))
+        self._model = model
+        return keep_schema(self, schema)
+
+    def _keep_estimator(self, fitted: Any, schema: Schema) -> Self:
+        """Another library's estimator has no term model, so it is kept whole."""
+        forget_fit(self)
+        own = ("classes_", "certificate_", "encoder_", "has_exposure_")
+        self.__dict__.update(fitted_attributes(fitted, own), estimator_=fitted)
+        return keep_schema(self, schema)
+
+    def _ask_estimator(self, method: str, X: Any, exposure: Any = None, **more: Any) -> Any:
+        features = as_features(self._table_schema, self._rows(X))
+        more |= {} if exposure is None else {"exposure": exposure}
+        y = [more.pop("y")] if "y" in more else []
+        return getattr(self.estimator_, method)(features, *y, **more)
+
+    def _offers(self, method: str) -> bool:
+        return hasattr(vars(self).get("estimator_", self._inner), method)
+
+    def _rows(self, X: Any) -> Any:
+        if "_is_quiet" in vars(self):
+            return X
+        return encode_rows(self._model.schema if "_model" in vars(self) else self._table_schema, X)
+
+    def _offsets(self, X: Any, n_rows: int, exposure: Any) -> Any:
+        if exposure is not None:
+            return super()._offsets(X, n_rows, exposure)
+        origin = self._model.schema.origin
+        if origin is None or origin.exposure is None or is_dask(X) or "_is_quiet" in vars(self):
+            return None
+        j = locate((table := as_table(X)).names, [origin.exposure])[0]
+        return None if j is None else read_offsets(table, table.names[j])
 
     def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
-        rows = watched_rows(self, X.compute() if is_dask(X) else X)
-        return self.estimator_.predict(rows, **self._exposure(X, exposure)), rows
+        if "_model" in vars(self):
+            return super()._predicted(X, exposure)
+        X = X.compute() if is_dask(X) else X
+        rows = encode_rows(self._table_schema, X, warn=False)
+        return Certified._predicted(self, X, exposure)[0], self._schema.features(rows)
 
-    def _exposure(self, X: Any, exposure: Any) -> dict[str, Any]:
-        """As keyword arguments, which another library's estimator would not take."""
-        if exposure is None and self._origin and self._origin.exposure and not is_dask(X):
-            table = as_table(X)
-            if (j := locate(table.names, [self._origin.exposure])[0]) is not None:
-                exposure = read_exposure(table, table.names[j])
-        return {} if exposure is None else {"exposure": exposure}
-
-    def _explains(self) -> bool:
-        return isinstance(getattr(self, "estimator_", self.estimator), ExplanationMixin)
-
-    def _explainer(self, feature_names: Sequence[str] | None = None) -> Explainer:
-        check_is_fitted(self)
-        names = self.encoder_.get_feature_names_out() if feature_names is None else feature_names
-        explainer: Explainer = self.estimator_._explainer(names)
-        rules = [rule for rule in self.encoder_.rules_ if rule.feature_names()]
-        if not rules:
-            return explainer
-        groups = np.repeat(np.arange(len(rules)), [len(rule.feature_names()) for rule in rules])
-        return replace(explainer, groups=groups, group_names=tuple(rule.name for rule in rules))
-
-    def _namings(self) -> list[Naming] | None:
-        return column_namings(self.encoder_)
-
-    def _cells(self, X: Any) -> tuple[Any, ...] | None:
-        return None if is_dask(X) else encoding_of(self.encoder_).cells(X)
-
-    def _samples(self, X: Any) -> Any:
-        rows = watched_rows(self, X)
-        return self.estimator_._samples(rows)
+    def _cells(self, X: Any) -> tuple[Any, ...]:
+        return () if is_dask(X) else written_cells(self._model.schema, X)
 
     def get_metadata_routing(self) -> Any:
         """It asks for what it was told to ask for, and otherwise for what its estimator does."""
-        return inherited_requests(super().get_metadata_routing(), self.estimator)
-
-    def __getattr__(self, name: str) -> Any:
-        # A certificate of the estimator alone would not cover what the encoder learned.
-        if name.endswith("_") and not name.startswith("_") and name != "certificate_":
-            is_about_input = name in ("n_features_in_", "feature_names_in_")
-            part = vars(self).get("encoder_" if is_about_input else "estimator_")
-            if hasattr(part, name):
-                return getattr(part, name)
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        own = super().get_metadata_routing()
+        return own if self._inner is None else inherited_requests(own, self._inner)
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        tags.estimator_type = inner.estimator_type
-        tags.classifier_tags = deepcopy(inner.classifier_tags)
-        tags.regressor_tags = deepcopy(inner.regressor_tags)
-        tags.target_tags = deepcopy(inner.target_tags)
+        tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.input_tags.sparse = inner.input_tags.sparse
+        if self._inner is not None:
+            inner = get_tags(self._inner)
+            tags.estimator_type, tags.input_tags.sparse = (
+                inner.estimator_type,
+                inner.input_tags.sparse,
+            )
+            for name in ("classifier_tags", "regressor_tags", "target_tags"):
+                setattr(tags, name, deepcopy(getattr(inner, name)))
         return tags
-
-
-Fitted = TypeVar("Fitted", bound=TableModel)
-
-
-def store_parts(
-    model: Fitted, encoder: TableEncoder, estimator: Any, origin: Origin | None
-) -> Fitted:
-    """Make a fitted model of parts that were fitted elsewhere, as when rows are streamed."""
-    model.encoder_, model.estimator_, model._origin = encoder, estimator, origin
-    if isinstance(inner := innermost(estimator), FittedModel):
-        inner._is_quiet = True  # The encoder warns instead, and knows the columns' names.
-        places = zip(encoder.rules_, rule_slices(encoder.rules_), strict=True)
-        levels = [
-            (own, np.array(shares))
-            for rule, own in places
-            if (shares := getattr(rule, "shares", None))
-        ]
-        inner._model = with_average_levels(inner._model, levels) if levels else inner._model
-    return model
-
-
-def encoded_rows(model: TableModel, X: Any) -> Any:
-    """`X` as the model's estimator takes it."""
-    check_is_fitted(model)
-    return encode_rows(model.encoder_, X, origin=model._origin)
-
-
-def watched_rows(model: TableModel, X: Any) -> Any:
-    """`encoded_rows`, with warnings of what was assumed, and of rows unlike the training rows."""
-    if "estimator_" not in vars(model):
-        check_is_fitted(model)
-    return watched_encoding(model.encoder_, X, model._origin)
-
-
-def is_curved(estimator: Any) -> bool:
-    """Whether this is a curved estimator, which brings its own encoding."""
-    return isinstance(estimator, TableModel) and estimator._is_curved

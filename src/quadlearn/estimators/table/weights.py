@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.io.cluster import as_array, is_dask
+from quadlearn.estimators.inputs import check_weights
+from quadlearn.io.cluster import is_dask, take_dask_rows
 from quadlearn.io.decimals import settle_decimals
 from quadlearn.io.frames import unsettled_table
 from quadlearn.io.table import Table
 from quadlearn.io.targets import in_own_type
+from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
 
-# The rules for Dask rows are learned from a sample of about this many.
+# The columns of Dask rows are inferred from a sample of about this many.
 _DASK_SAMPLE = 200_000
 
 
@@ -40,12 +42,31 @@ def without_weightless_targets(y: Any, weights: Any) -> Any:
     return in_own_type(kept.tolist() if getattr(kept, "dtype", None) == np.dtype(object) else kept)
 
 
-def sample_of(X: Any, weights: Any) -> Any:
-    """Some of the Dask rows that have a weight, in memory."""
-    if not hasattr(X, "map_partitions"):
-        X = as_array(X)
-        present = np.arange(X.shape[0]) if weights is None else np.flatnonzero(np.asarray(weights))
-        return X[np.sort(stream("knots").permutation(present)[:_DASK_SAMPLE])].compute()
-    X = X[weights > 0] if hasattr(weights, "map_partitions") else X
-    share = min(_DASK_SAMPLE / max(len(X), 1), 1.0)
-    return X.sample(frac=share, random_state=int(stream("knots").integers(2**32))).compute()
+def weighted_table(X: Any, sample_weight: Any) -> tuple[Table, Floats]:
+    """The rows that have a weight, and their weights. Of Dask rows, a sample of those."""
+    if is_dask(X):
+        X, sample_weight = _sample(X, sample_weight)
+    table = X if isinstance(X, Table) else unsettled_table(X)
+    weights = _some_positive(sample_weight, len(table))
+    rows = table if weights.all() else table[weights > 0]
+    return rows if table is X else settle_decimals(rows), weights[weights > 0]
+
+
+def _sample(X: Any, sample_weight: Any) -> tuple[Any, Floats]:
+    drawn = []
+
+    def choose(n_rows: int) -> Any:
+        weights = _some_positive(
+            sample_weight.compute() if is_dask(sample_weight) else sample_weight, n_rows
+        )
+        rows = np.sort(stream("knots").permutation(np.flatnonzero(weights))[:_DASK_SAMPLE])
+        drawn.append(weights[rows])
+        return rows
+
+    return take_dask_rows(X, choose), drawn[0]
+
+
+def _some_positive(sample_weight: Any, n_rows: int) -> Floats:
+    if not (weights := check_weights(sample_weight, n_rows)).any():
+        raise ValueError("sample_weight is all zero: at least one weight must be positive.")
+    return weights

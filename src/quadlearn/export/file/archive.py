@@ -16,14 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn import __version__
 from quadlearn.atomic import StrPath, atomic_write
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.estimators.terms import keep_profile
+from quadlearn.compat.old_types import OLD_TYPES
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.export.file.checks import check_consistent
 from quadlearn.export.file.tree import UnknownTypeError, from_tree, to_tree
+from quadlearn.export.file.types import TYPES
 from quadlearn.io.limits import GIB, check_unpacked_size, require_memory
 from quadlearn.io.readers.arrays import read_array
 
 FORMAT = "quadlearn-model"
-VERSION = 2
+VERSION = 3
 MANIFEST = "model.json"
 MAX_MODEL_BYTES = 16 * GIB
 MAX_MANIFEST_BYTES = 2**27
@@ -68,7 +70,8 @@ def save(model: Any, path: StrPath) -> None:
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"save(model, path) takes an estimator, not a {type(model).__name__}.")
     check_is_fitted(model)
-    keep_profile(model)
+    if has_term_model(model):
+        model._term_statistics()
     arrays: list[NDArray[Any]] = []
     tree = to_tree(model, arrays)
     manifest = {
@@ -148,7 +151,7 @@ def _read(archive: zipfile.ZipFile, name: str, size: int) -> Any:
         with archive.open(member) as stream:
             return read_array(stream, member.file_size, member.filename)
 
-    model = from_tree(manifest["model"], array)
+    model = from_tree(manifest["model"], array, TYPES if manifest["version"] > 2 else OLD_TYPES)
     try:
         check_is_fitted(model)
     except NotFittedError:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.export.file.types import TAGS, TYPES, SavedType
+from quadlearn.export.file.fields import SavedType
+from quadlearn.export.file.types import TAGS, TYPES
 
 _ARRAY_KINDS = "biufUSMm"
 # Labels may be of these. A datetime is a date too, so it comes first.
@@ -25,7 +26,7 @@ _WRITTEN: dict[str, tuple[type, Callable[[str], Any]]] = {
     "date": (date, date.fromisoformat),
     "time": (time, time.fromisoformat),
 }
-_UNSAVED = ("_metadata_request", "_evidence")
+_UNSAVED = ("_metadata_request", "_sample", "_problem", "_views", "_write_through")
 # These only steer a fit, and may be any object. A fitted model is complete without them.
 _DISPENSABLE = ("cv", "scoring", "random_state")
 
@@ -116,22 +117,30 @@ def _is_added(cls: type, name: str) -> bool:
     return is_fitted_name and not (is_foreign or hasattr(cls, name) or name == "certificate_")
 
 
-def from_tree(tree: Any, array: Callable[[int], NDArray[Any]], fitted: bool = True) -> Any:
-    """Rebuild what `to_tree` described. Only allow-listed classes are ever constructed.
+def from_tree(
+    tree: Any,
+    array: Callable[[int], NDArray[Any]],
+    types: Mapping[str, SavedType],
+    fitted: bool = True,
+) -> Any:
+    """Rebuild what `to_tree` described. Only these `types` are ever constructed.
 
     An estimator among the settings of another need not be `fitted`.
     """
-    if isinstance(tree, list):
-        return [from_tree(item, array, fitted) for item in tree]
-    if not isinstance(tree, dict):
-        return tree
+
+    def read(child: Any, is_setting: bool = False) -> Any:
+        return from_tree(child, array, types, fitted and not is_setting)
 
     def named(section: str) -> dict[str, Any]:
+        items = tree[section].items()
         return {
-            name: from_tree(item, array, fitted and section != "params")
-            for name, item in tree[section].items()
+            name: read(item, section == "params" or name == "_settings") for name, item in items
         }
 
+    if isinstance(tree, list):
+        return list(map(read, tree))
+    if not isinstance(tree, dict):
+        return tree
     match tree["type"]:
         case "float":
             return float(tree["value"])
@@ -140,37 +149,46 @@ def from_tree(tree: Any, array: Callable[[int], NDArray[Any]], fitted: bool = Tr
         case "timedelta":
             return timedelta(microseconds=tree["value"])
         case "tuple":
-            return tuple(from_tree(tree["items"], array, fitted))
+            return tuple(read(tree["items"]))
         case "dict":
-            keys, values = from_tree(tree["keys"], array), from_tree(tree["values"], array)
-            return dict(zip(keys, values, strict=True))
+            return dict(zip(read(tree["keys"]), read(tree["values"]), strict=True))
         case "objects":
-            items = from_tree(tree["items"], array)
+            items = read(tree["items"])
             return np.fromiter(items, dtype=object, count=len(items)).reshape(tree["shape"])
         case "array":
             return array(tree["index"])
-    if (saved := TYPES.get(tag := tree["type"])) is None:
+    if (saved := types.get(tag := tree["type"])) is None:
         raise UnknownTypeError(repr(tag[:60]))
     if not issubclass(saved.cls, BaseEstimator):
-        return saved.cls(**_checked(tag, named("fields")))
-    params, state = named("params"), named("state")
-    if lacking := [name for name in saved.params.split() if name not in params]:
-        raise ValueError(f"the {tag} lacks the setting {lacking[0]}")
-    estimator = saved.cls(**params)
-    for name in state:
-        if not _is_added(saved.cls, name):
-            raise ValueError(f"{name[:60]!r} is not a fitted attribute")
-    if fitted and state.keys() & saved.fields.keys():
-        _checked(tag, state)
-    vars(estimator).update(state)
+        return (saved.build or saved.cls)(**_checked(tag, saved, named("fields")))
+    estimator = _estimator(tag, saved, named("params"), named("state"), fitted)
     if "certificate" in tree:
-        stored = from_tree(tree["certificate"], array)
-        estimator.certificate_ = Certificate.from_dict(stored, model=estimator)
+        estimator.certificate_ = Certificate.from_dict(read(tree["certificate"]), model=estimator)
     return estimator
 
 
-def _checked(tag: str, values: dict[str, Any]) -> dict[str, Any]:
-    saved = TYPES[tag]
+def _estimator(
+    tag: str, saved: SavedType, params: dict[str, Any], state: dict[str, Any], fitted: bool
+) -> Any:
+    if lacking := [name for name in saved.params.split() if name not in params]:
+        raise ValueError(f"the {tag} lacks the setting {lacking[0]}")
+    estimator = (saved.build or saved.cls)(**params)
+    declared = {name: state.pop(name) for name in (*saved.fields, *saved.optional) if name in state}
+    for name in state:
+        if not _is_added(saved.cls, name):
+            raise ValueError(f"{name[:60]!r} is not a fitted attribute")
+    is_whole = declared.keys() >= saved.fields.keys()
+    if is_whole or (fitted and declared.keys() - {"_sklearn_output_config"}):
+        _checked(tag, saved, declared)
+    if is_whole and saved.restore:
+        saved.restore(estimator, declared)
+    else:
+        vars(estimator).update(declared)
+    vars(estimator).update(state)
+    return estimator
+
+
+def _checked(tag: str, saved: SavedType, values: dict[str, Any]) -> dict[str, Any]:
     for name, check in {**saved.fields, **saved.optional}.items():
         if name not in values and name in saved.fields:
             raise ValueError(f"the {tag} lacks the field {name}")

@@ -3,302 +3,233 @@
 Tags and field names are the file format and never change, while a class is free to move.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from quadlearn.columns.basis import Basis
-from quadlearn.columns.curve_rules import CurveRule, LevelRule
-from quadlearn.columns.date_rules import PARTS, DateRule
-from quadlearn.columns.rules import CategoryRule, NumberRule, SetAside
+from quadlearn.columns.categorical import Categorical, OneHot
+from quadlearn.columns.column import SetAside
+from quadlearn.columns.dates import CLOCKS, Date, DatePart
+from quadlearn.columns.numeric import Indicator, Linear, Spline
+from quadlearn.columns.schema import Schema
+from quadlearn.compat.views import ClassifierOnFeatures, RegressorOnFeatures
 from quadlearn.estimators.boosting import QuadraticBoostingClassifier
 from quadlearn.estimators.classifier import QuadraticClassifier
-from quadlearn.estimators.curved.models import QuadraticGAMClassifier, QuadraticGAMRegressor
-from quadlearn.estimators.curved.on_bases import ClassifierOnBases, RegressorOnBases
+from quadlearn.estimators.gam.estimators import QuadraticGAMClassifier, QuadraticGAMRegressor
 from quadlearn.estimators.matrix import MatrixClassifier
 from quadlearn.estimators.regressor import QuadraticRegressor
 from quadlearn.estimators.search.estimators import QuadraticClassifierCV, QuadraticRegressorCV
-from quadlearn.estimators.table.curve_encoder import CurveEncoder
 from quadlearn.estimators.table.encoder import TableEncoder
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.inspection.profile import Profile
+from quadlearn.export.file.fields import (
+    FLAG,
+    LABELS,
+    MATRIX,
+    NUMBER,
+    TEXT,
+    TEXTS,
+    VECTOR,
+    Check,
+    SavedType,
+    are_names,
+    array_of,
+    each,
+    is_count,
+    one_of,
+    tuple_of,
+)
+from quadlearn.inspection.statistics import TermStatistics
 from quadlearn.io.table import Origin
 from quadlearn.linalg.whitening import Whitening
-from quadlearn.model.calibration import Region, Spread, Threshold
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.features import Curves, FeatureMap
-from quadlearn.model.model import Background, Model
-from quadlearn.optim.design.moments import ColumnMoments
+from quadlearn.model.conformal import Conformal, ErrorScale, Threshold
+from quadlearn.model.features import FeatureMap
+from quadlearn.model.links import Link
+from quadlearn.model.low_rank import LowRank
+from quadlearn.model.moments import Background, ColumnMoments
+from quadlearn.model.term_model import TermModel, TermTable
 
-Check = Callable[[Any], bool]
+_NUMERIC = {"name": TEXT, "unit": TEXT}
+_DECIMAL: dict[str, Check] = {"decimal": (".", ",").__contains__}
+_LINEAR = (
+    _NUMERIC | {"fill": NUMBER},
+    _DECIMAL
+    | {"extremes": lambda ends: tuple_of(NUMBER)(ends) and len(ends) == 2, "complete": FLAG},
+)
+_SPLINE = _NUMERIC | {"knots": VECTOR, "has_missing": FLAG, "trend": (-1, 0, 1).__contains__}
+_CYCLIC = _DECIMAL | {"period": NUMBER}
+_LEVELS = {"name": TEXT, "levels": TEXTS, **each("pooled has_missing case_sensitive", FLAG)}
+_SOURCES = (Linear, Indicator, Spline, Date, Categorical, OneHot, SetAside)
 
-
-@dataclass(frozen=True)
-class SavedType:
-    """`fields` are a record's, or a fitted estimator's attributes. `params` are its settings.
-
-    A field or a setting that is added to a released type must be optional. A record's optional
-    field is written only if it is not None.
-    """
-
-    cls: type
-    fields: Mapping[str, Check]
-    optional: Mapping[str, Check] = field(default_factory=dict)
-    params: str = ""
-
-
-def _one_of(*types: type | None) -> Check:
-    """Exact types, since a bool is no count. An estimator must be fitted."""
-    return lambda value: (
-        (None if value is None else type(value)) in types
-        and (not hasattr(value, "get_params") or hasattr(value, "n_features_in_"))
-    )
-
-
-def _array(kinds: str, ndim: int) -> Check:
-    return lambda a: isinstance(a, np.ndarray) and a.dtype.kind in kinds and a.ndim == ndim
-
-
-def _tuple_of(check: Check) -> Check:
-    return lambda items: isinstance(items, tuple) and all(map(check, items))
-
-
-def _count(value: Any) -> bool:
-    return type(value) is int and value >= 0
-
-
-def _names(value: Any) -> bool:
-    """Users set these by hand too, as a list."""
-    return isinstance(value, np.ndarray | list | tuple) and all(
-        isinstance(name, str) for name in value
-    )
-
-
-_FLAG, _NUMBER, _TEXT = _one_of(bool), _one_of(float, int), _one_of(str)
-_VECTOR, _MATRIX, _TEXTS = _array("f", 1), _array("f", 2), _tuple_of(_TEXT)
-_MARK = (".", ",").__contains__
-
-_INPUT = {
-    "feature_names_in_": _names,
-    "_sklearn_output_config": _one_of(dict),
-    "_region": _one_of(Region),
-    "_threshold": _one_of(Threshold),
-    "_is_quiet": _FLAG,
-    "_profile": _one_of(Profile),
+_COLUMNS = {
+    "linear": SavedType(Linear, *_LINEAR),
+    "indicator": SavedType(Indicator, *_LINEAR),
+    "spline": SavedType(Spline, _SPLINE, _CYCLIC),
+    "date_part": SavedType(DatePart, _SPLINE | {"kind": tuple(CLOCKS).__contains__}, _CYCLIC),
+    "date_column": SavedType(
+        Date,
+        {"name": TEXT, "parts": tuple_of(one_of(DatePart))},
+        {"order": ("dmy", "mdy").__contains__},
+    ),
+    "categorical": SavedType(Categorical, _LEVELS, {"spellings": TEXTS}),
+    "one_hot": SavedType(
+        OneHot, _LEVELS, {"shares": tuple_of(NUMBER), **each("rare spellings", TEXTS)}
+    ),
+    "set_aside": SavedType(SetAside, each("name reason", TEXT)),
+    "origin": SavedType(
+        Origin,
+        {"columns": TEXTS, "target": TEXT, "weight": one_of(str, None)},
+        each("exposure group time", TEXT),
+    ),
+    "schema": SavedType(
+        Schema,
+        {"sources": tuple_of(one_of(*_SOURCES)), "named": FLAG, "notes": TEXTS}
+        | each("n_inputs first_index", is_count),
+        {"missing": TEXTS, "kept": array_of("i", 1), "origin": one_of(Origin)},
+    ),
 }
-_REFIT = {**_INPUT, "refit_alpha_": _NUMBER, "has_exposure_": _FLAG}
-_FIT = {
-    "n_features_in_": _count,
-    **dict.fromkeys(["alpha_", "alpha_max_", "objective_", "relative_gap_"], _NUMBER),
-    **dict.fromkeys(["converged_", "gap_is_exact_"], _FLAG),
-    "gap_history_": _VECTOR,
-    "n_iter_": _count,
-    "_model": _one_of(Model),
+
+_MODEL = {
+    "term_model": SavedType(
+        TermModel,
+        {
+            "schema": one_of(Schema),
+            "terms": tuple_of(one_of(TermTable)),
+            "low_rank": one_of(LowRank),
+            "intercept": VECTOR,
+            "link": get_args(Link).__contains__,
+            "has_offset": FLAG,
+        },
+        {
+            "classes": LABELS,
+            "threshold": one_of(Threshold),
+            "conformal": one_of(Conformal),
+            "moments": one_of(ColumnMoments),
+            "background": one_of(Background),
+        },
+    ),
+    "term_table": SavedType(
+        TermTable,
+        {
+            "columns": tuple_of(is_count),
+            "coefficients": lambda a: isinstance(a, np.ndarray) and a.dtype.kind == "f",
+        },
+    ),
+    "low_rank": SavedType(LowRank, {"features": one_of(FeatureMap), "spectral": one_of(Spectral)}),
+    "feature_map": SavedType(
+        FeatureMap,
+        {
+            "n_features": is_count,
+            "whitening": one_of(Whitening, None),
+            "degree": lambda degree: is_count(degree) and 1 <= degree <= 4,
+            **each("homogeneous matrices", FLAG),
+        },
+        {"projection": MATRIX},
+    ),
+    "spectral": SavedType(
+        Spectral,
+        {"vectors": MATRIX, "values": VECTOR, "outputs": array_of("i", 1), "n_outputs": is_count},
+    ),
+    "whitening": SavedType(Whitening, each("mean scale gains", VECTOR) | {"basis": MATRIX}),
+    "column_moments": SavedType(
+        ColumnMoments, each("mean spread", VECTOR), each("low high", VECTOR)
+    ),
+    "background": SavedType(Background, {"mean": VECTOR, "scatter": MATRIX}),
+    "term_statistics": SavedType(
+        TermStatistics,
+        {"means": VECTOR, "pairs": array_of("i", 2)}
+        | each("grids shares importance support stability chance bands", MATRIX),
+    ),
+    "threshold": SavedType(
+        Threshold, {"positive": lambda place: is_count(place) and place < 2, "score": NUMBER}
+    ),
+    "conformal": SavedType(Conformal, each("limit floor", NUMBER), {"scale": one_of(ErrorScale)}),
+    "error_scale": SavedType(
+        ErrorScale, {"columns": array_of("i", 1), **each("knots heights", tuple_of(VECTOR))}
+    ),
 }
-_CLASSIFIER = {**_FIT, "classes_": _array("biufUSMmO", 1)}
-_SEARCH = {
-    **dict.fromkeys(["n_splits_", "best_index_"], _count),
-    **dict.fromkeys(["cv_results_", "best_params_"], _one_of(dict)),
-    "best_score_": _NUMBER,
+
+WIDTH: dict[str, Check] = {"n_features_in_": is_count}
+INPUT = {"feature_names_in_": are_names, "_sklearn_output_config": one_of(dict), "_is_quiet": FLAG}
+SOLVED = {
+    **WIDTH,
+    **each("alpha_ alpha_max_ objective_ relative_gap_", NUMBER),
+    **each("converged_ gap_is_exact_", FLAG),
+    "gap_history_": VECTOR,
+    "n_iter_": is_count,
 }
+SEARCHED = {
+    **each("n_splits_ best_index_", is_count),
+    **each("cv_results_ best_params_", one_of(dict)),
+    "best_score_": NUMBER,
+}
+SMOOTHED = SEARCHED | {"smoothing_": NUMBER}
+LOSS = {"loss_": TEXT, "link_errors_": one_of(dict, None)}
+STAGES = {"_stages": tuple_of(one_of(Spectral))}
+_FIT = SOLVED | {"_model": one_of(TermModel), "_settings": one_of(dict)}
+_EXTRAS = INPUT | {"refit_alpha_": NUMBER, "_statistics": one_of(TermStatistics)}
 
 _SOLVING = "loss homogeneous tol max_iter verbose"
 _SINGLE = f"{_SOLVING} preprocess radius penalty alpha rank refit_alpha warm_start"
 _SEARCHING = f"{_SOLVING} penalties whitenings alphas ranks n_jobs max_time"
-_ESTIMATORS = (
-    *(QuadraticClassifier, QuadraticRegressor, QuadraticClassifierCV, QuadraticRegressorCV),
-    *(
-        QuadraticGAMClassifier,
-        QuadraticGAMRegressor,
-        ClassifierOnBases,
-        RegressorOnBases,
-        CurveEncoder,
-    ),
-    *(QuadraticBoostingClassifier, MatrixClassifier, Whitener, TableEncoder, TableModel),
+_GAM = (
+    "loss tol max_iter verbose n_jobs max_time penalty alpha smoothing degree interactions encoder"
 )
 
-TYPES = {
-    "classifier": SavedType(
-        QuadraticClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} degree class_weight"
+
+def _restore_table_model(model: TableModel, state: dict[str, Any]) -> None:
+    if "estimator_" in state:
+        model._keep_estimator(state["estimator_"], state["_schema"])
+    elif lacking := _FIT.keys() - state:
+        raise ValueError(f"the table_model lacks the field {min(lacking)}")
+    model.__dict__.update(state)
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and hasattr(value, "n_features_in_")
+
+
+def _fitted(cls: type, params: str, more: dict[str, Check] | None = None) -> SavedType:
+    return SavedType(cls, _FIT | (more or {}), _EXTRAS | (LOSS if more is SMOOTHED else {}), params)
+
+
+_ESTIMATORS = {
+    "classifier": _fitted(QuadraticClassifier, f"{_SINGLE} degree class_weight"),
+    "regressor": _fitted(QuadraticRegressor, f"{_SINGLE} degree huber_threshold"),
+    "matrix_classifier": _fitted(MatrixClassifier, f"{_SINGLE} class_weight"),
+    "boosting_classifier": _fitted(
+        QuadraticBoostingClassifier, f"{_SOLVING} preprocess radius class_weight", STAGES
     ),
-    "regressor": SavedType(QuadraticRegressor, _FIT, _REFIT, f"{_SINGLE} degree huber_threshold"),
-    "matrix_classifier": SavedType(
-        MatrixClassifier, _CLASSIFIER, _REFIT, f"{_SINGLE} class_weight"
-    ),
-    "boosting_classifier": SavedType(
-        QuadraticBoostingClassifier,
-        {**_CLASSIFIER, "_stages": _tuple_of(_one_of(Spectral))},
-        _INPUT,
-        f"{_SOLVING} preprocess radius class_weight",
-    ),
-    "classifier_cv": SavedType(
-        QuadraticClassifierCV,
-        {**_SEARCH, "best_estimator_": _one_of(QuadraticClassifier)},
-        _INPUT,
-        f"{_SEARCHING} class_weight",
-    ),
-    "regressor_cv": SavedType(
-        QuadraticRegressorCV,
-        {**_SEARCH, "best_estimator_": _one_of(QuadraticRegressor)},
-        _INPUT,
-        f"{_SEARCHING} huber_threshold",
-    ),
+    "classifier_cv": _fitted(QuadraticClassifierCV, f"{_SEARCHING} class_weight", SEARCHED),
+    "regressor_cv": _fitted(QuadraticRegressorCV, f"{_SEARCHING} huber_threshold", SEARCHED),
+    "gam_classifier": _fitted(QuadraticGAMClassifier, f"{_GAM} class_weight", SMOOTHED),
+    "gam_regressor": _fitted(QuadraticGAMRegressor, f"{_GAM} huber_threshold", SMOOTHED),
+    "classifier_on_features": _fitted(ClassifierOnFeatures, "settings basis", SMOOTHED),
+    "regressor_on_features": _fitted(RegressorOnFeatures, "settings basis", SMOOTHED),
     "whitener": SavedType(
         Whitener,
-        {"n_features_in_": _count, "_whitening": _one_of(Whitening)},
-        _INPUT,
+        WIDTH | {"_whitening": one_of(Whitening)},
+        INPUT,
         "strength standardize center ridge mean_squared_norm",
     ),
     "table_encoder": SavedType(
         TableEncoder,
-        {
-            "rules_": _tuple_of(_one_of(NumberRule, CategoryRule, SetAside)),
-            "notes_": _TEXTS,
-            "_first_index": _count,
-            "_missing": lambda words: words is None or _TEXTS(words),
-            "n_features_in_": _count,
-        },
-        {**_INPUT, "_kept": _array("i", 1)},
+        WIDTH | {"_schema": one_of(Schema)},
+        INPUT | {"_shapes": one_of(dict)},
         "drop categorical numeric min_frequency max_categories case_sensitive",
     ),
+    # Around an estimator that encodes a table itself, it has `estimator_` in place of `_model`.
     "table_model": SavedType(
         TableModel,
-        {
-            "encoder_": _one_of(TableEncoder, CurveEncoder),
-            "estimator_": _one_of(*_ESTIMATORS),
-            "_origin": _one_of(Origin, None),
-        },
-        _INPUT,
+        WIDTH,
+        {**_FIT, **_EXTRAS, **SMOOTHED, **LOSS, **STAGES}
+        | {"estimator_": is_estimator, "_schema": one_of(Schema), "_conformal": one_of(Conformal)},
         "estimator encoder",
-    ),
-    "model": SavedType(
-        Model,
-        {
-            "features": _one_of(FeatureMap),
-            "spectral": _one_of(Spectral),
-            "offset": _VECTOR,
-            "columns": _one_of(ColumnMoments, None),
-        },
-        {"slopes": _MATRIX, "level_bends": _MATRIX, "background": _one_of(Background)},
-    ),
-    "feature_map": SavedType(
-        FeatureMap,
-        {
-            "n_features": _count,
-            "whitening": _one_of(Whitening, None),
-            "homogeneous": _FLAG,
-            "degree": lambda degree: _count(degree) and 1 <= degree <= 4,
-            "matrices": _FLAG,
-        },
-        {"curves": _one_of(Curves)},
-    ),
-    "column_moments": SavedType(
-        ColumnMoments, {"mean": _VECTOR, "spread": _VECTOR}, {"low": _VECTOR, "high": _VECTOR}
-    ),
-    "spectral": SavedType(
-        Spectral,
-        {"vectors": _MATRIX, "values": _VECTOR, "outputs": _array("i", 1), "n_outputs": _count},
-    ),
-    "whitening": SavedType(
-        Whitening, {"mean": _VECTOR, "scale": _VECTOR, "basis": _MATRIX, "gains": _VECTOR}
-    ),
-    "number_rule": SavedType(
-        NumberRule,
-        {"name": _TEXT, "fill": _NUMBER, "unit": _TEXT},
-        {
-            "extremes": lambda ends: _tuple_of(_NUMBER)(ends) and len(ends) == 2,
-            "decimal": _MARK,
-            "complete": _FLAG,
-        },
-    ),
-    "category_rule": SavedType(
-        CategoryRule,
-        {
-            "name": _TEXT,
-            "levels": _TEXTS,
-            **dict.fromkeys(["pooled", "has_missing", "case_sensitive"], _FLAG),
-        },
-        {"shares": _tuple_of(_NUMBER), "rare": _TEXTS, "spellings": _TEXTS},
-    ),
-    "set_aside": SavedType(SetAside, {"name": _TEXT, "reason": _TEXT}),
-    "origin": SavedType(
-        Origin,
-        {"columns": _TEXTS, "target": _TEXT, "weight": _one_of(str, None)},
-        dict.fromkeys(["exposure", "group", "time"], _TEXT),
+        restore=_restore_table_model,
     ),
 }
 
-_CURVED = (
-    "loss tol max_iter verbose n_jobs max_time penalty alpha smoothing degree interactions encoder"
-)
-_ON_BASES = {**_SEARCH, "smoothing_": _NUMBER}
-_LOSS = {**_REFIT, "loss_": _TEXT, "link_errors_": _one_of(dict, None)}
-_RULES = {"rules_": _tuple_of(_one_of(CurveRule, LevelRule, DateRule, SetAside))}
-
-
-def _curved(cls: type, inner: type, params: str) -> SavedType:
-    parts = {"encoder_": _one_of(CurveEncoder), "estimator_": _one_of(inner)}
-    return SavedType(cls, {**TYPES["table_model"].fields, **parts}, _INPUT, f"{_CURVED} {params}")
-
-
-def _extended(tag: str, cls: type, fields: Mapping[str, Check]) -> SavedType:
-    return replace(TYPES[tag], cls=cls, fields={**TYPES[tag].fields, **fields})
-
-
-TYPES |= {
-    "gam_classifier": _curved(QuadraticGAMClassifier, ClassifierOnBases, "class_weight"),
-    "gam_regressor": _curved(QuadraticGAMRegressor, RegressorOnBases, "huber_threshold"),
-    "classifier_on_bases": SavedType(
-        ClassifierOnBases, _CLASSIFIER | _ON_BASES, _LOSS, "settings basis interactions"
-    ),
-    "regressor_on_bases": SavedType(
-        RegressorOnBases, _FIT | _ON_BASES, _LOSS, "settings basis interactions"
-    ),
-    "curve_encoder": _extended("table_encoder", CurveEncoder, _RULES),
-    "curve_rule": SavedType(
-        CurveRule,
-        {**TYPES["number_rule"].fields, "knots": _VECTOR},
-        {"decimal": _MARK, "period": _NUMBER, "trend": lambda sign: sign in (-1, 0, 1)},
-    ),
-    "date_rule": SavedType(
-        DateRule,
-        {
-            "name": _TEXT,
-            "kinds": _tuple_of(PARTS.__contains__),
-            "curves": _tuple_of(_one_of(CurveRule)),
-        },
-        {"order": lambda order: order in ("dmy", "mdy")},
-    ),
-    "level_rule": _extended("category_rule", LevelRule, {}),
-    "basis": SavedType(
-        Basis,
-        {"sizes": _array("i", 1), "knots": _VECTOR},
-        dict.fromkeys(["cyclic", "rising", "falling"], _tuple_of(_count)),
-    ),
-    "background": SavedType(Background, {"mean": _VECTOR, "scatter": _MATRIX}),
-    "profile": SavedType(
-        Profile,
-        {
-            "means": _VECTOR,
-            "pairs": _array("i", 2),
-            **dict.fromkeys(
-                ["grids", "shares", "importance", "support", "stability", "chance", "bands"],
-                _MATRIX,
-            ),
-        },
-    ),
-    "threshold": SavedType(
-        Threshold, {"positive": lambda place: _count(place) and place < 2, "score": _NUMBER}
-    ),
-    "region": SavedType(Region, {"limit": _NUMBER, "floor": _NUMBER}, {"spread": _one_of(Spread)}),
-    "spread": SavedType(
-        Spread,
-        {"columns": _array("i", 1), "knots": _tuple_of(_VECTOR), "heights": _tuple_of(_VECTOR)},
-    ),
-    "curves": SavedType(Curves, {"basis": _one_of(Basis), "modes": _MATRIX}),
-}
+TYPES = _COLUMNS | _MODEL | _ESTIMATORS
 TAGS = {saved.cls: tag for tag, saved in TYPES.items()}
 """By exact class: a subclass would not come back as itself."""

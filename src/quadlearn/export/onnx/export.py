@@ -1,25 +1,24 @@
 """Write a fitted estimator, with its preprocessing, as an ONNX model."""
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.atomic import StrPath, atomic_write
-from quadlearn.estimators.certified import innermost
+from quadlearn.columns.numeric import Linear
+from quadlearn.columns.schema import Schema
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel, is_curved
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.whitener import Whitener
-from quadlearn.export.onnx.encoder import add_encoder
+from quadlearn.export.onnx.columns import add_columns, add_numbers
 from quadlearn.export.onnx.intervals import add_intervals, rounding
-from quadlearn.export.onnx.model import add_classes, add_scores, add_whitening
+from quadlearn.export.onnx.model import add_classes, add_quantity, add_scores, add_whitening
 from quadlearn.io.typed import plain_labels
-from quadlearn.model.calibration import Region
-from quadlearn.optim.problem.losses import loss_class
-from quadlearn.optim.problem.losses.tweedie import LARGEST_SCORE
+from quadlearn.model.term_model import TermModel
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -34,7 +33,7 @@ def to_onnx(
 
     The input `X` has the shape (rows, n_features), or (rows, d, d) for matrices. For a `TableModel`
     or `TableEncoder` it has the numeric columns, with NaN for an empty cell, and the string input
-    `categories` has the text ones. A curved model's dates go in the float64 input `dates`, as
+    `categories` has the text ones. A GAM's dates go in the float64 input `dates`, as
     seconds since 1970-01-01 UTC. A model fitted with an exposure has the input `exposure`, of shape
     (rows,). The metadata entry `columns` names each input's columns, as JSON.
 
@@ -69,19 +68,19 @@ def to_onnx(
 
     if dtype not in ("float32", "float64"):
         raise ValueError(f'dtype must be "float32" or "float64"; got {dtype!r}.')
-    last = model.estimator if isinstance(model, TableModel) else model
-    if not isinstance(last, FittedModel | Whitener | TableEncoder) and not is_curved(last):
-        raise ValueError(
-            f"to_onnx converts quadlearn's own estimators, not a {type(last).__name__}."
-        )
+    is_model = isinstance(model, FittedModel) and model._has_terms()
+    if not (is_model or isinstance(model, Whitener | TableEncoder)):
+        kind = type(model.estimator if isinstance(model, TableModel) else model).__name__
+        raise ValueError(f"to_onnx converts quadlearn's own estimators, not a {kind}.")
     check_is_fitted(model)
     graph = Graph(dtype)
-    X, columns = _add_inputs(graph, model)
-    certified = "_region" in vars(model) and hasattr(model, "certificate_")
-    region = vars(model)["_region"] if certified else None
-    metadata = _add_outputs(graph, innermost(model), X, region)
-    if hasattr(model, "has_exposure_"):
-        columns["exposure"] = [getattr(vars(model).get("_origin"), "exposure", None) or "exposure"]
+    if is_model:
+        fitted = model._named_model()
+        if not hasattr(model, "certificate_"):
+            fitted = replace(fitted, conformal=None)
+        metadata = _add_model(graph, fitted, isinstance(model, TableModel))
+    else:
+        metadata = _add_transformer(graph, model)
     if (certificate := getattr(model, "certificate_", None)) is not None:
         metadata["guarantee"] = certificate.summary()
         reach = certificate.details.get("mean_half_width", np.inf)
@@ -91,58 +90,35 @@ def to_onnx(
                 "intervals were widened. Export with the dtype float64.",
                 stacklevel=2,
             )
-    exported = graph.finish({"columns": columns, **metadata})
+    exported = graph.finish(metadata)
     if path is not None:
         with atomic_write(path) as stream:
             stream.write(exported.SerializeToString())
     return exported
 
 
-def _add_inputs(graph: "Graph", model: Any) -> tuple[str, dict[str, list[str]]]:
-    if isinstance(model, TableModel | TableEncoder):
-        return add_encoder(graph, model.encoder_ if isinstance(model, TableModel) else model)
-    d = model.n_features_in_
-    names = list(getattr(model, "feature_names_in_", (f"x{j}" for j in range(d))))
-    matrices = isinstance(model, FittedModel) and model._model.features.matrices
-    return graph.input("X", [d, d] if matrices else [d]), {"X": names}
+def _add_model(graph: "Graph", model: TermModel, reads_table: bool) -> dict[str, Any]:
+    """Returns the metadata that names the inputs' and the outputs' columns."""
+    schema, matrices = model.schema, model.low_rank.features.matrices
+    positions = add_columns(graph, schema) if reads_table else add_numbers(graph, schema, matrices)
+    scores = add_scores(graph, model, positions)
+    if model.classes is not None:
+        add_classes(graph, model, scores)
+        return {"columns": positions.inputs, "classes": plain_labels(model.classes)}
+    graph.output("prediction", means := add_quantity(graph, model, scores), [])
+    if model.conformal is not None:
+        graph.output("interval", add_intervals(graph, model.conformal, means, positions), [2])
+    if model.has_offset:
+        positions.inputs["exposure"] = [getattr(schema.origin, "exposure", None) or "exposure"]
+    return {"columns": positions.inputs}
 
 
-def _add_outputs(graph: "Graph", estimator: Any, X: str, region: Region | None) -> dict[str, Any]:
-    """Returns the metadata that names the outputs' columns."""
-    if not isinstance(estimator, FittedModel):
-        if isinstance(estimator, Whitener):
-            X = add_whitening(graph, estimator._whitening, X)
-        names = estimator.get_feature_names_out().tolist()
-        graph.output("features", X, [len(names)])
-        return {"features": names}
-    scores = add_scores(graph, estimator._model, X)
-    link = loss_class(estimator.loss).onnx_link
-    if not is_classifier(estimator):
-        graph.output("prediction", means := _add_quantity(graph, estimator, scores), [])
-        if region is not None:
-            basis = getattr(estimator, "basis", None)
-            graph.output("interval", add_intervals(graph, region, means, X, basis), [2])
-        return {}
-    classes = estimator.classes_
-    add_classes(
-        graph,
-        scores,
-        classes,
-        len(estimator.rank_),
-        link if hasattr(estimator, "predict_proba") else None,
-        vars(estimator).get("_threshold"),
-        region,
-    )
-    return {"classes": plain_labels(classes)}
-
-
-def _add_quantity(graph: "Graph", estimator: Any, scores: str) -> str:
-    loss = loss_class(estimator.loss)
-    if loss.has_log_link:
-        largest = LARGEST_SCORE[graph.dtype.name]
-        scores = graph.op("Clip", scores, -largest, largest)
-    means = graph.op("Squeeze", graph.op(loss.onnx_link or "Identity", scores), [1])
-    if not hasattr(estimator, "has_exposure_"):
-        return means
-    means = graph.op("Mul", means, graph.input("exposure", []))
-    return graph.op("Min", means, float(np.finfo(graph.dtype).max))
+def _add_transformer(graph: "Graph", transformer: Whitener | TableEncoder) -> dict[str, Any]:
+    names = transformer.get_feature_names_out().tolist()
+    if isinstance(transformer, Whitener):
+        positions = add_numbers(graph, Schema.of(list(map(Linear, names))))
+        features = add_whitening(graph, transformer._whitening, positions.features())
+    else:
+        features = (positions := add_columns(graph, transformer._schema)).features()
+    graph.output("features", features, [len(names)])
+    return {"columns": positions.inputs, "features": names}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,10 @@ class Graph:
         # ONNX Runtime 1.20 names a fused node after its parts, and refuses two of the same name.
         self._nodes.append(helper.make_node(kind, names, [result], result, **attributes))
         return result
+
+    def total(self, operands: Sequence[Any]) -> str:
+        """One sum after another, so that a runtime need not hold them all at once."""
+        return str(reduce(partial(self.op, "Add"), operands))
 
     def to_float(self, value: str) -> str:
         return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(self.dtype))

@@ -5,40 +5,60 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from quadlearn.columns.numeric import Indicator
+from quadlearn.export.onnx.columns import FAR_ORIGIN, Positions
 from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.tensor import triangle
 from quadlearn.linalg.whitening import Whitening
-from quadlearn.model.calibration import Region, Threshold
-from quadlearn.model.model import Model
+from quadlearn.model.links import LARGEST_SCORE
+from quadlearn.model.term_model import TermModel
 
 if TYPE_CHECKING:
     from quadlearn.export.onnx.graph import Graph
 
-# Past this many spreads from zero, float32 keeps under three digits of a column's variation.
-FAR_ORIGIN = 1e4
 
-
-def add_scores(graph: "Graph", model: Model, X: str) -> str:
-    """The scores (n, K) of the samples `X`."""
-    features, spectral = model.features, model.spectral
+def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
+    """The scores (n, K)."""
+    features, spectral, columns = (
+        model.low_rank.features,
+        model.low_rank.spectral,
+        model.schema.columns,
+    )
     _warn_of_lost_digits(graph, model)
-    weights: Floats
-    if not len(spectral.values):
-        rows = graph.op("Flatten", X, axis=1)
-        forms, weights = graph.op("Gather", rows, [0], axis=1), np.zeros((1, spectral.n_outputs))
-    else:
-        add_forms = _of_matrices if features.matrices else _of_rows
-        forms = (_of_tensors if features.degree > 2 else add_forms)(graph, model, X)
+    parts: list[Any] = [model.intercept]
+    if len(spectral.values):
+        forms = (
+            _of_matrices if features.matrices else _of_tensors if features.degree > 2 else _of_rows
+        )
         weights = spectral.spread(spectral.values).T
-    scores = graph.op("Add", graph.op("MatMul", forms, weights), model.offset)
-    if (bends := model.level_bends) is not None:
-        indicators = graph.op("Gather", X, used := np.flatnonzero(bends.any(axis=0)), axis=1)
-        squares = graph.op("Mul", indicators, graph.op("Sub", 1.0, indicators))
-        scores = graph.op("Add", scores, graph.op("MatMul", squares, bends[:, used].T))
-    if model.slopes is None:
-        return scores
-    return graph.op("Add", scores, graph.op("MatMul", X, model.slopes.T))
+        parts.append(graph.op("MatMul", forms(graph, model, positions), weights))
+    for term in model.terms:
+        if (j := term.columns[0]) in positions.indices:
+            parts.append(positions.lookup(j, term.coefficients))
+            continue
+        values = positions.of(j)
+        if isinstance(columns[j], Indicator):
+            values = graph.op("Mul", values, graph.op("Sub", 1.0, values))
+        parts.append(graph.op("Mul", values, term.coefficients))
+    if len(parts) == 1:  # The scores still need a row for each of the input's.
+        first = graph.op("Flatten", positions.of(0), axis=1)
+        parts.append(
+            graph.op("MatMul", graph.op("Gather", first, [0], axis=1), 0 * model.intercept[None])
+        )
+    return graph.total(parts)
+
+
+def add_quantity(graph: "Graph", model: TermModel, scores: str) -> str:
+    """The predictions (n,). A model with an offset gains the input `exposure`."""
+    if model.link == "log":
+        largest = LARGEST_SCORE[graph.dtype.name]
+        scores = graph.op("Exp", graph.op("Clip", scores, -largest, largest))
+    means = graph.op("Squeeze", scores, [1])
+    if not model.has_offset:
+        return means
+    means = graph.op("Mul", means, graph.input("exposure", []))
+    return graph.op("Min", means, float(np.finfo(graph.dtype).max))
 
 
 def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
@@ -50,16 +70,9 @@ def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
     return graph.op("Add", scaled, graph.op("MatMul", stretched, basis))
 
 
-def add_classes(
-    graph: "Graph",
-    scores: str,
-    classes: Any,
-    n_outputs: int,
-    link: str | None,
-    threshold: Threshold | None,
-    region: Region | None,
-) -> None:
+def add_classes(graph: "Graph", model: TermModel, scores: str) -> None:
     """The outputs of a classifier, in the shapes of its methods."""
+    classes, threshold, n_outputs = model.classes, model.threshold, len(model.intercept)
     per_class = decision = scores
     if n_outputs == 1:
         per_class = graph.op("Pad", scores, [0, 1, 0, 0])
@@ -74,11 +87,13 @@ def add_classes(
         best = graph.op("Where", passes, threshold.positive, 1 - threshold.positive)
     chosen = graph.op("Gather", graph.constant(labels, exact=True), best)
     graph.output("prediction", chosen, [], labels.dtype)
-    if link is not None:
-        graph.output("probabilities", shares := graph.op(link, per_class), [len(labels)])
+    if model.link == "logit":
+        graph.output("probabilities", shares := graph.op("Softmax", per_class), [len(labels)])
     graph.output("scores", decision, [] if n_outputs == 1 else [n_outputs])
-    if region is not None:
-        graph.output("set", graph.op("GreaterOrEqual", shares, region.limit), [len(labels)], bool)
+    if model.conformal is not None:
+        graph.output(
+            "set", graph.op("GreaterOrEqual", shares, model.conformal.limit), [len(labels)], bool
+        )
 
 
 def _centred(graph: "Graph", X: str, origin: Floats) -> tuple[str, Floats]:
@@ -87,34 +102,36 @@ def _centred(graph: "Graph", X: str, origin: Floats) -> tuple[str, Floats]:
     return graph.op("Sub", X, rounded), rounded - origin
 
 
-def _of_rows(graph: "Graph", model: Model, X: str) -> str:
-    if (curves := model.features.curves) is not None:
-        projections = graph.op(
-            "MatMul", graph.op("MatMul", X, curves.modes), model.spectral.vectors.T
-        )
-        return graph.op("Mul", projections, projections)
-    folded = model.folded
-    centred, rest = _centred(graph, X, folded.origin)
-    constants = folded.constants + folded.loadings @ rest
-    projections = graph.op("Add", graph.op("MatMul", centred, folded.loadings.T), constants)
-    return projections if model.features.degree == 1 else graph.op("Mul", projections, projections)
+def _mapped(graph: "Graph", model: TermModel, positions: Positions) -> str:
+    """The low-rank block's affine map: a product for linear columns, a lookup for others."""
+    schema, affine = model.schema, model.low_rank.affine
+    parts, constants, linear = [], affine.constants, np.ones(schema.n_features, bool)
+    for j in positions.indices:
+        weights, linear[schema.slices[j]] = affine.loadings.T[schema.slices[j]], False
+        table = schema.columns[j].tabulate(weights) - affine.origin[schema.slices[j]] @ weights
+        parts.append(positions.lookup(j, table))
+    if positions.numbers is not None:
+        centred, rest = _centred(graph, positions.numbers, affine.origin[linear])
+        constants = constants + affine.loadings[:, linear] @ rest
+        parts.append(graph.op("MatMul", centred, affine.loadings.T[linear]))
+    return graph.total([*parts, constants])
 
 
-def _of_matrices(graph: "Graph", model: Model, C: str) -> str:
-    filters = graph.constant(model.folded.loadings.T)
-    products = graph.op("Mul", graph.op("MatMul", C, filters), filters)
+def _of_rows(graph: "Graph", model: TermModel, positions: Positions) -> str:
+    mapped = _mapped(graph, model, positions)
+    return mapped if model.low_rank.features.degree == 1 else graph.op("Mul", mapped, mapped)
+
+
+def _of_matrices(graph: "Graph", model: TermModel, positions: Positions) -> str:
+    filters = graph.constant(model.low_rank.affine.loadings.T)
+    products = graph.op("Mul", graph.op("MatMul", positions.numbers, filters), filters)
     powers = graph.op("ReduceSum", products, [1], keepdims=0)
-    return graph.op("Add", powers, model.folded.constants**2)
+    return graph.op("Add", powers, model.low_rank.affine.constants**2)
 
 
-def _of_tensors(graph: "Graph", model: Model, X: str) -> str:
-    features, vectors = model.features, model.spectral.vectors
-    Z = X if features.whitening is None else add_whitening(graph, features.whitening, X)
-    if features.curves is not None:
-        Z = graph.op("MatMul", X, features.curves.modes)
-    if not features.homogeneous:
-        Z = graph.op("Pad", Z, [0, 0, 0, 1], 1.0)
-    first, second, factors = triangle(features.width)
+def _of_tensors(graph: "Graph", model: TermModel, positions: Positions) -> str:
+    features, vectors = model.low_rank.features, model.low_rank.spectral.vectors
+    Z, (first, second, factors) = _mapped(graph, model, positions), triangle(features.width)
     products = graph.op("Mul", *(graph.op("Gather", Z, side, axis=1) for side in (first, second)))
     right = graph.op("MatMul", products, (vectors[:, -len(factors) :] * factors).T)
     if features.degree == 4:
@@ -122,12 +139,11 @@ def _of_tensors(graph: "Graph", model: Model, X: str) -> str:
     return graph.op("Mul", graph.op("MatMul", Z, 2 * vectors[:, : features.width].T), right)
 
 
-def _warn_of_lost_digits(graph: "Graph", model: Model) -> None:
-    if graph.dtype == np.float32 and model.columns is not None and model.slopes is None:
-        mean, spread = np.abs(model.columns.mean), model.columns.spread
-        if count := np.count_nonzero(
-            (spread > 0) & ((mean > FAR_ORIGIN * spread) | (spread < 1e-33))
-        ):
+def _warn_of_lost_digits(graph: "Graph", model: TermModel) -> None:
+    is_plain = model.low_rank.features.projection is None
+    if graph.dtype == np.float32 and model.moments is not None and is_plain:
+        mean, spread = np.abs(model.moments.mean), model.moments.spread
+        if count := np.sum((spread > 0) & ((mean > FAR_ORIGIN * spread) | (spread < 1e-33))):
             warnings.warn(
                 f"float32 would round away much of the variation in {count:,} of the features, as "
                 "it does to timestamps. Export with the dtype float64.",

@@ -1,32 +1,43 @@
 """Another library's model, with the threshold, intervals or sets that a certificate gave it."""
 
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
-from quadlearn.estimators.certified import Certified, innermost
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.certified import Certified
+from quadlearn.estimators.fitted import fitted_attributes, has_term_model
+from quadlearn.model.conformal import Conformal, Threshold
 
 
 class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
-    """`estimator_` is the fitted model. Its other methods and attributes are this one's too."""
+    """`estimator_` is the fitted model. Its methods and attributes are copied to this one."""
+
+    _threshold: Threshold | None = None
+    _conformal: Conformal | None = None
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = self.estimator_ = estimator
+        self.__dict__.update(fitted_attributes(estimator, {*object.__dir__(self), "certificate_"}))
+        for name in dir(estimator):
+            if not (name.startswith("_") or name.endswith("_") or hasattr(type(self), name)):
+                with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                    self.__dict__.setdefault(name, getattr(estimator, name))
 
     def fit(self, X: Any, y: Any) -> None:
         raise ValueError("A new fit would void the certificate. Call certify again.")
 
     def predict(self, X: Any, **more: Any) -> Any:
-        if (threshold := vars(self).get("_threshold")) is None:
+        if (threshold := self._threshold) is None:
             return self.estimator_.predict(X, **more)
         chosen = threshold.chosen(decisions(self.estimator_, X))
         return np.asarray(self.estimator_.classes_)[(chosen == bool(threshold.positive)) * 1]
 
     def score(self, X: Any, y: Any) -> float:
-        if "_threshold" in vars(self):
+        if self._threshold is not None:
             return float(np.mean(self.predict(X) == np.asarray(y)))
         return float(self.estimator_.score(X, y))
 
@@ -38,11 +49,6 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
             else super()._predicted(X, exposure)
         )
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or hasattr(type(self), name) or "estimator_" not in vars(self):
-            raise AttributeError(name)
-        return getattr(self.estimator_, name)
-
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)
 
@@ -50,7 +56,7 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
 def decisions(model: Any, X: Any) -> Any:
     """The second of two classes' log odds or, without probabilities, its score, or else None."""
     # Another library's scores need not be its log odds.
-    if isinstance(innermost(model), FittedModel) or not hasattr(model, "predict_proba"):
+    if has_term_model(model) or not hasattr(model, "predict_proba"):
         return model.decision_function(X) if hasattr(model, "decision_function") else None
     logs = np.log(np.asarray(model.predict_proba(X)).clip(1e-300))
     return logs[:, 1] - logs[:, 0]

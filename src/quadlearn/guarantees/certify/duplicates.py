@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from quadlearn.estimators.table.model import TableModel, encoded_rows
+from quadlearn.estimators.table.encoder import encode_rows
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.splitting import group_codes
 from quadlearn.io.cells import as_array
 from quadlearn.io.table import Table, locate
@@ -24,7 +25,7 @@ _MOST_COLUMNS = 1000
 
 
 def repeats_in(
-    X: Any, groups: Any = None, encoded: Keys | None = None, exposure: Any = None
+    X: Any, groups: Any = None, encoded: Keys | None = None, offsets: Any = None
 ) -> float:
     """The share of rows that repeat another: as written, as `encoded`, or but for an identifier."""
     parts = _column_keys(X)
@@ -35,8 +36,8 @@ def repeats_in(
         random = stream("chance repeats")
         by_chance = reduce(np.add, (random.permutation(keys) for keys in shared))
         views += [reduce(np.add, shared)] * (repeated_share(by_chance) < _BY_CHANCE)
-    exposed = np.uint64(0) if exposure is None else row_keys(exposure, -2)
-    return max(repeated_share(keys + exposed, groups) for keys in views)
+    shifted = np.uint64(0) if offsets is None else row_keys(offsets, -2)
+    return max(repeated_share(keys + shifted, groups) for keys in views)
 
 
 def repeated_share(keys: Keys, groups: Any = None) -> float:
@@ -53,7 +54,11 @@ def encoded_keys(model: Any, X: Any) -> Keys | None:
     """The rows as a fitted `TableModel` or pipeline shows them to its last step."""
     if isinstance(model, Pipeline) and len(model) > 1:
         return _row_keys(model[:-1].transform(X))
-    return _row_keys(encoded_rows(model, X)) if isinstance(model, TableModel) else None
+    return (
+        _row_keys(encode_rows(model._table_schema, X, warn=False))
+        if isinstance(model, TableModel)
+        else None
+    )
 
 
 def copies_caveats(share: float, name: str = "rows") -> tuple[str, ...]:
@@ -74,7 +79,8 @@ def unlabeled_caveats(X: Any, unlabeled: Any) -> tuple[str, ...]:
 def refuse_encoded_copies(model: Any, X: Any, unlabeled: Any) -> None:
     """Look again as a fitted `TableModel` sees the rows, since a copy may be spelled otherwise."""
     if isinstance(model, TableModel):
-        _shared_rows(*(_row_keys(encoded_rows(model, rows)) for rows in (X, unlabeled)))
+        schema = model._table_schema
+        _shared_rows(*(_row_keys(encode_rows(schema, rows, warn=False)) for rows in (X, unlabeled)))
 
 
 def _shared_rows(keys: Keys, fresh: Keys) -> float:

@@ -15,8 +15,7 @@ from quadlearn.bounds.claims import Claim, auc_claim, share_claim
 from quadlearn.bounds.holdout import holdout_bound
 from quadlearn.bounds.lipschitz import clipped_squared_errors
 from quadlearn.bounds.result import RiskBound
-from quadlearn.estimators.certified import innermost
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.guarantees.certify.plan import HeldOut, Plan
 from quadlearn.guarantees.certify.thresholds import (
     SLACK,
@@ -28,8 +27,7 @@ from quadlearn.guarantees.certify.thresholds import (
 from quadlearn.guarantees.splitting import group_codes, one_of_each
 from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.streams import shuffled
-from quadlearn.model.calibration import Region, Threshold
-from quadlearn.optim.problem.losses import loss_class
+from quadlearn.model.conformal import Conformal, Threshold
 
 Range = tuple[float, float] | None
 
@@ -39,7 +37,7 @@ class Findings:
     bound: RiskBound
     claims: tuple[Claim, ...] = ()
     threshold: Threshold | None = None
-    region: Region | None = None
+    conformal: Conformal | None = None
     details: dict[str, float | str] = field(default_factory=dict)
 
 
@@ -55,15 +53,18 @@ def examine(model: Any, plan: Plan, held: HeldOut, delta: float, y_range: Range)
         found = Findings(_mean_bound(losses, held.groups, (y_range[1] - y_range[0]) ** 2, delta))
     if coverage is None:
         return found
-    region, claim = _intervals(model, plan, held[draws], coverage, delta)
+    conformal, claim = _intervals(model, plan, held[draws], coverage, delta)
     if y_range is None:
         missed = 1 - (claim.measured or 0)
         found = Findings(
             RiskBound({"holdout_misses": missed, "sampling": 1 - coverage - missed}, {})
         )
-    spreads = 1.0 if held.spreads is None else float(held.spreads.mean())
+    scales = 1.0 if held.scales is None else float(held.scales.mean())
     return replace(
-        found, claims=(claim,), region=region, details={"mean_half_width": region.limit * spreads}
+        found,
+        claims=(claim,),
+        conformal=conformal,
+        details={"mean_half_width": conformal.limit * scales},
     )
 
 
@@ -71,12 +72,12 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
     promises = plan.promises
     own = delta / 2 / max(promises.count, 1)
     delta /= 4 if promises.count else 1
-    promised, threshold, region, details = list[Claim](), None, None, dict[str, float | str]()
+    promised, threshold, conformal, details = list[Claim](), None, None, dict[str, float | str]()
     choices, every = 1, held[draws]
     if plan.positive is not None:
         details["positive_index"] = plan.positive
     if promises.coverage:
-        region, claim = _sets(classes, held[draws], promises.coverage, own)
+        conformal, claim = _sets(classes, held[draws], promises.coverage, own)
         promised.append(claim)
     if promises.sets_threshold:
         threshold, claim, row = _threshold(classes, plan, held[draws], own)
@@ -102,7 +103,7 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
     limits = _class_limits(classes, held[draws], every, delta, choices)
     asked = {(claim.measure, claim.label) for claim in promised}
     limits = [claim for claim in limits if (claim.measure, claim.label) not in asked]
-    return Findings(bound, (*promised, *limits), threshold, region, details)
+    return Findings(bound, (*promised, *limits), threshold, conformal, details)
 
 
 def thresholded(classes: Any, threshold: Threshold, decisions: Any) -> Any:
@@ -158,32 +159,29 @@ def _threshold(
     return Threshold(place, score), claim, row
 
 
-def _sets(classes: Any, held: HeldOut, coverage: float, delta: float) -> tuple[Region, Claim]:
+def _sets(classes: Any, held: HeldOut, coverage: float, delta: float) -> tuple[Conformal, Claim]:
     truths = held.y[:, None] == classes
     shares = np.where(truths.any(axis=1), (held.probabilities * truths).sum(axis=1), -1)
     least = shares[deciding_row(-shares, coverage, delta, "a coverage", f"held-out {_units(held)}")]
     if least < 0:
         raise TooFewRowsError("Too many held-out rows are of classes that the model never saw.")
-    region = Region(float(least * (1 - SLACK)))
-    return region, _promised("coverage", None, coverage, region.sets(shares))
+    conformal = Conformal(float(least * (1 - SLACK)))
+    return conformal, _promised("coverage", None, coverage, conformal.sets(shares))
 
 
 def _intervals(
     model: Any, plan: Plan, held: HeldOut, coverage: float, delta: float
-) -> tuple[Region, Claim]:
-    inner = innermost(model)
-    floor = (
-        0.0 if isinstance(inner, FittedModel) and loss_class(inner.loss).has_log_link else -np.inf
-    )
-    spreads = 1.0 if held.spreads is None else held.spreads
+) -> tuple[Conformal, Claim]:
+    floor = 0.0 if has_term_model(model) and model._model.link == "log" else -np.inf
+    scales = 1.0 if held.scales is None else held.scales
     # The second term outweighs the rounding of a prediction, where errors are nearly 0.
     errors = np.abs(held.y - held.predictions) + 1e-12 * np.abs(held.predictions)
-    errors = np.where(held.y >= floor, errors / spreads, np.inf)
+    errors = np.where(held.y >= floor, errors / scales, np.inf)
     limit = errors[deciding_row(errors, coverage, delta, "a coverage", f"held-out {_units(held)}")]
     if not np.isfinite(limit):
         raise TooFewRowsError("Too many held-out targets are negative for a model with a log link.")
-    region = Region(float(limit * (1 + SLACK)), floor, plan.spread)
-    return region, _promised("coverage", None, coverage, errors <= region.limit)
+    conformal = Conformal(float(limit * (1 + SLACK)), floor, plan.scale)
+    return conformal, _promised("coverage", None, coverage, errors <= conformal.limit)
 
 
 def _promised(measure: str, label: Any, share: float, passed: Any) -> Claim:

@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from quadlearn.bounds.certificate import METHODS, Certificate
 from quadlearn.bounds.disagreement import disagreement_bound
-from quadlearn.estimators.exposure import checked_exposure
+from quadlearn.estimators.offsets import checked_exposure
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.duplicates import (
     copies_caveats,
@@ -40,6 +39,7 @@ from quadlearn.guarantees.splitting import (
     split_rows,
     take_rows,
 )
+from quadlearn.io.batches import Batch
 from quadlearn.io.targets import usual_positive
 from quadlearn.linalg.arrays import beside, to_host
 from quadlearn.linalg.streams import stream
@@ -133,9 +133,10 @@ def certify(
     promises = Promises(
         coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
     )
-    y, y_range, groups, exposure = _checked(
-        estimator, X, y, delta, y_range, sample_weight, groups, promises, exposure
+    rows, y_range = _checked(
+        estimator, Batch(X, y, sample_weight, groups=groups), exposure, delta, y_range, promises
     )
+    y, groups = rows.y, rows.groups
     # Rows are compared and counted on the host. Only the fit needs their device.
     placed, X, unlabeled = X, to_host(X), to_host(unlabeled)
     check_promises(promises, len(set(y.tolist())) if is_classifier(estimator) else None, estimator)
@@ -164,24 +165,18 @@ def certify(
         )
     caveats = () if unlabeled is None else unlabeled_caveats(X, unlabeled)
     X_train, assumptions = take_rows(X, train), [ONE_ATTEMPT]
-    arguments = _fit_arguments(model, _some(groups, train), _some(exposure, train))
-    model.fit(beside(X_train, placed), y[train], **arguments)
+    model.fit(beside(X_train, placed), y[train], **_fit_arguments(model, rows[train]))
     warn_of_batch_steps(model, X)
-    caveats = (*copies_caveats(repeats_in(X, groups, encoded_keys(model, X), exposure)), *caveats)
-    scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
+    caveats = (
+        *copies_caveats(repeats_in(X, groups, encoded_keys(model, X), rows.offsets)),
+        *caveats,
+    )
+    scope = Scope(n_groups=_count(rows[test].groups), caveats=caveats)
     if method == "holdout":
         plan = make_plan(
-            model,
-            X_train,
-            y[train],
-            _some(exposure, train),
-            promises,
-            scope.n_groups or len(test),
-            delta,
+            model, replace(rows[train], X=X_train), promises, scope.n_groups or len(test), delta
         )
-        held = observe(
-            model, plan, take_rows(X, test), y[test], _some(groups, test), _some(exposure, test)
-        )
+        held = observe(model, plan, replace(rows[test], X=take_rows(X, test)))
         found = examine(model, plan, held, delta, y_range)
     elif method == "disagreement":
         refuse_encoded_copies(model, X, unlabeled)
@@ -251,9 +246,9 @@ def certify_fitted(
     promises = Promises(
         coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
     )
-    y, y_range, groups, exposure = _checked(
-        model, X_test, y_test, delta, y_range, sample_weight, groups, promises, exposure
-    )
+    given = Batch(X_test, y_test, sample_weight, groups=groups)
+    rows, y_range = _checked(model, given, exposure, delta, y_range, promises)
+    y, groups = rows.y, rows.groups
     X_test = to_host(X_test)
     check_is_fitted(model)
     check_promises(promises, len(model.classes_) if is_classifier(model) else None, model)
@@ -262,7 +257,7 @@ def certify_fitted(
             f"None of the labels, such as {y[:1].tolist()[0]!r}, is one of the model's classes, "
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
-    caveats = copies_caveats(repeats_in(X_test, groups, encoded_keys(model, X_test), exposure))
+    caveats = copies_caveats(repeats_in(X_test, groups, encoded_keys(model, X_test), rows.offsets))
     warn_of_batch_steps(model, X_test)
     test, planning, rng = np.arange(len(y)), np.arange(0), stream("split")
     if min_precision or (
@@ -283,18 +278,11 @@ def certify_fitted(
             if len(model.classes_) == 2
             else None,
         )
-    scope = Scope(n_groups=_count(_some(groups, test)), caveats=caveats)
-    plan = make_plan(
-        model,
-        take_rows(X_test, planning) if len(planning) else None,
-        y[planning],
-        _some(exposure, planning),
-        promises,
-        scope.n_groups or len(test),
-        delta,
-    )
+    scope = Scope(n_groups=_count(rows[test].groups), caveats=caveats)
+    planned = replace(rows[planning], X=take_rows(X_test, planning) if len(planning) else None)
+    plan = make_plan(model, planned, promises, scope.n_groups or len(test), delta)
     X_test = take_rows(X_test, test) if len(planning) else X_test
-    held = observe(model, plan, X_test, y[test], _some(groups, test), _some(exposure, test))
+    held = observe(model, plan, replace(rows[test], X=X_test))
     found = examine(model, plan, held, delta, y_range)
     return record(
         model,
@@ -309,33 +297,22 @@ def certify_fitted(
 
 
 def _checked(
-    model: Any,
-    X: Any,
-    y: Any,
-    delta: float,
-    y_range: Any,
-    weights: Any,
-    groups: Any,
-    promises: Promises,
-    exposure: Any,
-) -> tuple[NDArray[Any], tuple[float, float] | None, Any, Any]:
+    model: Any, given: Batch, exposure: Any, delta: float, y_range: Any, promises: Promises
+) -> tuple[Batch, tuple[float, float] | None]:
+    """The batch that comes back has no `X`, since a frame's rows cannot be taken by indexing."""
     check_probability("delta", delta)
-    refuse_weights(weights)
+    refuse_weights(given.weights)
     y_range = check_task(model, y_range, promises.coverage)
-    y = check_targets(X, y, numeric=not is_classifier(model))
-    exposure = None if exposure is None else checked_exposure(exposure, len(y))
-    return y, y_range, check_groups(groups, len(y)), exposure
+    y = check_targets(given.X, given.y, numeric=not is_classifier(model))
+    offsets = None if exposure is None else np.log(checked_exposure(exposure, len(y)))
+    return Batch(None, y, None, offsets, check_groups(given.groups, len(y))), y_range
 
 
-def _fit_arguments(model: Any, groups: Any, exposure: Any) -> dict[str, Any]:
+def _fit_arguments(model: Any, rows: Batch) -> dict[str, Any]:
     """Groups go only to a search that takes them. The certificate holds either way."""
     tunes = has_fit_parameter(model.estimator if type(model) is TableModel else model, "groups")
-    given = {"groups": groups if tunes else None, "exposure": exposure}
-    return {name: values for name, values in given.items() if values is not None}
-
-
-def _some(values: Any, rows: NDArray[np.intp]) -> Any:
-    return None if values is None else values[rows]
+    given = {"groups": rows.groups} if tunes and rows.groups is not None else {}
+    return given if rows.offsets is None else given | {"exposure": np.exp(rows.offsets)}
 
 
 def _count(groups: Any) -> int | None:

@@ -7,23 +7,25 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from quadlearn.estimators.certified import Certified, innermost
-from quadlearn.guarantees.certify import spread
+from quadlearn.estimators.certified import Certified
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.guarantees.certify.calibrated import decisions
+from quadlearn.guarantees.certify.error_scale import MOST_ROWS, learn_error_scale
 from quadlearn.guarantees.certify.thresholds import precision_candidates
 from quadlearn.guarantees.promises import Promises
 from quadlearn.guarantees.splitting import take_rows
+from quadlearn.io.batches import Batch
 from quadlearn.io.targets import positive_class
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.linalg.streams import stream
-from quadlearn.model.calibration import Spread
+from quadlearn.model.conformal import ErrorScale
 
 
 @dataclass(frozen=True)
 class Plan:
     promises: Promises
     positive: int | None = None
-    spread: Spread | None = None
+    scale: ErrorScale | None = None
     candidates: Floats | None = None
     """The thresholds to test for a precision, in their order."""
 
@@ -35,10 +37,10 @@ class HeldOut:
     y: Any
     predictions: Any
     groups: Any = None
-    exposure: Any = None
+    offsets: Any = None
     decisions: Any = None
     probabilities: Any = None
-    spreads: Any = None
+    scales: Any = None
     covered: Any = None
 
     def __getitem__(self, rows: Any) -> "HeldOut":
@@ -50,11 +52,10 @@ class HeldOut:
         return cls(*(None if each[0] is None else np.concatenate(each) for each in columns))
 
 
-def make_plan(
-    model: Any, X: Any, y: Any, exposure: Any, promises: Promises, n_held_out: int, delta: float
-) -> Plan:
+def make_plan(model: Any, batch: Batch, promises: Promises, n_held_out: int, delta: float) -> Plan:
     """From rows that will not be certified."""
-    rows = np.sort(stream("plan").permutation(len(y))[: spread.MOST_ROWS])
+    X, y = batch.X, batch.y
+    rows = np.sort(stream("plan").permutation(len(y))[:MOST_ROWS])
     if is_classifier(model):
         classes = np.asarray(model.classes_)
         positive = positive_class(classes, promises.positive, y)
@@ -66,19 +67,18 @@ def make_plan(
     if promises.coverage is None or not len(rows):
         return Plan(promises)
     predictions, encoded = _predicted(
-        model, take_rows(X, rows), None if exposure is None else exposure[rows]
+        model, take_rows(X, rows), None if batch.offsets is None else batch.offsets[rows]
     )
-    basis = getattr(innermost(model), "basis", None) if isinstance(model, Certified) else None
-    return Plan(promises, spread=spread.learn_spread(predictions, y[rows], encoded, basis))
+    schema = model._model.schema if has_term_model(model) else None
+    return Plan(promises, scale=learn_error_scale(predictions, y[rows], encoded, schema))
 
 
-def observe(
-    model: Any, plan: Plan, X: Any, y: Any, groups: Any = None, exposure: Any = None
-) -> HeldOut:
+def observe(model: Any, plan: Plan, batch: Batch) -> HeldOut:
+    X, y, groups = batch.X, batch.y, batch.groups
     if not is_classifier(model):
-        predictions, rows = _predicted(model, X, exposure)
-        spreads = None if plan.spread is None else plan.spread.of(predictions, rows)
-        return HeldOut(y, predictions, groups, exposure, spreads=spreads)
+        predictions, rows = _predicted(model, X, batch.offsets)
+        scales = None if plan.scale is None else plan.scale.of(predictions, rows)
+        return HeldOut(y, predictions, groups, batch.offsets, scales=scales)
     return HeldOut(
         y,
         _host(model.predict(X)).ravel(),
@@ -88,13 +88,10 @@ def observe(
     )
 
 
-def _predicted(model: Any, X: Any, exposure: Any) -> tuple[Floats, Any]:
-    predict = (
-        model._predicted
-        if isinstance(model, Certified)
-        else lambda *both: Certified._predicted(model, *both)
-    )
-    predictions, rows = predict(X, exposure)
+def _predicted(model: Any, X: Any, offsets: Any) -> tuple[Floats, Any]:
+    """Estimators take an offset as the exposure that it is the logarithm of."""
+    owner: Any = type(model) if isinstance(model, Certified) else Certified
+    predictions, rows = owner._predicted(model, X, None if offsets is None else np.exp(offsets))
     return _host(predictions).astype(float).ravel(), rows
 
 

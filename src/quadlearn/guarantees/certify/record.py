@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from quadlearn.bounds.certificate import Certificate
-from quadlearn.estimators.certified import Certified, innermost
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.guarantees.certify.calibrated import CalibratedModel
 from quadlearn.guarantees.certify.holdout import Findings, Range
 from quadlearn.guarantees.certify.refusals import is_own
@@ -61,7 +60,7 @@ def record(
     y_range: Range = None,
     assumptions: Sequence[str],
 ) -> Certificate:
-    """Give the model its threshold and region, and tie the certificate to it as it then is."""
+    """Give the model its threshold and its intervals or sets, and then its certificate."""
     model = _calibrated(model, found)
     details, units = {**found.bound.details, **found.details}, "rows"
     if scope.n_groups is not None:
@@ -97,14 +96,13 @@ def record(
 
 
 def _calibrated(model: Any, found: Findings) -> Any:
-    is_wrapped = isinstance(model, CalibratedModel)
-    takes_them = not is_wrapped and is_own(model) and isinstance(innermost(model), FittedModel)
-    if not (takes_them or is_wrapped) and (found.threshold or found.region):
+    if is_own(model) and has_term_model(model):
+        threshold = found.threshold or model._model.threshold
+        model._model = replace(model._model, threshold=threshold, conformal=found.conformal)
+        return model
+    if not isinstance(model, CalibratedModel):
+        if not (found.threshold or found.conformal):
+            return model
         model = CalibratedModel(model)
-    if isinstance(model, Certified):
-        vars(model).pop("_region", None)
-    if found.threshold is not None:
-        vars(innermost(model) if takes_them else model)["_threshold"] = found.threshold
-    if found.region is not None:
-        vars(model)["_region"] = found.region
+    model._threshold, model._conformal = found.threshold or model._threshold, found.conformal
     return model

@@ -14,7 +14,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import column_or_1d, get_tags
 
-from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.estimators.inputs import is_missing
 from quadlearn.guarantees.splitting import count_rows, group_codes, take_rows
 from quadlearn.io.cluster import is_dask
@@ -120,7 +120,7 @@ def check_fresh(estimator: Any, cloned: Any) -> None:
 def warn_of_batch_steps(model: Any, X: Any) -> None:
     """Warn if a row's prediction depends on the rows beside it, which makes errors dependent."""
     n = min(count_rows(X), _BATCH)
-    if isinstance(model, FittedModel) or n < 4:
+    if has_term_model(model) or n < 4:
         return
     names = ("decision_function", "predict_proba", "predict")
     respond = next(getattr(model, name) for name in names if hasattr(model, name))

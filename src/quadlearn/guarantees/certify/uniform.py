@@ -4,6 +4,7 @@ They need the feature map to be fixed without the certified rows. So the whole m
 the other rows first, and only its last step is then refitted, on the same features.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,25 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 from quadlearn.bounds.norm_ball import NormBalls
-from quadlearn.bounds.one_form import MOST_HATS
+from quadlearn.bounds.one_form import MOST_BASIS_FUNCTIONS
 from quadlearn.bounds.result import RiskBound
 from quadlearn.bounds.uniform import (
+    Refit,
     model_clipped_loss_bound,
     model_margin_bound,
     model_pac_bayes_bound,
 )
-from quadlearn.estimators.base import fit_estimator
-from quadlearn.estimators.curved.on_bases import OnBases, refit_on_bases
-from quadlearn.estimators.table.model import TableModel, encoded_rows, is_curved
+from quadlearn.estimators.fitted import FittedModel
+from quadlearn.estimators.gam.base import GAM
+from quadlearn.estimators.storing import store_fit
+from quadlearn.estimators.table.encoder import as_features, encode_rows
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.refusals import is_own
-from quadlearn.guarantees.splitting import take_rows
+from quadlearn.io.batches import local_inputs
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.model.features import FeatureMap
+from quadlearn.optim.fitting.solve import solve
+from quadlearn.optim.fitting.task import prepare
 
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
@@ -34,10 +40,10 @@ _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 def check_covered(estimator: Any, method: str, y: NDArray[Any]) -> None:
     """Refuse a model that the method's theorem is not about."""
     while isinstance(estimator, (Pipeline, TableModel, *_SEARCHES)):
-        if is_curved(estimator) and estimator.degree not in (1, 2):
-            raise ValueError(
-                f'"{method}" covers the curved model at degrees 1 and 2. Use "holdout".'
-            )
+        if isinstance(estimator, GAM):
+            if estimator.degree not in (1, 2):
+                raise ValueError(f'"{method}" covers the GAM at degrees 1 and 2. Use "holdout".')
+            break
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
     _check_quadratic(estimator, method)
     if method == "pac_bayes" and (count := len(set(y.tolist()))) != 2:
@@ -60,29 +66,41 @@ def refit_and_bound(
     """Refit the last step of `model`, which has not seen the `certified` rows, and bound it."""
     estimator, X = _last_step(model, X)
     _check_quadratic(estimator, method)
-    reference = estimator._model
-    if reference.slopes is not None and reference.features.n_features > MOST_HATS:
+    schema, features = estimator._model.schema, estimator._problem[1]
+    if schema.is_gam and features.n_features > MOST_BASIS_FUNCTIONS:
         raise ValueError(
-            f'"{method}" takes a curved model of at most {MOST_HATS:,} bases, and this one has '
-            f'{reference.features.n_features:,}. Use "holdout" or "disagreement".'
+            f'"{method}" takes a GAM of at most {MOST_BASIS_FUNCTIONS:,} bases, and this one has '
+            f'{features.n_features:,}. Use "holdout" or "disagreement".'
         )
-    refit: Any = refit_on_bases if isinstance(estimator, OnBases) else fit_estimator
-    samples = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
-    rows, weights = samples[certified], _refit_weights(samples, reference.features, certified)
+    X = schema.solver_rows(
+        encode_rows(schema, X, warn=False) if isinstance(estimator, TableModel) else X
+    )
+    X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X), float)
+    rows, weights = X[certified], _refit_weights(X, features, certified)
     if y_range is not None:
-        refit(estimator, X, y, weights, reference.features)
-        return model_clipped_loss_bound(
-            estimator._model, reference, rows, y[certified], y_range, delta, rng
-        )
-
+        fit = _refit(estimator, X, y, weights)
+        return model_clipped_loss_bound(fit, rows, y[certified], y_range, delta, rng)
     # The list of classes is part of the hypothesis class, so certified rows may not add to it.
     positions = {label: position for position, label in enumerate(estimator.classes_.tolist())}
     labels = np.array([positions.get(label, -1) for label in y.tolist()])
     known = np.flatnonzero(labels >= 0)
-    refit(estimator, take_rows(X, known), y[known], weights[known], reference.features)
+    fit = _refit(estimator, X[known], y[known], weights[known])
     if method == "margin":
-        return model_margin_bound(estimator._model, reference, rows, labels[certified], delta, rng)
-    return model_pac_bayes_bound(estimator._model, reference, rows, labels[certified], delta)
+        return model_margin_bound(fit, rows, labels[certified], delta, rng)
+    return model_pac_bayes_bound(fit, rows, labels[certified], delta)
+
+
+def _refit(estimator: FittedModel, X: Any, y: Any, weights: Floats) -> Refit:
+    """Solve the estimator's last problem on these rows. An unseen level gets no term of its own."""
+    reference, settings, alpha = estimator._model, estimator._settings, estimator.alpha_
+    (spec, features), inputs = estimator._problem, local_inputs(X, y, weights)
+    store_fit(estimator, fit := solve(prepare(inputs, spec, features), spec), inputs)
+    estimator._settings = settings
+    if reference.schema.is_gam:  # Without interactions, the problem's own alpha is a stand-in.
+        estimator.alpha_ = alpha
+    if isinstance(estimator, TableModel):
+        estimator._take_fit(estimator, replace(estimator._model, schema=reference.schema))
+    return Refit(fit.model, reference, features)
 
 
 def _refit_weights(samples: Any, features: FeatureMap, certified: NDArray[np.intp]) -> Floats:
@@ -90,7 +108,7 @@ def _refit_weights(samples: Any, features: FeatureMap, certified: NDArray[np.int
 
     A column that was nearly constant there can make one row outweigh all the others.
     """
-    if features.curves is not None:  # Its rows are bounded.
+    if features.projection is not None:  # Its rows are bounded.
         return np.ones(len(samples))
     lengths = NormBalls(samples, features, unit_rows=True).lengths
     damped: Floats = np.minimum(np.delete(lengths, certified).max() / lengths, 1) ** 2
@@ -101,8 +119,9 @@ def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
     """Give the fitted estimator that makes the predictions, and the rows as it receives them."""
     if isinstance(model, Pipeline):
         return _last_step(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    if isinstance(model, TableModel):
-        return _last_step(model.estimator_, encoded_rows(model, X))
+    if isinstance(model, TableModel) and "estimator_" in vars(model):
+        rows = encode_rows(model._schema, X, warn=False)
+        return _last_step(model.estimator_, as_features(model._schema, rows))
     if "best_estimator_" in vars(model):
         return _last_step(model.best_estimator_, X)
     return model, X

@@ -11,7 +11,11 @@ from quadlearn.bounds.diagnosis import Diagnosis
 from quadlearn.bounds.moments import Moments
 from quadlearn.bounds.samples import scaled_samples
 from quadlearn.bounds.signs import check_method
-from quadlearn.estimators.table.curve_encoder import curve_coordinates
+from quadlearn.columns.basis import Basis
+from quadlearn.columns.encoding import encode
+from quadlearn.columns.inference import ColumnSettings
+from quadlearn.columns.schema import Schema
+from quadlearn.estimators.table.encoder import learn_schema
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.diagnose.advice import (
     advise,
@@ -19,10 +23,14 @@ from quadlearn.guarantees.diagnose.advice import (
     find_warnings,
     rows_needed,
 )
+from quadlearn.io.batches import local_batches
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.features import Space
+from quadlearn.optim.design.interaction_basis import leading_modes
+from quadlearn.optim.design.rotated_basis import rotate_basis
+from quadlearn.optim.fitting.curves import COORDINATES
 from quadlearn.parameters import check_nonnegative, check_probability
 
 _MOST_EIGENVALUES = 4096
@@ -55,7 +63,7 @@ def diagnose(
     n_draws, random_state
         For ``"monte_carlo"``.
     curves : bool
-        Diagnose the rows as the curved model sees them: the leading coordinates of every column's
+        Diagnose the rows as the GAM sees them: the leading coordinates of every column's
         basis, before a target has weighted the columns. `X` may then have text and empty cells.
 
     Returns
@@ -75,7 +83,9 @@ def diagnose(
     check_nonnegative(radius=radius)
     if method not in ("closed_form", "monte_carlo"):
         raise ValueError(f'method must be "closed_form" or "monte_carlo", got {method!r}.')
-    X, unit = scaled_samples(curve_coordinates(X) if curves else X)
+    if curves:
+        X = gam_coordinates(learn_schema(X, None, ColumnSettings(model="gam")), X)
+    X, unit = scaled_samples(X)
     n, d = X.shape
     check_method(method, n, n_draws)
     _check_size(X, unit)
@@ -126,6 +136,14 @@ def diagnose(
             advise(dimensions, complexities["half_whitened"]["ratio"], needed, gap, radius)
         ),
     )
+
+
+def gam_coordinates(schema: Schema, X: Any) -> Floats:
+    """The coordinates `z` of a table's rows, with the same prior scale for every column."""
+    basis = Basis(schema.columns)
+    axes = rotate_basis(batches := local_batches(positions := encode(schema, X)), basis)
+    leading = leading_modes(batches, basis, axes, np.ones(len(axes.variances)), COORDINATES[2])
+    return np.asarray(basis.matrix(positions) @ leading)
 
 
 def _check_size(X: Array, unit: float) -> None:

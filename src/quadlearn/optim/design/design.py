@@ -26,12 +26,13 @@ from quadlearn.linalg.rows.vector import PairedRows, VectorRows
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.tensor import pair_products
 from quadlearn.model.features import FeatureMap, Space
+from quadlearn.optim.design.spline_features import SplineFeatures
 
 Total = TypeVar("Total")
 
 # Rows are kept ready in a precision only while all of them take less than this.
 _CACHE_BYTES = 2**29
-# A million rows of a curved model's coordinates, which are dear to make again.
+# A million rows of a GAM's coordinates, which are dear to make again.
 _CURVE_CACHE_BYTES = 700_000_000
 _PAIRED_DIMENSION, _KEPT_PAIRS = 40, 2**23
 _WIDE_SPARSE_DIMENSION = 1024
@@ -69,10 +70,10 @@ class Samples:
         return paired
 
     def basis_matrix(self, precision: Precision) -> Array:
-        """A curved model's sparse bases."""
+        """A GAM's basis functions at each row, as a sparse matrix."""
         if (matrix := self._matrix.get(precision)) is None:
-            assert self.features.curves is not None
-            matrix = self.features.curves.basis.matrix(read(self.X), precision)
+            assert isinstance(self.features, SplineFeatures)
+            matrix = self.features.basis.matrix(read(self.X), precision)
         if precision in self.kept_precisions:
             self._matrix[precision] = matrix
         return matrix
@@ -110,7 +111,7 @@ class Block:
 
 @dataclass(frozen=True)
 class CastBlock:
-    """A block in one precision. Its rows and hats are loaded when they are first used.
+    """A block in one precision. Its rows and basis matrix are loaded when they are first used.
 
     They are not `cached_property`, whose lock in Python 3.11 would let one block load at a time.
     """
@@ -254,7 +255,7 @@ def build_design(
         row_numbers = space.dimension ** (2 if features.matrices else 1)
     # A user who could hold the rows in memory can hold them again in float32.
     room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
-    if features.curves is not None:
+    if isinstance(features, SplineFeatures):
         room = max(room, _CURVE_CACHE_BYTES * (not n_mapped))
     kept = _kept_precisions(n_rows * row_numbers, room)
     make = partial(_blocks, features, kept, encode, n_outputs, weight)

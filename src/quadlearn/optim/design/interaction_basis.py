@@ -20,8 +20,9 @@ def leading_modes(
 
 def line_modes(batches: Parts[Batch], basis: Basis, axes: RotatedBasis, allowed: Array) -> Floats:
     """The `allowed` numbers' clipped lines and categories' leading axes, half whitened."""
-    cyclic = np.isin(np.arange(len(allowed)), basis.cyclic)
-    numeric = np.isin(np.arange(len(allowed)), basis.numeric) & ~cyclic
+    places = np.arange(len(allowed))
+    cyclic = np.isin(places, [j for j, spline in basis.splines.items() if spline.period])
+    numeric = np.isin(places, list(basis.splines)) & ~cyclic
     lines = axes.lines[:, None] * (basis.owners[:, None] == np.flatnonzero(allowed & numeric))
     # Twice an even indicator has the unit variance of a line.
     gains = 2.0 * np.append(allowed & ~numeric, False)[axes.owners]
@@ -33,7 +34,7 @@ def line_modes(batches: Parts[Batch], basis: Basis, axes: RotatedBasis, allowed:
 
 def no_modes(basis: Basis) -> Floats:
     """One coordinate that is always 0, so that one solver also fits the curves alone."""
-    return np.zeros((len(basis.knots), 1))
+    return np.zeros((basis.size, 1))
 
 
 def _leading(basis: Basis, axes: RotatedBasis, gains: Floats, count: int) -> Floats:

@@ -1,31 +1,16 @@
 """The mean and spread of the training columns, which explanations take as origin and unit."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import issparse
 
 from quadlearn.io.batches import Batch, read
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, take_rows, to_host
 from quadlearn.linalg.parts import Parts
+from quadlearn.model.moments import ColumnMoments
 
 # A value this many spreads out is far, and matters if the others' spread is this much smaller.
 _FAR, _SHRINKAGE = 4, 20
 _SCREENED_ROWS = 200
-
-
-@dataclass(frozen=True)
-class ColumnMoments:
-    """Weighted means and standard deviations, each of shape (d,).
-
-    For matrix samples the mean is zero, and the spread is the root of the mean diagonal.
-    """
-
-    mean: Floats
-    spread: Floats
-    low: Floats | None = None
-    high: Floats | None = None
-    """The least and largest values, for dense rows."""
 
 
 def measure_columns(batches: Parts[Batch]) -> ColumnMoments:

@@ -62,7 +62,7 @@ def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
     def sums(batch: Batch) -> tuple[float, Array, Array, Array]:
         X, weights = read(batch.X), np.repeat(batch.weights, len(basis.sizes))
         low = X.astype(np.intp)
-        above, low, size = (X - low).ravel(), (low + basis.starts).ravel(), len(basis.knots)
+        above, low, size = (X - low).ravel(), (low + basis.starts).ravel(), basis.size
         total, first, second = (np.bincount(low, weights * above**k, size) for k in range(3))
         means = total - first + np.roll(first, 1)
         return (
@@ -75,31 +75,28 @@ def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
     weight, *totals = batches.reduce(sums)
     means, squares, neighbours = (each.clip(0) / weight for each in totals)
     blocks, variances, lines = [], [], np.zeros(len(means))
-    bounded, monotone = list[int](), basis.rising + basis.falling
+    bounded, monotone = list[int](), basis.monotone
     for j, own in enumerate(basis.slices):
-        shares, knots = means[own], basis.knots[own][:-1]
-        if np.isnan(knots[0]) and len(knots) > _MOST_ROTATED_LEVELS:
+        shares, spline = means[own], basis.splines.get(j)
+        if spline is None and len(shares) - 1 > _MOST_ROTATED_LEVELS:
             order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
             blocks.append(sparse.eye_array(len(shares), format="csc")[:, order])
             variances.append(shares[order])
             continue
         raw: Floats = np.eye(len(shares))
-        if not np.isnan(knots[0]) and shares[:-1].any():
+        if spline is not None and shares[:-1].any():
             present = shares[:-1] / shares[:-1].sum()
-            if j in basis.cyclic:
-                raw = _with_indicator(_cyclic_basis(knots, present), present)
+            if spline.period:
+                raw = _with_indicator(_cyclic_basis(spline.knots, present), present)
             else:
-                lines[own][:-1] = line = _line(knots, present)
+                lines[own][:-1] = line = _line(spline.knots, present)
                 ramps = _ramps(present, _ALL_RAMPS // len(monotone) if j in monotone else None)
                 raw = _with_indicator(np.c_[_LINE_HEIGHT * line, ramps], present)
         raw = centred(raw, shares)
         cross = (raw[:-1].T * neighbours[own][:-1]) @ raw[1:]
         moment = (raw.T * squares[own]) @ raw + cross + cross.T
         if j in monotone:  # A rotation would lose the signs that make the curve monotone.
-            values, vectors = (
-                np.diag(moment),
-                np.eye(len(moment)) * (-1 if j in basis.falling else 1),
-            )
+            values, vectors = np.diag(moment), np.eye(len(moment)) * basis.splines[j].trend
             kept = np.flatnonzero(values > 1e-10)
             bounded += (sum(map(len, variances)) + np.flatnonzero(kept < len(values) - 1)).tolist()
         else:

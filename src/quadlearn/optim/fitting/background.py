@@ -11,18 +11,19 @@ from quadlearn.io.batches import BATCH_NUMBERS, Batch, Inputs, read
 from quadlearn.linalg.arrays import Floats, cast, like, take_rows, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.threads import threads_for
-from quadlearn.model.model import Background, Model
+from quadlearn.model.moments import Background
+from quadlearn.model.term_model import TermModel
 
 MOST_COLUMNS = 2000
 """A wider model is read by its directions, and not by its terms."""
 
 _SAMPLE_ROWS, _SAMPLE_NUMBERS = 3000, 2**20
 
-Folds = Callable[[], tuple[Model, ...]]
+Folds = Callable[[], tuple[TermModel, ...]]
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class BackgroundSample:
     """Some training rows, and the same fit to each of a search's folds. It is never saved."""
 
     rows: Floats
@@ -31,13 +32,14 @@ class Evidence:
     folds: Folds = tuple
 
 
-def survey(model: Model, inputs: Inputs) -> tuple[Model, Evidence | None]:
+def survey(model: TermModel, inputs: Inputs) -> tuple[TermModel, BackgroundSample | None]:
     """The model with its `background`. Class weights play no part in it."""
-    if model.features.degree > 2 or model.features.matrices or model.columns is None:
+    features, spectral, basis = model.low_rank.features, model.low_rank.spectral, model.schema.basis
+    if features.degree > 2 or features.matrices or model.moments is None:
         return model, None
-    spectral, curves, loadings = model.spectral, model.features.curves, model.folded.loadings
-    combine = spectral.spread(spectral.values) * (model.features.degree == 2)
-    origin = model.columns.mean * (curves is None and not inputs.sparse)
+    loadings = model.low_rank.affine.loadings
+    combine = spectral.spread(spectral.values) * (features.degree == 2)
+    origin = model.moments.mean * (basis is None and not inputs.sparse)
     wanted = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS // inputs.n_features)
     share = wanted / inputs.n_rows * (inputs.n_features <= MOST_COLUMNS)
 
@@ -48,7 +50,7 @@ def survey(model: Model, inputs: Inputs) -> tuple[Model, Evidence | None]:
         drawn = np.flatnonzero(stream("shown rows", len(weights)).random(len(weights)) < share)
         rows = to_host(take_rows(X, drawn))
         sample = [(rows.toarray() if issparse(rows) else rows, weights[drawn])]
-        X = cast(X, "float64") if curves is None else curves.basis.matrix(X)
+        X = cast(X, "float64") if basis is None else basis.matrix(X)
         X = X if issparse(X) else X - like(origin, X)
         own = like(weights, X)
         crossed = to_host(X.T @ ((X @ like(loadings.T, X)) * own[:, None])) if combine.any() else 0
@@ -68,5 +70,5 @@ def survey(model: Model, inputs: Inputs) -> tuple[Model, Evidence | None]:
     mean = sums / weight
     scatter = scatter / weight - mean * (combine @ (loadings * (loadings @ mean)[:, None]))
     rows, weights = (np.concatenate(part) for part in zip(*drawn, strict=True))
-    evidence = Evidence(rows.astype(float), weights, int(count)) if len(rows) else None
-    return replace(model, background=Background(origin + mean, scatter)), evidence
+    sample = BackgroundSample(rows.astype(float), weights, int(count)) if len(rows) else None
+    return replace(model, background=Background(origin + mean, scatter)), sample

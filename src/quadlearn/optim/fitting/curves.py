@@ -9,9 +9,9 @@ from quadlearn.columns.basis import Basis
 from quadlearn.io.batches import Inputs
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.threads import one_blas_thread
-from quadlearn.model.features import Curves, FeatureMap
 from quadlearn.optim.design.interaction_basis import leading_modes, line_modes, no_modes
 from quadlearn.optim.design.rotated_basis import RotatedBasis, rotate_basis
+from quadlearn.optim.design.spline_features import SplineFeatures
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task, prepare
@@ -67,7 +67,7 @@ class CurveTasks:
         self.rotated = rotate_basis(self.inputs.batches, basis)
         self._alone = self._task(no_modes(basis), 2, self.rotated)
         assert self._alone.additive is not None
-        if (basis.rising or basis.falling) and self._alone.design.n_outputs > 1:
+        if basis.monotone and self._alone.design.n_outputs > 1:
             raise ValueError("A monotone column needs a quantity or two classes, and y has more.")
         problem, precision = self._alone.problem(Penalty(1.0, nuclear=True)), self._alone.precision
         with one_blas_thread():
@@ -102,8 +102,8 @@ class CurveTasks:
 
     def _task(self, modes: Floats, degree: int, axes: RotatedBasis) -> Task:
         # At degree 2, a constant coordinate would only repeat the additive block.
-        features = FeatureMap(
-            len(modes), None, degree == 2, degree, curves=Curves(self.basis, modes, axes)
+        features = SplineFeatures(
+            len(modes), None, degree == 2, degree, projection=modes, basis=self.basis, rotated=axes
         )
         return prepare(self.inputs, self.spec, features)
 
@@ -112,7 +112,7 @@ class CurveTasks:
         squares = fitted.rotated.variances * (fitted.weights**2).sum(axis=0)
         sizes = np.sqrt(np.bincount(axes.owners, squares)[:-1])
         ranked = np.argsort(-sizes, kind="stable")
-        ranked = ranked[~np.isin(ranked, self.basis.rising + self.basis.falling)]
+        ranked = ranked[~np.isin(ranked, self.basis.monotone)]
         chosen = (
             self.interactions
             if isinstance(self.interactions, tuple)

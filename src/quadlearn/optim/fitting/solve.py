@@ -1,11 +1,11 @@
 """The one way to fit: `solve(task, spec)`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.model import Model
+from quadlearn.model.features import FeatureMap
+from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting import defaults
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task
@@ -28,10 +28,10 @@ _TIGHTEST = 1e-6
 class Fit:
     """A model and the evidence about it, in the user's units, under the estimators' names."""
 
-    model: Model
-    classes: Any
-    loss: str
-    has_exposure: bool
+    model: TermModel
+    spec: Spec
+    features: FeatureMap
+    """With `spec`, all that it takes to pose the same problem on other rows."""
     alpha: float
     alpha_max: float
     objective: float
@@ -44,7 +44,7 @@ class Fit:
     gain: float
     """What that model gains on the empty one, as a share of its own objective."""
     additive: Additive | None = None
-    """A curved model's other block at that point, which can start another fit too."""
+    """A GAM's other block at that point, which can start another fit too."""
     refit_alpha: float | None = None
     stages: tuple[Spectral, ...] = ()
 
@@ -80,10 +80,9 @@ def solve(
     if isinstance(regulariser, Ball):
         alpha = regulariser.multiplier(solution.dual_norm)
     return Fit(
-        model=model,
-        classes=task.targets.classes,
-        loss=spec.loss,
-        has_exposure=spec.exposure_scale is not None,
+        model=replace(model, has_offset=spec.offset_scale is not None),
+        spec=spec,
+        features=task.features,
         alpha=alpha * units.strength(spec.nuclear),
         alpha_max=task.alpha_max * nuclear_unit,
         objective=units.objective(solution.objective),
@@ -95,7 +94,7 @@ def solve(
         gain=task.null_loss / solution.objective - 1 if solution.objective else float("inf"),
         additive=solution.additive,
         refit_alpha=refit_alpha,
-        stages=tuple(task.to_model(stage).spectral for stage in stages[1:-1]),
+        stages=tuple(task.to_model(stage).low_rank.spectral for stage in stages[1:-1]),
     )
 
 
@@ -113,7 +112,7 @@ def _regulariser(task: Task, spec: Spec) -> Ball | Penalty:
 def _solve_convex(
     task: Task, spec: Spec, problem: Problem, start: Spectral | None, stages: list[Spectral]
 ) -> Solution:
-    """A staged fit adds the best model so far to `stages` after each look."""
+    """A staged fit adds the best model so far to `stages` after each gap check."""
     plain = problem.additive is None
     if plain and (
         not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)

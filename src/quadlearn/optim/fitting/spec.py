@@ -17,8 +17,8 @@ class Spec:
     loss: str
     loss_settings: Mapping[str, Any] = field(default_factory=dict)
     class_weight: Any = None
-    exposure_scale: float | None = None
-    """With an exposure, the rows' weights have grown this many times to take it in."""
+    offset_scale: float | None = None
+    """If the rows had offsets, their weights have grown this many times to absorb them."""
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False

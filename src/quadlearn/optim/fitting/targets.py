@@ -38,7 +38,7 @@ def learn_targets(batches: Parts[Batch], spec: Spec) -> Targets:
 def _quantities(batches: Parts[Batch], spec: Spec) -> Targets:
     loss = spec.make_loss()
     units = loss.units(BatchQuantities(batches), spec.homogeneous)
-    units = replace(units, ridge=units.ridge * (spec.exposure_scale or 1.0))
+    units = replace(units, ridge=units.ridge * (spec.offset_scale or 1.0))
     return Targets(
         batches,
         loss,

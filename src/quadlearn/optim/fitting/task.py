@@ -8,17 +8,21 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.special import softmax
 
+from quadlearn.columns.schema import Schema
 from quadlearn.io.batches import Batch, Inputs, local_batches
 from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
-from quadlearn.model.curves import with_curves
 from quadlearn.model.features import FeatureMap
-from quadlearn.model.model import Model
+from quadlearn.model.low_rank import LowRank
+from quadlearn.model.moments import ColumnMoments
+from quadlearn.model.term_model import TermModel, TermTable
+from quadlearn.model.unseen import curve_tables
 from quadlearn.optim.design.design import CastBlock, Design, build_design, is_wide
-from quadlearn.optim.design.moments import ColumnMoments, measure_columns
+from quadlearn.optim.design.moments import measure_columns
+from quadlearn.optim.design.spline_features import SplineFeatures
 from quadlearn.optim.fitting.defaults import default_whitening
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import Targets, learn_targets
@@ -117,15 +121,21 @@ class Task:
     def empty(self) -> Spectral:
         return Spectral.empty(self.design.space, self.design.n_outputs)
 
-    def to_model(self, spectral: Spectral, additive: Additive | None = None) -> Model:
+    def to_model(self, spectral: Spectral, additive: Additive | None = None) -> TermModel:
         """A solver's result in the user's units."""
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span)
             spectral = spectral.canonical(self.features.space)
         unit = self.targets.units.unit
         intercept = self.targets.units.shift + unit * self.targets.intercept
-        model = Model(self.features, spectral.scaled(unit), intercept, self.columns)
-        return model if additive is None else with_curves(model, unit * additive.coefficients.T)
+        features, spectral, terms = self.features, spectral.scaled(unit), tuple[TermTable, ...]()
+        schema, low_rank = Schema((), features.n_features), LowRank(features, spectral)
+        if isinstance(features, SplineFeatures) and additive is not None:
+            schema = Schema.of(features.basis.columns)
+            low_rank = LowRank(features.of_features(), spectral)
+            terms = curve_tables(schema, low_rank, unit * additive.coefficients, self.columns.mean)
+        link, classes = self.targets.loss.link, self.targets.classes
+        return TermModel(schema, terms, low_rank, intercept, link, classes, moments=self.columns)
 
     def to_start(self, spectral: Spectral) -> Spectral:
         """An earlier model as a starting point; the empty model if it scores worse than that."""
@@ -153,7 +163,7 @@ def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> T
         if features is None and rule is not None:
             features = replace(plain, whitening=rule.learn(inputs, spec.matrices))
         task = _build_task(features or plain, targets, spec.seed)
-    if task.features.curves is None or (axes := task.features.curves.rotated) is None:
+    if not isinstance(features, SplineFeatures) or (axes := features.rotated) is None:
         return task
     weights = np.zeros((len(targets.intercept), len(axes.variances)))
     return replace(task, additive=Additive(axes, spec.smoothing / targets.units.ridge, weights))
@@ -180,7 +190,7 @@ def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
         sample_size, null_loss, largest = design.reduce(survey)
     underflow = (
         sample_size < 1e-60
-        and not (features.whitening or features.curves)
+        and not (features.whitening or isinstance(features, SplineFeatures))
         and batches.reduce(_any_value)
     )
     if underflow or not sample_size < 1e60:
@@ -226,16 +236,9 @@ def _few_rows(batches: Parts[Batch], features: FeatureMap) -> Batch | None:
     """The whole table, if it is dense, at hand, quadratic, and has more columns than rows."""
     if not isinstance(batches, LocalParts) or features.degree != 2 or features.matrices:
         return None
-    if features.curves is not None:
+    if isinstance(features, SplineFeatures):
         return None
     items: Sequence[Batch] = batches.items
     if not isinstance(items[0].X, np.ndarray) or sum(len(c.y) for c in items) >= features.width:
         return None
-    if len(items) == 1:
-        return items[0]
-    return Batch(
-        *(
-            np.concatenate(part)
-            for part in zip(*((c.X, c.y, c.weights) for c in items), strict=True)
-        )
-    )
+    return items[0] if len(items) == 1 else Batch.joined(items)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quadlearn.model.links import inverse_link
 from quadlearn.search import tuning
 from quadlearn.search.curves.trials import CurveCandidate, CurveTrials
 from quadlearn.search.folds import Sample
@@ -27,5 +28,5 @@ def root_squared_error(trials: CurveTrials, candidate: CurveCandidate) -> float:
     _, weights, scores = np.hstack([s.rows for s in trials.results.scores[candidate].values()])
     y = np.concatenate([fitter.held_out.y for fitter in trials.fitters])
     unit = validation.sample.y[validation.used].max()
-    errors = ((validation.loss.link(scores) - y) / unit).clip(-1e100, 1e100) ** 2
+    errors = ((inverse_link(validation.loss.link, scores) - y) / unit).clip(-1e100, 1e100) ** 2
     return float(unit * np.average(damped(errors, weights), weights=weights) ** 0.5)

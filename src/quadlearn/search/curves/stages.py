@@ -168,7 +168,7 @@ class _Stages:
             return
         self.trials.forget_all_but([frobenius])
         fit = self.trials.fitters[0].fits[frobenius]
-        top = frobenius.alpha * abs(fit.model.spectral.values).max(initial=0)
+        top = frobenius.alpha * abs(fit.model.low_rank.spectral.values).max(initial=0)
         if top > 0:
             alpha = self.search.alpha or self.limits.seeded_alpha * float(top)
             start = replace(frobenius, penalty="nuclear", alpha=alpha)

@@ -89,8 +89,8 @@ class FoldFitter:
     """One fold. It keeps the task and the fits of one kind of coordinates at a time."""
 
     def __init__(self, search: CurveSearch, sample: Sample, fold: Fold) -> None:
-        self.search, self.held_out = search, sample.take(fold.test)
-        self.tasks = search.tasks(sample.take(fold.train).inputs())
+        self.search, self.held_out = search, sample[fold.test]
+        self.tasks = search.tasks(sample[fold.train].inputs())
         self.fits: dict[CurveCandidate, Fit] = {}
         self._task: dict[Coordinates, Task] = {}
 

@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, namespace
+from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.model.links import Link, inverse_link
 from quadlearn.optim.problem.losses.units import Quantities, Units
 
 FLAT_CURVATURE = 0.01
@@ -27,10 +28,8 @@ class Loss(ABC):
     has_fixed_curvature: ClassVar[bool] = False
     can_be_tempered: ClassVar[bool] = False
     """Whether derivatives stay dual feasible when a row's scores are divided by a temperature."""
-    has_log_link: ClassVar[bool] = False
-    """If so, the loss takes an exposure, and has `exposure_weights`."""
-    onnx_link: ClassVar[str | None] = None
-    """The ONNX operator that does what `link` does, unless that is nothing."""
+    link: ClassVar[Link] = "identity"
+    """With the log link, the loss has `offset_weights`."""
 
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> "Loss":
@@ -73,14 +72,9 @@ class Loss(ABC):
         """The targets as solvers see them."""
         return (y - units.shift) / units.unit
 
-    def exposure_weights(self, exposure: Array) -> Array:
-        """What makes the loss of `y / exposure` at a rate equal that of `y` at the mean."""
+    def offset_weights(self, offsets: Array) -> Array:
+        """The weights that make the loss of `y e^-offset` equal that of `y` with the offset."""
         raise NotImplementedError
-
-    @classmethod
-    def link(cls, scores: Array) -> Array:
-        """From a model's scores (n, K) to the predicted quantity, or to each class's share."""
-        return scores
 
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
         """What a search minimises, for each row of scores (n, K) and targets."""
@@ -104,28 +98,14 @@ class ClassLoss(Loss):
     """A loss of classes. Two classes have one output, and more have one each."""
 
     classifies = True
+    link: ClassVar[Link] = "margin"
 
     def intercept(self, mean_targets: Floats) -> Floats:
         """The fixed intercept `b`, from the shares of the classes that have an output."""
         return np.zeros_like(mean_targets)
 
-    @classmethod
-    def link(cls, scores: Array) -> Array:
-        """Margins mapped from [-1, 1] to [0, 1], which stand in for probabilities."""
-        shares = (scores.clip(-1, 1) + 1) / 2
-        return np.c_[1 - shares, shares] if scores.shape[1] == 1 else shares
-
-    @classmethod
-    def log_link(cls, scores: Array) -> Array:
-        return namespace(scores).log(cls.link(scores))
-
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
         """Half the Brier score. `targets` has a column for each class that the model knows."""
-        errors: Floats = ((self.link(scores) - targets) ** 2).sum(axis=1) + 1 - targets.sum(axis=1)
+        shares = inverse_link(self.link, scores)
+        errors: Floats = ((shares - targets) ** 2).sum(axis=1) + 1 - targets.sum(axis=1)
         return errors / 2
-
-
-def per_class(scores: Array) -> Array:
-    """Scores (n, K) with a column for each class: the first of two scores 0."""
-    xp = namespace(scores)
-    return xp.concat([xp.zeros_like(scores), scores], axis=1) if scores.shape[1] == 1 else scores

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from quadlearn.linalg.arrays import Array, Floats, clip, namespace
-from quadlearn.optim.problem.losses.base import ClassLoss, Loss, per_class
+from quadlearn.optim.problem.losses.base import ClassLoss, Loss
 
 # exp(-60) adds nothing to a sum, and keeps float32 clear of slow subnormal numbers.
 _LEAST_EXPONENT = -60.0
@@ -22,23 +21,11 @@ class Logistic(ClassLoss):
     """`log(1 + exp(-y f))` for one output."""
 
     has_probabilities = can_be_tempered = True
-    onnx_link = "Softmax"
+    link = "logit"
 
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
         return Logistic() if n_outputs == 1 else Softmax()
-
-    @classmethod
-    def link(cls, scores: Array) -> Array:
-        if isinstance(scores, np.ndarray) and scores.shape[1] == 1:
-            return expit(np.column_stack([-scores, scores]))
-        return namespace(scores).exp(cls.log_link(scores))
-
-    @classmethod
-    def log_link(cls, scores: Array) -> Array:
-        xp, scores = namespace(scores), per_class(scores)
-        shifted = scores - xp.max(scores, axis=1, keepdims=True)
-        return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
 
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
         xp = namespace(scores)

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, cast, clip, namespace
+from quadlearn.model.links import Link
 from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.optim.problem.losses.units import Quantities, Units
 
@@ -19,15 +20,12 @@ from quadlearn.optim.problem.losses.units import Quantities, Units
 _STEEPEST = 30.0
 _TINY = 1e-300
 _NEWTON_STEPS = 40
-LARGEST_SCORE = {"float32": 80.0, "float64": 690.0}
-"""Scores are clipped to this size before the link, which keeps a mean finite and above zero."""
 
 
 @dataclass(frozen=True)
 class Tweedie(Loss):
     power: float = 1.5
-    has_log_link: ClassVar[bool] = True
-    onnx_link: ClassVar[str | None] = "Exp"
+    link: ClassVar[Link] = "log"
 
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
@@ -35,11 +33,6 @@ class Tweedie(Loss):
         if isinstance(power, bool) or not (isinstance(power, Real) and 1 <= float(power) <= 2):
             raise ValueError(f"power must be from 1 (Poisson) to 2 (gamma); got {power!r}.")
         return cls(float(power))
-
-    @classmethod
-    def link(cls, scores: Array) -> Array:
-        largest = LARGEST_SCORE["float64"]
-        return namespace(scores).exp(clip(scores, -largest, largest))
 
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
         values, derivatives = self._deviance(cast(scores, "float64"), cast(targets, "float64"))
@@ -67,8 +60,8 @@ class Tweedie(Loss):
     def scaled(self, y: Floats, units: Units) -> Floats:
         return np.asarray(y.clip(0) / np.exp(units.shift))
 
-    def exposure_weights(self, exposure: Array) -> Array:
-        return exposure ** (2 - self.power)
+    def offset_weights(self, offsets: Array) -> Array:
+        return np.exp((2 - self.power) * offsets)
 
     def _deviance(self, scores: Array, y: Array) -> tuple[Array, Array]:
         a, b, xp = 2 - self.power, self.power - 1, namespace(scores)

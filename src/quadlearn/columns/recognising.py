@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.columns.rules import CategoryRule, NumberRule, Rule, SetAside
+from quadlearn.columns.categorical import Categorical, OneHot
+from quadlearn.columns.column import SetAside, Source
+from quadlearn.columns.numeric import Linear
 from quadlearn.io.cells import Text, count_cells
 from quadlearn.io.identifiers import counts_time, doubts, is_identifier, why_codes
 from quadlearn.io.numbers import (
@@ -40,19 +42,16 @@ _UNIT_NAMES = {"%": "percentages as fractions", SECONDS: "durations as seconds"}
 
 @dataclass(frozen=True)
 class Policy:
-    """The encoder's settings, resolved for one table."""
+    """`ColumnSettings`, with "auto" resolved for one table."""
 
     min_frequency: int
     max_categories: int
     case_sensitive: bool
     find_identifiers: bool
-    fills: bool = True
-    """False if missing numbers will be a feature of their own."""
-    averages: bool = False
-    """Whether an unseen level takes the shares of the levels."""
+    model: str
 
 
-def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+def recognise(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     """Decide what column `j` is, and add to `notes` what the user should know of it."""
     name, keeps = table.names[j], f"{encoder_option('numeric')} keeps"
     if table.kinds.get(name) == "ignored":
@@ -66,27 +65,29 @@ def learn_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
         ]
         if sum(n if parse_number(cell, ".") else -n for cell, n in counts if cell) >= 0:
             raise
-        return _text_rule(table, j, policy, notes)
+        return _text(table, j, policy, notes)
     if not is_numeric(table, j, numbers):
-        return _text_rule(table, j, policy, notes)
+        return _text(table, j, policy, notes)
     is_bare = not usual_unit(numbers)
     if policy.find_identifiers and is_bare and is_identifier(table, j, numbers.values):
         return SetAside(name, f"an identifier ({keeps} it)")
     if counts_time(name, numbers):
         return SetAside(name, f"dates or times, stored as numbers ({keeps} them)")
     if is_bare and (reason := why_codes(table, j, numbers.values)):
-        if isinstance(rule := _text_rule(table, j, policy, notes), SetAside):
+        if isinstance(found := _text(table, j, policy, notes), SetAside):
             return SetAside(name, f"codes, since {reason}, that seldom repeat ({keeps} it)")
         notes.append(
             Assumed(f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them).")
         )
-        return rule
+        return found
     if policy.find_identifiers and is_bare:
         notes += map(Assumed, doubts(table, j, numbers.values))
-    return number_rule(table, j, numbers, policy, notes)
+    return numeric_column(table, j, numbers, policy, notes)
 
 
-def number_rule(table: Table, j: int, numbers: Numbers, policy: Policy, notes: list[str]) -> Rule:
+def numeric_column(
+    table: Table, j: int, numbers: Numbers, policy: Policy, notes: list[str]
+) -> Source:
     name, unit = table.names[j], usual_unit(numbers)
     if BOOLEAN in numbers.units and np.nanmax(abs(numbers.values - 0.5)) > 0.5:
         # Among other numbers than 0 and 1, `true` is a stray word.
@@ -97,29 +98,28 @@ def number_rule(table: Table, j: int, numbers: Numbers, policy: Policy, notes: l
     if len(present) == 0:
         return SetAside(name, "empty")
     mark = table.decimals.get(name) if isinstance(table.columns[j], Text) else None
-    rule = NumberRule(
+    found = Linear(
         name,
-        float(np.median(present)),
-        unit,
-        (float(present.min()), float(present.max())),
-        mark if mark in (".", ",") else None,
-        len(present) == len(values),
+        fill=float(np.median(present)),
+        unit=unit,
+        extremes=(float(present.min()), float(present.max())),
+        decimal=mark if mark in (".", ",") else None,
+        complete=len(present) == len(values),
     )
     if unit:
         note = f"{quoted(name)}: read {_UNIT_NAMES.get(unit, f'numbers in {unit}')}."
         notes.append(note if unit == SECONDS else Assumed(note))
     if mark == "," and not table.source:
         notes.append(Assumed(f"{quoted(name)}: read decimal commas."))
-    if not rule.complete:
+    if not found.complete:
         cells = counted(len(values) - len(present), "missing cell")
-        how = f"filled {cells} with the median, {rule.fill:.6g}"
-        notes.append(
-            f"{quoted(name)}: {how if policy.fills else f'read {cells} as a value of its own'}."
-        )
-    return rule
+        how = f"filled {cells} with the median, {found.fill:.6g}"
+        how = f"read {cells} as a value of its own" if policy.model == "gam" else how
+        notes.append(f"{quoted(name)}: {how}.")
+    return found
 
 
-def _text_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+def _text(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     name, keeps = table.names[j], f"{encoder_option('categorical')} keeps"
     missing = missing_words(table.missing, among_numbers=False)
     present: Counter[str] = Counter()
@@ -132,10 +132,10 @@ def _text_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
     unrepeated = sum(count == 1 for count in present.values())
     if total >= 5 and unrepeated > (0.5 if total > FEW_VALUES else 0.9) * total:
         return SetAside(name, f"an identifier or free text ({keeps} it)")
-    return category_rule(table, j, policy, notes)
+    return categorical_column(table, j, policy, notes)
 
 
-def category_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rule:
+def categorical_column(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     name = table.names[j]
     missing = missing_words(table.missing, among_numbers=False)
     groups = group_spellings(
@@ -152,27 +152,30 @@ def category_rule(table: Table, j: int, policy: Policy, notes: list[str]) -> Rul
     if merged := merged_spellings(groups):
         notes.append(Assumed(f"{quoted(name)}: read {listed(merged)}."))
     if len(kept) < len(groups):
-        rare = len(groups) - len(kept)
-        notes.append(f"{quoted(name)}: pooled the rarest {rare:,} of {len(groups):,} categories.")
+        lost = len(groups) - len(kept)
+        notes.append(f"{quoted(name)}: pooled the rarest {lost:,} of {len(groups):,} categories.")
     if words := [quoted(word) for word in absent if word]:
         notes.append(Assumed(f"{quoted(name)}: read {listed(words)} as missing."))
     rest = sorted(groups.keys() - set(kept), key=str)
     counts = [groups[key].total() for key in sorted(kept, key=str)]
     counts += filter(None, [sum(groups[key].total() for key in rest), absent.total()])
-    names_rare = policy.averages and 0 < len(rest) <= _MOST_RARE_LEVELS
+    names_rare = policy.model == "plain" and 0 < len(rest) <= _MOST_RARE_LEVELS
     spellings = [
         spelling
         for key in (*kept, *rest * names_rare)
         for spelling in groups[key]
         if spelling != usual_spelling(groups[key])
     ]
-    return CategoryRule(
-        spellings=tuple(spellings) or None,
-        shares=tuple(count / sum(counts) for count in counts) if policy.averages else None,
-        rare=tuple(usual_spelling(groups[key]) for key in rest) if names_rare else None,
-        name=name,
+    column = Categorical(
+        name,
         levels=tuple(usual_spelling(groups[key]) for key in sorted(kept, key=str)),
         pooled=len(kept) < len(groups),
         has_missing=bool(absent),
         case_sensitive=policy.case_sensitive,
+        spellings=tuple(spellings) or None,
     )
+    if policy.model == "gam":
+        return column
+    shares = tuple(count / sum(counts) for count in counts) if policy.model == "plain" else None
+    rare = tuple(usual_spelling(groups[key]) for key in rest) if names_rare else None
+    return OneHot(**vars(column), shares=shares, rare=rare)

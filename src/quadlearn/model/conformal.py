@@ -15,15 +15,15 @@ class Threshold:
     score: float
 
     def chosen(self, decisions: Array) -> Array:
-        """Whether each row is positive, from the scores of the second class."""
+        """Whether each row is positive, given the scores of the second class."""
         return (decisions if self.positive else -decisions) >= self.score
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
-    """A row's usual error. Its logarithm is a sum of broken lines, which level off at their ends.
+class ErrorScale:
+    """How large a row's error usually is. Its logarithm is a sum of piecewise linear functions.
 
-    The first is a function of the prediction, and the others of these `columns` of encoded rows.
+    The first is a function of the prediction, and the others of the positions in these `columns`.
     """
 
     columns: Integers
@@ -36,18 +36,19 @@ class Spread:
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
-    """The targets that are within `limit` spreads of a prediction, and no lower than `floor`.
+class Conformal:
+    """A conformal calibration, which gives each row an interval or a set of classes.
 
-    For classes, those whose probability is at least `limit`.
+    An interval reaches `limit` error scales from the prediction, and no lower than `floor`. A set
+    holds the classes whose probability is at least `limit`.
     """
 
     limit: float
     floor: float = -np.inf
-    spread: Spread | None = None
+    scale: ErrorScale | None = None
 
     def intervals(self, predictions: Floats, rows: Array) -> Floats:
-        reach = self.limit * (1 if self.spread is None else self.spread.of(predictions, rows))
+        reach = self.limit * (1 if self.scale is None else self.scale.of(predictions, rows))
         return np.column_stack([np.maximum(predictions - reach, self.floor), predictions + reach])
 
     def sets(self, probabilities: Floats) -> Array:

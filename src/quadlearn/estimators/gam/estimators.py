@@ -1,134 +1,23 @@
-"""The curved classifier and regressor."""
+"""The GAM classifier and regressor."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-import numpy as np
-from sklearn.base import ClassifierMixin, clone, is_classifier
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from quadlearn.columns.curve_rules import CurveRule
 from quadlearn.estimators.classifier import has_probabilities
-from quadlearn.estimators.curved.on_bases import ClassifierOnBases, OnBases, RegressorOnBases
+from quadlearn.estimators.gam.base import GAM
 from quadlearn.estimators.regressor import Regressor
-from quadlearn.estimators.table.curve_encoder import CurveEncoder, basis_columns, basis_of
 from quadlearn.estimators.table.encoder import TableEncoder
-from quadlearn.estimators.table.model import TableModel, watched_rows
-from quadlearn.estimators.table.shapes import column_places
+from quadlearn.estimators.table.model import TableModel
 from quadlearn.io.options import DateOrder
-from quadlearn.io.text import quoted
-from quadlearn.optim.fitting.curves import Interactions
-from quadlearn.optim.problem.losses import loss_class, loss_names
-from quadlearn.parameters import check_choice, check_number, contradiction
 
 
-class CurvedModel(TableModel):
-    """A `TableModel` whose encoder gives bases, and which makes its own estimator."""
-
-    _is_curved = True
-    _on_bases: ClassVar[type[OnBases]]
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
-        """Choose the settings on folds of the rows, and fit them on all rows.
-
-        Parameters
-        ----------
-        X : data frame or array of shape (n_samples, n_columns)
-            With text and empty cells, and at most 500 columns. It may be a Dask frame or array.
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-            Non-negative. An integer weight is the same as repeating the row.
-        groups : array of shape (n_samples,), optional
-            Passed to a `cv` splitter. Without one, no group is divided between folds.
-        """
-        return super().fit(X, y, sample_weight, groups=groups)
-
-    @property
-    def estimator(self) -> OnBases:
-        """The unfitted estimator on the bases."""
-        return self._on_bases(self)
-
-    def _parts(
-        self, X: Any, weights: Any, encoder: TableEncoder | None
-    ) -> tuple[TableEncoder, Any]:
-        self._check_parameters()
-        fitted = curve_encoder(encoder, shapes_of(self)).fit(X, sample_weight=weights)
-        return fitted, on_bases(self, fitted)
-
-    def _check_parameters(self) -> None:
-        losses = [
-            name
-            for name in loss_names(classifies=is_classifier(self))
-            if loss_class(name).takes_curves
-        ]
-        check_choice("loss", self.loss, losses if is_classifier(self) else [*losses, "auto"])
-        check_choice("penalty", self.penalty, ("auto", "nuclear", "frobenius"))
-        check_choice("degree", self.degree, (1, 2, 3, 4, "auto"))
-        for name in ("alpha", "smoothing"):
-            check_number(name, getattr(self, name), also=["auto"])
-        check_number("max_time", self.max_time, also=[None])
-        check_number("tol", self.tol, zero=True)
-        check_number("max_iter", self.max_iter, whole=True)
-        check_number("huber_threshold", getattr(self, "huber_threshold", 1))
-        if not isinstance(self.encoder, TableEncoder | None):
-            raise ValueError(f"encoder must be None or a TableEncoder; got {self.encoder!r}.")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
-
-
-def shapes_of(settings: CurvedModel) -> dict[str, Any]:
-    """The settings that the encoder carries out."""
-    return {name: getattr(settings, name) for name in ("monotonic", "cyclic", "date_order")}
-
-
-def curve_encoder(settings: TableEncoder | None, shapes: Mapping[str, Any]) -> CurveEncoder:
-    """An unfitted encoder of bases that reads columns as `settings` would."""
-    given = {name: value for name, value in shapes.items() if value is not None}
-    return CurveEncoder(**(settings or TableEncoder()).get_params() | given)
-
-
-def on_bases(settings: CurvedModel, encoder: TableEncoder) -> OnBases:
-    """The unfitted estimator for the rows that a fitted `CurveEncoder` gives."""
-    settings._check_parameters()
-    return settings._on_bases(
-        clone(settings), basis_of(encoder), _columns(settings.interactions, encoder)
-    )
-
-
-def _columns(interactions: Any, encoder: TableEncoder) -> Interactions:
-    """`interactions`, with columns by their number among those that have bases."""
-    if interactions is None or not np.iterable(interactions):
-        check_number(
-            "interactions, unless it lists columns,",
-            interactions,
-            whole=True,
-            zero=True,
-            also=[None],
-        )
-        return None if interactions is None else int(interactions)
-    items = [interactions] if isinstance(interactions, str) else list(interactions)
-    if any(isinstance(item, bool | np.bool_ | tuple | list) for item in items):
-        raise ValueError(
-            "interactions lists single columns, any of which may interact, not a mask or pairs."
-        )
-    names, columns = [rule.name for rule in encoder.rules_], basis_columns(encoder)
-    places = {j for item in items for j in column_places(names, item, "interactions")}
-    for j, rule in columns:
-        if j in places and isinstance(rule, CurveRule) and rule.trend:
-            reason = f"{quoted(names[j])} is in both, and a monotone column takes no part in them"
-            raise contradiction("monotonic", "interactions", reason)
-    return tuple(number for number, (j, _) in enumerate(columns) if j in places)
-
-
-class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
+class QuadraticGAMClassifier(ClassifierMixin, GAM):
     """A curve for each column and a surface for each pair, fitted to a proved duality gap.
 
     It takes a table with text and empty cells, and tunes itself. Each column gets a bounded basis
-    `b_j`. Output k scores `offset_k + sum_j w_kj' b_j + z'A_k z`, where `z` holds the leading
+    `b_j`. Output k scores `intercept_k + sum_j w_kj' b_j + z'A_k z`, where `z` holds the leading
     coordinates of all the bases. The fit minimises the mean loss plus `smoothing ||w||^2 / 2` plus
     `alpha * sum_k penalty(A_k)`, which is convex.
 
@@ -204,11 +93,9 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     ([True, False], True)
     """
 
-    _on_bases = ClassifierOnBases
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
         """The share of rows whose class is predicted."""
-        return CurvedModel.score(self, X, y, sample_weight)
+        return GAM.score(self, X, y, sample_weight)
 
     def __init__(
         self,
@@ -256,11 +143,10 @@ class QuadraticGAMClassifier(ClassifierMixin, CurvedModel):
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        rows = watched_rows(self, X)
-        return self.estimator_.predict_log_proba(rows)
+        return self._answer(self._fitted_model().log_probabilities, X)
 
 
-class QuadraticGAMRegressor(Regressor, CurvedModel):
+class QuadraticGAMRegressor(Regressor, GAM):
     """A curve for each column and a surface for each pair, for a quantity.
 
     Other parameters and the fitted attributes are those of `QuadraticGAMClassifier`.
@@ -282,8 +168,6 @@ class QuadraticGAMRegressor(Regressor, CurvedModel):
     >>> QuadraticGAMRegressor().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.95
     True
     """
-
-    _on_bases = RegressorOnBases
 
     def __init__(
         self,

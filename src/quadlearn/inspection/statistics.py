@@ -1,22 +1,18 @@
 """What a model's terms do to its training rows, and how far the folds agree on them.
 
-A profile holds summaries only, so that no training row is saved with a model.
+These are summaries only, so that no training row is saved with a model.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import fdtrc, stdtrit
 
-from quadlearn.inspection.columns import Column, Naming, columns_of, grids_of
-from quadlearn.inspection.explainer import largest
-from quadlearn.inspection.terms import OutputTerms
-from quadlearn.linalg.arrays import Array, Floats, Integers
-from quadlearn.model.model import Model
-from quadlearn.optim.fitting.background import Evidence
+from quadlearn.inspection.effects import Effects
+from quadlearn.inspection.grids import grids_of, quantile_grids
+from quadlearn.linalg.arrays import Floats, Integers, largest
+from quadlearn.model.term_model import TermModel
+from quadlearn.optim.fitting.background import BackgroundSample
 
 MOST_PAIRS = 100
 _SUPPORTED_SHARE = 0.9
@@ -25,11 +21,11 @@ _CURVE_LEVEL, _PAIRS_LEVEL = 0.02, 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class TermStatistics:
     """Terms are the columns' curves, then the `pairs`. Without folds, `chance` is NaN."""
 
     means: Floats  # (D,), of the features
-    grids: Floats  # (D, points), for a plain model
+    grids: Floats  # (linear columns, points)
     shares: Floats
     pairs: Integers  # (pairs, 2)
     importance: Floats  # (K, terms)
@@ -37,42 +33,38 @@ class Profile:
     stability: Floats
     chance: Floats
     """That noise alone would make the folds agree as well, over the level that it must be under."""
-    bands: Floats  # (K, all the columns' probes)
+    bands: Floats  # (K, all the grids' positions)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.importance.shape[1] - len(self.pairs))
 
 
-def features_of(model: Model, rows: Array) -> Array:
-    """Encoded rows in a form whose columns are quick to take."""
-    curves = model.features.curves
-    return rows if curves is None else csc_array(curves.basis.matrix(rows))
-
-
-def measure(model: Model, namings: Sequence[Naming], evidence: Evidence) -> Profile:
-    weights, X = evidence.weights / evidence.weights.sum(), features_of(model, evidence.rows)
-    means = weights @ X if model.background is None else model.background.mean
-    grids, shares = (np.empty((0, 0)),) * 2 if model.features.curves else grids_of(X, weights)
-    columns, outputs = columns_of(model, namings, means, grids, shares), range(len(model.offset))
+def measure(model: TermModel, sample: BackgroundSample) -> TermStatistics:
+    schema, rows, weights = model.schema, sample.rows, sample.weights / sample.weights.sum()
+    means = (
+        schema.feature_means(rows, weights) if model.background is None else model.background.mean
+    )
+    points, shares = quantile_grids(rows[:, schema.is_linear], weights)
+    grids, outputs = grids_of(schema, means, points, shares), range(len(model.intercept))
+    models = [model, *(replace(fold, schema=schema) for fold in sample.folds())]
     with np.errstate(all="ignore"):
-        variances = sum(OutputTerms(model, k, columns, means).pair_variances() for k in outputs)
+        effects = [[Effects(each, k, grids, means) for each in models] for k in outputs]
+        variances = sum(own[0].pair_variances() for own in effects)
         found = largest(np.nan_to_num(variances).ravel(), max(MOST_PAIRS // len(outputs), 20))
-        pairs = np.column_stack(np.divmod(np.array(found, np.intp), len(columns)))
-        parts = [
-            _of_output(
-                [OutputTerms(each, k, columns, means) for each in (model, *evidence.folds())],
-                X,
-                weights,
-                pairs,
-            )
-            for k in outputs
-        ]
-    profile = Profile(means, grids, shares, pairs, *map(np.array, zip(*parts, strict=True)))
-    return replace(profile, support=profile.support * evidence.n_rows)
+        pairs = np.column_stack(np.divmod(np.array(found, np.intp), len(grids)))
+        parts = [_of_output(own, rows, weights, pairs) for own in effects]
+    statistics = TermStatistics(
+        means, points, shares, pairs, *map(np.array, zip(*parts, strict=True))
+    )
+    return replace(statistics, support=statistics.support * sample.n_rows)
 
 
 def _of_output(
-    models: list[OutputTerms], X: Array, weights: Floats, pairs: Integers
+    models: list[Effects], rows: Floats, weights: Floats, pairs: Integers
 ) -> tuple[Floats, ...]:
-    columns: Sequence[Column] = models[0].columns
-    values = np.array([term_values(terms, X, pairs) for terms in models])
+    columns = models[0].grids
+    values = np.array([effects.on_rows(rows, pairs) for effects in models])
     values -= (values @ weights)[..., None]
     importance = np.nan_to_num(np.abs(values[0]) @ weights)
     values /= np.abs(values).max(axis=(0, 2), keepdims=True) + 1e-300
@@ -92,23 +84,12 @@ def _of_output(
         np.full(len(columns), _CURVE_LEVEL), np.full(len(pairs), _PAIRS_LEVEL / n_pairs)
     ]
     curves = [
-        np.concatenate([each.curve(j, c.probes) for j, c in enumerate(columns)])
+        np.concatenate([each.curve(j, c.positions) for j, c in enumerate(columns)])
         for each in models[1:]
     ]
     count = len(curves)
     bands = stdtrit(count - 1, 0.975) * np.std(curves, axis=0, ddof=1) / np.sqrt(count)
     return importance, support, stability, chance, bands
-
-
-def term_values(terms: OutputTerms, X: Array, pairs: Integers) -> Floats:
-    """Of shape (terms, rows)."""
-
-    @cache
-    def parts(j: int) -> Floats:
-        return terms.parts(j, X[:, terms.columns[j].features])
-
-    curves = [terms.curve(j, X[:, column.features]) for j, column in enumerate(terms.columns)]
-    return np.array([*curves, *(terms.on_rows(parts(j), parts(k)) for j, k in pairs.tolist())])
 
 
 def _support(squares: Floats, weights: Floats) -> float:

@@ -1,21 +1,22 @@
-"""A date as features: a trend, and cycles of the week, the year and the day."""
+"""A date as a model's columns: a trend, and cycles of the week, the year and the day."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.columns.curve_rules import CurveRule, Floats, curve_rule
-from quadlearn.columns.rules import Rule, SetAside
+from quadlearn.columns.column import SetAside, Source
+from quadlearn.columns.numeric import Spline, choose_knots
 from quadlearn.io.dates import DAY, learn_order, read_dates
 from quadlearn.io.options import DateOrder
 from quadlearn.io.table import Table
 from quadlearn.io.text import counted, listed, quoted
+from quadlearn.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)
-class DatePart:
-    """The number `seconds / unit + lead`, rounded down if it is `whole`, and its period."""
+class Clock:
+    """Measures a moment as `seconds / unit + lead`, rounded down if it is `whole`."""
 
     unit: float
     period: float | None = None
@@ -28,58 +29,66 @@ class DatePart:
         return np.floor(values) if self.whole else values
 
 
-PARTS = {
-    "trend": DatePart(DAY),
-    "day of week": DatePart(DAY, 7, lead=3, whole=True),  # 1970 began on a Thursday; Monday is 0.
-    "time of year": DatePart(DAY, 365.2425, most_knots=64),
-    "hour": DatePart(3600, 24),
+CLOCKS = {
+    "trend": Clock(DAY),
+    "day of week": Clock(DAY, 7, lead=3, whole=True),  # 1970 began on a Thursday; Monday is 0.
+    "time of year": Clock(DAY, 365.2425, most_knots=64),
+    "hour": Clock(3600, 24),
 }
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DatePart(Spline):
+    """A spline of a date, as measured by `CLOCKS[kind]`."""
+
+    kind: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.kind})"
+
+
 @dataclass(frozen=True, eq=False)
-class DateRule:
-    """A curve for each of `kinds`, which are keys of `PARTS`."""
+class Date:
+    """A column of dates. Its cells are parsed once for all of its parts."""
 
     name: str
-    kinds: tuple[str, ...]
-    curves: tuple[CurveRule, ...]
+    parts: tuple[DatePart, ...]
     order: DateOrder | None = None
 
     @property
-    def width(self) -> int:
-        return len(self.curves)
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(part.kind for part in self.parts)
 
-    def feature_names(self) -> list[str]:
-        return [name for curve in self.curves for name in curve.feature_names()]
-
-    def write(self, table: Table, j: int, out: Floats) -> Counter[str]:
+    def encode(self, table: Table, j: int, out: Floats) -> Counter[str]:
         seconds, unread = read_dates(table, j, self.order)
         events = Counter(undated=unread)
-        for k, (kind, curve) in enumerate(zip(self.kinds, self.curves, strict=True)):
-            events |= curve.place(PARTS[kind].of(seconds), out[:, k])
+        for k, part in enumerate(self.parts):
+            events |= part.place(CLOCKS[part.kind].of(seconds), out[:, k])
         events["later"] = events.pop("outside", 0)
         return events
 
 
-def date_rule(table: Table, j: int, weights: Floats, trend: int, notes: list[str]) -> Rule:
+def infer_date(table: Table, j: int, weights: Floats, trend: int, notes: list[str]) -> Source:
     """With a monotone `trend`, there are no cycles, which would undo it."""
     name, order = table.names[j], learn_order(table, j)
     seconds, unread = read_dates(table, j, order)
     kinds = _supported(np.unique(seconds[~np.isnan(seconds)]))
+    has_missing = bool(np.isnan(seconds).any())
     if not kinds:
         return SetAside(name, "constant")
-    kinds = ["trend"] if trend else kinds
-    curves = tuple(
-        curve_rule(
-            f"{name} ({kind})", part.of(seconds), weights, part.most_knots, part.period, trend
+
+    def part(kind: str, clock: Clock) -> DatePart:
+        knots = choose_knots(clock.of(seconds), weights, clock.most_knots, clock.period)
+        return DatePart(
+            name, kind=kind, knots=knots, has_missing=has_missing, period=clock.period, trend=trend
         )
-        for kind in kinds
-        for part in [PARTS[kind]]
-    )
+
+    kinds = ["trend"] if trend else kinds
     first = {None: "", "dmy": " with the day first", "mdy": " with the month first"}[order]
     others = f" Read {counted(unread, 'other cell')} as missing." if unread else ""
     notes.append(f"{quoted(name)}: read dates{first}, and used their {listed(kinds)}.{others}")
-    return DateRule(name, tuple(kinds), curves, order)
+    return Date(name, tuple(part(kind, CLOCKS[kind]) for kind in kinds), order)
 
 
 def _supported(seconds: Floats) -> list[str]:

@@ -1,1 +1,0 @@
-"""The curved model: its public classes, and the estimators on its bases that they hold."""

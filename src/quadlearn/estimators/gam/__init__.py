@@ -1,0 +1,1 @@
+"""The GAM classifier and regressor, and the fit that they share."""

@@ -1,0 +1,212 @@
+"""The fitted model. Predicting, explaining, saving and exporting read this and nothing else.
+
+    score_k(x) = intercept_k + offset + sum_T f_Tk(x_T) + sum_r value_rk (u_rk' z(x))^2
+
+Its methods take *rows*: the positions that its columns give to a table's cells. For a model of
+plain numbers, those are the numbers themselves.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from quadlearn.columns.column import Column
+from quadlearn.columns.schema import Schema
+from quadlearn.linalg.arrays import (
+    Array,
+    Floats,
+    beside,
+    cast,
+    like,
+    namespace,
+    row_slices,
+    to_host,
+)
+from quadlearn.model.conformal import Conformal, Threshold
+from quadlearn.model.links import Link, inverse_link, log_softmax, per_class
+from quadlearn.model.low_rank import LowRank
+from quadlearn.model.moments import Background, ColumnMoments
+
+_BLOCK_NUMBERS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class TermTable:
+    """A function of one, two or three columns, as a coefficient for each product of their bases."""
+
+    columns: tuple[int, ...]
+    coefficients: Floats  # (*the columns' sizes, K)
+
+    def at(self, columns: Sequence[Column], rows: Floats) -> Floats:
+        """Its values (n, K). `columns` and `rows` are all of the model's."""
+        total = np.zeros((len(rows), self.coefficients.shape[-1]))
+        for corner in product(*[columns[j].basis(rows[:, j]) for j in self.columns]):
+            indices, values = zip(*corner, strict=True)
+            total += self.coefficients[indices] * math.prod(values, start=np.ones(1))[:, None]
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class TermModel:
+    """It has K outputs: one for a quantity or two classes, and otherwise one for each class."""
+
+    schema: Schema
+    terms: tuple[TermTable, ...]
+    low_rank: LowRank
+    intercept: Floats  # (K,)
+    link: Link = "identity"
+    classes: Any = None
+    has_offset: bool = False
+    """Whether the training rows had offsets."""
+    threshold: Threshold | None = None
+    conformal: Conformal | None = None
+    moments: ColumnMoments | None = field(default=None, compare=False)
+    background: Background | None = field(default=None, compare=False)
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The class that a higher score of each output favours. A quantity has None."""
+        return (
+            (None,)
+            if self.classes is None
+            else tuple(self.classes.tolist()[-len(self.intercept) :])
+        )
+
+    def predict(self, rows: Array, offsets: Array | None = None) -> Array:
+        """Each row's quantity, or its class."""
+        scores = self.scores(rows, offsets)
+        if self.classes is None:
+            return inverse_link(self.link, scores)[:, 0]
+        xp = namespace(scores)
+        # Scores that differ can round to equal probabilities, and both must name one class.
+        ranked = inverse_link("logit", scores) if self.link == "logit" else per_class(scores)
+        best = xp.argmax(ranked, axis=1)
+        if self.threshold is not None:
+            chosen = xp.astype(self.threshold.chosen(scores[:, 0]), best.dtype)
+            best = chosen if self.threshold.positive else 1 - chosen
+        if isinstance(best, np.ndarray):
+            return np.asarray(self.classes[best])
+        if self.classes.dtype.kind in "biuf":
+            return xp.take(beside(self.classes, scores), best)
+        return np.asarray(self.classes[to_host(best)])
+
+    def probabilities(self, rows: Array, offsets: Array | None = None) -> Array:
+        return inverse_link(self.link, self.scores(rows, offsets))
+
+    def log_probabilities(self, rows: Array, offsets: Array | None = None) -> Array:
+        return log_softmax(self.scores(rows, offsets))
+
+    def decisions(self, rows: Array, offsets: Array | None = None) -> Array:
+        """The scores in scikit-learn's shape, which is (n,) for one output."""
+        scores = self.scores(rows, offsets)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def scores(self, rows: Array, offsets: Array | None = None) -> Array:
+        """Scores (n, K) in float64, in the library and on the device of `rows`."""
+        parts = []
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block in self._blocks(rows):
+                matrix = self._basis_matrix(block)
+                scores = self.low_rank.scores(self._mapped(block, matrix))
+                scores = scores + like(self.intercept, scores)
+                curves, others = self._curves_and_others
+                if matrix is not None and curves is not None:
+                    scores += matrix @ curves
+                if others:
+                    dense = block.toarray() if issparse(block) else to_host(block)
+                    for term in others:
+                        scores += like(term.at(self.schema.columns, dense), scores)
+                parts.append(scores)
+        xp = namespace(scores)
+        scores = xp.concat(parts) if len(parts) > 1 else scores
+        if not xp.all(xp.isfinite(scores)):
+            row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
+            raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
+        return scores if offsets is None else scores + like(offsets[:, None], scores)
+
+    def project(self, rows: Array, offsets: None = None) -> Array:
+        """Coordinates (n, R): `u_r' z` at degrees 1 and 2, and otherwise `u_r' C u_r`."""
+        features, parts = self.low_rank.features, []
+        for block in self._blocks(rows):
+            mapped = self._mapped(block, self._basis_matrix(block))
+            is_direct = features.degree <= 2 and not features.matrices
+            parts.append(mapped if is_direct else self.low_rank.forms(mapped))
+        return namespace(parts[0]).concat(parts) if len(parts) > 1 else parts[0]
+
+    def _blocks(self, rows: Array) -> list[Array]:
+        """Few enough rows at a time that their products stay in the processor's cache."""
+        most = 2**14 if issparse(rows) else self._block_rows
+        if rows.shape[0] <= most:
+            return [rows]
+        return [rows[some, ...] for some in row_slices(rows.shape[0], most)]
+
+    @cached_property
+    def _block_rows(self) -> int:
+        features, rank = self.low_rank.features, len(self.low_rank.spectral.values)
+        numbers = features.space.dimension + rank
+        if features.matrices:
+            numbers *= features.space.dimension
+        elif self.schema.basis is not None and features.degree <= 2:
+            numbers = rank + 4 * self.schema.n_columns
+        return max(256, _BLOCK_NUMBERS // numbers)
+
+    def _basis_matrix(self, rows: Array) -> csr_array | None:
+        if (basis := self.schema.basis) is None:
+            return None
+        is_all = len(basis.columns) == rows.shape[1]
+        return basis.matrix(rows if is_all else rows[:, ~self.schema.is_linear])
+
+    def _mapped(self, rows: Array, matrix: csr_array | None) -> Array:
+        """The low-rank block's affine map of the rows, at a cost of columns times rank."""
+        if self.low_rank.features.matrices:
+            return rows
+        if matrix is not None:
+            table, loadings, origin = self._tabulated
+            mapped: Array = matrix @ table
+            if len(origin):
+                mapped += (rows[:, self.schema.is_linear] - origin) @ loadings
+            return mapped
+        rows, affine = cast(rows, "float64"), self.low_rank.affine
+        constants = affine.constants
+        if issparse(rows) or self.low_rank.origin_is_near:
+            constants = constants - affine.loadings @ affine.origin
+        else:
+            rows = rows - like(affine.origin, rows)
+        return rows @ like(affine.loadings.T, rows) + like(constants, rows)
+
+    @cached_property
+    def _tabulated(self) -> tuple[Floats, Floats, Floats]:
+        """That map as a table on the basis, and the linear columns' loadings and origin."""
+        schema, affine, tables, linear = self.schema, self.low_rank.affine, [], []
+        for column, own, is_linear in zip(
+            schema.columns, schema.slices, schema.is_linear, strict=True
+        ):
+            if is_linear:
+                linear.append(own.start)
+            else:
+                weights = affine.loadings.T[own]
+                tables.append(column.tabulate(weights) - affine.origin[own] @ weights)
+        tables[0] += affine.constants  # A column's basis functions sum to 1.
+        table = np.ascontiguousarray(np.concatenate(tables))
+        return table, affine.loadings.T[linear], affine.origin[linear]
+
+    @cached_property
+    def _curves_and_others(self) -> tuple[Floats | None, list[TermTable]]:
+        """The terms of one column of the basis, joined into one table, and the other terms."""
+        basis, others = self.schema.basis, []
+        if basis is None or not self.terms:
+            return None, list(self.terms)
+        curves = np.zeros((basis.size, len(self.intercept)))
+        places = np.cumsum(~self.schema.is_linear) - 1
+        for term in self.terms:
+            if len(term.columns) > 1 or self.schema.is_linear[j := term.columns[0]]:
+                others.append(term)
+            else:
+                curves[basis.slices[places[j]]] += term.coefficients
+        return curves, others
