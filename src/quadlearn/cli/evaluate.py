@@ -55,15 +55,8 @@ def evaluate(
         record |= {"error_bound": result.error_bound, "positive": result.positive}
     checks = [asdict(check) | {"broken": check.broken} for check in result.checks or ()]
     broken = None if result.checks is None else any(check.broken for check in result.checks)
-    print_json(
-        record
-        | {
-            "certificate_broken": broken,
-            "certificate_checks": checks,
-            "delta": delta,
-            "notes": result.notes,
-        }
-    )
+    record |= {"certificate_broken": broken, "certificate_checks": checks}
+    print_json(record | {"delta": delta, "notes": result.notes})
 
 
 def _print(result: "Evaluation", delta: float) -> None:

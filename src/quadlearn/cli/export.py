@@ -44,10 +44,7 @@ def export(
         print_json({"output": output, "dtype": dtype, "outputs": outputs, **metadata})
     else:
         inputs = [
-            (
-                f"input {name}",
-                f"{_INPUT_KINDS.get(name, dtype)}: {listed(map(quoted, names), 12)}",
-            )
+            (f"input {name}", f"{_INPUT_KINDS.get(name, dtype)}: {listed(map(quoted, names), 12)}")
             for name, names in metadata["columns"].items()
         ]
         print_table([*inputs, ("outputs", ", ".join(outputs))])

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import chdtr, chdtri
 
-from quadlearn.datasets.arguments import Seed
+from quadlearn.datasets.rows import Seed
 from quadlearn.parameters import check_sizes
 
 

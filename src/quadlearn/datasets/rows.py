@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 
-from quadlearn.datasets.arguments import Seed
 from quadlearn.parameters import check_sizes
+
+Seed = int | np.random.Generator | None
 
 PAPER_DECAY = 0.999
 # Here the second eigenvalue is 2^-64 of the first, so the intrinsic dimension rounds to 1.

@@ -104,13 +104,8 @@ def maximized_gap(
     check_count("max_iter", max_iter)
     X, n_train = _stack_rows(X_train, X_test, radius)
     targets = _stack_targets(y_train, y_test, n_train, X.shape[0] - n_train)
-    gap = _Gap(
-        vector_rows(X),
-        targets.astype(X.dtype),
-        n_train,
-        loss_class(loss).create(1, {}).sharpened(fully=True),
-        radius,
-    )
+    sharp_loss = loss_class(loss).create(1, {}).sharpened(fully=True)
+    gap = _Gap(vector_rows(X), targets.astype(X.dtype), n_train, sharp_loss, radius)
 
     rng, d = stream("maximized gap", random_state), X.shape[1]
     results = []

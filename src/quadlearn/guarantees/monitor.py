@@ -39,20 +39,18 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
     limits: dict[str, tuple[float, Any]] = {}
     if certificate.loss == "error":
         main["error"] = certificate.bound, new.predictions != new.y
-    labels = [
-        str(label) for label in plain_labels(getattr(certificate.model, "classes_", np.empty(0)))
-    ]
+    classes = getattr(certificate.model, "classes_", np.empty(0))
+    labels = [str(label) for label in plain_labels(classes)]
     for claim in certificate.claims:
         if claim.measure == "coverage":
             main["targets not covered"] = 1 - claim.at_least, ~new.covered
         elif claim.measure != "auc":
             place = labels.index(str(claim.label))
             truly, called = new.y == place, new.predictions == place
-            name, failed = (
-                ("missed", ~called[truly])
-                if claim.measure == "recall"
-                else ("wrongly called", ~truly[called])
-            )
+            if claim.measure == "recall":
+                name, failed = "missed", ~called[truly]
+            else:
+                name, failed = "wrongly called", ~truly[called]
             kind = main if claim.promised else limits
             kind[f"{name} {claim.label!r}"] = 1 - claim.at_least, failed
     squared = certificate.loss == "clipped_squared_error"
@@ -64,30 +62,21 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
             known = new[new.y < 2]
             wrong = auc_claim(-known.decisions, known.y == 1, for_limits)
             if wrong.measured is not None:
-                checks.append(
-                    Check("pairs out of order", 1 - claim.at_least, wrong.measured, wrong.at_least)
-                )
+                limit = 1 - claim.at_least
+                checks.append(Check("pairs out of order", limit, wrong.measured, wrong.at_least))
     if squared:
         low, high = (float(certificate.details[name]) for name in ("y_min", "y_max"))
-        losses, most = (
-            clipped_squared_errors(new.predictions, new.y, (low, high)),
-            (high - low) ** 2,
-        )
+        losses = clipped_squared_errors(new.predictions, new.y, (low, high))
+        most, measured = (high - low) ** 2, float(np.mean(losses))
         slack = betting_bound(shuffled(most - losses, "betting"), most, delta).value
-        checks.append(
-            Check("mean squared error", certificate.bound, float(np.mean(losses)), most - slack)
-        )
+        checks.append(Check("mean squared error", certificate.bound, measured, most - slack))
     return checks
 
 
 def _of_shares(shares: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
-    return [
-        Check(
-            name,
-            limit,
-            float(failed.mean()),
-            1 - clopper_pearson(int((~failed).sum()), len(failed), delta),
-        )
-        for name, (limit, failed) in shares.items()
-        if len(failed)
-    ]
+    checks = []
+    for name, (limit, failed) in shares.items():
+        if len(failed):
+            at_least = 1 - clopper_pearson(int((~failed).sum()), len(failed), delta)
+            checks.append(Check(name, limit, float(failed.mean()), at_least))
+    return checks

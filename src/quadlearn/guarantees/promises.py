@@ -56,7 +56,6 @@ def check_promises(promises: Promises, n_classes: int | None, estimator: Any) ->
     has_probabilities = hasattr(estimator, "predict_proba")
     if promises.coverage and n_classes is not None and not has_probabilities:
         raise ValueError("Sets with a coverage need probabilities, as the logistic loss gives.")
-    if promises.sets_threshold and not (
-        has_probabilities or hasattr(estimator, "decision_function")
-    ):
+    has_scores = has_probabilities or hasattr(estimator, "decision_function")
+    if promises.sets_threshold and not has_scores:
         raise ValueError("A threshold needs a model with predict_proba or decision_function.")

@@ -57,16 +57,16 @@ def learn_order(table: Table, j: int) -> DateOrder | None:
     """The order of day and month that was stated, or that the cells prove. None if none need it."""
     if table.date_order is not None:
         return table.date_order
-    day_first, month_first = np.isnan(_readings(table, j)[0]).T
-    proofs = (month_first & ~day_first).any(), (day_first & ~month_first).any()
-    if all(proofs):
-        rows = (month_first & ~day_first).argmax(), (day_first & ~month_first).argmax()
+    not_dmy, not_mdy = np.isnan(_readings(table, j)[0]).T
+    only_dmy, only_mdy = not_mdy & ~not_dmy, not_dmy & ~not_mdy
+    if only_dmy.any() and only_mdy.any():
+        rows = only_dmy.argmax(), only_mdy.argmax()
         first, second = (quoted(table.columns[j][row]) for row in rows)
         raise ValueError(
             f"{table.place(int(rows[1]), table.names[j])}: {second} has the month first, but "
             f"{first} has the day first. Correct the dates, or drop the column."
         )
-    return "dmy" if proofs[0] else "mdy" if proofs[1] else None
+    return "dmy" if only_dmy.any() else "mdy" if only_mdy.any() else None
 
 
 def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
@@ -98,11 +98,8 @@ def _readings(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
         return np.c_[seconds, seconds], int(np.sum(np.isnan(seconds) & ~np.isnan(numbers)))
     cells, codes = column.distinct
     readings = np.array([both_ways(cell) for cell in cells]).reshape(-1, 2)
-    odd = [
-        k
-        for k in np.flatnonzero(np.isnan(readings).all(axis=1))
-        if fold(tidy(cells[k])) not in missing
-    ]
+    unparsed = np.flatnonzero(np.isnan(readings).all(axis=1))
+    odd = [k for k in unparsed if fold(tidy(cells[k])) not in missing]
     for k in odd:
         with suppress(ValueError):
             readings[k] = _of_numbers(np.array([float(cells[k].replace(",", "."))]))

@@ -73,9 +73,8 @@ def settle_decimals(
 def _mostly_numbers(column: Any, mark: str) -> bool:
     """One `1,2` in a column of remarks says nothing of how the file writes numbers."""
     filled = column.is_filled().nonzero()[0]
-    cells = [
-        fold(tidy(cell)) for cell in column[filled[:: len(filled) // _JUDGED_CELLS + 1]].tolist()
-    ]
+    sample = column[filled[:: len(filled) // _JUDGED_CELLS + 1]]
+    cells = [fold(tidy(cell)) for cell in sample.tolist()]
     cells = [cell for cell in cells if cell not in missing_words(None, among_numbers=True)]
     return 2 * sum(parse_number(cell, mark) is not None for cell in cells) >= len(cells)
 
@@ -92,9 +91,8 @@ def _mark_of(column: Text) -> tuple[str | None, set[str]]:
     votes: Counter[str] = Counter()
     undecided: set[str] = set()
     is_marked = pc.match_substring_regex(column.values, "[.,]").to_numpy(zero_copy_only=False)
-    for cell in column[column.by_row(is_marked).nonzero()[0][: 10 * _MARK_SEARCH]].distinct[0][
-        :_MARK_SEARCH
-    ]:
+    marked_rows = column.by_row(is_marked).nonzero()[0][: 10 * _MARK_SEARCH]
+    for cell in column[marked_rows].distinct[0][:_MARK_SEARCH]:
         text = fold(tidy(cell))
         readable = [mark for mark in ".," if parse_number(text, mark)]
         if len(readable) == 1:

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from quadlearn.io.cells import Text, distinct_cells
 from quadlearn.io.dates import NUMBER_RANGES
@@ -13,6 +12,7 @@ from quadlearn.io.table import Table
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import EXACT_INTEGERS
 from quadlearn.io.wording import encoder_option, worded
+from quadlearn.linalg.arrays import Floats
 
 _ROW_NAMES = re.compile(r"(?i)unnamed: [\d.]+|__index_level_\d+__|level_0|row[ _.]?names?|\.\.\.1|")
 _THINGS = "row|obs|record|case|user|customer|client|patient|passenger|order|invoice|account|serial"
@@ -29,8 +29,6 @@ _DATE_NAME = re.compile(
 )
 # Independent draws show no tie, where this many are expected, about once in 20,000 columns.
 _EXPECTED_TIES = 10
-
-Floats = NDArray[np.float64]
 
 
 def _whole(values: Floats) -> Floats | None:

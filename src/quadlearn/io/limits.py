@@ -26,6 +26,11 @@ def require_memory(size: float, job: str) -> None:
         )
 
 
+def check_column_count(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise ValueError(f"{name} has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
 def check_unpacked_size(name: str, packed: int, unpacked: int, limit: int) -> None:
     """Refuse compressed data that unpacks past `limit`, or to an implausible multiple."""
     if unpacked > limit:

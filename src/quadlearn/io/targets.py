@@ -14,13 +14,7 @@ from numpy.typing import NDArray
 from quadlearn.io.cells import cell_text, count_cells, map_cells
 from quadlearn.io.identifiers import why_codes
 from quadlearn.io.limits import MAX_CLASSES
-from quadlearn.io.numbers import (
-    FEW_VALUES,
-    checked_values,
-    is_numeric,
-    read_numbers,
-    usual_unit,
-)
+from quadlearn.io.numbers import FEW_VALUES, checked_values, is_numeric, read_numbers, usual_unit
 from quadlearn.io.options import TargetKind
 from quadlearn.io.spellings import MISSING, UNKNOWN, Spellings
 from quadlearn.io.table import Table
@@ -82,9 +76,8 @@ def looks_like_counts(table: Table, name: str) -> bool:
     distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
     if np.any(numbers.is_word) or len(distinct) < 3 or not np.isfinite(distinct).all():
         return False
-    return bool(
-        distinct[0] in (0, 1) and not np.any(distinct % 1) and counts[-1] < counts.max() / 4
-    )
+    largest_is_rare = counts[-1] < counts.max() / 4
+    return bool(distinct[0] in (0, 1) and not np.any(distinct % 1) and largest_is_rare)
 
 
 def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
@@ -109,9 +102,8 @@ def learn_labels(
     Where it gave none, they are integers if all are spelled as such.
     """
     missing = missing_words(table.missing, among_numbers=False)
-    groups = group_spellings(
-        count_cells(table.column(name)), missing, case_sensitive=case_sensitive
-    )
+    counts = count_cells(table.column(name))
+    groups = group_spellings(counts, missing, case_sensitive=case_sensitive)
     absent = groups.pop(None, Counter())
     if words := [quoted(word) for word in absent if word]:
         notes.append(f"{quoted(name)}: read {listed(words)} as missing (--missing overrides).")
@@ -176,9 +168,9 @@ def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetC
         if found == UNKNOWN and table.counts_days and are_durations:
             days = parse_number(cell, ".")  # A worksheet's bare number counts days.
             found = loose.find(f"{days[0] * IN_SECONDS['days']:.4f}", missing) if days else found
-        return (
-            others.setdefault(tidy(cell), len(known) + len(others)) if found == UNKNOWN else found
-        )
+        if found != UNKNOWN:
+            return found
+        return others.setdefault(tidy(cell), len(known) + len(others))
 
     codes = map_cells(position, table.column(name), np.int32)
     return TargetColumn(codes[codes != MISSING], codes != MISSING), list(others)

@@ -25,11 +25,9 @@ def spreadsheet_safe(text: str) -> str:
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Format rows as CSV, with text made safe and floats at full precision."""
-    return _formatted([[_safe(cell) for cell in row] for row in rows])
-
-
-def _safe(cell: object) -> object:
-    return spreadsheet_safe(cell) if isinstance(cell, str) else cell
+    return _formatted(
+        [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
 
 
 def _splits(cell: object) -> bool:

@@ -79,9 +79,8 @@ def draw_calibration(ax: Axes, chances: Floats, happened: Mask) -> None:
 
 def draw_errors(ax: Axes, y: Floats, predictions: Floats) -> None:
     shown = stream("shown rows").permutation(len(y))[:_MOST_POINTS]
-    ax.scatter(
-        predictions[shown], (y - predictions)[shown], s=10, alpha=0.5, linewidths=0, color=BLUE
-    )
+    residuals = y - predictions
+    ax.scatter(predictions[shown], residuals[shown], s=10, alpha=0.5, linewidths=0, color=BLUE)
     ax.axhline(0, linestyle="--", color=GREY, linewidth=1)
     _in_numbers(ax, "predicted", "true less predicted")
 
@@ -91,13 +90,8 @@ def draw_intervals(ax: Axes, y: Floats, predictions: Floats, intervals: Floats) 
     shown = shown[np.argsort(predictions[shown])]
     (lower, upper), places = intervals[shown].T, np.arange(1, len(shown) + 1)
     ax.vlines(places, lower, upper, color=BLUE, alpha=0.3, linewidth=3)
-    ax.scatter(
-        places,
-        y[shown],
-        12,
-        np.where((lower <= y[shown]) & (y[shown] <= upper), "#1c2430", RED),
-        zorder=3,
-    )
+    covered = (lower <= y[shown]) & (y[shown] <= upper)
+    ax.scatter(places, y[shown], 12, np.where(covered, "#1c2430", RED), zorder=3)
     _in_numbers(ax, "rows, from the lowest prediction to the highest", "true value and interval")
     ax.set_xticks([])
 
@@ -124,28 +118,16 @@ def pictures(result: "FitResult") -> list[Panel]:
     held, panels = result.shown, []
 
     def add(title: str, remark: str, draw: Callable[..., None], *values: Any) -> None:
-        panels.append(
-            Panel(title=title, remark=remark, picture=inline_svg(lambda ax: draw(ax, *values), 3.3))
-        )
+        picture = inline_svg(lambda ax: draw(ax, *values), 3.3)
+        panels.append(Panel(title=title, remark=remark, picture=picture))
 
     if result.task == "regression":
-        add(
-            "The errors",
-            "Each dot is a row. Those on the dashed line were predicted exactly.",
-            draw_errors,
-            held.y,
-            held.predictions,
-        )
+        remark = "Each dot is a row. Those on the dashed line were predicted exactly."
+        add("The errors", remark, draw_errors, held.y, held.predictions)
         if result.certificate is not None:
             intervals = result.model.predict_interval(result.X_holdout, held.exposure)
-            add(
-                "The intervals",
-                "A random few rows. A red dot fell outside its interval.",
-                draw_intervals,
-                held.y,
-                held.predictions,
-                intervals,
-            )
+            remark = "A random few rows. A red dot fell outside its interval."
+            add("The intervals", remark, draw_intervals, held.y, held.predictions, intervals)
         return panels
     label = result.positive_label
     if (place := result.positive) is not None:
@@ -154,35 +136,16 @@ def pictures(result: "FitResult") -> list[Panel]:
         scores = scores if held.decisions is None else held.decisions * (1 if place else -1)
         if scores is not None and 0 < truly.sum() < len(truly):
             dot = "The red dot is the model's own threshold, and the dashed line is guessing."
-            add(
-                "Finding more means more false alarms (ROC)",
-                f"Rows are flagged as “{label}”. {dot}",
-                draw_roc,
-                truly,
-                scores,
-                called,
-            )
-            add(
-                "How many flags are right (precision and recall)",
-                dot,
-                draw_precision,
-                truly,
-                scores,
-                called,
-            )
+            title = "Finding more means more false alarms (ROC)"
+            add(title, f"Rows are flagged as “{label}”. {dot}", draw_roc, truly, scores, called)
+            title = "How many flags are right (precision and recall)"
+            add(title, dot, draw_precision, truly, scores, called)
     if (chances := held.probabilities) is not None:
-        title, remark = (
-            "Can its chances be believed? (calibration)",
-            "Dots on the dashed line mean yes. Bars show the margin of error.",
-        )
+        title = "Can its chances be believed? (calibration)"
+        remark = "Dots on the dashed line mean yes. Bars show the margin of error."
         if place is None:
-            add(
-                title,
-                f"For the predicted class. {remark}",
-                draw_calibration,
-                chances.max(axis=1),
-                held.y == held.predictions,
-            )
+            remark = f"For the predicted class. {remark}"
+            add(title, remark, draw_calibration, chances.max(axis=1), held.y == held.predictions)
         else:
             add(title, remark, draw_calibration, chances[:, place], held.y == label)
     return panels

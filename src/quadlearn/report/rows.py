@@ -35,9 +35,8 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             values = values.max(axis=1) if several else values[:, scale.place]
     order = np.argsort(values, kind="stable")
     rows = {int(order[round(rank * (len(order) - 1))]): title for title, rank in _RANKS.items()}
-    shares = result.model.contributions(
-        result.X_holdout[list(rows)], None if several else scale.output
-    )
+    output = None if several else scale.output
+    shares = result.model.contributions(result.X_holdout[list(rows)], output)
     largest = np.abs(shares.values).max() or 1
     for k, (row, title) in enumerate(rows.items()):
         if scale.classes is None:
@@ -54,13 +53,8 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
         ]
         if held.exposure is not None:
             change = float(np.log(held.exposure[row]))
-            reasons.append(
-                (
-                    f"an exposure of {plain_number(held.exposure[row])}",
-                    scale.change(change),
-                    max(-1, min(change / largest, 1)),
-                )
-            )
+            cause = f"an exposure of {plain_number(held.exposure[row])}"
+            reasons.append((cause, scale.change(change), max(-1, min(change / largest, 1))))
         line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
         found.append(Story(f"{title} ({line})", predicted, true, reasons))
     return found

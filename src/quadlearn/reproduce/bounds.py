@@ -75,10 +75,8 @@ def _describe(X: Floats, draws: int, rng: np.random.Generator) -> Row:
 def measure_bounds(
     rng: np.random.Generator, part: str, shape: str, d: int, draws: int
 ) -> list[Row]:
-    n, scales = (
-        ROWS_PER_DIMENSION * d,
-        anisotropic_scales(d, decay=0 if shape == SHAPES[0] else None),
-    )
+    n = ROWS_PER_DIMENSION * d
+    scales = anisotropic_scales(d, decay=0 if shape == "isotropic" else None)
     top = float(scales[0] ** 2)
 
     def deviation(k: int) -> float:
@@ -206,9 +204,8 @@ def draw(rows: list[Row], figure: Figure) -> None:
         ("coordinate", "coordinate rows", drawing.RED),
         ("isotropic", "sphere (subgaussian)", drawing.BLUE),
     ):
-        plot_curve(
-            logarithm, curve(rows, "d", "ratio", part="remark_2", shape=shape), label, colour
-        )
+        ratios = curve(rows, "d", "ratio", part="remark_2", shape=shape)
+        plot_curve(logarithm, ratios, label, colour)
     logarithm.plot(dimensions, np.sqrt(np.log(dimensions)), "k:", label="sqrt(ln d)")
     logarithm.set(title="Remark 2", xlabel="dimension d", ylabel="truth / sqrt(r / n)")
     log_axes(logarithm, dimensions, log_y=False)

@@ -17,15 +17,7 @@ from quadlearn.datasets import (
 from quadlearn.guarantees.maximized_gap import maximized_gap
 from quadlearn.reproduce.curves import Estimate, curve, levels
 from quadlearn.reproduce.drawing import COLOURS, NAMES, log_axes, panels, plot_curve
-from quadlearn.reproduce.experiment import (
-    PENALTIES,
-    Claim,
-    Experiment,
-    Row,
-    Trial,
-    Verdict,
-    trial,
-)
+from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict, trial
 
 SHAPES = ("isotropic", "anisotropic")
 LABELS = ("teacher", "coin")
@@ -49,10 +41,8 @@ def plan(size: Size) -> Iterator[Trial]:
 
 
 def measure(rng: np.random.Generator, d: int, n: int, shape: str, labels: str) -> list[Row]:
-    if shape == "isotropic":
-        X = make_sphere(2 * n, d, random_state=rng)
-    else:
-        X = make_anisotropic(2 * n, d, random_state=rng)
+    make_rows = make_sphere if shape == "isotropic" else make_anisotropic
+    X = make_rows(2 * n, d, random_state=rng)
     if labels == "teacher":
         y = make_gaussian_teacher(d, random_state=rng).labels(X)
     else:
@@ -97,14 +87,12 @@ def judge(rows: list[Row]) -> Verdict:
         labels: {name: slope.value for name, slope in _slopes(rows, labels=labels).items()}
         for labels in LABELS
     }
-    return Verdict(
-        claims,
-        {
-            "slopes": {name: slope.value for name, slope in slopes.items()},
-            "slope_standard_errors": {name: slope.standard_error for name, slope in slopes.items()},
-            "slopes_by_labels": by_labels,
-        },
-    )
+    measurements = {
+        "slopes": {name: slope.value for name, slope in slopes.items()},
+        "slope_standard_errors": {name: slope.standard_error for name, slope in slopes.items()},
+        "slopes_by_labels": by_labels,
+    }
+    return Verdict(claims, measurements)
 
 
 def draw(rows: list[Row], figure: Figure) -> None:

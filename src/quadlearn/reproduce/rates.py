@@ -12,15 +12,7 @@ from quadlearn.bounds.complexity import rademacher_complexity
 from quadlearn.datasets import make_anisotropic
 from quadlearn.reproduce.curves import Curve, curve, levels, select
 from quadlearn.reproduce.drawing import COLOURS, NAMES, log_axes, panels, plot_curve
-from quadlearn.reproduce.experiment import (
-    PENALTIES,
-    Claim,
-    Experiment,
-    Row,
-    Trial,
-    Verdict,
-    trial,
-)
+from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict, trial
 
 POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 

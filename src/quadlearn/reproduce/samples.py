@@ -13,15 +13,7 @@ from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.linalg.arrays import Array, Floats
 from quadlearn.reproduce.curves import curve, levels, select
 from quadlearn.reproduce.drawing import COLOURS, NAMES, log_axes, panels, plot_curve
-from quadlearn.reproduce.experiment import (
-    PENALTIES,
-    Claim,
-    Experiment,
-    Row,
-    Trial,
-    Verdict,
-    trial,
-)
+from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict, trial
 from quadlearn.reproduce.tuning import TOLERANCE, best_alpha, unconverged_fits_allowed
 
 TARGET_ERROR = 0.15
@@ -105,16 +97,14 @@ def judge(rows: list[Row]) -> Verdict:
             f"exponents {nuclear.slope} (nuclear) and {frobenius.slope} (Frobenius)",
         ),
     )
-    return Verdict(
-        claims,
-        {
-            "slopes": {penalty: own.slope.value for penalty, own in curves.items()},
-            "dimensions": levels(rows, "d"),
-            "rows_needed": {penalty: own.mean.tolist() for penalty, own in curves.items()},
-            "runs_short_of_target": len(select(needs, reached=False)),
-            "unconverged_fits": len(select(rows, converged=False)),
-        },
-    )
+    measurements = {
+        "slopes": {penalty: own.slope.value for penalty, own in curves.items()},
+        "dimensions": levels(rows, "d"),
+        "rows_needed": {penalty: own.mean.tolist() for penalty, own in curves.items()},
+        "runs_short_of_target": len(select(needs, reached=False)),
+        "unconverged_fits": len(select(rows, converged=False)),
+    }
+    return Verdict(claims, measurements)
 
 
 def draw(rows: list[Row], figure: Figure) -> None:

@@ -62,6 +62,7 @@ def measure_radii(rng: np.random.Generator, part: str, n: int) -> list[Row]:
             margins = y * model.fit(X, y).decision_function(X)
         ramp_loss, share = np.clip(1 - margins, 0, 1).mean(), bounds.srm_share(level, DELTA)
         norm = np.abs(model.eigenvalues_).sum()
+        bound = bounds.lipschitz_bound(ramp_loss, radius * complexity, n, delta=share)
         rows.append(
             {
                 "radius": radius,
@@ -69,9 +70,7 @@ def measure_radii(rng: np.random.Generator, part: str, n: int) -> list[Row]:
                 "train_error": np.mean(margins <= 0),
                 "cv_error": 1 - validated,
                 "test_error": 1 - model.score(X_test, y_test),
-                "bound": bounds.lipschitz_bound(
-                    ramp_loss, radius * complexity, n, delta=share
-                ).value,
+                "bound": bound.value,
                 "margin_bound": bounds.margin_bound(margins, norm, complexity, delta=DELTA).value,
             }
         )

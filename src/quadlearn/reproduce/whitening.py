@@ -15,14 +15,7 @@ from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.splitting import split_rows
 from quadlearn.reproduce import drawing
 from quadlearn.reproduce.curves import Estimate, average, column, levels, select
-from quadlearn.reproduce.experiment import (
-    PENALTIES,
-    Claim,
-    Experiment,
-    Row,
-    Trial,
-    Verdict,
-)
+from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict
 from quadlearn.reproduce.real_tables import RealTable, bundled_table
 from quadlearn.reproduce.tuning import TOLERANCE, best_alpha, unconverged_fits_allowed
 
@@ -91,6 +84,13 @@ def _mean(rows: list[Row], name: str = "accuracy", **where: str) -> Estimate:
     return average(column(select(rows, **where), name))
 
 
+def _accuracies(rows: list[Row]) -> Row:
+    return {
+        penalty: {stage: _mean(rows, stage=stage, penalty=penalty).value for stage in STRENGTHS}
+        for penalty in PENALTIES
+    }
+
+
 def _summarise(rows: list[Row]) -> Row:
     """One table's means over its splits."""
     return {
@@ -98,10 +98,7 @@ def _summarise(rows: list[Row]) -> Row:
         "intrinsic_dimension": {
             stage: _mean(rows, "intrinsic_dimension", stage=stage).value for stage in STRENGTHS
         },
-        **{
-            penalty: {stage: _mean(rows, stage=stage, penalty=penalty).value for stage in STRENGTHS}
-            for penalty in PENALTIES
-        },
+        **_accuracies(rows),
     }
 
 
@@ -151,13 +148,10 @@ def judge(rows: list[Row]) -> Verdict:
             ("frobenius", "full"),
         ),
     )
-    means = {
-        penalty: {stage: _mean(rows, penalty=penalty, stage=stage).value for stage in STRENGTHS}
-        for penalty in PENALTIES
-    }
     unconverged = len(select(rows, converged=False))
     return Verdict(
-        claims, {"tables": tables, "mean_accuracy": means, "unconverged_fits": unconverged}
+        claims,
+        {"tables": tables, "mean_accuracy": _accuracies(rows), "unconverged_fits": unconverged},
     )
 
 

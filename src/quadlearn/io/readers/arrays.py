@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from quadlearn.io.frames import typed_table
 from quadlearn.io.limits import (
-    MAX_COLUMNS,
     MAX_UNPACKED_BYTES,
+    check_column_count,
     check_unpacked_size,
     require_memory,
 )
@@ -35,10 +35,8 @@ def read_array_header(stream: IO[bytes], size: int, name: str) -> tuple[tuple[in
         raise ValueError(f"{name} is not a NumPy array: {error}") from error
     if dtype.hasobject:
         raise ValueError(f"{name} holds pickled objects, which are not loaded. Save plain arrays.")
-    if (
-        min(shape, default=0) < 0
-        or max(dtype.itemsize, 1) * math.prod(shape) > size - stream.tell()
-    ):
+    needed = max(dtype.itemsize, 1) * math.prod(shape)
+    if min(shape, default=0) < 0 or needed > size - stream.tell():
         raise ValueError(f"{name} is truncated: it is too short for its shape, {shape}.")
     return shape, dtype
 
@@ -60,14 +58,7 @@ def npy_rows(source: Source, rows: range) -> Table:
     # A fresh map for each block lets go of the pages that have been read.
     mapped = np.load(source.path, mmap_mode="r", max_header_size=_HEADER_BYTES)
     block = np.array(mapped[rows.start : rows.stop], order="F")
-    columns = _columns(block)
-    return typed_table(
-        list(columns),
-        list(map(from_array, columns.values())),
-        lines=np.arange(rows.start, rows.stop) + 1,
-        source=source.name,
-        named=block.dtype.names is not None,
-    )
+    return _table(_columns(block), rows, source=source.name, named=block.dtype.names is not None)
 
 
 def npz_table(source: Source) -> Table:
@@ -95,21 +86,20 @@ def npz_table(source: Source) -> Table:
         columns = _columns(matrix)
     if clash := columns.keys() & vectors.keys():
         raise ValueError(f"{source.name}: {listed(map(quoted, clash))} also names a matrix column.")
-    columns |= vectors
-    return typed_table(
-        list(columns),
-        list(map(from_array, columns.values())),
-        lines=np.arange(len(next(iter(arrays.values())))) + 1,
-        source=source.name,
-        default_target=next((name for name in _TARGET_NAMES if name in vectors), None),
-    )
+    rows = range(len(next(iter(arrays.values()))))
+    target = next((name for name in _TARGET_NAMES if name in vectors), None)
+    return _table(columns | vectors, rows, source=source.name, default_target=target)
+
+
+def _table(columns: dict[str, NDArray[Any]], rows: range, **fields: Any) -> Table:
+    lines = np.arange(rows.start, rows.stop) + 1
+    return typed_table(list(columns), list(map(from_array, columns.values())), lines, **fields)
 
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) not in (1, 2) or 0 in shape[1:]:
         raise ValueError(f"{name} has shape {shape}; a table has rows and columns.")
-    if math.prod(shape[1:]) > MAX_COLUMNS:
-        raise ValueError(f"{name} has {shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+    check_column_count(name, math.prod(shape[1:]))
 
 
 def _columns(array: NDArray[Any]) -> dict[str, NDArray[Any]]:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _CANDIDATES = "\t;|,"
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
+_JSON_OR_XML_STARTS = ('{"', "[{", "{\n", "[\n", "<?xml")
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 2**17
 
@@ -47,9 +48,7 @@ class DelimitedFile:
             stated, sample = stated or hint[1], sample[1:]
         if stated is not None and (len(stated) != 1 or stated in '"\r\n'):
             raise ValueError(f"--delimiter must be one character, tab or space, not {stated!r}.")
-        if not stated and "".join(sample[:3]).lstrip().startswith(
-            ('{"', "[{", "{\n", "[\n", "<?xml")
-        ):
+        if not stated and "".join(sample[:3]).lstrip().startswith(_JSON_OR_XML_STARTS):
             raise ValueError(f"{source.name} looks like JSON or XML. Convert it to CSV.")
         lines.put_back(sample)
         self._attributes = arff.read_attributes(lines, source.name) if arff.is_arff(sample) else []
@@ -72,11 +71,8 @@ class DelimitedFile:
             expected=expected,
             notes=self._notes,
         ):
-            kinds = {
-                name: kind
-                for name, (_, kind) in zip(table.names, self._attributes, strict=False)
-                if kind
-            }
+            declared = zip(table.names, self._attributes, strict=False)
+            kinds = {name: kind for name, (_, kind) in declared if kind}
             yield replace(table, kinds=kinds) if kinds else table
 
     def _rows(self) -> Iterator[Row | Block]:

@@ -15,22 +15,20 @@ def encoding_of(stream: BinaryIO) -> str:
 
     The library's own ranking is for prose, and takes some tables in UTF-8 for another encoding.
     """
-    matches = from_bytes(
-        sample := _sample(stream), threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
+    sample = _sample(stream)
+    matches = from_bytes(sample, threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False)
     ranks = [
         (not {"\n", "\r"} & set(str(match)), "\0" in str(match), ENCODINGS.index(name))
         for match in matches
         for name in match.could_be_from_charset
         if name in ENCODINGS and not str(match).startswith(_MISREAD_MARK)
     ]
-    # Two bytes of anything are a character of UTF-16. Reading as UTF-8 then names the bad line.
-    lacks_lines, _, place = min(ranks, default=(True, True, 0))
-    return (
-        "utf_8"
-        if not ranks or (lacks_lines and b"\0" not in sample and place > 3)
-        else ENCODINGS[place]
-    )
+    if not ranks:
+        return "utf_8"
+    lacks_lines, _, index = min(ranks)
+    # Almost any bytes decode as UTF-16 without a byte-order mark. If they give no lines, choose
+    # UTF-8, whose decoding error will name the bad line.
+    return "utf_8" if lacks_lines and b"\0" not in sample and index > 3 else ENCODINGS[index]
 
 
 def _sample(stream: BinaryIO) -> bytes:

@@ -97,13 +97,10 @@ def grid_tables(
         else:
             numbers, cells = zip(*batch, strict=True)
             typed, lines = list(map(column_of, zip(*cells, strict=True))), np.array(numbers)
-        kinds = (
-            layout.kinds.get(name, kind)
-            for name, (_, kind) in zip(layout.names, typed, strict=True)
-        )
+        named_columns = zip(layout.names, typed, strict=True)
         yield typed_table(
             layout.names,
-            [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)],
+            [(column, layout.kinds.get(name, kind)) for name, (column, kind) in named_columns],
             lines,
             source=source,
             line_word=line_word,
@@ -204,9 +201,8 @@ def _data_rows(
     left, right = layout.left, layout.left + len(layout.names)
 
     def is_data(block: Block) -> bool:
-        if block.width < right or not all(
-            block.blank(j).all() for j in (*range(left), *range(right, block.width))
-        ):
+        outside = (*range(left), *range(right, block.width))
+        if block.width < right or not all(block.blank(j).all() for j in outside):
             return False
         first = block.column(0).values
         suspect = [pc.starts_with(first, rule) for rule in _RULE_STARTS]
@@ -216,13 +212,10 @@ def _data_rows(
 
     for k, item in enumerate(_apart_unless(rows, is_data)):
         if isinstance(item, Block):
-            yield Block(
-                item.cells if item.width == right - left else item.cells.select(range(left, right)),
-                item.lines,
-            )
+            fits = item.width == right - left
+            yield item if fits else Block(item.cells.select(range(left, right)), item.lines)
             continue
         line, cells = item
-        first = cells[0].lstrip()[:1]
         # Further down, a row of single dashes could be a row of missing values.
         may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
         if isinstance(cells[0], Banner):
@@ -235,7 +228,7 @@ def _data_rows(
             yield line, cells
         elif len(cells) >= right and not any(map(str.strip, cells[:left] + cells[right:])):
             yield line, cells[left:right]
-        elif first == "#":
+        elif cells[0].lstrip().startswith("#"):
             skipped.add("comment", line)
         else:
             raise ValueError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from quadlearn.io.text import fold, looks_like_date, missing_words, tidy
 from quadlearn.io.typed import Kind
@@ -23,21 +23,18 @@ _ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
 
 def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
     """Whether `row` differs in kind from the rows below it."""
-    cells = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]]
+    cells, body = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]], body[:BODY_ROWS]
     # A word that is also in its own column marks a row of data, whatever its numbers look like.
-    recurs = any(
-        cell in (row[j].strip() for row in body[:BODY_ROWS] if j < len(row))
-        for j, cell in enumerate(cells)
-        if cell and not _is_value(cell)
-    )
+    words = {j: cell for j, cell in enumerate(cells) if cell and not _is_value(cell)}
+    recurs = any(word in _column(body, j) for j, word in words.items())
     counting = [cell for cell in cells if is_number(cell)]
     if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
         return True
     missing = missing_words(None, among_numbers=True)
     names_numbers = is_one_of_them = recurring = repeating = 0
-    labelling = set() if recurs else _labelling(cells, body[:BODY_ROWS])
+    labelling = set() if recurs else _labelling(cells, body)
     for j, cell in enumerate(cells):
-        below = [tidy(other[j]) for other in body[:BODY_ROWS] if j < len(other)]
+        below = [tidy(other[j]) for other in body if j < len(other)]
         below = [text for text in below if fold(text) not in missing]
         if not cell or fold(cell) in missing:
             continue
@@ -55,6 +52,14 @@ def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = Tru
     return if_all_text and 2 * recurring < max(repeating, 1)
 
 
+def _column(rows: Sequence[list[str]], j: int) -> list[str]:
+    return [row[j].strip() for row in rows if j < len(row)]
+
+
+def _is_date_or_month(text: str) -> bool:
+    return looks_like_date(text) or _MONTH.fullmatch(text) is not None
+
+
 def _is_value(text: str) -> bool:
     return is_number(text) or looks_like_date(text)
 
@@ -67,32 +72,22 @@ def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
         j
         for j, cell in enumerate(cells)
         if _YEAR.fullmatch(cell)
-        and 3 * sum(bool(_YEAR.fullmatch(row[j].strip())) for row in body if j < len(row))
-        < len(body)
+        and 3 * sum(bool(_YEAR.fullmatch(below)) for below in _column(body, j)) < len(body)
     }
     found = years if len({cells[j] for j in years}) == len(years) else set()
     values = [j for j, cell in enumerate(cells) if is_number(cell)]
-    if len(body) >= 2 * _SHORTEST_RUN and all(
-        _stands_out(cells[j], [row[j].strip() for row in body if j < len(row)]) for j in values
-    ):
+    has_many_rows = len(body) >= 2 * _SHORTEST_RUN
+    if has_many_rows and all(_stands_out(cells[j], _column(body, j)) for j in values):
         found |= set(values)
     numbers = [j for j, cell in enumerate(cells) if _STEPPED.fullmatch(cell)]
-    dates = [j for j, cell in enumerate(cells) if looks_like_date(cell) or _MONTH.fullmatch(cell)]
+    dates = [j for j, cell in enumerate(cells) if _is_date_or_month(cell)]
     if (
         len(numbers) >= _SHORTEST_RUN
         and _in_steps(cells, numbers)
         and not any(_in_steps(row, numbers) for row in body)
     ):
         found |= set(numbers)
-    return found | {
-        j
-        for j in dates
-        if all(
-            not looks_like_date(row[j].strip()) and not _MONTH.fullmatch(row[j].strip())
-            for row in body
-            if j < len(row)
-        )
-    }
+    return found | {j for j in dates if not any(map(_is_date_or_month, _column(body, j)))}
 
 
 def _stands_out(cell: str, below: list[str]) -> bool:
@@ -116,13 +111,10 @@ def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int,
     """How many rows below the header are Orange's types and flags; the kinds; and the target."""
     if len(below) < 2:
         return 0, {}, None
-    (line, types), (next_line, flags) = (
-        (n, [cell.strip() for cell in row]) for n, row in below[:2]
-    )
+    (line, types), (next_line, flags) = below[:2]
+    types, flags = [cell.strip() for cell in types], [cell.strip() for cell in flags]
     marks = [[word for word in flag.split() if "=" not in word] for flag in flags]
-    has_flags = next_line == line + 1 and all(
-        word in _ORANGE_FLAGS for own in marks for word in own
-    )
+    has_flags = next_line == line + 1 and all(word in _ORANGE_FLAGS for word in chain(*marks))
     is_spelled_out = {"continuous", "discrete"} & set(types)
     # Letters could be data, so they need a flag in full or, as Orange writes it, an empty row.
     is_flagged = has_flags and (

@@ -54,9 +54,7 @@ def find_layout(
             top -= 1
 
     # Cells past the usual row's end belong to a ragged row, which is reported when it is read.
-    span = (
-        max(len(rows[top]), _usual_length(rows[top:])) if has_header else _usual_length(rows[top:])
-    )
+    span = max(_usual_length(rows[top:]), len(rows[top]) if has_header else 0)
     used = [j for j in set[int]().union(*filled[top:]) if j < span]
     left, right = (min(used), max(used) + 1) if has_header else (0, max(used, default=0) + 1)
     if right - left > MAX_COLUMNS:
@@ -72,9 +70,8 @@ def find_layout(
         by_place[left] = "row names"
     named = dict(enumerate(names, start=left))
     kinds = {named[j]: kind for j, kind in by_place.items() if j in named}
-    return Layout(
-        names, left, top, top + 1 + more, notes, kinds, named.get(-1 if target is None else target)
-    )
+    target_name = None if target is None else named.get(target)
+    return Layout(names, left, top, top + 1 + more, notes, kinds, target_name)
 
 
 def _short_header(rows: Sequence[list[str]]) -> int | None:
@@ -129,16 +126,11 @@ def _row_naming(
     for k, row in enumerate(rows):
         # "Target,type" above a wider table describes it, and is not its header.
         is_wide = 2 * len(filled[k]) > width and (len(row) >= width or k == 0)
-        if (
-            is_wide
-            and 2 * (found := hits(k)) > len(keys)
-            and (found == len(keys) or len(numbers) < len(keys))
-        ):
+        found = hits(k) if is_wide else 0
+        if 2 * found > len(keys) and (found == len(keys) or len(numbers) < len(keys)):
             # Of two header rows, in which a name spans both, the lower one names the columns.
-            is_upper = (
-                k + 1 < len(rows) and hits(k + 1) == found and len(filled[k + 1]) > len(filled[k])
-            )
-            return k + is_upper
+            is_repeated = k + 1 < len(rows) and hits(k + 1) == found
+            return k + 1 if is_repeated and len(filled[k + 1]) > len(filled[k]) else k
         if is_wide and len(numbers) == len(keys) and 2 * len(filled[k]) > 3 * width / 2:
             break  # Further down, these numbers would be data.
     return None
@@ -146,19 +138,14 @@ def _row_naming(
 
 def _is_beyond(number: str, rows: Sequence[list[str]]) -> bool:
     """Whether a number cannot be a column's position, and so must be its name."""
-    return (
-        not number.lstrip("-").isdecimal()
-        or len(number) > 9
-        or abs(int(number)) > max(map(len, rows))
-    )
+    is_small_integer = number.lstrip("-").isdecimal() and len(number) <= 9
+    return not is_small_integer or abs(int(number)) > max(map(len, rows))
 
 
 def _first_full_row(rows: Sequence[list[str]], filled: Sequence[list[int]]) -> int:
     """Skip titles: rows that are short, or that fill few of the columns in use."""
     length = _usual_length(rows)
-    in_use = len(
-        set[int]().union(*(js for row, js in zip(rows, filled, strict=True) if len(row) == length))
-    )
+    in_use = len({j for k, row in enumerate(rows) if len(row) == length for j in filled[k]})
     for k, row in enumerate(rows[:MAX_TITLE_ROWS]):
         size = len(filled[k])
         is_comment = row[0].startswith("#") and len(row) != length

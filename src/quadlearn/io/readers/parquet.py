@@ -54,11 +54,10 @@ class ParquetRows:
             typed = list(map(from_arrow, cells.columns))
         names, renamings = distinct_names(cells.column_names)
         # Text is read as a dictionary, whatever it was stored as.
-        kinds = [
-            own or (None if kind == "category" else kind)
-            for own, (_, kind) in zip(self._kinds, typed, strict=True)
+        typed = [
+            (column, stored or (None if kind == "category" else kind))
+            for stored, (column, kind) in zip(self._kinds, typed, strict=True)
         ]
-        typed = [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)]
         lines = np.arange(rows.start, rows.stop) + 1
         return typed_table(names, typed, lines, source=self._source.name, notes=renamings)
 
@@ -69,11 +68,8 @@ class ParquetRows:
         self._kinds = _stored_kinds(about.schema_arrow)
         sizes = [about.metadata.row_group(k).num_rows for k in range(about.num_row_groups)]
         first = int(np.searchsorted(np.cumsum(sizes), row, side="right"))
-        texts = [
-            field.name
-            for field, kind in zip(about.schema_arrow, self._kinds, strict=True)
-            if kind == "string"
-        ]
+        fields = zip(about.schema_arrow, self._kinds, strict=True)
+        texts = [field.name for field, kind in fields if kind == "string"]
         file = parquet.ParquetFile(
             stream,
             metadata=about.metadata,
@@ -82,10 +78,8 @@ class ParquetRows:
             pre_buffer=False,
         )
         step = max(_BATCH_CELLS // len(self._kinds), 1000)
-        self._batches, self._left = (
-            file.iter_batches(step, range(first, len(sizes)), use_threads=False),
-            None,
-        )
+        self._batches = file.iter_batches(step, range(first, len(sizes)), use_threads=False)
+        self._left = None
         skipped = row - sum(sizes[:first])
         for start in range(0, skipped, step):
             self._take(min(step, skipped - start))
@@ -104,20 +98,18 @@ class ParquetRows:
 def _stored_kinds(schema: Any) -> list[Kind | None]:
     """Only pandas' own record says that a column of numbers is one of categories."""
     try:
-        about = {
-            each["field_name"]: each["pandas_type"] for each in schema.pandas_metadata["columns"]
-        }
-        index = schema.pandas_metadata["index_columns"]
+        metadata = schema.pandas_metadata
+        pandas_types = {each["field_name"]: each["pandas_type"] for each in metadata["columns"]}
+        index = metadata["index_columns"]
     except (TypeError, KeyError, ValueError):
-        about, index = {}, []
+        pandas_types, index = {}, []
 
     def kind(field: Any) -> Kind | None:
         if field.name in index and pa.types.is_integer(field.type):
             return "row names"
-        if pa.types.is_dictionary(field.type) or about.get(field.name) == "categorical":
+        if pa.types.is_dictionary(field.type) or pandas_types.get(field.name) == "categorical":
             return "category"
-        return (
-            "string" if field.type in (pa.string(), pa.large_string(), pa.string_view()) else None
-        )
+        is_text = field.type in (pa.string(), pa.large_string(), pa.string_view())
+        return "string" if is_text else None
 
     return list(map(kind, schema))

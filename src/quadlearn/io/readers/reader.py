@@ -10,7 +10,7 @@ from scipy import sparse
 from quadlearn.atomic import StrPath
 from quadlearn.io.cells import joined
 from quadlearn.io.decimals import settle_decimals
-from quadlearn.io.limits import MAX_COLUMNS, require_memory
+from quadlearn.io.limits import check_column_count, require_memory
 from quadlearn.io.options import Format, ReadOptions
 from quadlearn.io.readers.arrays import npy_rows, npy_shape, npz_table
 from quadlearn.io.readers.delimited import DelimitedFile
@@ -69,10 +69,7 @@ class TableReader:
     def blocks(self, encoded_width: int = 1) -> list[range]:
         """Cut a file that has a `shape` into runs of rows, which can be read in any order."""
         rows, width = self.shape() or (0, 0)
-        if width > MAX_COLUMNS:
-            raise ValueError(
-                f"{self.source.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}."
-            )
+        check_column_count(self.source.name, width)
         step = max(BLOCK_CELLS // max(width, encoded_width), 1)
         return [range(start, min(start + step, rows)) for start in range(0, rows, step)]
 
@@ -110,18 +107,18 @@ class TableReader:
         for batch in self._open():
             if len(batch):
                 is_empty = False
-                yield replace(
-                    batch, missing=self.options.missing, date_order=self.options.date_order
-                )
+                yield self._with_options(batch)
         if is_empty:
             raise ValueError(f"{self.source.name} has no data rows.")
 
     def block(self, rows: range) -> Table:
         """One of the `blocks`, with its decimal marks not yet `settled`."""
-        table = (
-            self._parquet.read(rows) if self.format == "parquet" else npy_rows(self.source, rows)
-        )
+        is_parquet = self.format == "parquet"
+        table = self._parquet.read(rows) if is_parquet else npy_rows(self.source, rows)
         self.notes = list(table.notes)
+        return self._with_options(table)
+
+    def _with_options(self, table: Table) -> Table:
         return replace(table, missing=self.options.missing, date_order=self.options.date_order)
 
     def _open(self) -> Iterator[Table]:
@@ -175,9 +172,6 @@ def concatenate(batches: Sequence[Table]) -> Table:
         matrix = sparse.vstack([batch.matrix for batch in batches], format="csr")
     parts = zip(*(batch.columns for batch in batches), strict=True)
     lines = np.concatenate([batch.lines for batch in batches])
-    kinds = dict(
-        set(batches[0].kinds.items()).intersection(*(each.kinds.items() for each in batches))
-    )
-    return replace(
-        batches[-1], columns=tuple(map(joined, parts)), lines=lines, matrix=matrix, kinds=kinds
-    )
+    columns = tuple(map(joined, parts))
+    kinds = dict(set.intersection(*(set(batch.kinds.items()) for batch in batches)))
+    return replace(batches[-1], columns=columns, lines=lines, matrix=matrix, kinds=kinds)

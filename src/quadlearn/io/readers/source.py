@@ -16,10 +16,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from quadlearn.atomic import StrPath
-from quadlearn.io.limits import (
-    MAX_UNPACKED_BYTES,
-    check_unpacked_size,
-)
+from quadlearn.io.limits import MAX_UNPACKED_BYTES, check_unpacked_size
 from quadlearn.io.options import Format
 from quadlearn.io.readers.encodings import encoding_of
 

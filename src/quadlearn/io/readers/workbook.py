@@ -14,11 +14,7 @@ from python_calamine import (
 )
 
 from quadlearn.io.cells import cell_text
-from quadlearn.io.limits import (
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    check_unpacked_size,
-)
+from quadlearn.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked_size
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.bulk import Row
 from quadlearn.io.readers.grid import Banner, grid_tables
@@ -137,10 +133,8 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
     """
     if sheet.start is None:
         return
-    waiting, spans = (
-        sorted(sheet.merged_cell_ranges or (), reverse=True),
-        list[tuple[int, int, int, Any]](),
-    )
+    waiting = sorted(sheet.merged_cell_ranges or (), reverse=True)
+    spans: list[tuple[int, int, int, Any]] = []
     for row, values in enumerate(sheet.iter_rows()):
         shift = (sheet.end or (0, 0))[1] + 1 - len(values)
         cells = [
@@ -149,15 +143,12 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
         spans = [span for span in spans if span[0] >= row]
         while waiting and waiting[-1][0][0] <= row:
             (_, first), (bottom, last) = waiting.pop()
-            if 0 <= first - shift < len(cells) and len(spans) < len(cells):
-                spans.append(
-                    (bottom, first - shift, min(last - shift + 1, len(cells)), cells[first - shift])
-                )
+            start, stop = first - shift, min(last - shift + 1, len(cells))
+            if 0 <= start < len(cells) and len(spans) < len(cells):
+                spans.append((bottom, start, stop, cells[start]))
         for _, start, stop, cell in spans:
-            cells[start:stop] = [
-                cell,
-                *[_Cell("", getattr(cell, "value", cell))] * (stop - start - 1),
-            ]
+            filler = _Cell("", getattr(cell, "value", cell))
+            cells[start:stop] = [cell] + [filler] * (stop - start - 1)
         for bottom, start, stop, cell in spans:
             is_across = stop == len(cells) and stop - start > max(len(cells) / 2, 1)
             if is_across and bottom == row and type(cell) is str and not any(cells[:start]):
@@ -167,10 +158,6 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
 
 
 def _column(cells: Sequence[Any]) -> Typed:
-    column, kind = from_objects(
-        [
-            getattr(cell, "value", cell) if cell != "" or type(cell) is _Cell else None
-            for cell in cells
-        ]
-    )
+    values = [cell.value if type(cell) is _Cell else cell or None for cell in cells]
+    column, kind = from_objects(values)
     return column, kind if kind == "boolean" else None
