@@ -39,9 +39,9 @@ def score_rows(
     """For each score, most telling first: its name, and its value for each of the models."""
     keys = dict.fromkeys([*_FOR_A_RARE_CLASS * is_rare(share), *_STYLES])
     # The mean's scores say nothing of a quantile.
-    idle = ["balanced_accuracy", *("r2", "rmse", "mae") * ("pinball_loss" in models[0])]
+    hidden = ["balanced_accuracy", *("r2", "rmse", "mae") * ("pinball_loss" in models[0])]
     rows = []
-    for key in (key for key in keys if key in models[0] and (every or key not in idle)):
+    for key in (key for key in keys if key in models[0] and (every or key not in hidden)):
         name, style = _STYLES[key]
         if key in ("precision", "recall"):
             name = f"mean {name}" if positive is None else f"{name} of {positive!r}"

@@ -122,7 +122,7 @@ class _Point:
     matrix: Floats
     train_loss: float
     test_loss: float
-    residuals: Array
+    score_gradients: Array
 
     @property
     def value(self) -> float:
@@ -150,13 +150,13 @@ class _Gap:
             matrix = matrix / max(1.0, float(np.linalg.norm(matrix)))
             scores = self.rows.scores(self.radius * matrix[None])
         losses = self.loss.value(scores, self.targets).astype(np.float64)
-        residuals = self.loss.evaluate(scores, self.targets, None)[1]
+        score_gradients = self.loss.evaluate(scores, self.targets, None)[1]
         train, test = losses[: self.n_train], losses[self.n_train :]
-        return _Point(matrix, float(train.mean()), float(test.mean()), residuals)
+        return _Point(matrix, float(train.mean()), float(test.mean()), score_gradients)
 
-    def uphill(self, point: _Point) -> Floats:
+    def ascent_direction(self, point: _Point) -> Floats:
         """The gradient, scaled to length 1 unless it is 0."""
-        weights = point.residuals.copy()
+        weights = point.score_gradients.copy()
         weights[:, : self.n_train] /= -self.n_train
         weights[:, self.n_train :] /= weights.shape[1] - self.n_train
         gradient: Floats = self.rows.adjoint(weights)[0].astype(np.float64)
@@ -166,11 +166,11 @@ class _Gap:
 
 def _ascend(gap: _Gap, start: Floats, penalty: Norm, max_iter: int, tol: float) -> MaximizedGap:
     best, step = gap.at(start, penalty), 1.0
-    direction, history = gap.uphill(best), [best.value]
+    direction, history = gap.ascent_direction(best), [best.value]
     while len(history) <= max_iter and step >= _SHORTEST_STEP:
         trial = gap.at(best.matrix + step * direction, penalty)
         if trial.value > best.value:
-            best, direction, step = trial, gap.uphill(trial), min(2 * step, _LONGEST_STEP)
+            best, direction, step = trial, gap.ascent_direction(trial), min(2 * step, _LONGEST_STEP)
         else:
             step /= 2
         history.append(best.value)

@@ -46,21 +46,21 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
             main["targets not covered"] = 1 - claim.at_least, ~new.covered
         elif claim.measure != "auc":
             place = labels.index(str(claim.label))
-            truly, called = new.y == place, new.predictions == place
+            actual, predicted = new.y == place, new.predictions == place
             if claim.measure == "recall":
-                name, failed = "missed", ~called[truly]
+                name, failed = "missed", ~predicted[actual]
             else:
-                name, failed = "wrongly called", ~truly[called]
+                name, failed = "wrongly called", ~actual[predicted]
             kind = main if claim.promised else limits
             kind[f"{name} {claim.label!r}"] = 1 - claim.at_least, failed
     squared = certificate.loss == "clipped_squared_error"
     delta /= 2 if limits else 1
-    for_limits, delta = delta / (len(limits) + 1), delta / (len(main) + squared)
-    checks = [*_of_shares(main, delta), *_of_shares(limits, for_limits)]
+    delta_per_limit, delta = delta / (len(limits) + 1), delta / (len(main) + squared)
+    checks = _check_rates(main, delta) + _check_rates(limits, delta_per_limit)
     for claim in certificate.claims:
         if claim.measure == "auc" and new.decisions is not None:
             known = new[new.y < 2]
-            wrong = auc_claim(-known.decisions, known.y == 1, for_limits)
+            wrong = auc_claim(-known.decisions, known.y == 1, delta_per_limit)
             if wrong.measured is not None:
                 limit = 1 - claim.at_least
                 checks.append(Check("pairs out of order", limit, wrong.measured, wrong.at_least))
@@ -73,9 +73,9 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
     return checks
 
 
-def _of_shares(shares: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
+def _check_rates(rates: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
     checks = []
-    for name, (limit, failed) in shares.items():
+    for name, (limit, failed) in rates.items():
         if len(failed):
             at_least = 1 - clopper_pearson(int((~failed).sum()), len(failed), delta)
             checks.append(Check(name, limit, float(failed.mean()), at_least))

@@ -39,7 +39,7 @@ _DAYS = (
     rf"{_MONTH} (?P<d>\d\d?),? {_YEAR}",
 )
 _FORMS = [*(re.compile(rf"{day}(?:(?:t|,? ){_TIME})?") for day in _DAYS), re.compile(_TIME)]
-_SCREENED_CELLS = 200
+_SAMPLE_CELLS = 200
 
 
 def holds_dates(table: Table, j: int) -> bool:
@@ -48,7 +48,7 @@ def holds_dates(table: Table, j: int) -> bool:
     if not isinstance(column, Text):
         return False
     filled = np.flatnonzero(column.is_filled())
-    cells = column[filled[:: len(filled) // _SCREENED_CELLS + 1]].tolist()
+    cells = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]].tolist()
     cells = [cell for cell in cells if fold(tidy(cell)) not in missing]
     return sum(not np.isnan(both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
 
@@ -57,7 +57,7 @@ def learn_order(table: Table, j: int) -> DateOrder | None:
     """The order of day and month that was stated, or that the cells prove. None if none need it."""
     if table.date_order is not None:
         return table.date_order
-    not_dmy, not_mdy = np.isnan(_readings(table, j)[0]).T
+    not_dmy, not_mdy = np.isnan(_parse_column(table, j)[0]).T
     only_dmy, only_mdy = not_mdy & ~not_dmy, not_dmy & ~not_mdy
     if only_dmy.any() and only_mdy.any():
         rows = only_dmy.argmax(), only_mdy.argmax()
@@ -71,13 +71,13 @@ def learn_order(table: Table, j: int) -> DateOrder | None:
 
 def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
     """The seconds, with NaN for a missing cell, and the number of cells that are no dates."""
-    readings, unread = _readings(table, j)
+    readings, unread = _parse_column(table, j)
     order, (day_first, month_first) = table.date_order or order, readings.T
     either = np.fmax(day_first, month_first)
     seconds = {"dmy": day_first, "mdy": month_first, None: either}[order]
-    doubtful = np.isnan(seconds) & ~np.isnan(either) if order else abs(day_first - month_first) > 0
-    if doubtful.any():
-        row = int(doubtful.argmax())
+    ambiguous = np.isnan(seconds) & ~np.isnan(either) if order else abs(day_first - month_first) > 0
+    if ambiguous.any():
+        row = int(ambiguous.argmax())
         problem = (
             f"is no date in the order {order}" if order else "may have the day or the month first"
         )
@@ -89,12 +89,12 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
     return seconds, unread
 
 
-def _readings(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
+def _parse_column(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
     """Each cell with the day first and with the month first, of shape (n, 2)."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
     if not isinstance(column, Text):
         numbers = read_numbers(table, j).values
-        seconds = _of_numbers(numbers)
+        seconds = _numbers_as_seconds(numbers)
         return np.c_[seconds, seconds], int(np.sum(np.isnan(seconds) & ~np.isnan(numbers)))
     cells, codes = column.distinct
     readings = np.array([both_ways(cell) for cell in cells]).reshape(-1, 2)
@@ -102,12 +102,12 @@ def _readings(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
     odd = [k for k in unparsed if fold(tidy(cells[k])) not in missing]
     for k in odd:
         with suppress(ValueError):
-            readings[k] = _of_numbers(np.array([float(cells[k].replace(",", "."))]))
+            readings[k] = _numbers_as_seconds(np.array([float(cells[k].replace(",", "."))]))
     unread = [k for k in odd if np.isnan(readings[k, 0])]
     return readings[codes], int(np.isin(codes, unread).sum())
 
 
-def _of_numbers(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+def _numbers_as_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     sheet, packed, seconds, milliseconds = (
         (low <= numbers) & (numbers <= high) for low, high in NUMBER_RANGES
     )
@@ -146,8 +146,8 @@ def _clock(parts: dict[str, str]) -> float:
         return nan
     if "half" in parts:
         hour = hour % 12 + 12 * (parts["half"] == "p")
-    offset = timedelta(hours=int(parts.get("zH", 0)), minutes=int(parts.get("zM", 0)))
-    ahead = offset.total_seconds() * (-1 if parts.get("sign") == "-" else 1)
+    zone = timedelta(hours=int(parts.get("zH", 0)), minutes=int(parts.get("zM", 0)))
+    ahead = zone.total_seconds() * (-1 if parts.get("sign") == "-" else 1)
     return 3600 * hour + 60 * minute + second - ahead
 
 

@@ -16,11 +16,11 @@ from quadlearn.io.written import parse_number
 UNSETTLED = "?"
 """Each cell must then speak for itself, and the likes of `1,234` are an error."""
 
-_TELLING = {
+_UNAMBIGUOUS = {
     mark: re.compile(rf"^-?(?:(?:\d{{4,}}|0)[{mark}]\d+|\d*[{mark}](?:\d\d?|\d{{4,}}))$")
     for mark in ".,"
 }
-_FIRST_CELLS, _MARK_VOTES, _MARK_SEARCH, _JUDGED_CELLS = 3, 200, 2000, 20
+_FIRST_CELLS, _MARK_VOTES, _MARK_SEARCH, _SAMPLE_CELLS = 3, 200, 2000, 20
 
 
 def settle_decimals(
@@ -40,7 +40,7 @@ def settle_decimals(
     decimal, except between semicolons, and a comma is unsettled.
     """
     marks = {name: mark for name, mark in (known or {}).items() if mark != UNSETTLED}
-    trained, doubtful = trained or {}, dict[str, set[str]]()
+    trained, ambiguous = trained or {}, dict[str, set[str]]()
     for name, column in zip(table.names, table.columns, strict=True):
         if isinstance(column, Text) and name not in marks:
             mark, undecided = _mark_of(column)
@@ -49,17 +49,17 @@ def settle_decimals(
             if mark:
                 marks[name] = mark if table.source or trained.get(name, mark) == mark else UNSETTLED
             elif undecided:
-                doubtful[name] = undecided
+                ambiguous[name] = undecided
     shown = {
         mark
-        for name, mark in (marks if doubtful else {}).items()
+        for name, mark in (marks if ambiguous else {}).items()
         if mark != "." or name in (known or ()) or _mostly_numbers(table.column(name), mark)
     }
     switched = table.source and any(trained.get(name, own) != own for name, own in marks.items())
     comma_is_likely = delimiter not in ("", ",")
-    for name, undecided in doubtful.items():
-        is_foreign = delimiter == ";" and "," in undecided and trained.get(name) == "."
-        if name in trained and not switched and not is_foreign:
+    for name, undecided in ambiguous.items():
+        contradicts_model = delimiter == ";" and "," in undecided and trained.get(name) == "."
+        if name in trained and not switched and not contradicts_model:
             marks[name] = trained[name]
         elif shown == {"."} or (shown == {","} and (comma_is_likely or "." not in undecided)):
             marks[name] = next(iter(shown))
@@ -73,7 +73,7 @@ def settle_decimals(
 def _mostly_numbers(column: Any, mark: str) -> bool:
     """One `1,2` in a column of remarks says nothing of how the file writes numbers."""
     filled = column.is_filled().nonzero()[0]
-    sample = column[filled[:: len(filled) // _JUDGED_CELLS + 1]]
+    sample = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]]
     cells = [fold(tidy(cell)) for cell in sample.tolist()]
     cells = [cell for cell in cells if cell not in missing_words(None, among_numbers=True)]
     return 2 * sum(parse_number(cell, mark) is not None for cell in cells) >= len(cells)
@@ -81,13 +81,13 @@ def _mostly_numbers(column: Any, mark: str) -> bool:
 
 def _mark_of(column: Text) -> tuple[str | None, set[str]]:
     """The mark that most telling cells have, and the marks of cells that could go either way."""
-    held = column.may_hold(".,")
-    if not held:
+    present = column.may_hold(".,")
+    if not present:
         return None, set()
     if column.stored is not None:
         column = column[~column.by_row(column.stored)]
-    if len(held) == 1 and _tells(column, held[0]):
-        return held[0], set()
+    if len(present) == 1 and _has_unambiguous_cell(column, present[0]):
+        return present[0], set()
     votes: Counter[str] = Counter()
     undecided: set[str] = set()
     is_marked = pc.match_substring_regex(column.values, "[.,]").to_numpy(zero_copy_only=False)
@@ -104,9 +104,9 @@ def _mark_of(column: Text) -> tuple[str | None, set[str]]:
     return (votes.most_common(1)[0][0] if votes else None), undecided
 
 
-def _tells(column: Text, mark: str) -> bool:
+def _has_unambiguous_cell(column: Text, mark: str) -> bool:
     """Whether some cell is a plain number in which `mark` can only be decimal."""
-    if any(_TELLING[mark].match(column[row]) for row in range(min(_FIRST_CELLS, len(column)))):
+    if any(_UNAMBIGUOUS[mark].match(column[row]) for row in range(min(_FIRST_CELLS, len(column)))):
         return True
-    found = pc.match_substring_regex(column.values, _TELLING[mark].pattern)
+    found = pc.match_substring_regex(column.values, _UNAMBIGUOUS[mark].pattern)
     return bool(column.by_row(found.to_numpy(zero_copy_only=False)).any())

@@ -31,7 +31,7 @@ _DATE_NAME = re.compile(
 _EXPECTED_TIES = 10
 
 
-def _whole(values: Floats) -> Floats | None:
+def _whole_numbers(values: Floats) -> Floats | None:
     present = values[~np.isnan(values)]
     is_whole = np.isfinite(present).all() and np.all(present == np.round(present))
     return present if len(present) >= max(5, len(values) / 2) and is_whole else None
@@ -40,7 +40,7 @@ def _whole(values: Floats) -> Floats | None:
 def is_identifier(table: Table, j: int, values: Floats) -> bool:
     """Whole numbers that are row names, or distinct and either named so or too dense for chance."""
     name = table.names[j]
-    if (whole := _whole(values)) is None:
+    if (whole := _whole_numbers(values)) is None:
         return False
     distinct, n = np.unique(whole), len(whole)
     if table.kinds.get(name) == "row names" or _ROW_NAMES.fullmatch(name):
@@ -59,7 +59,7 @@ def is_identifier(table: Table, j: int, values: Floats) -> bool:
 def doubts(table: Table, j: int, values: Floats) -> list[str]:
     """Why a column that is kept as a quantity may not be one."""
     name = table.names[j]
-    if (whole := _whole(values[np.argsort(table.lines, kind="stable")])) is None:
+    if (whole := _whole_numbers(values[np.argsort(table.lines, kind="stable")])) is None:
         return []
     distinct, start = np.unique(whole), f"{quoted(name)} was read as a quantity, though it"
     if len(distinct) == len(whole) > FEW_VALUES:

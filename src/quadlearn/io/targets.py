@@ -57,7 +57,7 @@ def recognise_task(table: Table, name: str) -> TargetKind:
     is_code = why_codes(table, j, numbers.values, share=0) is not None
     if len(distinct) > 1:
         checked_values(table, j, numbers, usual_unit(numbers), advice=_advice())
-    if len(distinct) <= 2 or is_code or _numbers_classes(distinct, counts):
+    if len(distinct) <= 2 or is_code or _are_class_codes(distinct, counts):
         return "classification"
     many = len(distinct) > min(FEW_VALUES, len(table) / 2)
     return "regression" if many or np.any(distinct % 1) else "classification"
@@ -80,7 +80,7 @@ def looks_like_counts(table: Table, name: str) -> bool:
     return bool(distinct[0] in (0, 1) and not np.any(distinct % 1) and largest_is_rare)
 
 
-def _numbers_classes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
+def _are_class_codes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
     """Codes from 0 or 1 up, all about equally common, as when 26 letters are numbered."""
     consecutive = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
@@ -114,7 +114,7 @@ def learn_labels(
         found = f"only one class, {quoted(labels[0])}" if labels else "no values"
         lost = f" It has {listed(words)} too, which means missing; see --missing." if words else ""
         raise ValueError(f"The target {quoted(name)} has {found}; it needs two classes.{lost}")
-    _check_few(labels, sum(spellings.total() for spellings in groups.values()), name)
+    _check_class_count(labels, sum(spellings.total() for spellings in groups.values()), name)
     if (kind := table.kinds.get(name)) == "boolean":
         return np.array([False, True])
     if kind == "duration":  # As a text file spells them.
@@ -140,7 +140,7 @@ def label_array(labels: Sequence[str]) -> NDArray[Any]:
     return np.array(labels, object if max(map(len, labels)) > _LONG_LABEL else str)
 
 
-def _check_few(labels: Sequence[str], rows: int, name: str) -> None:
+def _check_class_count(labels: Sequence[str], rows: int, name: str) -> None:
     if len(labels) > MAX_CLASSES or len(labels) > max(FEW_VALUES, rows / 2):
         raise ValueError(
             f"The target {quoted(name)} has {len(labels):,} different values in {rows:,} rows, "
@@ -182,8 +182,8 @@ def as_classes(y: Any, classes: NDArray[Any]) -> Any:
     if len(labels) != len(y) or _are_among(labels, classes):
         return y
     finder = Spellings(label_texts(classes), case_sensitive=False)
-    places = {label: finder.find(object_text(label), frozenset()) for label in set(labels)}
-    return y if UNKNOWN in places.values() else classes[[places[label] for label in labels]]
+    indices = {label: finder.find(object_text(label), frozenset()) for label in set(labels)}
+    return y if UNKNOWN in indices.values() else classes[[indices[label] for label in labels]]
 
 
 def _are_among(labels: list[Any], classes: NDArray[Any]) -> bool:
@@ -198,8 +198,8 @@ def comparable(labels: Any, classes: NDArray[Any]) -> Any:
         return labels
     finder = Spellings(label_texts(classes), case_sensitive=True)
     texts = label_texts(labels.ravel())
-    places = {text: finder.find(text, frozenset()) for text in set(texts)}
-    return list(map(places.get, texts))
+    indices = {text: finder.find(text, frozenset()) for text in set(texts)}
+    return list(map(indices.get, texts))
 
 
 def find_class(classes: NDArray[Any], label: Any) -> int:
@@ -207,11 +207,11 @@ def find_class(classes: NDArray[Any], label: Any) -> int:
     texts, text = label_texts(classes), object_text(label)
     if text in texts or label in classes.tolist():
         return texts.index(text) if text in texts else int(classes.tolist().index(label))
-    if (place := Spellings(texts, case_sensitive=False).find(text, frozenset())) == UNKNOWN:
+    if (index := Spellings(texts, case_sensitive=False).find(text, frozenset())) == UNKNOWN:
         raise ValueError(
             f"{quoted(text)} is not among the classes: {listed(map(quoted, texts), 30)}."
         )
-    return place
+    return index
 
 
 def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | None:

@@ -12,8 +12,8 @@ from quadlearn.printable import printable
 
 # `-1` and `+1` are everyday labels, and a spreadsheet reads them as numbers.
 _HARMLESS = re.compile(r"[-+](?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?")
-_SPLITTERS = re.compile("[;\t\r]")
-_HELD_CHARACTERS = 2**22
+_OTHER_DELIMITERS = re.compile("[;\t\r]")
+_BATCH_CHARACTERS = 2**22
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -30,9 +30,9 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     )
 
 
-def _splits(cell: object) -> bool:
+def _has_other_delimiter(cell: object) -> bool:
     """Where a spreadsheet splits on semicolons or tabs, they could start a new cell."""
-    return isinstance(cell, str) and _SPLITTERS.search(cell) is not None
+    return isinstance(cell, str) and _OTHER_DELIMITERS.search(cell) is not None
 
 
 def _formatted(rows: Iterable[Sequence[object]], *, may_split: bool = True) -> str:
@@ -41,7 +41,7 @@ def _formatted(rows: Iterable[Sequence[object]], *, may_split: bool = True) -> s
     quoting = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_ALL)
     if may_split:
         for row in rows:
-            (quoting if any(map(_splits, row)) else plain).writerow(row)
+            (quoting if any(map(_has_other_delimiter, row)) else plain).writerow(row)
     else:
         plain.writerows(rows)
     return buffer.getvalue()
@@ -51,7 +51,7 @@ class CsvWriter:
     """Writes UTF-8 in batches, and counts the cells that it had to change."""
 
     def __init__(self, stream: IO[bytes], *, on_screen: bool = False) -> None:
-        self._stream, self._on_screen, self._guarded = stream, on_screen, 0
+        self._stream, self._on_screen, self._n_escaped = stream, on_screen, 0
 
     def write(self, rows: Sequence[Sequence[object]]) -> None:
         self.write_columns(list(zip(*rows, strict=True)))
@@ -62,16 +62,16 @@ class CsvWriter:
         for column in columns:
             texts = {cell for cell in set(column) if isinstance(cell, str)}
             changed = {text: new for text in texts if (new := spreadsheet_safe(text)) != text}
-            may_split |= any(map(_splits, texts))
+            may_split |= any(map(_has_other_delimiter, texts))
             length += max(map(len, texts), default=20)
-            self._guarded += sum(cell in changed for cell in column) if changed else 0
+            self._n_escaped += sum(cell in changed for cell in column) if changed else 0
             safe.append([changed.get(cell, cell) for cell in column] if changed else column)  # type: ignore[call-overload]
         if len(safe) == 1 and texts:  # Labels alone have few different lines.
             lines = {cell: _formatted([[cell]]) for cell in set(safe[0])}
             rows, written = map(lines.get, safe[0]), "".join
         else:
             rows, written = zip(*safe, strict=True), partial(_formatted, may_split=may_split)  # type: ignore[assignment]
-        while text := written(islice(rows, _HELD_CHARACTERS // length + 1)):  # type: ignore[arg-type]
+        while text := written(islice(rows, _BATCH_CHARACTERS // length + 1)):  # type: ignore[arg-type]
             if self._on_screen:
                 text = "\n".join(map(printable, text.split("\n")))
             self._stream.write(text.encode("utf-8", "backslashreplace"))
@@ -81,4 +81,4 @@ class CsvWriter:
             f"Put an apostrophe before {self._guarded:,} of the cells, which a spreadsheet would "
             "run as formulas. With --json and no -o they are printed unchanged."
         )
-        return [note] if self._guarded else []
+        return [note] if self._n_escaped else []

@@ -43,38 +43,44 @@ def confusion(y: NDArray[Any], predictions: NDArray[Any]) -> Confusion:
     pairs = Counter(zip(y.tolist(), predictions.tolist(), strict=True))
     labels = np.union1d(y, predictions).tolist()
     if len(labels) <= _MOST_CLASSES:
-        return Confusion(labels, [[pairs[true, said] for said in labels] for true in labels], [])
-    wrong = [(true, said, count) for (true, said), count in pairs.most_common() if true != said]
+        return Confusion(
+            labels, [[pairs[true, predicted] for predicted in labels] for true in labels], []
+        )
+    wrong = [
+        (true, predicted, count)
+        for (true, predicted), count in pairs.most_common()
+        if true != predicted
+    ]
     return Confusion(labels, [], wrong[:_LISTED_MISTAKES])
 
 
-def draw_roc(ax: Axes, truly: Mask, scores: Floats, called: Mask) -> None:
-    false, found, _ = roc_curve(truly, scores)
+def draw_roc(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask) -> None:
+    false, found, _ = roc_curve(is_positive, scores)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     ax.plot(false, found, color=BLUE, linewidth=2)
-    _mark(ax, called[~truly].mean(), called[truly].mean())
-    _in_percent(ax, "of the others, share wrongly flagged", "share found (recall)")
+    _mark(ax, flagged[~is_positive].mean(), flagged[is_positive].mean())
+    _percent_axes(ax, "of the others, share wrongly flagged", "share found (recall)")
 
 
-def draw_precision(ax: Axes, truly: Mask, scores: Floats, called: Mask) -> None:
-    precision, found, _ = precision_recall_curve(truly, scores)
-    ax.axhline(truly.mean(), linestyle="--", color=GREY, linewidth=1)
+def draw_precision(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask) -> None:
+    precision, found, _ = precision_recall_curve(is_positive, scores)
+    ax.axhline(is_positive.mean(), linestyle="--", color=GREY, linewidth=1)
     ax.plot(found[:-1], precision[:-1], color=BLUE, linewidth=2)
-    if called.any():
-        _mark(ax, called[truly].mean(), truly[called].mean())
-    _in_percent(ax, "share found (recall)", "share of flags that are right")
+    if flagged.any():
+        _mark(ax, flagged[is_positive].mean(), is_positive[flagged].mean())
+    _percent_axes(ax, "share found (recall)", "share of flags that are right")
 
 
-def draw_calibration(ax: Axes, chances: Floats, happened: Mask) -> None:
+def draw_calibration(ax: Axes, probabilities: Floats, happened: Mask) -> None:
     """How often a thing happened against the chance given to it, with 95% intervals."""
-    bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
+    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
     for members in (bins == b for b in np.unique(bins)):
         test = binomtest(int(happened[members].sum()), int(members.sum()))
-        stated = chances[members].mean()
+        stated = probabilities[members].mean()
         ax.plot([stated, stated], test.proportion_ci(), color=BLUE, alpha=0.3, linewidth=3)
         ax.plot(stated, test.statistic, "o", color=BLUE)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, zorder=0)
-    _in_percent(ax, "chance that the model gave", "how often it happened")
+    _percent_axes(ax, "chance that the model gave", "how often it happened")
 
 
 def draw_errors(ax: Axes, y: Floats, predictions: Floats) -> None:
@@ -82,7 +88,7 @@ def draw_errors(ax: Axes, y: Floats, predictions: Floats) -> None:
     residuals = y - predictions
     ax.scatter(predictions[shown], residuals[shown], s=10, alpha=0.5, linewidths=0, color=BLUE)
     ax.axhline(0, linestyle="--", color=GREY, linewidth=1)
-    _in_numbers(ax, "predicted", "true less predicted")
+    _number_axes(ax, "predicted", "true less predicted")
 
 
 def draw_intervals(ax: Axes, y: Floats, predictions: Floats, intervals: Floats) -> None:
@@ -92,7 +98,7 @@ def draw_intervals(ax: Axes, y: Floats, predictions: Floats, intervals: Floats) 
     ax.vlines(places, lower, upper, color=BLUE, alpha=0.3, linewidth=3)
     covered = (lower <= y[shown]) & (y[shown] <= upper)
     ax.scatter(places, y[shown], 12, np.where(covered, "#1c2430", RED), zorder=3)
-    _in_numbers(ax, "rows, from the lowest prediction to the highest", "true value and interval")
+    _number_axes(ax, "rows, from the lowest prediction to the highest", "true value and interval")
     ax.set_xticks([])
 
 
@@ -100,14 +106,14 @@ def _mark(ax: Axes, x: float, y: float) -> None:
     ax.plot(x, y, "o", color=RED, markersize=8, markeredgecolor="white", clip_on=False, zorder=4)
 
 
-def _in_percent(ax: Axes, across: str, up: str) -> None:
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03), xlabel=across, ylabel=up)
+def _percent_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03), xlabel=xlabel, ylabel=ylabel)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda share, _: f"{share:.0%}")
 
 
-def _in_numbers(ax: Axes, across: str, up: str) -> None:
-    ax.set(xlabel=across, ylabel=up)
+def _number_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.locator_params(nbins=4)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda value, _: plain_number(value))
@@ -131,21 +137,22 @@ def pictures(result: "FitResult") -> list[Panel]:
         return panels
     label = result.positive_label
     if (place := result.positive) is not None:
-        truly, called = held.y == label, held.predictions == label
+        is_positive, flagged = held.y == label, held.predictions == label
         scores = None if held.probabilities is None else held.probabilities[:, place]
         scores = scores if held.decisions is None else held.decisions * (1 if place else -1)
-        if scores is not None and 0 < truly.sum() < len(truly):
+        if scores is not None and 0 < is_positive.sum() < len(is_positive):
             dot = "The red dot is the model's own threshold, and the dashed line is guessing."
             title = "Finding more means more false alarms (ROC)"
-            add(title, f"Rows are flagged as “{label}”. {dot}", draw_roc, truly, scores, called)
+            remark = f"Rows are flagged as “{label}”. {dot}"
+            add(title, remark, draw_roc, is_positive, scores, flagged)
             title = "How many flags are right (precision and recall)"
-            add(title, dot, draw_precision, truly, scores, called)
-    if (chances := held.probabilities) is not None:
+            add(title, dot, draw_precision, is_positive, scores, flagged)
+    if (probabilities := held.probabilities) is not None:
         title = "Can its chances be believed? (calibration)"
         remark = "Dots on the dashed line mean yes. Bars show the margin of error."
         if place is None:
-            remark = f"For the predicted class. {remark}"
-            add(title, remark, draw_calibration, chances.max(axis=1), held.y == held.predictions)
+            remark, correct = f"For the predicted class. {remark}", held.y == held.predictions
+            add(title, remark, draw_calibration, probabilities.max(axis=1), correct)
         else:
-            add(title, remark, draw_calibration, chances[:, place], held.y == label)
+            add(title, remark, draw_calibration, probabilities[:, place], held.y == label)
     return panels

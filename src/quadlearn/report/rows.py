@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult
 
 _REASONS = 5
-_RANKS = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
+_QUANTILES = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
 
 
 @dataclass(frozen=True)
-class Story:
+class ExplainedRow:
     """`reasons` are a cell, what it does in words, and its signed share of the largest."""
 
     title: str
@@ -24,7 +24,7 @@ class Story:
     reasons: list[tuple[str, str, float]]
 
 
-def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
+def stories(result: "FitResult", scale: Scale, several: bool) -> list[ExplainedRow]:
     """With several classes and none of interest, rows go by how sure the model is."""
     held, found = result.shown, []
     values = held.predictions
@@ -34,7 +34,7 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             values = values if held.probabilities is None else held.probabilities
             values = values.max(axis=1) if several else values[:, scale.place]
     order = np.argsort(values, kind="stable")
-    rows = {int(order[round(rank * (len(order) - 1))]): title for title, rank in _RANKS.items()}
+    rows = {int(order[round(q * (len(order) - 1))]): title for title, q in _QUANTILES.items()}
     output = None if several else scale.output
     shares = result.model.contributions(result.X_holdout[list(rows)], output)
     largest = np.abs(shares.values).max() or 1
@@ -56,5 +56,5 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             cause = f"an exposure of {plain_number(held.exposure[row])}"
             reasons.append((cause, scale.change(change), max(-1, min(change / largest, 1))))
         line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
-        found.append(Story(f"{title} ({line})", predicted, true, reasons))
+        found.append(ExplainedRow(f"{title} ({line})", predicted, true, reasons))
     return found

@@ -65,8 +65,8 @@ def _train(
     reported = set(np.geomspace(1, steps, 30).round().tolist())
     for step in range(1, steps + 1):
         hidden = X @ U
-        slopes = -y * expit(-y * (hidden**2 @ signs)) / len(y)
-        U -= STEP_SIZE * 2 * (X.T @ (slopes[:, None] * hidden) * signs + WEIGHT_DECAY * U)
+        score_gradients = -y * expit(-y * (hidden**2 @ signs)) / len(y)
+        U -= STEP_SIZE * 2 * (X.T @ (score_gradients[:, None] * hidden) * signs + WEIGHT_DECAY * U)
         if step in reported:
             loss = np.logaddexp(0, -y * ((X @ U) ** 2 @ signs)).mean()
             yield step, float(loss + WEIGHT_DECAY * np.sum(U * U)), (U * signs) @ U.T

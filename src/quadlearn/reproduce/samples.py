@@ -58,26 +58,27 @@ def _learn(penalty: str, X: Floats, y: Array, n: int) -> Row:
     return {"test_error": 1 - model.score(X[test], y[test]), "converged": model.converged_}
 
 
-def rows_needed(ladder: list[Row]) -> float:
+def rows_needed(learning_curve: list[Row]) -> float:
     """Where the error crosses the target, interpolating in ``ln n``; else the last count tried."""
-    last = ladder[-1]
-    if len(ladder) == 1 or last["test_error"] > TARGET_ERROR:
+    last = learning_curve[-1]
+    if len(learning_curve) == 1 or last["test_error"] > TARGET_ERROR:
         return float(last["n"])
-    errors = [last["test_error"], ladder[-2]["test_error"]]
-    return math.exp(np.interp(TARGET_ERROR, errors, np.log([last["n"], ladder[-2]["n"]])))
+    previous = learning_curve[-2]
+    errors = [last["test_error"], previous["test_error"]]
+    return math.exp(np.interp(TARGET_ERROR, errors, np.log([last["n"], previous["n"]])))
 
 
-def _needs(rows: list[Row]) -> list[Row]:
+def _sample_sizes(rows: list[Row]) -> list[Row]:
     needs = []
     for penalty, d, run in product(PENALTIES, levels(rows, "d"), levels(rows, "run")):
-        ladder = select(rows, penalty=penalty, d=d, run=run)
-        reached = ladder[-1]["test_error"] <= TARGET_ERROR
-        needs.append({"penalty": penalty, "d": d, "n": rows_needed(ladder), "reached": reached})
+        curve_rows = select(rows, penalty=penalty, d=d, run=run)
+        reached = curve_rows[-1]["test_error"] <= TARGET_ERROR
+        needs.append({"penalty": penalty, "d": d, "n": rows_needed(curve_rows), "reached": reached})
     return needs
 
 
 def judge(rows: list[Row]) -> Verdict:
-    needs = _needs(rows)
+    needs = _sample_sizes(rows)
     curves = {penalty: curve(needs, "d", "n", penalty=penalty) for penalty in PENALTIES}
     nuclear, frobenius = curves.values()
     noise = math.hypot(nuclear.slope.standard_error, frobenius.slope.standard_error)
@@ -112,7 +113,7 @@ def draw(rows: list[Row], figure: Figure) -> None:
     dimensions = levels(rows, "d")
     widest = select(rows, d=dimensions[-1])
     for penalty in PENALTIES:
-        counts = curve(_needs(rows), "d", "n", penalty=penalty)
+        counts = curve(_sample_sizes(rows), "d", "n", penalty=penalty)
         label = f"{NAMES[penalty]}: slope {counts.slope.value:.2f}"
         plot_curve(needed, counts, label, COLOURS[penalty])
         # Runs stop at different counts, so a mean over them would be biased.

@@ -31,9 +31,9 @@ def best_alpha(
     A fixed grid would be unfair to unscaled columns, whose best weight is many decades lower. So
     the path goes on until neither the errors nor the log loss have improved for two steps.
     """
-    top = regularization_path(estimator, X[folds[0][0]], y[folds[0][0]], alphas=1).alphas[0]
+    alpha_max = regularization_path(estimator, X[folds[0][0]], y[folds[0][0]], alphas=1).alphas[0]
     models = [QuadraticClassifier(**estimator.get_params(deep=False)) for _ in folds]
-    alphas = top * _STEP[estimator.penalty] ** np.arange(1, _MOST_STEPS + 1)
+    alphas = alpha_max * _STEP[estimator.penalty] ** np.arange(1, _MOST_STEPS + 1)
 
     def score(step: int) -> Score:
         totals = np.zeros(2)

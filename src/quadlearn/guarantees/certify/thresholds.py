@@ -21,15 +21,15 @@ class TooFewRowsError(ValueError):
     """The held-out rows cannot support a promise."""
 
 
-def deciding_row(badness: Floats, share: float, delta: float, goal: str, rows: str) -> int:
+def deciding_row(nonconformity: Floats, share: float, delta: float, goal: str, rows: str) -> int:
     """The row whose score, as a limit, lets through that share of new rows."""
-    misses = allowed_misses(len(badness), share, delta)
+    misses = allowed_misses(len(nonconformity), share, delta)
     if misses < 0:
         raise TooFewRowsError(
             f"Promising {goal} of {share:g} takes at least {rows_needed(share, delta):,} {rows}, "
-            f"and there are {len(badness):,}. Add rows, hold out more, or ask for less."
+            f"and there are {len(nonconformity):,}. Add rows, hold out more, or ask for less."
         )
-    return int(np.argsort(badness, kind="stable")[len(badness) - 1 - misses])
+    return int(np.argsort(nonconformity, kind="stable")[len(nonconformity) - 1 - misses])
 
 
 def loosened(scores: Floats) -> Floats:

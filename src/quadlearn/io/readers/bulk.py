@@ -71,7 +71,7 @@ def parse_block(text: str, delimiter: str, width: int, first_line: int) -> Block
     octets = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(octets == ord("\n"))
     is_quoted = b'"' in data
-    if is_quoted and not _is_plainly_quoted(data, delimiter):
+    if is_quoted and not _has_simple_quoting(data, delimiter):
         return None
     names = list(map(str, range(width)))
     try:
@@ -101,7 +101,7 @@ def _has_padding(octets: NDArray[np.uint8], delimiter: str) -> bool:
     return bool((np.isin(octets[spaces - 1], edges) | (octets[spaces + 1] == edges[0])).any())
 
 
-def _is_plainly_quoted(data: bytes, delimiter: str) -> bool:
+def _has_simple_quoting(data: bytes, delimiter: str) -> bool:
     """The two parsers differ on spaces around a cell, and on text after a closing quote."""
     mark = rf"\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n {mark}](?:[^\n{mark}]*[^\n {mark}])?)?'

@@ -17,7 +17,7 @@ from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers import arff
 from quadlearn.io.readers.bulk import Block, Row, parse_block
 from quadlearn.io.readers.grid import FIRST_ROWS, grid_tables
-from quadlearn.io.readers.lines import Lines, text_runs
+from quadlearn.io.readers.lines import Lines, text_chunks
 from quadlearn.io.readers.source import Source
 from quadlearn.io.table import Table
 from quadlearn.io.written import is_number
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 # On a tie the earlier one wins: a comma is the likeliest to stand inside a cell.
-_CANDIDATES = "\t;|,"
-_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_DELIMITERS = "\t;|,"
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
 _JSON_OR_XML_STARTS = ('{"', "[{", "{\n", "[\n", "<?xml")
 _SAMPLE_LINES = 200
@@ -39,11 +39,11 @@ class DelimitedFile:
 
     def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
         self._source, self._options, self._notes = source, options, notes
-        self._lines = lines = Lines(text_runs(source, options.encoding, notes))
+        self._lines = lines = Lines(text_chunks(source, options.encoding, notes))
         for _ in islice(lines, options.skip_lines or 0):
             pass
         sample = _sample(lines)
-        stated = options.delimiter and _SPELLED_OUT.get(options.delimiter, options.delimiter)
+        stated = options.delimiter and _DELIMITER_NAMES.get(options.delimiter, options.delimiter)
         if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
             stated, sample = stated or hint[1], sample[1:]
         if stated is not None and (len(stated) != 1 or stated in '"\r\n'):
@@ -88,7 +88,7 @@ class DelimitedFile:
             for count, cells in enumerate(reader, start=1):
                 # A lone "" is how a one-column table writes a missing cell.
                 yield line, ["NA"] if cells == [""] and not self._options.missing else cells
-                if count >= FIRST_ROWS and lines.is_fresh and not self._attributes:
+                if count >= FIRST_ROWS and lines.is_new_chunk and not self._attributes:
                     block = parse_block(lines.rest(), self.delimiter, len(cells), lines.number + 1)
                     if block is not None:
                         lines.skip_rest(len(block))
@@ -142,7 +142,7 @@ def _choose_delimiter(sample: list[str]) -> str:
             return 0.0
         return count / len(rows) if 2 * sum(widths.values()) > len(rows) - top else 0.0
 
-    best = max(_CANDIDATES, key=agreement)
+    best = max(_DELIMITERS, key=agreement)
     if agreement(best) > 0:
         return best
     rows = _split(sample, " ")

@@ -30,7 +30,7 @@ _RULE_STARTS = ("--", "==", "__")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
 
-class Banner(str):
+class MergedHeading(str):
     """Text that is merged across a table, and is all of its row."""
 
     __slots__ = ()
@@ -127,21 +127,23 @@ def _sample(rows: Rows) -> tuple[list[Row], Rows]:
 
 def _batches(rows: Rows, size: int) -> Iterator[list[Row | Block]]:
     batch: list[Row | Block] = []
-    room = size
+    remaining = size
     for item in rows:
-        while isinstance(item, Block) and len(item) > room:
-            yield [*batch, item[:room]]
-            item, batch, room = item[room:], [], size
+        while isinstance(item, Block) and len(item) > remaining:
+            yield [*batch, item[:remaining]]
+            item, batch, remaining = item[remaining:], [], size
         batch.append(item)
-        room -= len(item) if isinstance(item, Block) else 1
-        if not room:
+        remaining -= len(item) if isinstance(item, Block) else 1
+        if not remaining:
             yield batch
-            batch, room = [], size
+            batch, remaining = [], size
     if batch:
         yield batch
 
 
-def _apart_unless(rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]) -> Rows:
+def _split_irregular_blocks(
+    rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]
+) -> Rows:
     for item in rows:
         if isinstance(item, Block) and not is_regular(item):
             yield from item.rows()
@@ -163,7 +165,7 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
     def is_regular(block: Block) -> bool:
         return not (blanks or _has_blank_row(block))
 
-    for item in _apart_unless(rows, is_regular):
+    for item in _split_irregular_blocks(rows, is_regular):
         if isinstance(item, Block):
             yield (previous := item)
             continue
@@ -173,8 +175,8 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
             continue
         if blanks:
             previous = next(previous[-1:].rows())[1] if isinstance(previous, Block) else previous
-            is_apart = len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
-            if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
+            may_be_footnote = len(footnotes) < MAX_TITLE_ROWS and _count_filled(previous) > 1
+            if may_be_footnote and _count_filled(cells) == 1 and not any(map(is_number, cells)):
                 footnotes.append(item)
                 continue
             # Only blank rows inside the table are worth a mention.
@@ -187,7 +189,7 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
         skipped.add("footnote", footnotes[0][0], len(footnotes))
 
 
-def _filled(cells: list[str]) -> int:
+def _count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
@@ -210,7 +212,7 @@ def _data_rows(
             suspect.append(pc.equal(block.column(right - 1).values, header[right - 1]))
         return not any(each.true_count for each in suspect)
 
-    for k, item in enumerate(_apart_unless(rows, is_data)):
+    for k, item in enumerate(_split_irregular_blocks(rows, is_data)):
         if isinstance(item, Block):
             fits = item.width == right - left
             yield item if fits else Block(item.cells.select(range(left, right)), item.lines)
@@ -218,7 +220,7 @@ def _data_rows(
         line, cells = item
         # Further down, a row of single dashes could be a row of missing values.
         may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
-        if isinstance(cells[0], Banner):
+        if isinstance(cells[0], MergedHeading):
             skipped.add("merged heading", line)
         elif cells == header and right - left > 1 and not is_number(cells[left]):
             skipped.add("repeated header", line)

@@ -9,11 +9,11 @@ from quadlearn.io.typed import Kind
 from quadlearn.io.written import is_number
 
 BODY_ROWS = 30
-_JUDGED_COLUMNS = 300
+_SAMPLE_COLUMNS = 300
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _MONTH = re.compile(r"\d{4}-\d\d")
 _SHORTEST_RUN = 5
-_STEPPED = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
+_PLAIN_NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _ORANGE_TYPE = re.compile(
     r"[cdst]?|continuous|discrete|string|time|text|numeric|basket|\S+(?: \S+)+"
 )
@@ -23,7 +23,7 @@ _ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
 
 def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
     """Whether `row` differs in kind from the rows below it."""
-    cells, body = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]], body[:BODY_ROWS]
+    cells, body = [tidy(cell) for cell in row[:_SAMPLE_COLUMNS]], body[:BODY_ROWS]
     # A word that is also in its own column marks a row of data, whatever its numbers look like.
     words = {j: cell for j, cell in enumerate(cells) if cell and not _is_value(cell)}
     recurs = any(word in _column(body, j) for j, word in words.items())
@@ -31,24 +31,24 @@ def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = Tru
     if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
         return True
     missing = missing_words(None, among_numbers=True)
-    names_numbers = is_one_of_them = recurring = repeating = 0
-    labelling = set() if recurs else _labelling(cells, body)
+    header_votes = data_votes = recurring = repeating = 0
+    numeric_names = set() if recurs else _numeric_names(cells, body)
     for j, cell in enumerate(cells):
         below = [tidy(other[j]) for other in body if j < len(other)]
         below = [text for text in below if fold(text) not in missing]
         if not cell or fold(cell) in missing:
             continue
-        if j in labelling:
-            names_numbers += len(labelling) > 1
+        if j in numeric_names:
+            header_votes += len(numeric_names) > 1
         elif _is_value(cell):
-            is_one_of_them += 1
+            data_votes += 1
         elif 2 * sum(map(_is_value, below)) > len(below):
-            names_numbers += 1
+            header_votes += 1
         else:
             recurring += cell in below
             repeating += cell in below or len(set(below)) < len(below)
-    if names_numbers or is_one_of_them:
-        return names_numbers >= is_one_of_them
+    if header_votes or data_votes:
+        return header_votes >= data_votes
     return if_all_text and 2 * recurring < max(repeating, 1)
 
 
@@ -64,7 +64,7 @@ def _is_value(text: str) -> bool:
     return is_number(text) or looks_like_date(text)
 
 
-def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
+def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
     """The places of numbers and dates that name their columns: as years or a run in steps do."""
     if len(body) < 2:
         return set()
@@ -79,12 +79,12 @@ def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
     has_many_rows = len(body) >= 2 * _SHORTEST_RUN
     if has_many_rows and all(_stands_out(cells[j], _column(body, j)) for j in values):
         found |= set(values)
-    numbers = [j for j, cell in enumerate(cells) if _STEPPED.fullmatch(cell)]
+    numbers = [j for j, cell in enumerate(cells) if _PLAIN_NUMBER.fullmatch(cell)]
     dates = [j for j, cell in enumerate(cells) if _is_date_or_month(cell)]
     if (
         len(numbers) >= _SHORTEST_RUN
-        and _in_steps(cells, numbers)
-        and not any(_in_steps(row, numbers) for row in body)
+        and _evenly_spaced(cells, numbers)
+        and not any(_evenly_spaced(row, numbers) for row in body)
     ):
         found |= set(numbers)
     return found | {j for j in dates if not any(map(_is_date_or_month, _column(body, j)))}
@@ -92,16 +92,16 @@ def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
 
 def _stands_out(cell: str, below: list[str]) -> bool:
     """A percentage above plain numbers, or a whole number far from a column's fractions."""
-    numbers = [float(each) for each in below if _STEPPED.fullmatch(each)]
+    numbers = [float(each) for each in below if _PLAIN_NUMBER.fullmatch(each)]
     if 2 * len(numbers) <= len(below) or not cell.isdecimal():
         return cell.endswith("%") and 2 * len(numbers) > len(below)
     is_far = abs(float(cell) - numbers[0]) > 10 * (max(numbers) - min(numbers))
     return is_far and 2 * sum(bool(number % 1) for number in numbers) > len(numbers)
 
 
-def _in_steps(row: Sequence[str], places: list[int]) -> bool:
-    cells = [row[j].strip() if j < len(row) else "" for j in places]
-    if not all(map(_STEPPED.fullmatch, cells)):
+def _evenly_spaced(row: Sequence[str], indices: list[int]) -> bool:
+    cells = [row[j].strip() if j < len(row) else "" for j in indices]
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)):
         return False
     steps = [float(second) - float(first) for first, second in pairwise(cells)]
     return steps[0] != 0 and all(abs(step - steps[0]) <= abs(steps[0]) / 10 for step in steps)

@@ -43,7 +43,7 @@ def find_layout(
         options = replace(options, header=True)
     filled = [list(compress(count(), map(str.strip, row))) for row in rows]
     searched = rows[: MAX_TITLE_ROWS if options.skip_lines is None else 1]
-    top = None if options.header is False else _row_naming(searched, filled, expected)
+    top = None if options.header is False else _row_with_names(searched, filled, expected)
     has_header = top is not None or options.header
     if top is None:
         top = _first_full_row(rows, filled) if options.skip_lines is None else 0
@@ -64,14 +64,14 @@ def find_layout(
         return Layout(numbered_names(right), 0, top, top, (note,) * (options.header is None))
     right = min(right, len(rows[top]))
     names, notes = distinct_names(rows[top][left:right])
-    more, by_place, target = orange_lines(numbered[top + 1 : top + 3])
-    notes += ("Read the lines below the header as Orange's column types.",) * bool(more)
+    type_rows, kinds_by_index, target = orange_lines(numbered[top + 1 : top + 3])
+    notes += ("Read the lines below the header as Orange's column types.",) * bool(type_rows)
     if not rows[top][left].strip():
-        by_place[left] = "row names"
+        kinds_by_index[left] = "row names"
     named = dict(enumerate(names, start=left))
-    kinds = {named[j]: kind for j, kind in by_place.items() if j in named}
+    kinds = {named[j]: kind for j, kind in kinds_by_index.items() if j in named}
     target_name = None if target is None else named.get(target)
-    return Layout(names, left, top, top + 1 + more, notes, kinds, target_name)
+    return Layout(names, left, top, top + 1 + type_rows, notes, kinds, target_name)
 
 
 def _short_header(rows: Sequence[list[str]]) -> int | None:
@@ -110,13 +110,13 @@ def _usual_length(rows: Sequence[Sized]) -> int:
     return max(counts, key=lambda length: (counts[length], length))
 
 
-def _row_naming(
+def _row_with_names(
     rows: Sequence[list[str]], filled: Sequence[list[int]], expected: Collection[str]
 ) -> int | None:
     """The first row that has most of the expected names, and is too wide to be a title."""
     keys = {name_key(name) for name in expected}
     numbers = [key for key in keys if is_number(key)]
-    if not keys or (len(keys) == 1 and numbers and not _is_beyond(numbers[0], rows)):
+    if not keys or (len(keys) == 1 and numbers and not _cannot_be_position(numbers[0], rows)):
         return None
     width = _usual_length(filled)
 
@@ -136,7 +136,7 @@ def _row_naming(
     return None
 
 
-def _is_beyond(number: str, rows: Sequence[list[str]]) -> bool:
+def _cannot_be_position(number: str, rows: Sequence[list[str]]) -> bool:
     """Whether a number cannot be a column's position, and so must be its name."""
     is_small_integer = number.lstrip("-").isdecimal() and len(number) <= 9
     return not is_small_integer or abs(int(number)) > max(map(len, rows))
@@ -152,7 +152,7 @@ def _first_full_row(rows: Sequence[list[str]], filled: Sequence[list[int]]) -> i
         has_row_names = filled[k] == list(range(1, in_use))
         if is_comment or not (2 * size > in_use or has_row_names):
             continue
-        is_outdone = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > size
-        if not (is_outdone and is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
+        next_is_fuller = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > size
+        if not (next_is_fuller and is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
             return k
     return 0

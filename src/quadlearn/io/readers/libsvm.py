@@ -10,7 +10,7 @@ from scipy import sparse
 from quadlearn.io.cells import Text
 from quadlearn.io.limits import MAX_SPARSE_INDEX
 from quadlearn.io.options import ReadOptions
-from quadlearn.io.readers.lines import Lines, text_runs
+from quadlearn.io.readers.lines import Lines, text_chunks
 from quadlearn.io.readers.source import Source
 from quadlearn.io.table import Table
 from quadlearn.io.text import quoted
@@ -23,7 +23,7 @@ def libsvm_tables(source: Source, options: ReadOptions, notes: list[str]) -> Ite
     """Column j holds the file's index j, so no guess is made about where indices start."""
     batch: list[tuple[int, str, dict[int, float]]] = []
     size = 0
-    lines = enumerate(Lines(text_runs(source, options.encoding, notes)), start=1)
+    lines = enumerate(Lines(text_chunks(source, options.encoding, notes)), start=1)
     for number, line in islice(lines, options.skip_lines, None):
         tokens = line.partition("#")[0].split()
         if not tokens:

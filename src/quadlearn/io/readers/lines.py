@@ -18,42 +18,42 @@ def check_encoding(encoding: str | None) -> None:
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from error
 
 
-def text_runs(source: Source, encoding: str | None, notes: list[str]) -> Iterator[str]:
+def text_chunks(source: Source, encoding: str | None, notes: list[str]) -> Iterator[str]:
     """A few megabytes at a time. Every line ends in a line feed, whatever it ended in."""
-    codec, above = codecs.lookup(encoding or source.encoding).name, 0
+    codec, lines_before = codecs.lookup(encoding or source.encoding).name, 0
     if encoding is None and codec == "cp1252":
         notes.append(f"{source.name} is not UTF-8; read it as Windows-1252 (--encoding overrides).")
     with source.open() as stream, io.TextIOWrapper(stream, codec) as text:
         try:
-            while run := text.read(RUN_CHARACTERS):
-                if not run.endswith("\n"):
-                    run += text.readline(MAX_LINE_CHARACTERS + 1)
-                _check(run, source.name, above)
-                above += run.count("\n")
+            while chunk := text.read(RUN_CHARACTERS):
+                if not chunk.endswith("\n"):
+                    chunk += text.readline(MAX_LINE_CHARACTERS + 1)
+                _check_chunk(chunk, source.name, lines_before)
+                lines_before += chunk.count("\n")
                 # Files that were joined end to end have a byte-order mark at each joint.
-                run = run.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-                yield run if run.endswith("\n") else run + "\n"
+                chunk = chunk.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                yield chunk if chunk.endswith("\n") else chunk + "\n"
         except UnicodeError as error:
             before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            line = above + 1 + before.count(b"\n")
+            line = lines_before + 1 + before.count(b"\n")
             raise ValueError(
                 f"{source.name} cannot be read as {codec} near line {line}. "
                 "Name its encoding with --encoding."
             ) from error
 
 
-def _check(run: str, name: str, above: int) -> None:
-    def line_of(place: int) -> int:
-        return above + 1 + run.count("\n", 0, place)
+def _check_chunk(chunk: str, name: str, lines_before: int) -> None:
+    def line_of(index: int) -> int:
+        return lines_before + 1 + chunk.count("\n", 0, index)
 
-    if (place := run.find("\0")) >= 0:
+    if (index := chunk.find("\0")) >= 0:
         raise ValueError(
-            f"{name}, line {line_of(place)}: a NUL character. The file is damaged, is not text, "
+            f"{name}, line {line_of(index)}: a NUL character. The file is damaged, is not text, "
             "or needs --encoding."
         )
-    if len(run) - (place := run.rfind("\n", 0, -1) + 1) > MAX_LINE_CHARACTERS:
+    if len(chunk) - (index := chunk.rfind("\n", 0, -1) + 1) > MAX_LINE_CHARACTERS:
         raise ValueError(
-            f"{name}, line {line_of(place)} is longer than the limit of "
+            f"{name}, line {line_of(index)} is longer than the limit of "
             f"{MAX_LINE_CHARACTERS:,} characters."
         )
 
@@ -61,22 +61,22 @@ def _check(run: str, name: str, above: int) -> None:
 class Lines(Iterator[str]):
     """Lines one at a time or, where a parser can take them so, the rest of a run at once."""
 
-    def __init__(self, runs: Iterator[str]) -> None:
-        self._runs, self._waiting = runs, deque[str]()
-        self._run, self._start = "", 0
+    def __init__(self, chunks: Iterator[str]) -> None:
+        self._chunks, self._waiting = chunks, deque[str]()
+        self._chunk, self._start = "", 0
         self.number = 0
         """How many have been taken."""
-        self.is_fresh = True
+        self.is_new_chunk = True
         """Whether `rest` has yet to be asked for this run."""
 
     def __next__(self) -> str:
         if self._waiting:
             line = self._waiting.popleft()
         else:
-            if self._start == len(self._run):
-                self._run, self._start, self.is_fresh = next(self._runs), 0, True
-            stop = self._run.index("\n", self._start) + 1
-            line, self._start = self._run[self._start : stop], stop
+            if self._start == len(self._chunk):
+                self._chunk, self._start, self.is_new_chunk = next(self._chunks), 0, True
+            stop = self._chunk.index("\n", self._start) + 1
+            line, self._start = self._chunk[self._start : stop], stop
         self.number += 1
         return line
 
@@ -86,9 +86,9 @@ class Lines(Iterator[str]):
 
     def rest(self) -> str:
         """What is left of this run. It stays there unless `skip_rest` is called."""
-        self.is_fresh = False
-        return "".join([*self._waiting, self._run[self._start :]])
+        self.is_new_chunk = False
+        return "".join([*self._waiting, self._chunk[self._start :]])
 
     def skip_rest(self, count: int) -> None:
         self._waiting.clear()
-        self._start, self.number = len(self._run), self.number + count
+        self._start, self.number = len(self._chunk), self.number + count

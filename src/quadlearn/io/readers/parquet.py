@@ -20,7 +20,7 @@ _BATCH_CELLS = 500_000
 
 
 @contextmanager
-def _refusing(source: Source) -> Iterator[None]:
+def _as_value_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -30,7 +30,7 @@ def _refusing(source: Source) -> Iterator[None]:
 
 def parquet_shape(source: Source) -> tuple[int, int]:
     """The numbers of rows and columns, from the file's footer."""
-    with _refusing(source), source.path.open("rb") as stream:
+    with _as_value_errors(source), source.path.open("rb") as stream:
         file = parquet.ParquetFile(stream)
         return file.metadata.num_rows, len(file.schema_arrow)
 
@@ -41,13 +41,13 @@ class ParquetRows:
     def __init__(self, source: Source) -> None:
         self._source, self._next = source, -1
         self._batches: Iterator[Any] = iter(())
-        self._left: Any = None
+        self._leftover: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ParquetRows, (self._source,)
 
     def read(self, rows: range) -> Table:
-        with _refusing(self._source):
+        with _as_value_errors(self._source):
             if rows.start != self._next:
                 self._seek(rows.start)
             cells, self._next = self._take(len(rows)), rows.stop
@@ -64,34 +64,34 @@ class ParquetRows:
     def _seek(self, row: int) -> None:
         """A row group can only be decoded from its start."""
         stream = pa.OSFile(str(self._source.path))
-        about = parquet.ParquetFile(stream)
-        self._kinds = _stored_kinds(about.schema_arrow)
-        sizes = [about.metadata.row_group(k).num_rows for k in range(about.num_row_groups)]
+        footer = parquet.ParquetFile(stream)
+        self._kinds = _stored_kinds(footer.schema_arrow)
+        sizes = [footer.metadata.row_group(k).num_rows for k in range(footer.num_row_groups)]
         first = int(np.searchsorted(np.cumsum(sizes), row, side="right"))
-        fields = zip(about.schema_arrow, self._kinds, strict=True)
+        fields = zip(footer.schema_arrow, self._kinds, strict=True)
         texts = [field.name for field, kind in fields if kind == "string"]
         file = parquet.ParquetFile(
             stream,
-            metadata=about.metadata,
+            metadata=footer.metadata,
             read_dictionary=texts,
             buffer_size=_BUFFER_BYTES,
             pre_buffer=False,
         )
         step = max(_BATCH_CELLS // len(self._kinds), 1000)
         self._batches = file.iter_batches(step, range(first, len(sizes)), use_threads=False)
-        self._left = None
+        self._leftover = None
         skipped = row - sum(sizes[:first])
         for start in range(0, skipped, step):
             self._take(min(step, skipped - start))
 
     def _take(self, count: int) -> Any:
-        batches = [] if self._left is None else self._left.to_batches()
+        batches = [] if self._leftover is None else self._leftover.to_batches()
         while sum(map(len, batches)) < count:
             if (batch := next(self._batches, None)) is None:
                 raise OSError("It has fewer rows than its footer says.")
             batches.append(batch)
         cells = pa.Table.from_batches(batches)
-        self._left = cells[count:] if len(cells) > count else None
+        self._leftover = cells[count:] if len(cells) > count else None
         return cells[:count]
 
 

@@ -27,7 +27,7 @@ _SIGNATURES: dict[bytes, Format] = {
     b"\x93NUMPY": "npy",
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
-_FOREIGN = {
+_UNSUPPORTED = {
     b"BZh91AY": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -122,7 +122,7 @@ def detect_format(source: Source, encoding: str | None = None) -> Format:
             return found
     if head.startswith(b"PK\x03\x04"):
         return _zip_format(source)
-    for signature, what in _FOREIGN.items():
+    for signature, what in _UNSUPPORTED.items():
         if head.startswith(signature):
             raise ValueError(f"{source.name} is {what}, which cannot be read. Convert it to CSV.")
     text = head.decode(encoding or source.encoding, "replace")
@@ -130,8 +130,8 @@ def detect_format(source: Source, encoding: str | None = None) -> Format:
     lines = [line for line in lines if line and not line.startswith("#")]
     pairs = [_LIBSVM_LINE.match(line) is not None for line in lines]
     all_fit = all(has or len(line.split()) == 1 for has, line in zip(pairs, lines, strict=True))
-    is_named_so = _LIBSVM_SUFFIXES & set(Path(source.name.lower()).suffixes)
-    return "libsvm" if is_named_so or (any(pairs) and (pairs[0] or all_fit)) else "csv"
+    has_libsvm_suffix = _LIBSVM_SUFFIXES & set(Path(source.name.lower()).suffixes)
+    return "libsvm" if has_libsvm_suffix or (any(pairs) and (pairs[0] or all_fit)) else "csv"
 
 
 @contextmanager

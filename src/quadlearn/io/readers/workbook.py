@@ -17,7 +17,7 @@ from quadlearn.io.cells import cell_text
 from quadlearn.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked_size
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.bulk import Row
-from quadlearn.io.readers.grid import Banner, grid_tables
+from quadlearn.io.readers.grid import MergedHeading, grid_tables
 from quadlearn.io.readers.layout import MAX_TITLE_ROWS
 from quadlearn.io.readers.source import Source, open_zip
 from quadlearn.io.table import Table, locate, name_key
@@ -95,10 +95,10 @@ def _choose_sheet(
         return workbook.get_sheet_by_index(position)
     keys = {name_key(name) for name in expected}
     best, best_rank, filled = None, (-1, 0), []
-    for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
+    for metadata in workbook.sheets_metadata:
+        if metadata.typ != SheetTypeEnum.WorkSheet or metadata.visible != SheetVisibleEnum.Visible:
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(metadata.name)
         if sheet.start is None:
             continue
         filled.append(sheet.name)
@@ -152,7 +152,7 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
         for bottom, start, stop, cell in spans:
             is_across = stop == len(cells) and stop - start > max(len(cells) / 2, 1)
             if is_across and bottom == row and type(cell) is str and not any(cells[:start]):
-                cells = [Banner(cell)] + [""] * (len(cells) - 1)
+                cells = [MergedHeading(cell)] + [""] * (len(cells) - 1)
         if row >= (options.skip_lines or 0):
             yield row + 1, cells
 
