@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write files atomically, so that a failure never leaves a partial file."""
 
 import errno
 import os
@@ -37,7 +37,7 @@ def _is_same(path: Path, source: StrPath) -> bool:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device must not be replaced, nor the file behind a redirected /dev/stdout."""
+    """Whether `path` is a pipe, a device or /dev/stdout, which is appended to, never replaced."""
     return path.exists() and (not path.is_file() or str(path.parent) in ("/dev", "/dev/fd"))
 
 

@@ -1,4 +1,4 @@
-"""Checks of single parameters, with messages that name the parameter and what it may be."""
+"""Validate single parameters, with errors that name the parameter and its allowed values."""
 
 import math
 from collections.abc import Collection
@@ -27,7 +27,7 @@ def check_number(
     most: float = math.inf,
     also: Collection[str | None] = (),
 ) -> None:
-    """A finite number above 0 (or at 0, with `zero`) and at most `most`, or one of `also`."""
+    """Require a finite number in (0, `most`], or 0 if `zero` is set, or one of `also`."""
     if (value is None or isinstance(value, str)) and value in also:
         return
     if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):

@@ -1,8 +1,8 @@
-"""Users' text made safe to show, in a terminal, a plot or a page."""
+"""Escape a user's text so that it is safe to show in a terminal, a plot or a page."""
 
 import re
 
-# Control characters and direction overrides, which would be obeyed, and halves of characters.
+# Control characters and text-direction overrides, which a display would obey, and surrogates.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 

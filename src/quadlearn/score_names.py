@@ -1,11 +1,11 @@
-"""Which scores suit a job, in what order, and under what names."""
+"""Choose, order and format the evaluation metrics that commands and reports show."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 RARE = 1 / 3
-"""Where the class of interest has under this share of the rows, accuracy says little."""
+"""A class with less than this share of the rows is rare, which makes accuracy uninformative."""
 
 _STYLES = {
     "accuracy": ("accuracy", ".2%"),
@@ -36,9 +36,12 @@ def score_rows(
     *,
     every: bool = False,
 ) -> list[list[str]]:
-    """For each score, most telling first: its name, and its value for each of the models."""
+    """Return a table row for each metric, most useful first: its name and each model's value.
+
+    `share` is the fraction of rows in the `positive` class. `every` keeps the less useful metrics.
+    """
     keys = dict.fromkeys([*_FOR_A_RARE_CLASS * is_rare(share), *_STYLES])
-    # The mean's scores say nothing of a quantile.
+    # R^2, RMSE and MAE do not measure how well a quantile is predicted.
     hidden = ["balanced_accuracy", *("r2", "rmse", "mae") * ("pinball_loss" in models[0])]
     rows = []
     for key in (key for key in keys if key in models[0] and (every or key not in hidden)):

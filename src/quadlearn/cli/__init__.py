@@ -1,4 +1,4 @@
-"""The command line: parse, call one workflow, print."""
+"""The `quadlearn` program's entry point, which turns errors and signals into exit statuses."""
 
 import os
 import signal
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _stoppable(received):
             return _run(argv, received)
     except BaseException as error:
-        # A stop in the midst of an import can surface as any error.
+        # A signal that arrives during an import can surface as any kind of exception.
         if not received and not isinstance(error, KeyboardInterrupt):
             raise
         print("Interrupted.", file=sys.stderr)
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 @contextmanager
 def _stoppable(received: list[int]) -> Iterator[None]:
-    """Every signal to stop unwinds the command, so that it removes its files and processes."""
+    """Turn stop signals into KeyboardInterrupt, so that a command cleans up before it exits."""
 
     def stop(number: int, _: object) -> None:
         received.append(number)
@@ -37,7 +37,7 @@ def _stoppable(received: list[int]) -> Iterator[None]:
 
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [getattr(signal, name) for name in _STOPS if is_main and hasattr(signal, name)]
-    # One that the caller ignores, as `nohup` does, stays ignored.
+    # A signal that the caller ignores, as `nohup` does, stays ignored.
     before = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
         yield
@@ -60,7 +60,7 @@ def _run(argv: Sequence[str] | None, received: list[int]) -> int:
             app(argv, print_error=False, exit_on_error=False, result_action="return_value")
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        # The pipe was closed, as by `head`. Discard stdout, or the flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except (CycloptsError, ValueError, OSError, MemoryError, ImportError) as error:

@@ -1,4 +1,4 @@
-"""The list of commands. A command imports its workflow when it runs, so --help is quick."""
+"""Register the subcommands. Each imports its slow modules only when run, so --help is quick."""
 
 from cyclopts import App, Parameter
 

@@ -1,4 +1,4 @@
-"""`quadlearn certify`."""
+"""`quadlearn certify`: fit a model and prove a bound on its error."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""`quadlearn diagnose`."""
+"""`quadlearn diagnose`: measure a table's features and give advice before fitting."""
 
 from typing import Literal
 
@@ -48,7 +48,7 @@ def diagnose(
     method
         Upper bounds on the complexities, or slower estimates of their true values.
     curves
-        Diagnose the curved model's coordinates, not the encoded columns.
+        Diagnose the GAM's coordinates, not the encoded columns.
     """
     from quadlearn.commands.diagnose import read_features
     from quadlearn.guarantees.diagnose.measure import diagnose as diagnose_rows

@@ -1,4 +1,4 @@
-"""`quadlearn evaluate`."""
+"""`quadlearn evaluate`: score a saved model on labelled rows and test its certificate."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING

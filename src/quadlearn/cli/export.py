@@ -1,4 +1,4 @@
-"""`quadlearn export`."""
+"""`quadlearn export`: convert a saved model to ONNX."""
 
 import json as json_format
 from pathlib import Path

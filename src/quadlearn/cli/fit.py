@@ -1,4 +1,4 @@
-"""`quadlearn fit`."""
+"""`quadlearn fit`: tune, fit and test a model on a table."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Printing: results to stdout, everything else to stderr, and users' text as inert text."""
+"""Print results to stdout and everything else to stderr, with control characters escaped."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""`quadlearn predict`."""
+"""`quadlearn predict`: write a saved model's predictions as CSV or JSON."""
 
 import shutil
 import sys
@@ -96,7 +96,7 @@ def predict(
 
 @contextmanager
 def _destination(output: Path | None) -> Iterator[IO[bytes]]:
-    """A bad row late in the file must not leave half a result, even on stdout."""
+    """Open the output, publishing it only on success, so a bad row never leaves half a result."""
     if output is not None:
         with atomic_write(output) as stream:
             yield stream

@@ -19,7 +19,7 @@ shown_warnings: list[str] = []
 
 
 class _ProgressHandler(logging.Handler):
-    """Silent for short jobs; then one line that updates, or an occasional line in a log file."""
+    """Shows progress once a job runs long: one updating line, or occasional lines in a log."""
 
     def __init__(self) -> None:
         super().__init__(logging.INFO)

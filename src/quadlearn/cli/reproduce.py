@@ -1,4 +1,4 @@
-"""`quadlearn reproduce`."""
+"""`quadlearn reproduce`: run the experiments of the paper and the lecture."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal

@@ -1,4 +1,4 @@
-"""The model and the page that `fit` and `certify` can write."""
+"""Check and announce the model file and HTML report that a command writes."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from quadlearn.cli.output import note
 
 
 def check_destinations(output: Path | None, report: Path | None, *inputs: Path | None) -> None:
-    """Refuse now what would fail after the fit, or would overwrite an input or each other."""
+    """Before any fitting, refuse outputs that are unwritable, are inputs, or are the same file."""
     for flag, path in (("--output", output), ("--report", report)):
         if str(path) == "-":
             raise ValueError(f"{flag} must name a file: stdout has the results.")

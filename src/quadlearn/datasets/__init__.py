@@ -1,4 +1,4 @@
-"""Seeded generators of rows and of labels, as the paper's experiments use them."""
+"""Seeded generators of the synthetic data in the paper's experiments, and one real table."""
 
 from quadlearn.datasets.diamonds import diamonds_path
 from quadlearn.datasets.labels import (

@@ -1,4 +1,4 @@
-"""Labels of +1 and -1: from a quadratic teacher, or from a coin."""
+"""Generate labels of +1 and -1, from a known quadratic rule (a "teacher") or at random."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Rows with a mean squared norm of d, and a chosen intrinsic dimension."""
+"""Generate random rows with a mean squared norm of d and a chosen intrinsic dimension."""
 
 import math
 from numbers import Real

@@ -1,4 +1,4 @@
-"""The largest gap between test and training loss in a norm's ball (the paper's Figure 1)."""
+"""Maximise test loss minus training loss over a norm ball, as in the paper's Figure 1."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
 
 _MOST_COLUMNS = 2048
-# Steps are in radii. At the longest, a step lands on the best point for the linearised gap.
+# Step lengths are multiples of the radius. The longest reaches the linearised gap's maximiser.
 _LONGEST_STEP, _SHORTEST_STEP = 2.0**10, 2.0**-20
 _PATIENCE = 10
 # Scores up to this size, and sums of their gradients, fit in float32.
@@ -117,7 +117,7 @@ def maximized_gap(
 
 @dataclass(frozen=True)
 class _Point:
-    """A matrix of the unit ball, with the losses and residuals of `radius` times it."""
+    """A matrix in the unit ball, with the losses and loss gradients of `radius` times it."""
 
     matrix: Floats
     train_loss: float
@@ -131,7 +131,7 @@ class _Point:
 
 @dataclass(frozen=True)
 class _Gap:
-    """The objective. The training rows come first."""
+    """The objective, test loss minus training loss. The first `n_train` rows are for training."""
 
     rows: VectorRows
     targets: Array
@@ -181,7 +181,7 @@ def _ascend(gap: _Gap, start: Floats, penalty: Norm, max_iter: int, tol: float) 
 
 
 def _nearest_in_nuclear_ball(matrix: Floats) -> tuple[Floats, Floats]:
-    """Soft-threshold the eigenvalues until their sizes sum to 1: values (r,) and vectors (r, d)."""
+    """Project onto the unit nuclear-norm ball. Return eigenvalues (r,) and eigenvectors (r, d)."""
     values, vectors = np.linalg.eigh(matrix)
     sizes = np.abs(values)
     excess = np.cumsum(np.sort(sizes)[::-1]) - 1
@@ -208,7 +208,7 @@ def _stack_rows(X_train: Any, X_test: Any, radius: float) -> tuple[Array, int]:
 
 
 def _stack_targets(y_train: Any, y_test: Any, n_train: int, n_test: int) -> Array:
-    """0 or 1 for each row, of shape (1, n + m)."""
+    """Encode the training and then the test labels as 0 or 1, in an array of shape (1, n + m)."""
     labels = []
     for name, y, n in (("y_train", y_train, n_train), ("y_test", y_test, n_test)):
         if np.shape(y) != (n,):
@@ -222,7 +222,7 @@ def _stack_targets(y_train: Any, y_test: Any, n_train: int, n_test: int) -> Arra
     if not complete:
         raise ValueError("The labels must all be numbers or all be text, with none missing.")
     if len(classes) == 1 and classes[0] in (-1, 0, 1):
-        # A teacher can give every row one label, and these say which side they are on.
+        # Generated labels can all be equal. With -1, 0 or 1 it is still clear which class that is.
         return np.full((1, len(labels)), classes[0] == 1)
     if len(classes) != 2:
         raise ValueError(f"maximized_gap needs two classes, and there are {len(classes)}.")

@@ -1,4 +1,4 @@
-"""Whether new labelled rows contradict a certificate."""
+"""Test whether new labelled rows contradict a model's certificate."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from quadlearn.linalg.streams import shuffled
 
 @dataclass(frozen=True)
 class Check:
-    """A loss that was certified to be at most `limit`, and what the new rows show of it."""
+    """A loss certified to be at most `limit`, with its value and lower bound on the new rows."""
 
     loss: str
     limit: float
@@ -30,10 +30,10 @@ class Check:
 
 
 def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> list[Check]:
-    """Test the bound, the promises and the class limits on independent rows.
+    """Test the error bound, the requested guarantees and the per-class limits on independent rows.
 
-    Classes go by their places. If all are true, one is called broken with a chance of at most
-    `delta`: half of it for the class limits, which may be many.
+    Labels in `new` are class indices. If the certificate is true, the probability that any check is
+    broken is at most `delta`. Half of that goes to the per-class limits, which may be many.
     """
     main: dict[str, tuple[float, Any]] = {}
     limits: dict[str, tuple[float, Any]] = {}

@@ -1,4 +1,4 @@
-"""What a user can ask a certificate to promise. The command line makes its flags from these."""
+"""The guarantees that a user can request of a certificate. Each becomes a command-line flag."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +47,7 @@ class Promises:
 
 
 def check_promises(promises: Promises, n_classes: int | None, estimator: Any) -> None:
-    """Refuse, before any fit, what this model could not promise. None is for a regression."""
+    """Refuse guarantees that this model cannot give. `n_classes` is None for a regression."""
     if promises.sets_threshold and n_classes != 2:
         found = "this is a regression" if n_classes is None else f"there are {n_classes}"
         raise ValueError(f"A minimum recall or precision needs two classes, and {found}.")

@@ -1,4 +1,4 @@
-"""The random split behind every certificate."""
+"""Split rows into training and held-out sets: at random, by group or by time."""
 
 import math
 from numbers import Integral
@@ -54,7 +54,7 @@ def take_rows(X: Any, positions: NDArray[np.intp]) -> Any:
 def split_groups(
     groups: NDArray[Any], test_size: float, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """`split_rows`, with whole groups on each side. `test_size` is of the groups."""
+    """Like `split_rows`, but keep each group on one side. `test_size` counts groups."""
     codes = group_codes(groups)
     if (count := int(codes.max()) + 1) < 3:
         raise ValueError(f"There are {count} groups, and holding some out takes at least 3.")
@@ -63,7 +63,7 @@ def split_groups(
 
 
 def latest(times: NDArray[np.float64], test_size: float) -> float:
-    """The time after which about that share of the rows lie. Equal times stay together."""
+    """Return the time after which about `test_size` of the rows lie. Equal times stay together."""
     cut = np.quantile(times, 1 - test_size, method="lower")
     if not (times > cut).any():
         cut = times[times < cut].max(initial=-np.inf)
@@ -81,7 +81,7 @@ def group_codes(groups: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def one_of_each(groups: NDArray[Any] | None, n_rows: int) -> NDArray[np.intp]:
-    """A random row of each group. Without groups, every row."""
+    """Return the index of one random row from each group, or of every row without groups."""
     if groups is None:
         return np.arange(n_rows)
     order = stream("one row of a group").permutation(n_rows)

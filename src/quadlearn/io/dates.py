@@ -1,6 +1,6 @@
-"""Dates and times as people write them, read as seconds since 1970 began.
+"""Parse dates and times in common written forms, as seconds since 1970-01-01.
 
-A time with an offset is moved to UTC, since some formats keep nothing else. Others stay as written.
+Times with a time zone are converted to UTC, as some formats store only that. Others are unchanged.
 """
 
 import re
@@ -21,7 +21,7 @@ from quadlearn.io.wording import worded
 
 DAY = 86_400.0
 NUMBER_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
-"""From 1970 to 2100: a spreadsheet's days, YYYYMMDD and, from 1973, Unix seconds or thousandths."""
+"""Numbers that can be dates up to 2100: spreadsheet days, YYYYMMDD, Unix seconds, milliseconds."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -54,7 +54,7 @@ def holds_dates(table: Table, j: int) -> bool:
 
 
 def learn_order(table: Table, j: int) -> DateOrder | None:
-    """The order of day and month that was stated, or that the cells prove. None if none need it."""
+    """Return the order of day and month that the user gave or the cells prove, or else None."""
     if table.date_order is not None:
         return table.date_order
     not_dmy, not_mdy = np.isnan(_parse_column(table, j)[0]).T
@@ -70,7 +70,7 @@ def learn_order(table: Table, j: int) -> DateOrder | None:
 
 
 def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
-    """The seconds, with NaN for a missing cell, and the number of cells that are no dates."""
+    """Return column `j` as seconds (NaN if missing), and the count of unreadable cells."""
     readings, unread = _parse_column(table, j)
     order, (day_first, month_first) = table.date_order or order, readings.T
     either = np.fmax(day_first, month_first)
@@ -90,7 +90,7 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
 
 
 def _parse_column(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
-    """Each cell with the day first and with the month first, of shape (n, 2)."""
+    """Return each cell's two readings from `both_ways`, shape (n, 2), and the count unreadable."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
     if not isinstance(column, Text):
         numbers = read_numbers(table, j).values
@@ -120,6 +120,7 @@ def _numbers_as_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def both_ways(cell: str) -> tuple[float, float]:
+    """Return a cell's seconds if the day comes first, and if the month does. NaN is invalid."""
     if _ISO.match(cell):
         with suppress(ValueError):
             moment = datetime.fromisoformat(cell)

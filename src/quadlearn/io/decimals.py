@@ -1,4 +1,4 @@
-"""Which of the point and the comma is a column's decimal mark."""
+"""Infer whether each text column uses a point or a comma as its decimal mark."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from quadlearn.io.text import fold, missing_words, tidy
 from quadlearn.io.written import parse_number
 
 UNSETTLED = "?"
-"""Each cell must then speak for itself, and the likes of `1,234` are an error."""
+"""The mark of a column that could use either. An ambiguous cell such as `1,234` is an error."""
 
 _UNAMBIGUOUS = {
     mark: re.compile(rf"^-?(?:(?:\d{{4,}}|0)[{mark}]\d+|\d*[{mark}](?:\d\d?|\d{{4,}}))$")
@@ -32,12 +32,12 @@ def settle_decimals(
 ) -> Table:
     """Decide each text column's decimal mark, keeping those already `known`.
 
-    `1,5` and `1,234.5` speak for themselves. The likes of `1,234` take the mark that a model was
-    `trained` on, unless a file shows that it was saved with the other one. A frame has no such
-    dialect, so there they are an error beside a cell with the other mark.
+    Cells such as `1,5` and `1,234.5` show their mark. A column with only ambiguous cells, such as
+    `1,234`, takes the mark that a model was `trained` on, unless the file shows that it was saved
+    with the other. In a data frame, a column that contradicts the trained mark is `UNSETTLED`.
 
-    Without a model, such a column follows the other columns if they agree. Failing that a point is
-    decimal, except between semicolons, and a comma is unsettled.
+    Without a model, an ambiguous column follows the other columns if they agree. Failing that, a
+    point is decimal unless the delimiter is a semicolon, and a comma is `UNSETTLED`.
     """
     marks = {name: mark for name, mark in (known or {}).items() if mark != UNSETTLED}
     trained, ambiguous = trained or {}, dict[str, set[str]]()
@@ -71,7 +71,7 @@ def settle_decimals(
 
 
 def _mostly_numbers(column: Any, mark: str) -> bool:
-    """One `1,2` in a column of remarks says nothing of how the file writes numbers."""
+    """Whether half the sampled cells are numbers. A stray `1,2` among words proves nothing."""
     filled = column.is_filled().nonzero()[0]
     sample = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]]
     cells = [fold(tidy(cell)) for cell in sample.tolist()]
@@ -80,7 +80,7 @@ def _mostly_numbers(column: Any, mark: str) -> bool:
 
 
 def _mark_of(column: Text) -> tuple[str | None, set[str]]:
-    """The mark that most telling cells have, and the marks of cells that could go either way."""
+    """Return the commonest mark of the unambiguous cells, and the marks in ambiguous ones."""
     present = column.may_hold(".,")
     if not present:
         return None, set()

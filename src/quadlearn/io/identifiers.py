@@ -1,4 +1,4 @@
-"""Numbers that are no quantities: row numbers, identifiers, codes and dates."""
+"""Recognise numeric columns that are not quantities: row numbers, identifiers, codes and dates."""
 
 import re
 
@@ -27,7 +27,7 @@ _DATE_NAME = re.compile(
     r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
     r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
 )
-# Independent draws show no tie, where this many are expected, about once in 20,000 columns.
+# If this many ties are expected, independent draws have none in about 1 column of 20,000.
 _EXPECTED_TIES = 10
 
 
@@ -38,7 +38,7 @@ def _whole_numbers(values: Floats) -> Floats | None:
 
 
 def is_identifier(table: Table, j: int, values: Floats) -> bool:
-    """Whole numbers that are row names, or distinct and either named so or too dense for chance."""
+    """Whether column `j` holds integer identifiers, judging by its name and distinct values."""
     name = table.names[j]
     if (whole := _whole_numbers(values)) is None:
         return False
@@ -49,15 +49,16 @@ def is_identifier(table: Table, j: int, values: Floats) -> bool:
         return len(distinct) > 0.9 * n
     if not len(distinct) == n > FEW_VALUES:
         return False
-    # A counter keeps its density when some rows have been held out.
+    # A row counter still covers most of its range after some rows have been held out.
     if 0 <= distinct[0] <= 10 and distinct[-1] < 1.5 * n:
         return True
-    # Neighbours that differ by 1 are at least twice as likely as ties would be, if those could be.
+    # In independent draws, values 1 apart are about twice as common as ties. Many such pairs with
+    # no tie mean that the values were assigned to be unique.
     return int(np.sum(np.diff(distinct) == 1)) > 2 * _EXPECTED_TIES and not _TIME.fullmatch(name)
 
 
 def doubts(table: Table, j: int, values: Floats) -> list[str]:
-    """Why a column that is kept as a quantity may not be one."""
+    """Return warnings for a column that is used as a quantity but may be an identifier or code."""
     name = table.names[j]
     if (whole := _whole_numbers(values[np.argsort(table.lines, kind="stable")])) is None:
         return []
@@ -82,7 +83,10 @@ def doubts(table: Table, j: int, values: Floats) -> list[str]:
 
 
 def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str | None:
-    """What shows that these numbers are labels, such as a leading 0 in over that share of them."""
+    """Return a reason to treat these numbers as labels, or None if there is none.
+
+    Either more than `share` of them have a leading zero, or float64 would merge distinct values.
+    """
     column = table.columns[j]
     if isinstance(column, Text):
         padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$")
@@ -101,7 +105,7 @@ def is_date_name(name: str) -> bool:
 
 
 def counts_time(name: str, numbers: Numbers) -> bool:
-    """Whether both the name and every value are those of dates."""
+    """Whether a column is named like a date, and all its numbers fit one numeric date format."""
     if numbers.unit_of is not None or not is_date_name(name):
         return False
     present = numbers.values[~np.isnan(numbers.values)]

@@ -1,4 +1,4 @@
-"""How large a table may be. The limits lie above real use, and stop a runaway early."""
+"""Size limits for input tables, which stop a damaged or huge file before it exhausts memory."""
 
 from quadlearn.io.wording import worded
 from quadlearn.linalg.machine import memory_limit

@@ -1,4 +1,4 @@
-"""What a user can say about a file. The command line makes its flags from these fields."""
+"""Options for reading a file and using its columns. Each field becomes a command-line flag."""
 
 from dataclasses import dataclass
 from typing import Literal

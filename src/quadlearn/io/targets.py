@@ -1,4 +1,4 @@
-"""The target column: classes or quantities, and how each label is spelled."""
+"""Read the target column as classes or quantities, and match labels to classes."""
 
 import re
 from collections import Counter
@@ -33,7 +33,7 @@ from quadlearn.io.wording import worded
 from quadlearn.io.written import IN_SECONDS, parse_duration, parse_number
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-# An array of text gives every row the room of the longest.
+# NumPy pads strings to the longest one, so labels longer than this are stored as objects.
 _LONG_LABEL = 64
 _AFFIRMATIVE = ("yes", "y", "true", "t", "1", "+1", "positive")
 _RARE = 0.4
@@ -48,7 +48,7 @@ class TargetColumn:
 
 
 def recognise_task(table: Table, name: str) -> TargetKind:
-    """Numbers are quantities if some are fractions, or if they take many values."""
+    """Guess the task. Numbers mean regression if some are fractions or there are many values."""
     j = table.names.index(name)
     numbers = read_numbers(table, j)
     if table.kinds.get(name) == "category" or not is_numeric(table, j, numbers):
@@ -71,7 +71,7 @@ def _advice() -> str:
 
 
 def looks_like_counts(table: Table, name: str) -> bool:
-    """Three or more small whole numbers from 0 or 1 up, of which the largest is rare."""
+    """Whether there are three or more integer values from 0 or 1 up, and the largest is rare."""
     numbers = read_numbers(table, table.names.index(name))
     distinct, counts = np.unique(numbers.values[~np.isnan(numbers.values)], return_counts=True)
     if np.any(numbers.is_word) or len(distinct) < 3 or not np.isfinite(distinct).all():
@@ -81,7 +81,7 @@ def looks_like_counts(table: Table, name: str) -> bool:
 
 
 def _are_class_codes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
-    """Codes from 0 or 1 up, all about equally common, as when 26 letters are numbered."""
+    """Whether the values are consecutive from 0 or 1 and about equally common, like class codes."""
     consecutive = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
 
@@ -97,9 +97,9 @@ def read_quantities(table: Table, name: str, advice: str = "") -> TargetColumn:
 def learn_labels(
     table: Table, name: str, *, case_sensitive: bool, notes: list[str]
 ) -> NDArray[Any]:
-    """The sorted classes, each in its usual spelling, and in the type that the source gave them.
+    """Return the sorted classes, each in its commonest spelling and in the type of its column.
 
-    Where it gave none, they are integers if all are spelled as such.
+    If the file declares no type, the classes are integers when all are written as integers.
     """
     missing = missing_words(table.missing, among_numbers=False)
     counts = count_cells(table.column(name))
@@ -117,7 +117,7 @@ def learn_labels(
     _check_class_count(labels, sum(spellings.total() for spellings in groups.values()), name)
     if (kind := table.kinds.get(name)) == "boolean":
         return np.array([False, True])
-    if kind == "duration":  # As a text file spells them.
+    if kind == "duration":  # Write them as a text file would.
         labels = [object_text(timedelta(seconds=float(each))) for each in labels]
     if kind != "string" and all(
         _PLAIN_INTEGER.fullmatch(each) and abs(int(each)) < 2**63 for each in labels
@@ -127,7 +127,7 @@ def learn_labels(
 
 
 def in_own_type(y: Any) -> Any:
-    """scikit-learn would make floats of pandas' nullable labels, and pad a list of long ones."""
+    """Convert `y` so that scikit-learn neither casts nullable labels nor pads long ones."""
     if isinstance(y, list | tuple) and set(map(type, y)) == {str}:
         return label_array(y)
     if getattr(getattr(y, "dtype", None), "name", "") == "category":
@@ -155,7 +155,7 @@ def label_texts(classes: NDArray[Any]) -> tuple[str, ...]:
 
 
 def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetColumn, list[str]]:
-    """Each row's position among `classes` and then the other labels, which are returned too."""
+    """Return each row's class index, and the unknown labels, whose indices follow `classes`."""
     known = label_texts(classes)
     exact, loose = Spellings(known, case_sensitive=True), Spellings(known, case_sensitive=False)
     missing = missing_words(table.missing, among_numbers=False)
@@ -177,7 +177,7 @@ def read_labels(table: Table, name: str, classes: NDArray[Any]) -> tuple[TargetC
 
 
 def as_classes(y: Any, classes: NDArray[Any]) -> Any:
-    """Labels that came by another route, such as `True` for "True", in the type of `classes`."""
+    """Convert labels to the type of `classes`, such as `True` to "True", if all of them match."""
     labels = np.asarray(y, object).ravel().tolist()
     if len(labels) != len(y) or _are_among(labels, classes):
         return y
@@ -187,12 +187,12 @@ def as_classes(y: Any, classes: NDArray[Any]) -> Any:
 
 
 def _are_among(labels: list[Any], classes: NDArray[Any]) -> bool:
-    """`Decimal(1)` equals 1, but metrics refuse it."""
+    """Whether all labels are classes. `Decimal(1)` equals 1, but metrics reject it."""
     return set(labels) <= set(classes.tolist()) and Decimal not in map(type, labels[:1])
 
 
 def comparable(labels: Any, classes: NDArray[Any]) -> Any:
-    """For scikit-learn's metrics, which take no objects but text: places among such classes."""
+    """Prepare labels for scikit-learn's metrics: dates and non-string objects become indices."""
     labels = np.asarray(in_own_type(labels))
     if classes.dtype.kind not in "mMO" or isinstance(classes[0], str):
         return labels
@@ -203,7 +203,7 @@ def comparable(labels: Any, classes: NDArray[Any]) -> Any:
 
 
 def find_class(classes: NDArray[Any], label: Any) -> int:
-    """A label's place among the classes, however it is spelled."""
+    """Return the index of `label` among the classes, allowing for differences of spelling."""
     texts, text = label_texts(classes), object_text(label)
     if text in texts or label in classes.tolist():
         return texts.index(text) if text in texts else int(classes.tolist().index(label))
@@ -215,7 +215,7 @@ def find_class(classes: NDArray[Any], label: Any) -> int:
 
 
 def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | None:
-    """The place of the class of interest. Of more than two, none unless `label` names one."""
+    """Return the index of the positive class. With over two classes and no `label`, it is None."""
     if label is not None:
         return find_class(classes, label)
     if len(classes) != 2:
@@ -225,7 +225,7 @@ def positive_class(classes: NDArray[Any], label: Any, y: NDArray[Any]) -> int | 
 
 
 def usual_positive(classes: NDArray[Any]) -> int | None:
-    """The place of the class of interest, if the labels alone say which it is."""
+    """Return the index of the positive class if the labels show it, as "yes" does, or else None."""
     first, *_, second = classes.tolist()
     if not isinstance(second, str) or fold(second) in _AFFIRMATIVE:
         return 1

@@ -1,4 +1,4 @@
-"""Advice in the words of whoever asked: flags on the command line, and arguments in Python."""
+"""Phrase advice for its reader: flags on the command line, and keyword arguments in Python."""
 
 import warnings
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def worded(flags: str, arguments: str) -> str:
 
 
 def option(name: str) -> str:
-    """`--numeric`, or `numeric=`."""
+    """Spell an option for the current interface, such as `--numeric` or `numeric=`."""
     return worded(f"--{name.replace('_', '-')}", f"{name}=")
 
 
@@ -34,7 +34,7 @@ def encoder_option(name: str) -> str:
 
 
 def warn_of(notes: Iterable[str]) -> None:
-    """Python's way to say them. A command prints its notes itself."""
+    """Issue each note as a `TableWarning`, except on the command line, which prints it."""
     if not on_command_line.get():
         for note in notes:
             warnings.warn(str(note), TableWarning, stacklevel=4)

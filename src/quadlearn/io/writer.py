@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens as text and numbers, never as formulas."""
+"""Write CSV whose cells a spreadsheet will never run as formulas."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _has_other_delimiter(cell: object) -> bool:
-    """Where a spreadsheet splits on semicolons or tabs, they could start a new cell."""
+    """Whether a cell needs quotes, in case a spreadsheet splits on semicolons or tabs."""
     return isinstance(cell, str) and _OTHER_DELIMITERS.search(cell) is not None
 
 
@@ -57,7 +57,7 @@ class CsvWriter:
         self.write_columns(list(zip(*rows, strict=True)))
 
     def write_columns(self, columns: Sequence[Sequence[object]]) -> None:
-        """Each different text is looked at once."""
+        """Write a batch of rows given as columns. Each distinct string is checked only once."""
         safe, may_split, length = [], False, 1
         for column in columns:
             texts = {cell for cell in set(column) if isinstance(cell, str)}
@@ -66,7 +66,7 @@ class CsvWriter:
             length += max(map(len, texts), default=20)
             self._n_escaped += sum(cell in changed for cell in column) if changed else 0
             safe.append([changed.get(cell, cell) for cell in column] if changed else column)  # type: ignore[call-overload]
-        if len(safe) == 1 and texts:  # Labels alone have few different lines.
+        if len(safe) == 1 and texts:  # One column of labels: format each distinct line once.
             lines = {cell: _formatted([[cell]]) for cell in set(safe[0])}
             rows, written = map(lines.get, safe[0]), "".join
         else:

@@ -1,4 +1,4 @@
-"""One number as people write it: decimal commas, thousands separators, signs and units."""
+"""Parse numbers as people write them: with decimal commas, separators, signs and units."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from math import inf
 from quadlearn.io.text import fold, tidy
 
 SECONDS = "seconds"
-"""The unit of a duration. It is longer than any unit that is read from text."""
+"""The unit of a duration. Units parsed from text are shorter, so none can clash with it."""
 BOOLEAN = "boolean"
 CURRENCIES = "$€£¥₹₩₽"
 IN_SECONDS = {SECONDS: 1, "ms": 1e-3, "day": 86_400, "days": 86_400}
@@ -27,7 +27,7 @@ _DIGITS = {
 }
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)")
 _SECONDS = r"\d{1,12}(?:[.,]\d{1,12})?"
-# As pandas and Python write them, and ISO 8601.
+# Durations as pandas and Python write them, and then in ISO 8601.
 _DURATION = re.compile(rf"(?:(-?\d{{1,9}}) days?,? \+?)?(\d{{1,9}}):(\d\d):({_SECONDS})")
 _ISO_DURATION = re.compile(
     rf"p(?:(-?\d{{1,9}})d)?t(?=\d)(?:(\d{{1,9}})h)?(?:(\d{{1,9}})m)?(?:({_SECONDS})s)?"
@@ -35,7 +35,7 @@ _ISO_DURATION = re.compile(
 
 
 def parse_number(text: str, mark: str) -> tuple[float, str] | None:
-    """Read folded text as a value and its unit, with `mark` as the decimal mark."""
+    """Parse text, normalised by `fold`, as a value and its unit. `mark` is the decimal mark."""
     written = _WRITTEN.fullmatch(text)
     if written is None:
         return (inf, "") if _INFINITY.fullmatch(text) else None
@@ -50,7 +50,7 @@ def parse_number(text: str, mark: str) -> tuple[float, str] | None:
 
 
 def parse_duration(text: str, *, clocks: bool = False) -> float | None:
-    """Folded text as seconds. Without days, `01:30:00` counts only if `clocks` is set."""
+    """Parse text, normalised by `fold`, as seconds. A bare `01:30:00` needs `clocks` to be set."""
     text += " 0:00:00" * text.endswith(" days")  # As pandas writes a column of whole days.
     found = _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)
     if found is None or not (clocks or found[1] or text.startswith("p")):
@@ -60,7 +60,7 @@ def parse_duration(text: str, *, clocks: bool = False) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell is a number without a worded unit, under either decimal mark."""
+    """Whether a cell is a number under either decimal mark. A unit may be a symbol, not a word."""
     if cell.lstrip("-").replace(".", "", 1).isdecimal() and not cell.startswith("--"):
         return True
     text = fold(tidy(cell))

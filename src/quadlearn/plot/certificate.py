@@ -1,4 +1,4 @@
-"""The terms of a certificate."""
+"""Plot the terms that add up to a certificate's bound."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,4 +1,4 @@
-"""What the displays share: their axes, their colours, and users' text as plain text."""
+"""The base class, colours and text helpers that all the plots share."""
 
 import textwrap
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ RED, DIVERGING = "#b3382c", "RdBu_r"
 
 
 class Display:
-    """Holds the numbers of one picture."""
+    """Base class of the plots. A subclass holds the data and implements `_draw`."""
 
     ax_: Axes
     figure_: Any
@@ -38,7 +38,7 @@ class Display:
 
 
 def literal(text: object, limit: int = 22) -> str:
-    """Short text on one line that Matplotlib will not read as mathematics."""
+    """Shorten text to one line, and escape it so that Matplotlib does not read it as maths."""
     shown = printable(text)
     if len(shown) > limit:  # Names often differ only at the end, as `city=Paris` does.
         shown = shown[: limit // 2] + "\N{HORIZONTAL ELLIPSIS}" + shown[1 - limit // 2 :]
@@ -46,7 +46,7 @@ def literal(text: object, limit: int = 22) -> str:
 
 
 def wrapped(text: object, width: int = 24, lines: int = 3) -> str:
-    """`literal`, on a few lines, so that a long name is read whole."""
+    """Escape text as `literal` does, but wrap it over a few lines before shortening it."""
     parts = textwrap.wrap(printable(text), width) or [""]
     parts[lines - 1 :] = [" ".join(parts[lines - 1 :])] * (len(parts) >= lines)
     return "\n".join(literal(part, width) for part in parts)

@@ -1,4 +1,4 @@
-"""The spectrum of the rows before and after whitening."""
+"""Plot the eigenvalue spectrum of the rows before and after whitening."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How a model did on the held-out rows: its confusions, its calibration, its residuals."""
+"""The report's confusion table and charts of how a model did on the held-out rows."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -32,7 +32,7 @@ _INTERVALS = 60
 
 @dataclass(frozen=True)
 class Confusion:
-    """`counts[true][predicted]` for a few classes. For many, only the commonest `mistakes`."""
+    """A confusion matrix, `counts[true][predicted]`. With many classes, only the top `mistakes`."""
 
     labels: list[Any]
     counts: list[list[int]]
@@ -72,7 +72,7 @@ def draw_precision(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask) -
 
 
 def draw_calibration(ax: Axes, probabilities: Floats, happened: Mask) -> None:
-    """How often a thing happened against the chance given to it, with 95% intervals."""
+    """Plot observed frequency against predicted probability, with 95% confidence intervals."""
     bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
     for members in (bins == b for b in np.unique(bins)):
         test = binomtest(int(happened[members].sum()), int(members.sum()))
@@ -120,7 +120,7 @@ def _number_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
 
 
 def pictures(result: "FitResult") -> list[Panel]:
-    """Those that suit the job."""
+    """Draw the charts that apply to this fit: residuals, intervals, ROC, precision, calibration."""
     held, panels = result.shown, []
 
     def add(title: str, remark: str, draw: Callable[..., None], *values: Any) -> None:

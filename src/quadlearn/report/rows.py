@@ -1,4 +1,4 @@
-"""A few held-out rows, each with the cells that decided its prediction."""
+"""The report's examples: a few held-out rows, with the cells that most affect each prediction."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ _QUANTILES = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
 
 @dataclass(frozen=True)
 class ExplainedRow:
-    """`reasons` are a cell, what it does in words, and its signed share of the largest."""
+    """One example. A reason is a cell, its effect in words, and that effect over the largest."""
 
     title: str
     predicted: str
@@ -25,7 +25,11 @@ class ExplainedRow:
 
 
 def stories(result: "FitResult", scale: Scale, several: bool) -> list[ExplainedRow]:
-    """With several classes and none of interest, rows go by how sure the model is."""
+    """Explain a high, a middling and a low prediction among the held-out rows.
+
+    `several` means many classes and no positive one. Rows are then ranked by the model's
+    confidence.
+    """
     held, found = result.shown, []
     values = held.predictions
     if result.task == "classification":

@@ -1,4 +1,4 @@
-"""A Matplotlib drawing as SVG that can stand inside a page."""
+"""Render a Matplotlib drawing as SVG to embed in an HTML page."""
 
 import io
 import re
@@ -27,15 +27,15 @@ _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 def inline_svg(draw: Callable[[Axes], object], height: float) -> str:
-    """Matplotlib escapes the text in the drawing, so the result is safe as markup."""
+    """Return the SVG of what `draw` plots. Matplotlib escapes its text, so it is safe in HTML."""
     text = io.StringIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The browser sets the text, with fonts of its own.
+        # Missing glyphs do not matter, because the browser renders the text with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         draw(figure.subplots())
         figure.savefig(text, format="svg", transparent=True, metadata=_NO_METADATA)
     svg = text.getvalue()
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    # Every drawing numbers its groups from 1, and a page wants no id twice.
+    # Every drawing numbers its groups from 1, but ids must be unique within a page.
     return re.sub(r'<g id="[^"]*"', "<g", svg)

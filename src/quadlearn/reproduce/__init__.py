@@ -1,1 +1,1 @@
-"""The experiments of the paper and the lecture, one a module, and what runs them."""
+"""Experiments that test the claims of the paper and the lecture. `suite.py` lists them."""

@@ -1,4 +1,7 @@
-"""Every bound and rate beside the Monte Carlo truth; Lemma 4's ratio; Remark 2's logarithm."""
+"""Experiment: compare each Rademacher complexity bound with a Monte Carlo estimate (the "truth").
+
+It also tests the paper's Lemma 4 (a ratio of two bounds) and Remark 2 (the factor sqrt(ln d)).
+"""
 
 import math
 from collections.abc import Iterator
@@ -55,7 +58,7 @@ def _powers_of_two(limit: int) -> list[int]:
 
 
 def _describe(X: Floats, draws: int, rng: np.random.Generator) -> Row:
-    """The truth, and what the sample alone says about it."""
+    """Compute the Monte Carlo complexity of `X`, and the bounds that need only the sample."""
     n, d = X.shape
     spectrum, B = np.linalg.eigvalsh(X.T @ X / n), float(np.max(np.sum(X * X, axis=1)))
     top, trace = float(spectrum[-1]), float(spectrum.sum())
@@ -83,7 +86,7 @@ def measure_bounds(
         X = make_sphere(k, d, random_state=rng) * scales
         return float(np.abs(np.linalg.eigvalsh(X.T @ X / k - np.diag(scales**2))).max())
 
-    # Lemma 3's weights gather within sqrt(n) of n/2, so M_k is measured there and interpolated.
+    # Lemma 3's weights lie near k = n/2, so its mean deviation M_k is interpolated from there.
     sizes = [round(n / 2 + shift * math.sqrt(n)) for shift in (-1, 0, 1)]
     means = [np.mean([deviation(k) for _ in range(draws // 3)]) for k in sizes]
     population = {
@@ -101,7 +104,7 @@ def measure_ratio(
     if shape == "equal_length":
         X *= math.sqrt(d) / np.linalg.norm(X, axis=1, keepdims=True)
     row = _describe(X, draws, rng)
-    # Rescaling changes the intrinsic dimension, so the ratio is held against the sample's own.
+    # Rescaling changes the intrinsic dimension, so compare with that of the rescaled sample.
     root = bounds.lemma_4(r=row["sample_intrinsic_dimension"]).value
     # The lemma is about the matrix bound. The explicit one is also capped by the Frobenius bound.
     v = np.linalg.eigvalsh((X.T * np.sum(X * X, axis=1)) @ X)[-1]

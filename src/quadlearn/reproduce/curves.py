@@ -1,4 +1,4 @@
-"""From rows to means, standard errors and log-log slopes."""
+"""Summarise an experiment's result rows as means, standard errors and log-log slopes."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""The look that the experiments' figures share."""
+"""The colours, style and plotting helpers that the experiments' figures share."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What an experiment is made of. The runner does the rest."""
+"""The types that define an experiment: its trials, the claims it tests, and its verdict."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,26 +17,26 @@ Size = TypeVar("Size")
 
 @dataclass(frozen=True)
 class Trial:
-    """The unit of work that is seeded and saved.
+    """One seeded measurement, whose result rows are saved so that a run can resume.
 
-    `settings` seed it, and become the first columns of the rows that `measure` gives. With
-    `contents` they are its key in the journal, so they must tell it from every other trial.
+    `settings` determine the seed, and become the first columns of the rows from `measure`. With
+    `contents` they are the trial's key in the journal file, so they must be unique.
     """
 
     settings: Row
     measure: Callable[[np.random.Generator], list[Row]]
     contents: str = ""
-    """A fingerprint of the data. It seeds nothing, since a table can be spelled in many ways."""
+    """A hash of the data. It does not affect the seed, since one table has many file forms."""
 
 
 def trial(measure: Callable[..., list[Row]], run: int = 0, **settings: Any) -> Trial:
-    """The trial `measure(rng, **settings)`. Runs differ only in their seeds."""
+    """Make a trial that calls `measure(rng, **settings)`. `run` changes only the seed."""
     return Trial(settings | {"run": run}, lambda rng: measure(rng, **settings))
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement with a test in it, whether the numbers passed that test, and the numbers."""
+    """A testable statement, whether it held, and the measurements that decided it."""
 
     name: str
     statement: str
@@ -46,7 +46,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The claims, and the figures behind them by name."""
+    """An experiment's claims, and the named measurements behind them."""
 
     claims: tuple[Claim, ...]
     measurements: Mapping[str, Any] = field(default_factory=dict)
@@ -54,7 +54,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Experiment(Generic[Size]):
-    """`plan` lists the trials of a size. `judge` and `draw` see only the rows that they gave."""
+    """An experiment, with the sizes of its `quick` and `full` runs.
+
+    `plan` lists the trials for a size. `judge` and `draw` receive the result rows of all trials.
+    """
 
     name: str
     question: str

@@ -1,4 +1,4 @@
-"""The paper's Figure 1: the largest gap between test and training loss, against the dimension."""
+"""Experiment: the largest gap of test over training loss by dimension (the paper's Figure 1)."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ LABELS = ("teacher", "coin")
 
 @dataclass(frozen=True)
 class Size:
-    """Runs for each kind of label. The anisotropic gap varies far more from run to run."""
+    """The run counts are per kind of label. The anisotropic gap is noisier, so it needs more."""
 
     dimensions: tuple[int, ...]
     isotropic_runs: int

@@ -1,4 +1,4 @@
-"""The finished trials of one experiment, a line each, so that a run can resume."""
+"""Save each finished trial of an experiment to a file, so that an interrupted run can resume."""
 
 import json
 from contextlib import suppress
@@ -21,7 +21,7 @@ class Journal:
     def record(self, key: str, rows: list[Row]) -> None:
         line = json.dumps({"trial": key, "rows": rows}, default=lambda number: number.item())
         with self.path.open("a", encoding="ascii") as stream:
-            # The break comes first, so that a line cut short cannot swallow the next.
+            # The newline comes first, so that a line cut short cannot swallow the next.
             stream.write(f"\n{line}")
         # Read back, so that a resumed run and a fresh one see exactly the same values.
         self.finished[key] = json.loads(line)["rows"]

@@ -1,4 +1,4 @@
-"""A one-layer net with squared activations and weight decay, beside the nuclear-norm optimum."""
+"""Experiment: does a quadratic network with weight decay reach the nuclear-norm optimum?"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def _train(
 ) -> Iterator[tuple[int, float, Floats]]:
     """Gradient descent on ``logistic loss of sum s_j (u_j'x)^2 + decay sum ||u_j||^2``.
 
-    It uses none of the solver's code. It reports at steps evenly spaced in the logarithm.
+    It shares no code with the solver. It yields (step, objective, matrix) at log-spaced steps.
     """
     signs = np.repeat([1.0, -1.0], width)
     U = 0.1 * rng.standard_normal((X.shape[1], 2 * width))

@@ -1,4 +1,7 @@
-"""Corollary 2: how the complexity scales with d when the intrinsic dimension is d^s, and with n."""
+"""Experiment: how Rademacher complexity scales with d and n at intrinsic dimension d^s.
+
+It tests the exponents that the paper's Corollary 2 predicts.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 @dataclass(frozen=True)
 class Size:
-    """`dimensions` are tried with `rows` rows, and `row_counts` in the second dimension."""
+    """Each of `dimensions` is tried at `rows`, and each of `row_counts` at `dimensions[1]`."""
 
     dimensions: tuple[int, ...]
     rows: int

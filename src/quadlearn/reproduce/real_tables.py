@@ -1,4 +1,4 @@
-"""The tables of the whitening experiment: scikit-learn's bundled ones, and the user's own."""
+"""Load the tables of the whitening experiment: scikit-learn's bundled ones, and the user's own."""
 
 import hashlib
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _USUAL_TARGETS = ("class", "classes", "label", "target")
 
 @dataclass(frozen=True, eq=False)
 class RealTable:
-    """Rows and class numbers. `encoder` is unfitted, and is None if the rows are numbers."""
+    """Features and class indices. `encoder` is unfitted, and is None if `X` is already numeric."""
 
     name: str
     X: Any
@@ -36,14 +36,14 @@ class RealTable:
     notes: tuple[str, ...] = ()
 
     def encoded(self, train: Integers, test: Integers) -> tuple[Floats, Floats]:
-        """Both parts as dense numbers, with categories and fills learned from `train` alone."""
+        """Encode the training and test rows as arrays, with an encoder fitted on `train`."""
         if self.encoder is None:
             return self.X[train], self.X[test]
         encoder = clone(self.encoder).fit(self.X[train])
         return _dense(encoder.transform(self.X[train])), _dense(encoder.transform(self.X[test]))
 
     def fingerprint(self) -> str:
-        """Changes with the contents, so that an edited file is never resumed from the old one."""
+        """Hash the contents, so that the results for an old version of a file are not reused."""
         digest = hashlib.sha256(self.y.astype(np.int64).tobytes())
         parts = [self.X] if self.encoder is None else list(map(as_array, self.X.columns))
         if self.encoder is not None and (matrix := self.X.matrix) is not None:
@@ -76,7 +76,7 @@ def _is_table(path: Path) -> bool:
 
 
 def read_real_table(path: Path, targets: Sequence[str], taken: Sequence[str]) -> RealTable:
-    """Read a classification table, naming it after its file and apart from the names `taken`."""
+    """Read a classification table, and name it after its file, avoiding the names in `taken`."""
     table = read_table(path, None, targets)
     labelled = label_table(table, _target_of(table, targets))
     target = quoted(labelled.target)
@@ -95,7 +95,7 @@ def read_real_table(path: Path, targets: Sequence[str], taken: Sequence[str]) ->
 
 
 def _target_of(table: Table, targets: Sequence[str]) -> str:
-    """The first of `targets` that it has; or a usual name, its one column of words, or its last."""
+    """Choose the target: one of `targets`, a usual name, the only column of words, or the last."""
     found = [j for j in locate(table.names, list(targets or _USUAL_TARGETS)) if j is not None]
     if table.default_target is not None and not (targets and found):
         return table.default_target

@@ -67,7 +67,7 @@ def run_experiment(
     journal = Journal(files["journal"])
     rows: list[Row] = []
     resumed = 0
-    # The products are small, so more threads would only wait for each other.
+    # The matrix products are small, so more threads would only wait for each other.
     with threadpool_limits(1, user_api="blas"):
         for number, trial in enumerate(trials, start=1):
             key = json.dumps([__version__, seed, trial.settings, trial.contents])
@@ -91,11 +91,11 @@ def run_experiment(
 
 
 def _measure(trial: Trial, name: str, seed: int) -> list[Row]:
-    """A trial's stream depends on its own settings alone, never on which trials ran before it."""
+    """Run a trial, seeded from its own settings so that earlier trials cannot affect it."""
     digest = hashlib.sha256(json.dumps([name, seed, trial.settings]).encode()).digest()
     library = logging.getLogger("quadlearn")
     level = library.level
-    # Thousands of small fits would bury the count of trials under their own rounds.
+    # Thousands of small fits would otherwise bury the trial count under their progress logs.
     library.setLevel(max(library.getEffectiveLevel(), logging.WARNING))
     try:
         return trial.measure(np.random.default_rng(int.from_bytes(digest)))

@@ -1,4 +1,4 @@
-"""The rows that each norm needs to learn a rank-one teacher, against the dimension."""
+"""Experiment: how many rows each penalty needs to learn a rank-one rule, by dimension."""
 
 import math
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ def _learn(penalty: str, X: Floats, y: Array, n: int) -> Row:
 
 
 def rows_needed(learning_curve: list[Row]) -> float:
-    """Where the error crosses the target, interpolating in ``ln n``; else the last count tried."""
+    """Interpolate in ``ln n`` where the error reaches the target, or return the last n tried."""
     last = learning_curve[-1]
     if len(learning_curve) == 1 or last["test_error"] > TARGET_ERROR:
         return float(last["n"])

@@ -1,4 +1,4 @@
-"""The lecture: choosing a radius by structural risk minimisation, and the cost of boosting."""
+"""Experiment: choosing a radius by structural risk minimisation, and boosting's complexity."""
 
 import math
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ BOOSTING_ROWS, BOOSTING_COLUMNS, BOOSTING_RADIUS, ROUNDS, DRAWS = 1000, 16, 100.
 
 @dataclass(frozen=True)
 class Size:
-    """Few rows, where a large radius overfits, and many, where the bound says something."""
+    """The first row count overfits, and the second makes the bound informative."""
 
     row_counts: tuple[int, int]
     runs: int
@@ -43,7 +43,7 @@ def plan(size: Size) -> Iterator[Trial]:
 
 
 def _unit_rows(n: int, d: int, rng: np.random.Generator) -> Floats:
-    """Nothing is learned about these rows before the fit, so the bound may count them all."""
+    """Draw rows of unit length. They need no fitted preprocessing, so the bound uses them all."""
     return make_sphere(n + TEST_ROWS, d, random_state=rng) / math.sqrt(d)
 
 
@@ -86,7 +86,7 @@ def measure_boosting(rng: np.random.Generator, part: str, n: int) -> list[Row]:
     )
     with unconverged_fits_allowed():
         model.fit(X, y)
-    # The supremum over a single atom is the same spectral norm as that over the whole ball.
+    # Rank-one models (atoms) have the same complexity as the whole ball: both give a spectral norm.
     atom = rademacher_complexity(X, method="monte_carlo", n_draws=DRAWS, random_state=rng).value
     stages = [
         {
@@ -108,7 +108,7 @@ def _error(predictions: Array, y: Array) -> float:
 
 
 def _choices(rows: list[Row], n: int, criterion: str) -> list[Row]:
-    """Each run's radius with the least `criterion`; of equals, the smallest."""
+    """Return each run's row with the lowest `criterion`. Ties go to the smallest radius."""
     own = select(rows, part="radii", n=n)
     return [min(select(own, run=run), key=lambda row: row[criterion]) for run in levels(own, "run")]
 

@@ -1,4 +1,4 @@
-"""The list of experiments, and running some or all of them."""
+"""List the experiments, and run some or all of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Choose a penalty's weight on validation rows, however far down the path it lies."""
+"""Choose the penalty weight `alpha` on validation rows, for the experiments that fit models."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ def _score(model: Any, X: Floats, y: Array) -> tuple[float, float]:
 
 @contextmanager
 def unconverged_fits_allowed() -> Iterator[None]:
-    """For a caller that records `converged_` in its rows instead."""
+    """Silence convergence warnings, for a caller that records `converged_` in its results."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         yield

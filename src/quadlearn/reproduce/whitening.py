@@ -1,4 +1,4 @@
-"""Real tables, from raw to fully whitened: test accuracy of each norm, and intrinsic dimension."""
+"""Experiment: how whitening changes test accuracy and intrinsic dimension on real tables."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,7 @@
-"""Thresholds and limits that are chosen on held-out rows so as to keep a promise.
+"""Choose thresholds on held-out rows that guarantee a requested recall, precision or coverage.
 
-Each is a little looser than the score that it comes from. Rows that tie with that score then stay
-on its side under any rounding, even float32's.
+Each threshold is slightly looser than the score it comes from, so that rows tied with that score
+stay on the same side of it under any rounding, even in float32.
 """
 
 import numpy as np
@@ -18,11 +18,14 @@ Mask = NDArray[np.bool_]
 
 
 class TooFewRowsError(ValueError):
-    """The held-out rows cannot support a promise."""
+    """There are too few held-out rows to prove the requested guarantee."""
 
 
 def deciding_row(nonconformity: Floats, share: float, delta: float, goal: str, rows: str) -> int:
-    """The row whose score, as a limit, lets through that share of new rows."""
+    """Find the row whose value bounds `share` of new rows' values, with probability 1 - delta.
+
+    `goal` and `rows` are phrases for the error message, such as "a recall" and "held-out rows".
+    """
     misses = allowed_misses(len(nonconformity), share, delta)
     if misses < 0:
         raise TooFewRowsError(
@@ -37,7 +40,7 @@ def loosened(scores: Floats) -> Floats:
 
 
 def precision_candidates(scores: Floats, positive: Mask, n_held_out: int, delta: float) -> Floats:
-    """Falling thresholds, from the one that is likeliest to pass, by the training rows' scores."""
+    """List decreasing thresholds from training scores, starting at the likeliest to pass."""
     order = np.argsort(-scores, kind="stable")
     most = max(int(positive.sum()), 1)
     ranks = (
@@ -45,13 +48,14 @@ def precision_candidates(scores: Floats, positive: Mask, n_held_out: int, delta:
         np.geomspace(most, len(scores), _CANDIDATES // 4),
     )
     counts = np.unique(np.ceil(np.concatenate(ranks)).astype(int).clip(1, len(scores)))
-    # Two more mistakes keep a short, lucky run from looking best.
+    # Adding two imaginary mistakes keeps a few lucky top rows from looking best.
     wrong = 1 - np.cumsum(positive[order])[counts - 1] / (counts + 2)
     expected = np.maximum(counts * n_held_out // len(scores), 1)
     limits = [
         clopper_pearson(round(w * n), int(n), delta) for w, n in zip(wrong, expected, strict=True)
     ]
-    # Training rows flatter a model, so the start leaves out a quarter of the positive ones.
+    # Training scores are optimistic, so the first threshold flags at most 3/4 as many rows as are
+    # positive.
     start = int(np.argmin(np.where(counts <= max(0.75 * most, counts[0]), limits, np.inf)))
     return np.unique(loosened(scores[order][counts[start:] - 1]))[::-1]
 
@@ -59,7 +63,11 @@ def precision_candidates(scores: Floats, positive: Mask, n_held_out: int, delta:
 def precise_threshold(
     candidates: Floats, scores: Floats, positive: Mask, share: float, delta: float
 ) -> float:
-    """The last candidate before the first failure. In a fixed order, all share one `delta`."""
+    """Test the candidates in order, and return the last to prove a precision of `share`.
+
+    Testing stops at the first failure. In such a fixed sequence, each test may use the full
+    `delta`.
+    """
     passed = None
     for threshold in candidates:
         called = positive[scores >= threshold]

@@ -1,4 +1,4 @@
-"""A diagnosis in words. The thresholds here are rules of thumb, not theorems."""
+"""Turn a diagnosis into warnings and advice. The thresholds are rules of thumb, not theorems."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -41,7 +41,7 @@ def check_conditions(
 def rows_needed(
     complexities: Mapping[str, float], n: int, gap: float, radius: float, delta: float
 ) -> dict[str, int]:
-    """Extrapolate from these n rows: both terms of the uniform bound fall as ``1 / sqrt(n)``."""
+    """Estimate the rows for each bound to come within `gap`, as its terms fall as 1 / sqrt(n)."""
     needed = {"holdout": math.ceil(-math.log(delta) / (2 * gap**2))}
     for norm in ("nuclear", "frobenius"):
         present = lipschitz_bound(0.0, radius * complexities[norm], n, delta=delta).value

@@ -1,1 +1,1 @@
-"""One reader for each file format."""
+"""Readers that turn a file into a `Table`. Start at `reader.py`, which picks one by format."""

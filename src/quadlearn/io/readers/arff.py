@@ -1,4 +1,4 @@
-"""The head of a file in Weka's ARFF format. Its rows are comma-separated."""
+"""Parse the header of a file in Weka's ARFF format. The rows below it are read as CSV."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def is_arff(lines: list[str]) -> bool:
 
 
 def read_attributes(lines: Iterator[str], source: str) -> list[tuple[str, Kind | None]]:
-    """Each column's name and kind. The lines that are left are the rows."""
+    """Consume the header, and return each column's name and declared type."""
     attributes: list[tuple[str, Kind | None]] = []
     for line in map(str.strip, lines):
         if line.lower().startswith("@data") and attributes:

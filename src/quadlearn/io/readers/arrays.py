@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Pickled objects are never loaded."""
+"""Read NumPy's .npy and .npz files as tables. Pickled objects are never loaded."""
 
 import math
 import tokenize
@@ -21,12 +21,12 @@ from quadlearn.io.text import listed, quoted
 from quadlearn.io.typed import from_array
 
 _TARGET_NAMES = ("y", "Y", "target", "label", "labels")
-# It names every field. NumPy's own limit is reached at about 500.
+# A structured array's header names every field, and NumPy's default limit allows only about 500.
 _HEADER_BYTES = 2**20
 
 
 def read_array_header(stream: IO[bytes], size: int, name: str) -> tuple[tuple[int, ...], Any]:
-    """The shape and type of the array in `size` bytes, checked before any memory is set aside."""
+    """Read an array's shape and dtype, and check that they fit in a file of `size` bytes."""
     try:
         version = npy.read_magic(stream)
         read = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
@@ -55,14 +55,14 @@ def npy_shape(source: Source) -> tuple[int, int]:
 
 
 def npy_rows(source: Source, rows: range) -> Table:
-    # A fresh map for each block lets go of the pages that have been read.
+    # Mapping the file again for each block releases the memory pages that were already read.
     mapped = np.load(source.path, mmap_mode="r", max_header_size=_HEADER_BYTES)
     block = np.array(mapped[rows.start : rows.stop], order="F")
     return _table(_columns(block), rows, source=source.name, named=block.dtype.names is not None)
 
 
 def npz_table(source: Source) -> Table:
-    """One matrix gives column1, column2, ...; each vector is a column under its own name."""
+    """Read a .npz file. A matrix gives column1, column2, ..., and each vector keeps its name."""
     arrays = {}
     with open_zip(source) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())

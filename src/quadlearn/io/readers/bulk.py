@@ -1,4 +1,4 @@
-"""Runs of regular lines, cut into columns in one call to Arrow's parser."""
+"""The fast path for CSV: split many well-formed lines into columns with Arrow's parser."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ Row = tuple[int, list[Any]]
 
 @dataclass(frozen=True)
 class Block:
-    """Rows of equal length, as an Arrow table of text."""
+    """Rows with equally many cells, as an Arrow table of text, and their line numbers."""
 
     cells: Any
     lines: NDArray[np.int64]
@@ -64,7 +64,10 @@ class Block:
 
 
 def parse_block(text: str, delimiter: str, width: int, first_line: int) -> Block | None:
-    """None unless each line has `width` cells, which the `csv` module would read alike."""
+    """Parse whole lines, or return None if they need the slower `csv` module.
+
+    That is so when a line lacks `width` cells, or the two parsers might read it differently.
+    """
     if not text or width < 2 or delimiter == " " or not delimiter.isascii():
         return None
     data = text.encode()
@@ -102,7 +105,7 @@ def _has_padding(octets: NDArray[np.uint8], delimiter: str) -> bool:
 
 
 def _has_simple_quoting(data: bytes, delimiter: str) -> bool:
-    """The two parsers differ on spaces around a cell, and on text after a closing quote."""
+    """Whether no cell is padded, spans lines or has text after its closing quote."""
     mark = rf"\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n {mark}](?:[^\n{mark}]*[^\n {mark}])?)?'
     pattern = rf"\A(?:{cell}[\n{mark}])*\z"

@@ -1,7 +1,7 @@
-"""CSV and its relatives.
+"""Read delimited text: CSV, TSV and the rows of ARFF files.
 
-Arrow parses runs of regular lines. The standard library parses the first lines and any run with an
-irregular one, since it gives each row as it was written and can name its line.
+Arrow parses chunks of well-formed lines quickly. The `csv` module parses the first lines and any
+chunk with an irregular line, because it returns each row as written and so can report its line.
 """
 
 import csv
@@ -25,7 +25,7 @@ from quadlearn.io.written import is_number
 if TYPE_CHECKING:
     from _csv import Reader
 
-# On a tie the earlier one wins: a comma is the likeliest to stand inside a cell.
+# On a tie the earlier one wins: a comma is the likeliest to occur inside a cell.
 _DELIMITERS = "\t;|,"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
@@ -35,7 +35,7 @@ _SAMPLE_CHARACTERS = 2**17
 
 
 class DelimitedFile:
-    """A text file whose delimiter is known as soon as it is opened."""
+    """A delimited text file. Opening it reads the first lines to detect the delimiter."""
 
     def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
         self._source, self._options, self._notes = source, options, notes
@@ -102,7 +102,7 @@ class DelimitedFile:
 
 
 def _parser(lines: Iterable[str], delimiter: str, **dialect: Any) -> "Reader":
-    # Without `strict`, an unclosed quote would swallow the rows after it in silence.
+    # Without `strict`, an unclosed quote would silently swallow the rows after it.
     trimmed = (line.rstrip(" \n") + "\n" for line in lines)
     return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, **dialect)
 
@@ -125,7 +125,7 @@ def _split(sample: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _choose_delimiter(sample: list[str]) -> str:
-    """The candidate that cuts the most lines into the same number of cells, more than one."""
+    """Return the delimiter that splits the most lines into equally many cells (two or more)."""
 
     @cache
     def agreement(delimiter: str) -> float:
@@ -134,9 +134,9 @@ def _choose_delimiter(sample: list[str]) -> str:
         if not widths:
             return 0.0
         width, count = widths.most_common(1)[0]
-        # Lines above the first full one may be titles, which count for nothing either way...
+        # Unsplit lines at the top may be titles, so they are left out of the majority test below.
         top = next(k for k, row in enumerate(rows) if len(row) > 1)
-        # ...unless one of them is the header of a single column of decimal commas.
+        # One such line may instead be the header of a single column with decimal commas.
         is_one_column = delimiter == "," and top == 1 and width == 2
         if is_one_column and all(is_number(",".join(row)) for row in rows[1:]):
             return 0.0

@@ -1,4 +1,4 @@
-"""Which of the supported text encodings a file has."""
+"""Detect the text encoding of a file."""
 
 from math import inf
 from typing import BinaryIO
@@ -11,9 +11,9 @@ _MISREAD_MARK = "\ufeff".encode().decode("cp1252")
 
 
 def encoding_of(stream: BinaryIO) -> str:
-    """Of the encodings that can read a sample, the first that gives lines of text.
+    """Return the first of `ENCODINGS` that decodes a sample of the file into lines of text.
 
-    The library's own ranking is for prose, and takes some tables in UTF-8 for another encoding.
+    charset_normalizer's own ranking is not used: it is made for prose, and misjudges UTF-8 tables.
     """
     sample = _sample(stream)
     matches = from_bytes(sample, threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False)
@@ -32,7 +32,7 @@ def encoding_of(stream: BinaryIO) -> str:
 
 
 def _sample(stream: BinaryIO) -> bytes:
-    """The first block, and the first that is not ASCII, ending between two characters."""
+    """Return the first block and the first non-ASCII block, without cutting a character."""
     first = block = stream.read(_SAMPLE_BYTES)
     while block and block.isascii():
         block = stream.read(_SAMPLE_BYTES)

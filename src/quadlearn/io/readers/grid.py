@@ -1,6 +1,7 @@
-"""From numbered rows of text cells to tables. Text files and worksheets both pass through here.
+"""Turn the rows of a text file or worksheet into tables, skipping rows that are not data.
 
-Rows may come in blocks. A step that finds a row of its concern in one takes it apart.
+Rows pass through a chain of generators, singly or many at once in a `Block`. A generator splits a
+block into single rows only if it may have to skip or reject one of them.
 """
 
 import re
@@ -31,7 +32,7 @@ _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
 
 class MergedHeading(str):
-    """Text that is merged across a table, and is all of its row."""
+    """The text of a worksheet cell that is merged across the table and is alone in its row."""
 
     __slots__ = ()
 
@@ -64,9 +65,10 @@ def grid_tables(
     notes: list[str],
     column_of: Callable[[Sequence[Any]], Typed] | None = None,
 ) -> Iterator[Table]:
-    """Yield the data rows in batches, and add to `notes` whatever else the rows held.
+    """Yield the data rows in batches, and describe in `notes` what was skipped or assumed.
 
-    `column_of` makes a column of cells that are more than text. Such rows come in no blocks.
+    `column_of` builds a column from worksheet cells, which carry values as well as text. If it is
+    given, `rows` must contain no blocks.
     """
     skipped = _Skipped(line_word, notes)
     sample, rest = _sample(_without_blanks(rows, skipped))
@@ -86,7 +88,7 @@ def grid_tables(
     data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
     data = _without_total(data, [cells for _, cells in sample], skipped)
     size = max(BATCH_CELLS // len(layout.names), 1)
-    # Each batch has a cost for each column, so a wide one may have more cells.
+    # Every batch has a fixed cost per column, so wide tables get up to four times as many cells.
     for batch in _batches(data, max(size, min(4 * size, SAMPLE_ROWS))):
         if column_of is None:
             runs = groupby(batch, lambda item: isinstance(item, Block))
@@ -111,7 +113,7 @@ def grid_tables(
 
 
 def _sample(rows: Rows) -> tuple[list[Row], Rows]:
-    """The first rows, to find the layout from, and the rest."""
+    """Split off the first rows, from which the layout is found. Return them and the rest."""
     taken, cells = list[Row](), 0
     for item in rows:
         if isinstance(item, Block):
@@ -157,7 +159,7 @@ def _has_blank_row(block: Block) -> bool:
 
 
 def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
-    """Drop blank rows, and footnotes: last lines of one text cell each, below a blank row."""
+    """Drop blank rows, and footnotes (final rows of a single text cell, below a blank row)."""
     blanks = first_blank = 0
     footnotes: list[Row] = []
     previous: Block | list[str] = []
@@ -242,7 +244,7 @@ def _data_rows(
 
 
 def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Rows:
-    """Drop a last row that says `Total` and is otherwise numbers, unless others say so too."""
+    """Drop a last row of numbers labelled "Total", unless sampled rows have that label too."""
     last = next(rows, None)
     if last is None:
         return
@@ -250,7 +252,7 @@ def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Ro
         yield last
         last = row
     if isinstance(last, Block):
-        # Only its first filled cell is needed to clear it, and a row may be very wide.
+        # Rows can be very wide, so check the first filled cell before unpacking the whole row.
         end = last[-1:]
         label = next(cell for j in range(end.width) if (cell := end.column(j)[0]).strip())
         if not _TOTAL.fullmatch(fold(tidy(label))):

@@ -1,4 +1,4 @@
-"""Telling a header from a row of data, and reading Orange's lines below one."""
+"""Decide whether a row is a header, and parse the type rows that Orange writes below one."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,11 @@ _ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
 
 
 def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
-    """Whether `row` differs in kind from the rows below it."""
+    """Whether `row` holds column names, judging by the rows below it.
+
+    A word above numbers votes for a header, and a value like those below it votes for data. With no
+    votes, it is a header if `if_all_text` is set and few of its words recur in their columns.
+    """
     cells, body = [tidy(cell) for cell in row[:_SAMPLE_COLUMNS]], body[:BODY_ROWS]
     # A word that is also in its own column marks a row of data, whatever its numbers look like.
     words = {j: cell for j, cell in enumerate(cells) if cell and not _is_value(cell)}
@@ -65,7 +69,7 @@ def _is_value(text: str) -> bool:
 
 
 def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
-    """The places of numbers and dates that name their columns: as years or a run in steps do."""
+    """Find the numbers and dates in `cells` that are column names, such as 2019, 2020, 2021."""
     if len(body) < 2:
         return set()
     years = {
@@ -91,7 +95,7 @@ def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
 
 
 def _stands_out(cell: str, below: list[str]) -> bool:
-    """A percentage above plain numbers, or a whole number far from a column's fractions."""
+    """Whether `cell` is a percentage above plain numbers, or an integer far from the fractions."""
     numbers = [float(each) for each in below if _PLAIN_NUMBER.fullmatch(each)]
     if 2 * len(numbers) <= len(below) or not cell.isdecimal():
         return cell.endswith("%") and 2 * len(numbers) > len(below)
@@ -108,7 +112,10 @@ def _evenly_spaced(row: Sequence[str], indices: list[int]) -> bool:
 
 
 def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int, Kind], int | None]:
-    """How many rows below the header are Orange's types and flags; the kinds; and the target."""
+    """Parse the rows of column types and flags that the Orange toolkit writes below a header.
+
+    Return the number of such rows (0 to 2), the types by column index, and the target's index.
+    """
     if len(below) < 2:
         return 0, {}, None
     (line, types), (next_line, flags) = below[:2]
@@ -116,7 +123,7 @@ def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int,
     marks = [[word for word in flag.split() if "=" not in word] for flag in flags]
     has_flags = next_line == line + 1 and all(word in _ORANGE_FLAGS for word in chain(*marks))
     is_spelled_out = {"continuous", "discrete"} & set(types)
-    # Letters could be data, so they need a flag in full or, as Orange writes it, an empty row.
+    # One-letter types could be data, so they count only above a row of flags or an empty row.
     is_flagged = has_flags and (
         {"class", "meta", "ignore"} & set(flags) or ("" in flags and {*types} & {"c", "d"})
     )

@@ -18,7 +18,11 @@ MAX_TITLE_ROWS = 50
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` label the cells from `left` on. Data starts at row `start`, after `titles` rows."""
+    """Where the table lies among the non-blank rows of a file.
+
+    The first `titles` rows are above the table, and the data begins at row `start`. `names` label
+    the cells from index `left` on. `kinds` and `target` are what the file itself declares.
+    """
 
     names: tuple[str, ...]
     left: int
@@ -36,7 +40,7 @@ class Layout:
 def find_layout(
     numbered: Sequence[tuple[int, list[str]]], options: ReadOptions, expected: Collection[str]
 ) -> Layout:
-    """Lay out the first non-blank rows. A row with `expected` column names is the header."""
+    """Find the layout from the first non-blank rows. A row with `expected` names is the header."""
     rows = [cells for _, cells in numbered]
     if options.header is not False and (short := _short_header(rows)) is not None:
         rows[short] = ["", *rows[short]]
@@ -75,7 +79,7 @@ def find_layout(
 
 
 def _short_header(rows: Sequence[list[str]]) -> int | None:
-    """The place of a header that has no cell for the row names below it, as R writes one."""
+    """Find a header that is one cell short because the rows start with names, as R writes it."""
     length = _usual_length(rows)
     k = next(k for k, row in enumerate(rows) if len(row) == length) - 1
     if k < 0 or len(rows[k]) != length - 1 or length < 3 or not all(map(str.strip, rows[k])):
@@ -87,7 +91,7 @@ def _short_header(rows: Sequence[list[str]]) -> int | None:
 
 
 def distinct_names(cells: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Tidy a header, naming blank cells by position and numbering repeats; and say so."""
+    """Make column names unique and non-empty. Return them, and a note for each change."""
     given = [tidy(cell) for cell in cells]
     taken, names, notes = set(given), list[str](), []
     seen: Counter[str] = Counter()
@@ -113,7 +117,7 @@ def _usual_length(rows: Sequence[Sized]) -> int:
 def _row_with_names(
     rows: Sequence[list[str]], filled: Sequence[list[int]], expected: Collection[str]
 ) -> int | None:
-    """The first row that has most of the expected names, and is too wide to be a title."""
+    """Find the first row that has most of the expected names and is too wide to be a title."""
     keys = {name_key(name) for name in expected}
     numbers = [key for key in keys if is_number(key)]
     if not keys or (len(keys) == 1 and numbers and not _cannot_be_position(numbers[0], rows)):
@@ -128,7 +132,7 @@ def _row_with_names(
         is_wide = 2 * len(filled[k]) > width and (len(row) >= width or k == 0)
         found = hits(k) if is_wide else 0
         if 2 * found > len(keys) and (found == len(keys) or len(numbers) < len(keys)):
-            # Of two header rows, in which a name spans both, the lower one names the columns.
+            # If the names recur in a fuller row just below, the header has two rows. Use the lower.
             is_repeated = k + 1 < len(rows) and hits(k + 1) == found
             return k + 1 if is_repeated and len(filled[k + 1]) > len(filled[k]) else k
         if is_wide and len(numbers) == len(keys) and 2 * len(filled[k]) > 3 * width / 2:
@@ -143,7 +147,7 @@ def _cannot_be_position(number: str, rows: Sequence[list[str]]) -> bool:
 
 
 def _first_full_row(rows: Sequence[list[str]], filled: Sequence[list[int]]) -> int:
-    """Skip titles: rows that are short, or that fill few of the columns in use."""
+    """Return the index of the first row that is not a title, which fills few of the columns."""
     length = _usual_length(rows)
     in_use = len({j for k, row in enumerate(rows) if len(row) == length for j in filled[k]})
     for k, row in enumerate(rows[:MAX_TITLE_ROWS]):

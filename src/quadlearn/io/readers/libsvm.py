@@ -1,4 +1,4 @@
-"""LIBSVM files: `label index:value ...`. The rows stay sparse."""
+"""Read LIBSVM files, whose lines are `label index:value ...`, as sparse tables."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ BATCH_ENTRIES = 500_000
 
 
 def libsvm_tables(source: Source, options: ReadOptions, notes: list[str]) -> Iterator[Table]:
-    """Column j holds the file's index j, so no guess is made about where indices start."""
+    """Yield batches of rows. Index j becomes column j, whether the file counts from 0 or 1."""
     batch: list[tuple[int, str, dict[int, float]]] = []
     size = 0
     lines = enumerate(Lines(text_chunks(source, options.encoding, notes)), start=1)

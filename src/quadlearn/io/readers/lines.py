@@ -1,4 +1,4 @@
-"""A text file as runs of whole lines."""
+"""Decode a text file, and hand it out line by line or in large chunks of whole lines."""
 
 import codecs
 import io
@@ -19,7 +19,7 @@ def check_encoding(encoding: str | None) -> None:
 
 
 def text_chunks(source: Source, encoding: str | None, notes: list[str]) -> Iterator[str]:
-    """A few megabytes at a time. Every line ends in a line feed, whatever it ended in."""
+    """Yield a few megabytes of whole lines at a time, with every line ending in a line feed."""
     codec, lines_before = codecs.lookup(encoding or source.encoding).name, 0
     if encoding is None and codec == "cp1252":
         notes.append(f"{source.name} is not UTF-8; read it as Windows-1252 (--encoding overrides).")
@@ -59,15 +59,15 @@ def _check_chunk(chunk: str, name: str, lines_before: int) -> None:
 
 
 class Lines(Iterator[str]):
-    """Lines one at a time or, where a parser can take them so, the rest of a run at once."""
+    """An iterator over lines that can also hand out the rest of the current chunk at once."""
 
     def __init__(self, chunks: Iterator[str]) -> None:
         self._chunks, self._waiting = chunks, deque[str]()
         self._chunk, self._start = "", 0
         self.number = 0
-        """How many have been taken."""
+        """The number of lines consumed so far."""
         self.is_new_chunk = True
-        """Whether `rest` has yet to be asked for this run."""
+        """True until `rest` is called on the current chunk."""
 
     def __next__(self) -> str:
         if self._waiting:
@@ -85,7 +85,7 @@ class Lines(Iterator[str]):
         self.number -= len(lines)
 
     def rest(self) -> str:
-        """What is left of this run. It stays there unless `skip_rest` is called."""
+        """Return the unread lines of the current chunk. Call `skip_rest` to consume them."""
         self.is_new_chunk = False
         return "".join([*self._waiting, self._chunk[self._start :]])
 

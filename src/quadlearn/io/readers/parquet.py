@@ -1,4 +1,4 @@
-"""Parquet files, with the column types that pandas, Polars or Arrow stored in them."""
+"""Read Parquet files, keeping the column types that pandas, Polars or Arrow stored in them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +36,7 @@ def parquet_shape(source: Source) -> tuple[int, int]:
 
 
 class ParquetRows:
-    """Reads any run of rows. One that follows the last goes on from there."""
+    """Reads any range of rows. Consecutive ranges are read without seeking again."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._next = source, -1
@@ -53,7 +53,7 @@ class ParquetRows:
             cells, self._next = self._take(len(rows)), rows.stop
             typed = list(map(from_arrow, cells.columns))
         names, renamings = distinct_names(cells.column_names)
-        # Text is read as a dictionary, whatever it was stored as.
+        # All text is read dictionary-encoded, so only the schema can say what is a category.
         typed = [
             (column, stored or (None if kind == "category" else kind))
             for stored, (column, kind) in zip(self._kinds, typed, strict=True)
@@ -62,7 +62,7 @@ class ParquetRows:
         return typed_table(names, typed, lines, source=self._source.name, notes=renamings)
 
     def _seek(self, row: int) -> None:
-        """A row group can only be decoded from its start."""
+        """Move to `row` by decoding its row group from the start, which Parquet requires."""
         stream = pa.OSFile(str(self._source.path))
         footer = parquet.ParquetFile(stream)
         self._kinds = _stored_kinds(footer.schema_arrow)
@@ -96,7 +96,7 @@ class ParquetRows:
 
 
 def _stored_kinds(schema: Any) -> list[Kind | None]:
-    """Only pandas' own record says that a column of numbers is one of categories."""
+    """Return each column's declared type. Only pandas' metadata marks numbers as categories."""
     try:
         metadata = schema.pandas_metadata
         pandas_types = {each["field_name"]: each["pandas_type"] for each in metadata["columns"]}

@@ -1,4 +1,4 @@
-"""The one way in: any format, whole or in batches."""
+"""Read a table from a file of any supported format, whole or in batches."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -34,9 +34,10 @@ _FLAG_FORMATS = {
 
 
 class TableReader:
-    """Reads one source. `expected` column names help to find the header and the worksheet.
+    """Reads one file. `expected` column names help to find the header and the worksheet.
 
-    `notes` says what the latest pass skipped or assumed; it is complete once the pass has ended.
+    `trained` maps column names to the decimal marks of a model's training file. `notes` lists what
+    the latest read skipped or assumed, and is complete once that read has ended.
     """
 
     def __init__(
@@ -46,7 +47,6 @@ class TableReader:
         expected: Collection[str] = (),
         trained: Mapping[str, str] | None = None,
     ) -> None:
-        """`trained` has the decimal marks that a model's columns were written with."""
         self._trained, self._parquet = trained or {}, ParquetRows(source)
         self.source, self.options, self.expected = source, options or ReadOptions(), expected
         check_encoding(self.options.encoding)
@@ -61,13 +61,13 @@ class TableReader:
                 )
 
     def shape(self) -> tuple[int, int] | None:
-        """Rows and columns, for the formats that state them."""
+        """Return the numbers of rows and columns, if the format stores them (Parquet and .npy)."""
         if self.format == "parquet":
             return parquet_shape(self.source)
         return npy_shape(self.source) if self.format == "npy" else None
 
     def blocks(self, encoded_width: int = 1) -> list[range]:
-        """Cut a file that has a `shape` into runs of rows, which can be read in any order."""
+        """Divide a file that has a `shape` into ranges of rows, to be read in any order."""
         rows, width = self.shape() or (0, 0)
         check_column_count(self.source.name, width)
         step = max(BLOCK_CELLS // max(width, encoded_width), 1)
@@ -83,9 +83,9 @@ class TableReader:
         self._note_commas(marks)
 
     def read(self, counted: Callable[[Table], Any] | None = None) -> Table:
-        """All the rows, refusing early if they cannot fit in memory.
+        """Read all the rows, failing early if they cannot fit in memory.
 
-        Only those that `counted` marks have a say in the decimal marks.
+        `counted` returns a mask of the rows from which to infer decimal marks. The default is all.
         """
         job = f"Reading {self.source.name}"
         if shape := self.shape():
@@ -112,7 +112,7 @@ class TableReader:
             raise ValueError(f"{self.source.name} has no data rows.")
 
     def block(self, rows: range) -> Table:
-        """One of the `blocks`, with its decimal marks not yet `settled`."""
+        """Read one range from `blocks`. Pass the result to `settled` to infer decimal marks."""
         is_parquet = self.format == "parquet"
         table = self._parquet.read(rows) if is_parquet else npy_rows(self.source, rows)
         self.notes = list(table.notes)
@@ -139,7 +139,7 @@ class TableReader:
                 return text.tables(self.expected)
 
     def settled(self, table: Table, known: Mapping[str, str]) -> Table:
-        """Give `table` its decimal marks: the stated one, those `known`, or what its cells show."""
+        """Set the decimal marks of `table`: from the options, else `known`, else its cells."""
         if self.options.decimal is not None:
             return replace(table, decimals=dict.fromkeys(table.names, self.options.decimal))
         places = zip(locate(table.names, self._trained), self._trained.values(), strict=True)

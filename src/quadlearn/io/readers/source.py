@@ -1,4 +1,4 @@
-"""Opening a file, a pipe or stdin: its compression and its format."""
+"""Open a file, a pipe or stdin, undo gzip compression, and detect the format."""
 
 import gzip
 import io
@@ -41,7 +41,7 @@ _LIBSVM_LINE = re.compile(r"(?:[^\s:,;]+[ \t]+)?(?:qid:\d+[ \t]+)?\d+:[-+.\d][^\
 
 @dataclass(frozen=True)
 class Source:
-    """A file that can be read more than once, and the name to call it by."""
+    """A file that can be read more than once. `name` is what messages call it."""
 
     path: Path
     name: str
@@ -113,7 +113,7 @@ def open_source(path: StrPath | Source) -> Iterator[Source]:
 
 
 def detect_format(source: Source, encoding: str | None = None) -> Format:
-    """Tell the format from the contents, since extensions lie."""
+    """Detect the format from the file's contents, because extensions are often wrong."""
     head = source.head()
     if not head:
         raise ValueError(f"{source.name} is empty.")

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Read a worksheet of an Excel workbook as a table."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -50,7 +50,7 @@ def workbook_tables(
 
 
 def _check_size(source: Source) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust memory."""
+    """Refuse a huge sheet. It loads as a full rectangle, so one stray cell can exhaust memory."""
     with open_zip(source) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked_size(source.name, source.path.stat().st_size, unpacked, MAX_WORKBOOK_BYTES)
@@ -115,7 +115,7 @@ def _choose_sheet(
 
 
 class _Cell(str):
-    """A cell's text, which the layout goes by, and the value that its column gets."""
+    """A cell as text, for finding the layout, with its typed `value`, for building the column."""
 
     __slots__ = ("value",)
     value: object
@@ -127,9 +127,9 @@ class _Cell(str):
 
 
 def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
-    """Merged cells give their value to each cell.
+    """Yield the numbered rows of a sheet, copying a merged cell's value to each cell it covers.
 
-    Across a row they still look empty, so that a title over the table is not taken for a row of it.
+    Only its leftmost cells get the text too, so that a title is not mistaken for a full row.
     """
     if sheet.start is None:
         return
