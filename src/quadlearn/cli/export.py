@@ -1,4 +1,4 @@
-"""`quadlearn export`."""
+"""`quadlearn export`: convert a saved model to ONNX."""
 
 import json as json_format
 from pathlib import Path
@@ -44,10 +44,7 @@ def export(
         print_json({"output": output, "dtype": dtype, "outputs": outputs, **metadata})
     else:
         inputs = [
-            (
-                f"input {name}",
-                f"{_INPUT_KINDS.get(name, dtype)}: {listed(map(quoted, names), 12)}",
-            )
+            (f"input {name}", f"{_INPUT_KINDS.get(name, dtype)}: {listed(map(quoted, names), 12)}")
             for name, names in metadata["columns"].items()
         ]
         print_table([*inputs, ("outputs", ", ".join(outputs))])

@@ -1,4 +1,4 @@
-"""Labels of +1 and -1: from a quadratic teacher, or from a coin."""
+"""Generate labels of +1 and -1, from a known quadratic rule (a "teacher") or at random."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import chdtr, chdtri
 
-from quadlearn.datasets.arguments import Seed
+from quadlearn.datasets.rows import Seed
 from quadlearn.parameters import check_sizes
 
 

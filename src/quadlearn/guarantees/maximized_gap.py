@@ -1,4 +1,4 @@
-"""The largest gap between test and training loss in a norm's ball (the paper's Figure 1)."""
+"""Maximise test loss minus training loss over a norm ball, as in the paper's Figure 1."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.parameters import check_choice, check_count, check_nonnegative
 
 _MOST_COLUMNS = 2048
-# Steps are in radii. At the longest, a step lands on the best point for the linearised gap.
+# Step lengths are multiples of the radius. The longest reaches the linearised gap's maximiser.
 _LONGEST_STEP, _SHORTEST_STEP = 2.0**10, 2.0**-20
 _PATIENCE = 10
 # Scores up to this size, and sums of their gradients, fit in float32.
@@ -104,13 +104,8 @@ def maximized_gap(
     check_count("max_iter", max_iter)
     X, n_train = _stack_rows(X_train, X_test, radius)
     targets = _stack_targets(y_train, y_test, n_train, X.shape[0] - n_train)
-    gap = _Gap(
-        vector_rows(X),
-        targets.astype(X.dtype),
-        n_train,
-        loss_class(loss).create(1, {}).sharpened(fully=True),
-        radius,
-    )
+    sharp_loss = loss_class(loss).create(1, {}).sharpened(fully=True)
+    gap = _Gap(vector_rows(X), targets.astype(X.dtype), n_train, sharp_loss, radius)
 
     rng, d = stream("maximized gap", random_state), X.shape[1]
     results = []
@@ -122,12 +117,12 @@ def maximized_gap(
 
 @dataclass(frozen=True)
 class _Point:
-    """A matrix of the unit ball, with the losses and residuals of `radius` times it."""
+    """A matrix in the unit ball, with the losses and loss gradients of `radius` times it."""
 
     matrix: Floats
     train_loss: float
     test_loss: float
-    residuals: Array
+    score_gradients: Array
 
     @property
     def value(self) -> float:
@@ -136,7 +131,7 @@ class _Point:
 
 @dataclass(frozen=True)
 class _Gap:
-    """The objective. The training rows come first."""
+    """The objective, test loss minus training loss. The first `n_train` rows are for training."""
 
     rows: VectorRows
     targets: Array
@@ -155,13 +150,13 @@ class _Gap:
             matrix = matrix / max(1.0, float(np.linalg.norm(matrix)))
             scores = self.rows.scores(self.radius * matrix[None])
         losses = self.loss.value(scores, self.targets).astype(np.float64)
-        residuals = self.loss.evaluate(scores, self.targets, None)[1]
+        score_gradients = self.loss.evaluate(scores, self.targets, None)[1]
         train, test = losses[: self.n_train], losses[self.n_train :]
-        return _Point(matrix, float(train.mean()), float(test.mean()), residuals)
+        return _Point(matrix, float(train.mean()), float(test.mean()), score_gradients)
 
-    def uphill(self, point: _Point) -> Floats:
+    def ascent_direction(self, point: _Point) -> Floats:
         """The gradient, scaled to length 1 unless it is 0."""
-        weights = point.residuals.copy()
+        weights = point.score_gradients.copy()
         weights[:, : self.n_train] /= -self.n_train
         weights[:, self.n_train :] /= weights.shape[1] - self.n_train
         gradient: Floats = self.rows.adjoint(weights)[0].astype(np.float64)
@@ -171,11 +166,11 @@ class _Gap:
 
 def _ascend(gap: _Gap, start: Floats, penalty: Norm, max_iter: int, tol: float) -> MaximizedGap:
     best, step = gap.at(start, penalty), 1.0
-    direction, history = gap.uphill(best), [best.value]
+    direction, history = gap.ascent_direction(best), [best.value]
     while len(history) <= max_iter and step >= _SHORTEST_STEP:
         trial = gap.at(best.matrix + step * direction, penalty)
         if trial.value > best.value:
-            best, direction, step = trial, gap.uphill(trial), min(2 * step, _LONGEST_STEP)
+            best, direction, step = trial, gap.ascent_direction(trial), min(2 * step, _LONGEST_STEP)
         else:
             step /= 2
         history.append(best.value)
@@ -186,7 +181,7 @@ def _ascend(gap: _Gap, start: Floats, penalty: Norm, max_iter: int, tol: float) 
 
 
 def _nearest_in_nuclear_ball(matrix: Floats) -> tuple[Floats, Floats]:
-    """Soft-threshold the eigenvalues until their sizes sum to 1: values (r,) and vectors (r, d)."""
+    """Project onto the unit nuclear-norm ball. Return eigenvalues (r,) and eigenvectors (r, d)."""
     values, vectors = np.linalg.eigh(matrix)
     sizes = np.abs(values)
     excess = np.cumsum(np.sort(sizes)[::-1]) - 1
@@ -213,7 +208,7 @@ def _stack_rows(X_train: Any, X_test: Any, radius: float) -> tuple[Array, int]:
 
 
 def _stack_targets(y_train: Any, y_test: Any, n_train: int, n_test: int) -> Array:
-    """0 or 1 for each row, of shape (1, n + m)."""
+    """Encode the training and then the test labels as 0 or 1, in an array of shape (1, n + m)."""
     labels = []
     for name, y, n in (("y_train", y_train, n_train), ("y_test", y_test, n_test)):
         if np.shape(y) != (n,):
@@ -227,7 +222,7 @@ def _stack_targets(y_train: Any, y_test: Any, n_train: int, n_test: int) -> Arra
     if not complete:
         raise ValueError("The labels must all be numbers or all be text, with none missing.")
     if len(classes) == 1 and classes[0] in (-1, 0, 1):
-        # A teacher can give every row one label, and these say which side they are on.
+        # Generated labels can all be equal. With -1, 0 or 1 it is still clear which class that is.
         return np.full((1, len(labels)), classes[0] == 1)
     if len(classes) != 2:
         raise ValueError(f"maximized_gap needs two classes, and there are {len(classes)}.")

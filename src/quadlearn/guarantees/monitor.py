@@ -1,4 +1,4 @@
-"""Whether new labelled rows contradict a certificate."""
+"""Test whether new labelled rows contradict a model's certificate."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from quadlearn.linalg.streams import shuffled
 
 @dataclass(frozen=True)
 class Check:
-    """A loss that was certified to be at most `limit`, and what the new rows show of it."""
+    """A loss certified to be at most `limit`, with its value and lower bound on the new rows."""
 
     loss: str
     limit: float
@@ -30,64 +30,53 @@ class Check:
 
 
 def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> list[Check]:
-    """Test the bound, the promises and the class limits on independent rows.
+    """Test the error bound, the requested guarantees and the per-class limits on independent rows.
 
-    Classes go by their places. If all are true, one is called broken with a chance of at most
-    `delta`: half of it for the class limits, which may be many.
+    Labels in `new` are class indices. If the certificate is true, the probability that any check is
+    broken is at most `delta`. Half of that goes to the per-class limits, which may be many.
     """
     main: dict[str, tuple[float, Any]] = {}
     limits: dict[str, tuple[float, Any]] = {}
     if certificate.loss == "error":
         main["error"] = certificate.bound, new.predictions != new.y
-    labels = [
-        str(label) for label in plain_labels(getattr(certificate.model, "classes_", np.empty(0)))
-    ]
+    classes = getattr(certificate.model, "classes_", np.empty(0))
+    labels = [str(label) for label in plain_labels(classes)]
     for claim in certificate.claims:
         if claim.measure == "coverage":
             main["targets not covered"] = 1 - claim.at_least, ~new.covered
         elif claim.measure != "auc":
             place = labels.index(str(claim.label))
-            truly, called = new.y == place, new.predictions == place
-            name, failed = (
-                ("missed", ~called[truly])
-                if claim.measure == "recall"
-                else ("wrongly called", ~truly[called])
-            )
+            actual, predicted = new.y == place, new.predictions == place
+            if claim.measure == "recall":
+                name, failed = "missed", ~predicted[actual]
+            else:
+                name, failed = "wrongly called", ~actual[predicted]
             kind = main if claim.promised else limits
             kind[f"{name} {claim.label!r}"] = 1 - claim.at_least, failed
     squared = certificate.loss == "clipped_squared_error"
     delta /= 2 if limits else 1
-    for_limits, delta = delta / (len(limits) + 1), delta / (len(main) + squared)
-    checks = [*_of_shares(main, delta), *_of_shares(limits, for_limits)]
+    delta_per_limit, delta = delta / (len(limits) + 1), delta / (len(main) + squared)
+    checks = _check_rates(main, delta) + _check_rates(limits, delta_per_limit)
     for claim in certificate.claims:
         if claim.measure == "auc" and new.decisions is not None:
             known = new[new.y < 2]
-            wrong = auc_claim(-known.decisions, known.y == 1, for_limits)
+            wrong = auc_claim(-known.decisions, known.y == 1, delta_per_limit)
             if wrong.measured is not None:
-                checks.append(
-                    Check("pairs out of order", 1 - claim.at_least, wrong.measured, wrong.at_least)
-                )
+                limit = 1 - claim.at_least
+                checks.append(Check("pairs out of order", limit, wrong.measured, wrong.at_least))
     if squared:
         low, high = (float(certificate.details[name]) for name in ("y_min", "y_max"))
-        losses, most = (
-            clipped_squared_errors(new.predictions, new.y, (low, high)),
-            (high - low) ** 2,
-        )
+        losses = clipped_squared_errors(new.predictions, new.y, (low, high))
+        most, measured = (high - low) ** 2, float(np.mean(losses))
         slack = betting_bound(shuffled(most - losses, "betting"), most, delta).value
-        checks.append(
-            Check("mean squared error", certificate.bound, float(np.mean(losses)), most - slack)
-        )
+        checks.append(Check("mean squared error", certificate.bound, measured, most - slack))
     return checks
 
 
-def _of_shares(shares: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
-    return [
-        Check(
-            name,
-            limit,
-            float(failed.mean()),
-            1 - clopper_pearson(int((~failed).sum()), len(failed), delta),
-        )
-        for name, (limit, failed) in shares.items()
-        if len(failed)
-    ]
+def _check_rates(rates: dict[str, tuple[float, Any]], delta: float) -> list[Check]:
+    checks = []
+    for name, (limit, failed) in rates.items():
+        if len(failed):
+            at_least = 1 - clopper_pearson(int((~failed).sum()), len(failed), delta)
+            checks.append(Check(name, limit, float(failed.mean()), at_least))
+    return checks

@@ -1,4 +1,4 @@
-"""What a user can ask a certificate to promise. The command line makes its flags from these."""
+"""The guarantees that a user can request of a certificate. Each becomes a command-line flag."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +47,7 @@ class Promises:
 
 
 def check_promises(promises: Promises, n_classes: int | None, estimator: Any) -> None:
-    """Refuse, before any fit, what this model could not promise. None is for a regression."""
+    """Refuse guarantees that this model cannot give. `n_classes` is None for a regression."""
     if promises.sets_threshold and n_classes != 2:
         found = "this is a regression" if n_classes is None else f"there are {n_classes}"
         raise ValueError(f"A minimum recall or precision needs two classes, and {found}.")
@@ -56,7 +56,6 @@ def check_promises(promises: Promises, n_classes: int | None, estimator: Any) ->
     has_probabilities = hasattr(estimator, "predict_proba")
     if promises.coverage and n_classes is not None and not has_probabilities:
         raise ValueError("Sets with a coverage need probabilities, as the logistic loss gives.")
-    if promises.sets_threshold and not (
-        has_probabilities or hasattr(estimator, "decision_function")
-    ):
+    has_scores = has_probabilities or hasattr(estimator, "decision_function")
+    if promises.sets_threshold and not has_scores:
         raise ValueError("A threshold needs a model with predict_proba or decision_function.")

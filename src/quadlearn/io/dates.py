@@ -1,6 +1,6 @@
-"""Dates and times as people write them, read as seconds since 1970 began.
+"""Parse dates and times in common written forms, as seconds since 1970-01-01.
 
-A time with an offset is moved to UTC, since some formats keep nothing else. Others stay as written.
+Times with a time zone are converted to UTC, as some formats store only that. Others are unchanged.
 """
 
 import re
@@ -21,7 +21,7 @@ from quadlearn.io.wording import worded
 
 DAY = 86_400.0
 NUMBER_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
-"""From 1970 to 2100: a spreadsheet's days, YYYYMMDD and, from 1973, Unix seconds or thousandths."""
+"""Numbers that can be dates up to 2100: spreadsheet days, YYYYMMDD, Unix seconds, milliseconds."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -39,7 +39,7 @@ _DAYS = (
     rf"{_MONTH} (?P<d>\d\d?),? {_YEAR}",
 )
 _FORMS = [*(re.compile(rf"{day}(?:(?:t|,? ){_TIME})?") for day in _DAYS), re.compile(_TIME)]
-_SCREENED_CELLS = 200
+_SAMPLE_CELLS = 200
 
 
 def holds_dates(table: Table, j: int) -> bool:
@@ -48,36 +48,36 @@ def holds_dates(table: Table, j: int) -> bool:
     if not isinstance(column, Text):
         return False
     filled = np.flatnonzero(column.is_filled())
-    cells = column[filled[:: len(filled) // _SCREENED_CELLS + 1]].tolist()
+    cells = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]].tolist()
     cells = [cell for cell in cells if fold(tidy(cell)) not in missing]
     return sum(not np.isnan(both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
 
 
 def learn_order(table: Table, j: int) -> DateOrder | None:
-    """The order of day and month that was stated, or that the cells prove. None if none need it."""
+    """Return the order of day and month that the user gave or the cells prove, or else None."""
     if table.date_order is not None:
         return table.date_order
-    day_first, month_first = np.isnan(_readings(table, j)[0]).T
-    proofs = (month_first & ~day_first).any(), (day_first & ~month_first).any()
-    if all(proofs):
-        rows = (month_first & ~day_first).argmax(), (day_first & ~month_first).argmax()
+    not_dmy, not_mdy = np.isnan(_parse_column(table, j)[0]).T
+    only_dmy, only_mdy = not_mdy & ~not_dmy, not_dmy & ~not_mdy
+    if only_dmy.any() and only_mdy.any():
+        rows = only_dmy.argmax(), only_mdy.argmax()
         first, second = (quoted(table.columns[j][row]) for row in rows)
         raise ValueError(
             f"{table.place(int(rows[1]), table.names[j])}: {second} has the month first, but "
             f"{first} has the day first. Correct the dates, or drop the column."
         )
-    return "dmy" if proofs[0] else "mdy" if proofs[1] else None
+    return "dmy" if only_dmy.any() else "mdy" if only_mdy.any() else None
 
 
 def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
-    """The seconds, with NaN for a missing cell, and the number of cells that are no dates."""
-    readings, unread = _readings(table, j)
+    """Return column `j` as seconds (NaN if missing), and the count of unreadable cells."""
+    readings, unread = _parse_column(table, j)
     order, (day_first, month_first) = table.date_order or order, readings.T
     either = np.fmax(day_first, month_first)
     seconds = {"dmy": day_first, "mdy": month_first, None: either}[order]
-    doubtful = np.isnan(seconds) & ~np.isnan(either) if order else abs(day_first - month_first) > 0
-    if doubtful.any():
-        row = int(doubtful.argmax())
+    ambiguous = np.isnan(seconds) & ~np.isnan(either) if order else abs(day_first - month_first) > 0
+    if ambiguous.any():
+        row = int(ambiguous.argmax())
         problem = (
             f"is no date in the order {order}" if order else "may have the day or the month first"
         )
@@ -89,28 +89,25 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
     return seconds, unread
 
 
-def _readings(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
-    """Each cell with the day first and with the month first, of shape (n, 2)."""
+def _parse_column(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
+    """Return each cell's two readings from `both_ways`, shape (n, 2), and the count unreadable."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
     if not isinstance(column, Text):
         numbers = read_numbers(table, j).values
-        seconds = _of_numbers(numbers)
+        seconds = _numbers_as_seconds(numbers)
         return np.c_[seconds, seconds], int(np.sum(np.isnan(seconds) & ~np.isnan(numbers)))
     cells, codes = column.distinct
     readings = np.array([both_ways(cell) for cell in cells]).reshape(-1, 2)
-    odd = [
-        k
-        for k in np.flatnonzero(np.isnan(readings).all(axis=1))
-        if fold(tidy(cells[k])) not in missing
-    ]
+    unparsed = np.flatnonzero(np.isnan(readings).all(axis=1))
+    odd = [k for k in unparsed if fold(tidy(cells[k])) not in missing]
     for k in odd:
         with suppress(ValueError):
-            readings[k] = _of_numbers(np.array([float(cells[k].replace(",", "."))]))
+            readings[k] = _numbers_as_seconds(np.array([float(cells[k].replace(",", "."))]))
     unread = [k for k in odd if np.isnan(readings[k, 0])]
     return readings[codes], int(np.isin(codes, unread).sum())
 
 
-def _of_numbers(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+def _numbers_as_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     sheet, packed, seconds, milliseconds = (
         (low <= numbers) & (numbers <= high) for low, high in NUMBER_RANGES
     )
@@ -123,6 +120,7 @@ def _of_numbers(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def both_ways(cell: str) -> tuple[float, float]:
+    """Return a cell's seconds if the day comes first, and if the month does. NaN is invalid."""
     if _ISO.match(cell):
         with suppress(ValueError):
             moment = datetime.fromisoformat(cell)
@@ -149,8 +147,8 @@ def _clock(parts: dict[str, str]) -> float:
         return nan
     if "half" in parts:
         hour = hour % 12 + 12 * (parts["half"] == "p")
-    offset = timedelta(hours=int(parts.get("zH", 0)), minutes=int(parts.get("zM", 0)))
-    ahead = offset.total_seconds() * (-1 if parts.get("sign") == "-" else 1)
+    zone = timedelta(hours=int(parts.get("zH", 0)), minutes=int(parts.get("zM", 0)))
+    ahead = zone.total_seconds() * (-1 if parts.get("sign") == "-" else 1)
     return 3600 * hour + 60 * minute + second - ahead
 
 

@@ -1,10 +1,9 @@
-"""Numbers that are no quantities: row numbers, identifiers, codes and dates."""
+"""Recognise numeric columns that are not quantities: row numbers, identifiers, codes and dates."""
 
 import re
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from quadlearn.io.cells import Text, distinct_cells
 from quadlearn.io.dates import NUMBER_RANGES
@@ -13,6 +12,7 @@ from quadlearn.io.table import Table
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import EXACT_INTEGERS
 from quadlearn.io.wording import encoder_option, worded
+from quadlearn.linalg.arrays import Floats
 
 _ROW_NAMES = re.compile(r"(?i)unnamed: [\d.]+|__index_level_\d+__|level_0|row[ _.]?names?|\.\.\.1|")
 _THINGS = "row|obs|record|case|user|customer|client|patient|passenger|order|invoice|account|serial"
@@ -27,22 +27,20 @@ _DATE_NAME = re.compile(
     r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
     r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
 )
-# Independent draws show no tie, where this many are expected, about once in 20,000 columns.
+# If this many ties are expected, independent draws have none in about 1 column of 20,000.
 _EXPECTED_TIES = 10
 
-Floats = NDArray[np.float64]
 
-
-def _whole(values: Floats) -> Floats | None:
+def _whole_numbers(values: Floats) -> Floats | None:
     present = values[~np.isnan(values)]
     is_whole = np.isfinite(present).all() and np.all(present == np.round(present))
     return present if len(present) >= max(5, len(values) / 2) and is_whole else None
 
 
 def is_identifier(table: Table, j: int, values: Floats) -> bool:
-    """Whole numbers that are row names, or distinct and either named so or too dense for chance."""
+    """Whether column `j` holds integer identifiers, judging by its name and distinct values."""
     name = table.names[j]
-    if (whole := _whole(values)) is None:
+    if (whole := _whole_numbers(values)) is None:
         return False
     distinct, n = np.unique(whole), len(whole)
     if table.kinds.get(name) == "row names" or _ROW_NAMES.fullmatch(name):
@@ -51,17 +49,18 @@ def is_identifier(table: Table, j: int, values: Floats) -> bool:
         return len(distinct) > 0.9 * n
     if not len(distinct) == n > FEW_VALUES:
         return False
-    # A counter keeps its density when some rows have been held out.
+    # A row counter still covers most of its range after some rows have been held out.
     if 0 <= distinct[0] <= 10 and distinct[-1] < 1.5 * n:
         return True
-    # Neighbours that differ by 1 are at least twice as likely as ties would be, if those could be.
+    # In independent draws, values 1 apart are about twice as common as ties. Many such pairs with
+    # no tie mean that the values were assigned to be unique.
     return int(np.sum(np.diff(distinct) == 1)) > 2 * _EXPECTED_TIES and not _TIME.fullmatch(name)
 
 
 def doubts(table: Table, j: int, values: Floats) -> list[str]:
-    """Why a column that is kept as a quantity may not be one."""
+    """Return warnings for a column that is used as a quantity but may be an identifier or code."""
     name = table.names[j]
-    if (whole := _whole(values[np.argsort(table.lines, kind="stable")])) is None:
+    if (whole := _whole_numbers(values[np.argsort(table.lines, kind="stable")])) is None:
         return []
     distinct, start = np.unique(whole), f"{quoted(name)} was read as a quantity, though it"
     if len(distinct) == len(whole) > FEW_VALUES:
@@ -84,7 +83,10 @@ def doubts(table: Table, j: int, values: Floats) -> list[str]:
 
 
 def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str | None:
-    """What shows that these numbers are labels, such as a leading 0 in over that share of them."""
+    """Return a reason to treat these numbers as labels, or None if there is none.
+
+    Either more than `share` of them have a leading zero, or float64 would merge distinct values.
+    """
     column = table.columns[j]
     if isinstance(column, Text):
         padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$")
@@ -103,7 +105,7 @@ def is_date_name(name: str) -> bool:
 
 
 def counts_time(name: str, numbers: Numbers) -> bool:
-    """Whether both the name and every value are those of dates."""
+    """Whether a column is named like a date, and all its numbers fit one numeric date format."""
     if numbers.unit_of is not None or not is_date_name(name):
         return False
     present = numbers.values[~np.isnan(numbers.values)]

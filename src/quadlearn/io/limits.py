@@ -1,4 +1,4 @@
-"""How large a table may be. The limits lie above real use, and stop a runaway early."""
+"""Size limits for input tables, which stop a damaged or huge file before it exhausts memory."""
 
 from quadlearn.io.wording import worded
 from quadlearn.linalg.machine import memory_limit
@@ -24,6 +24,11 @@ def require_memory(size: float, job: str) -> None:
             f"{job} needs about {size / GIB:,.1f} GiB of memory, and there are {memory / GIB:,.1f} "
             f"GiB. Use fewer rows or columns, or {worded('fit --out-of-core', 'fit_out_of_core')}."
         )
+
+
+def check_column_count(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise ValueError(f"{name} has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
 def check_unpacked_size(name: str, packed: int, unpacked: int, limit: int) -> None:

@@ -1,4 +1,4 @@
-"""A few held-out rows, each with the cells that decided its prediction."""
+"""The report's examples: a few held-out rows, with the cells that most affect each prediction."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult
 
 _REASONS = 5
-_RANKS = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
+_QUANTILES = {"A high one": 0.98, "A middling one": 0.5, "A low one": 0.02}
 
 
 @dataclass(frozen=True)
-class Story:
-    """`reasons` are a cell, what it does in words, and its signed share of the largest."""
+class ExplainedRow:
+    """One example. A reason is a cell, its effect in words, and that effect over the largest."""
 
     title: str
     predicted: str
@@ -24,8 +24,12 @@ class Story:
     reasons: list[tuple[str, str, float]]
 
 
-def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
-    """With several classes and none of interest, rows go by how sure the model is."""
+def stories(result: "FitResult", scale: Scale, several: bool) -> list[ExplainedRow]:
+    """Explain a high, a middling and a low prediction among the held-out rows.
+
+    `several` means many classes and no positive one. Rows are then ranked by the model's
+    confidence.
+    """
     held, found = result.shown, []
     values = held.predictions
     if result.task == "classification":
@@ -34,10 +38,9 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
             values = values if held.probabilities is None else held.probabilities
             values = values.max(axis=1) if several else values[:, scale.place]
     order = np.argsort(values, kind="stable")
-    rows = {int(order[round(rank * (len(order) - 1))]): title for title, rank in _RANKS.items()}
-    shares = result.model.contributions(
-        result.X_holdout[list(rows)], None if several else scale.output
-    )
+    rows = {int(order[round(q * (len(order) - 1))]): title for title, q in _QUANTILES.items()}
+    output = None if several else scale.output
+    shares = result.model.contributions(result.X_holdout[list(rows)], output)
     largest = np.abs(shares.values).max() or 1
     for k, (row, title) in enumerate(rows.items()):
         if scale.classes is None:
@@ -54,13 +57,8 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[Story]:
         ]
         if held.offsets is not None:
             change = float(held.offsets[row])
-            reasons.append(
-                (
-                    f"an exposure of {plain_number(np.exp(change))}",
-                    scale.change(change),
-                    max(-1, min(change / largest, 1)),
-                )
-            )
+            cause = f"an exposure of {plain_number(np.exp(change))}"
+            reasons.append((cause, scale.change(change), max(-1, min(change / largest, 1))))
         line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
-        found.append(Story(f"{title} ({line})", predicted, true, reasons))
+        found.append(ExplainedRow(f"{title} ({line})", predicted, true, reasons))
     return found

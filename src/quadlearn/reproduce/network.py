@@ -1,4 +1,4 @@
-"""A one-layer net with squared activations and weight decay, beside the nuclear-norm optimum."""
+"""Experiment: does a quadratic network with weight decay reach the nuclear-norm optimum?"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,15 +58,15 @@ def _train(
 ) -> Iterator[tuple[int, float, Floats]]:
     """Gradient descent on ``logistic loss of sum s_j (u_j'x)^2 + decay sum ||u_j||^2``.
 
-    It uses none of the solver's code. It reports at steps evenly spaced in the logarithm.
+    It shares no code with the solver. It yields (step, objective, matrix) at log-spaced steps.
     """
     signs = np.repeat([1.0, -1.0], width)
     U = 0.1 * rng.standard_normal((X.shape[1], 2 * width))
     reported = set(np.geomspace(1, steps, 30).round().tolist())
     for step in range(1, steps + 1):
         hidden = X @ U
-        slopes = -y * expit(-y * (hidden**2 @ signs)) / len(y)
-        U -= STEP_SIZE * 2 * (X.T @ (slopes[:, None] * hidden) * signs + WEIGHT_DECAY * U)
+        score_gradients = -y * expit(-y * (hidden**2 @ signs)) / len(y)
+        U -= STEP_SIZE * 2 * (X.T @ (score_gradients[:, None] * hidden) * signs + WEIGHT_DECAY * U)
         if step in reported:
             loss = np.logaddexp(0, -y * ((X @ U) ** 2 @ signs)).mean()
             yield step, float(loss + WEIGHT_DECAY * np.sum(U * U)), (U * signs) @ U.T

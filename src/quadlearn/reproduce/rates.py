@@ -1,4 +1,7 @@
-"""Corollary 2: how the complexity scales with d when the intrinsic dimension is d^s, and with n."""
+"""Experiment: how Rademacher complexity scales with d and n at intrinsic dimension d^s.
+
+It tests the exponents that the paper's Corollary 2 predicts.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,22 +15,14 @@ from quadlearn.bounds.complexity import rademacher_complexity
 from quadlearn.datasets import make_anisotropic
 from quadlearn.reproduce.curves import Curve, curve, levels, select
 from quadlearn.reproduce.drawing import COLOURS, NAMES, log_axes, panels, plot_curve
-from quadlearn.reproduce.experiment import (
-    PENALTIES,
-    Claim,
-    Experiment,
-    Row,
-    Trial,
-    Verdict,
-    trial,
-)
+from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict, trial
 
 POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 @dataclass(frozen=True)
 class Size:
-    """`dimensions` are tried with `rows` rows, and `row_counts` in the second dimension."""
+    """Each of `dimensions` is tried at `rows`, and each of `row_counts` at `dimensions[1]`."""
 
     dimensions: tuple[int, ...]
     rows: int

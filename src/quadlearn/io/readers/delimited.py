@@ -1,7 +1,7 @@
-"""CSV and its relatives.
+"""Read delimited text: CSV, TSV and the rows of ARFF files.
 
-Arrow parses runs of regular lines. The standard library parses the first lines and any run with an
-irregular one, since it gives each row as it was written and can name its line.
+Arrow parses chunks of well-formed lines quickly. The `csv` module parses the first lines and any
+chunk with an irregular line, because it returns each row as written and so can report its line.
 """
 
 import csv
@@ -17,7 +17,7 @@ from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers import arff
 from quadlearn.io.readers.bulk import Block, Row, parse_block
 from quadlearn.io.readers.grid import FIRST_ROWS, grid_tables
-from quadlearn.io.readers.lines import Lines, text_runs
+from quadlearn.io.readers.lines import Lines, text_chunks
 from quadlearn.io.readers.source import Source
 from quadlearn.io.table import Table
 from quadlearn.io.written import is_number
@@ -25,31 +25,30 @@ from quadlearn.io.written import is_number
 if TYPE_CHECKING:
     from _csv import Reader
 
-# On a tie the earlier one wins: a comma is the likeliest to stand inside a cell.
-_CANDIDATES = "\t;|,"
-_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# On a tie the earlier one wins: a comma is the likeliest to occur inside a cell.
+_DELIMITERS = "\t;|,"
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*\n?', re.IGNORECASE)
+_JSON_OR_XML_STARTS = ('{"', "[{", "{\n", "[\n", "<?xml")
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 2**17
 
 
 class DelimitedFile:
-    """A text file whose delimiter is known as soon as it is opened."""
+    """A delimited text file. Opening it reads the first lines to detect the delimiter."""
 
     def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
         self._source, self._options, self._notes = source, options, notes
-        self._lines = lines = Lines(text_runs(source, options.encoding, notes))
+        self._lines = lines = Lines(text_chunks(source, options.encoding, notes))
         for _ in islice(lines, options.skip_lines or 0):
             pass
         sample = _sample(lines)
-        stated = options.delimiter and _SPELLED_OUT.get(options.delimiter, options.delimiter)
+        stated = options.delimiter and _DELIMITER_NAMES.get(options.delimiter, options.delimiter)
         if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
             stated, sample = stated or hint[1], sample[1:]
         if stated is not None and (len(stated) != 1 or stated in '"\r\n'):
             raise ValueError(f"--delimiter must be one character, tab or space, not {stated!r}.")
-        if not stated and "".join(sample[:3]).lstrip().startswith(
-            ('{"', "[{", "{\n", "[\n", "<?xml")
-        ):
+        if not stated and "".join(sample[:3]).lstrip().startswith(_JSON_OR_XML_STARTS):
             raise ValueError(f"{source.name} looks like JSON or XML. Convert it to CSV.")
         lines.put_back(sample)
         self._attributes = arff.read_attributes(lines, source.name) if arff.is_arff(sample) else []
@@ -72,11 +71,8 @@ class DelimitedFile:
             expected=expected,
             notes=self._notes,
         ):
-            kinds = {
-                name: kind
-                for name, (_, kind) in zip(table.names, self._attributes, strict=False)
-                if kind
-            }
+            declared = zip(table.names, self._attributes, strict=False)
+            kinds = {name: kind for name, (_, kind) in declared if kind}
             yield replace(table, kinds=kinds) if kinds else table
 
     def _rows(self) -> Iterator[Row | Block]:
@@ -92,7 +88,7 @@ class DelimitedFile:
             for count, cells in enumerate(reader, start=1):
                 # A lone "" is how a one-column table writes a missing cell.
                 yield line, ["NA"] if cells == [""] and not self._options.missing else cells
-                if count >= FIRST_ROWS and lines.is_fresh and not self._attributes:
+                if count >= FIRST_ROWS and lines.is_new_chunk and not self._attributes:
                     block = parse_block(lines.rest(), self.delimiter, len(cells), lines.number + 1)
                     if block is not None:
                         lines.skip_rest(len(block))
@@ -106,7 +102,7 @@ class DelimitedFile:
 
 
 def _parser(lines: Iterable[str], delimiter: str, **dialect: Any) -> "Reader":
-    # Without `strict`, an unclosed quote would swallow the rows after it in silence.
+    # Without `strict`, an unclosed quote would silently swallow the rows after it.
     trimmed = (line.rstrip(" \n") + "\n" for line in lines)
     return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, **dialect)
 
@@ -129,7 +125,7 @@ def _split(sample: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _choose_delimiter(sample: list[str]) -> str:
-    """The candidate that cuts the most lines into the same number of cells, more than one."""
+    """Return the delimiter that splits the most lines into equally many cells (two or more)."""
 
     @cache
     def agreement(delimiter: str) -> float:
@@ -138,15 +134,15 @@ def _choose_delimiter(sample: list[str]) -> str:
         if not widths:
             return 0.0
         width, count = widths.most_common(1)[0]
-        # Lines above the first full one may be titles, which count for nothing either way...
+        # Unsplit lines at the top may be titles, so they are left out of the majority test below.
         top = next(k for k, row in enumerate(rows) if len(row) > 1)
-        # ...unless one of them is the header of a single column of decimal commas.
+        # One such line may instead be the header of a single column with decimal commas.
         is_one_column = delimiter == "," and top == 1 and width == 2
         if is_one_column and all(is_number(",".join(row)) for row in rows[1:]):
             return 0.0
         return count / len(rows) if 2 * sum(widths.values()) > len(rows) - top else 0.0
 
-    best = max(_CANDIDATES, key=agreement)
+    best = max(_DELIMITERS, key=agreement)
     if agreement(best) > 0:
         return best
     rows = _split(sample, " ")

@@ -1,6 +1,7 @@
-"""From numbered rows of text cells to tables. Text files and worksheets both pass through here.
+"""Turn the rows of a text file or worksheet into tables, skipping rows that are not data.
 
-Rows may come in blocks. A step that finds a row of its concern in one takes it apart.
+Rows pass through a chain of generators, singly or many at once in a `Block`. A generator splits a
+block into single rows only if it may have to skip or reject one of them.
 """
 
 import re
@@ -30,8 +31,8 @@ _RULE_STARTS = ("--", "==", "__")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
 
-class Banner(str):
-    """Text that is merged across a table, and is all of its row."""
+class MergedHeading(str):
+    """The text of a worksheet cell that is merged across the table and is alone in its row."""
 
     __slots__ = ()
 
@@ -64,9 +65,10 @@ def grid_tables(
     notes: list[str],
     column_of: Callable[[Sequence[Any]], Typed] | None = None,
 ) -> Iterator[Table]:
-    """Yield the data rows in batches, and add to `notes` whatever else the rows held.
+    """Yield the data rows in batches, and describe in `notes` what was skipped or assumed.
 
-    `column_of` makes a column of cells that are more than text. Such rows come in no blocks.
+    `column_of` builds a column from worksheet cells, which carry values as well as text. If it is
+    given, `rows` must contain no blocks.
     """
     skipped = _Skipped(line_word, notes)
     sample, rest = _sample(_without_blanks(rows, skipped))
@@ -86,7 +88,7 @@ def grid_tables(
     data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
     data = _without_total(data, [cells for _, cells in sample], skipped)
     size = max(BATCH_CELLS // len(layout.names), 1)
-    # Each batch has a cost for each column, so a wide one may have more cells.
+    # Every batch has a fixed cost per column, so wide tables get up to four times as many cells.
     for batch in _batches(data, max(size, min(4 * size, SAMPLE_ROWS))):
         if column_of is None:
             runs = groupby(batch, lambda item: isinstance(item, Block))
@@ -97,13 +99,10 @@ def grid_tables(
         else:
             numbers, cells = zip(*batch, strict=True)
             typed, lines = list(map(column_of, zip(*cells, strict=True))), np.array(numbers)
-        kinds = (
-            layout.kinds.get(name, kind)
-            for name, (_, kind) in zip(layout.names, typed, strict=True)
-        )
+        named_columns = zip(layout.names, typed, strict=True)
         yield typed_table(
             layout.names,
-            [(column, kind) for (column, _), kind in zip(typed, kinds, strict=True)],
+            [(column, layout.kinds.get(name, kind)) for name, (column, kind) in named_columns],
             lines,
             source=source,
             line_word=line_word,
@@ -114,7 +113,7 @@ def grid_tables(
 
 
 def _sample(rows: Rows) -> tuple[list[Row], Rows]:
-    """The first rows, to find the layout from, and the rest."""
+    """Split off the first rows, from which the layout is found. Return them and the rest."""
     taken, cells = list[Row](), 0
     for item in rows:
         if isinstance(item, Block):
@@ -130,21 +129,23 @@ def _sample(rows: Rows) -> tuple[list[Row], Rows]:
 
 def _batches(rows: Rows, size: int) -> Iterator[list[Row | Block]]:
     batch: list[Row | Block] = []
-    room = size
+    remaining = size
     for item in rows:
-        while isinstance(item, Block) and len(item) > room:
-            yield [*batch, item[:room]]
-            item, batch, room = item[room:], [], size
+        while isinstance(item, Block) and len(item) > remaining:
+            yield [*batch, item[:remaining]]
+            item, batch, remaining = item[remaining:], [], size
         batch.append(item)
-        room -= len(item) if isinstance(item, Block) else 1
-        if not room:
+        remaining -= len(item) if isinstance(item, Block) else 1
+        if not remaining:
             yield batch
-            batch, room = [], size
+            batch, remaining = [], size
     if batch:
         yield batch
 
 
-def _apart_unless(rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]) -> Rows:
+def _split_irregular_blocks(
+    rows: Iterable[Row | Block], is_regular: Callable[[Block], bool]
+) -> Rows:
     for item in rows:
         if isinstance(item, Block) and not is_regular(item):
             yield from item.rows()
@@ -158,7 +159,7 @@ def _has_blank_row(block: Block) -> bool:
 
 
 def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
-    """Drop blank rows, and footnotes: last lines of one text cell each, below a blank row."""
+    """Drop blank rows, and footnotes (final rows of a single text cell, below a blank row)."""
     blanks = first_blank = 0
     footnotes: list[Row] = []
     previous: Block | list[str] = []
@@ -166,7 +167,7 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
     def is_regular(block: Block) -> bool:
         return not (blanks or _has_blank_row(block))
 
-    for item in _apart_unless(rows, is_regular):
+    for item in _split_irregular_blocks(rows, is_regular):
         if isinstance(item, Block):
             yield (previous := item)
             continue
@@ -176,8 +177,8 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
             continue
         if blanks:
             previous = next(previous[-1:].rows())[1] if isinstance(previous, Block) else previous
-            is_apart = len(footnotes) < MAX_TITLE_ROWS and _filled(previous) > 1
-            if is_apart and _filled(cells) == 1 and not any(map(is_number, cells)):
+            may_be_footnote = len(footnotes) < MAX_TITLE_ROWS and _count_filled(previous) > 1
+            if may_be_footnote and _count_filled(cells) == 1 and not any(map(is_number, cells)):
                 footnotes.append(item)
                 continue
             # Only blank rows inside the table are worth a mention.
@@ -190,7 +191,7 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
         skipped.add("footnote", footnotes[0][0], len(footnotes))
 
 
-def _filled(cells: list[str]) -> int:
+def _count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
@@ -204,9 +205,8 @@ def _data_rows(
     left, right = layout.left, layout.left + len(layout.names)
 
     def is_data(block: Block) -> bool:
-        if block.width < right or not all(
-            block.blank(j).all() for j in (*range(left), *range(right, block.width))
-        ):
+        outside = (*range(left), *range(right, block.width))
+        if block.width < right or not all(block.blank(j).all() for j in outside):
             return False
         first = block.column(0).values
         suspect = [pc.starts_with(first, rule) for rule in _RULE_STARTS]
@@ -214,18 +214,15 @@ def _data_rows(
             suspect.append(pc.equal(block.column(right - 1).values, header[right - 1]))
         return not any(each.true_count for each in suspect)
 
-    for k, item in enumerate(_apart_unless(rows, is_data)):
+    for k, item in enumerate(_split_irregular_blocks(rows, is_data)):
         if isinstance(item, Block):
-            yield Block(
-                item.cells if item.width == right - left else item.cells.select(range(left, right)),
-                item.lines,
-            )
+            fits = item.width == right - left
+            yield item if fits else Block(item.cells.select(range(left, right)), item.lines)
             continue
         line, cells = item
-        first = cells[0].lstrip()[:1]
         # Further down, a row of single dashes could be a row of missing values.
         may_be_rule = (k == 0 and header is not None) or cells[0].startswith(_RULE_STARTS)
-        if isinstance(cells[0], Banner):
+        if isinstance(cells[0], MergedHeading):
             skipped.add("merged heading", line)
         elif cells == header and right - left > 1 and not is_number(cells[left]):
             skipped.add("repeated header", line)
@@ -235,7 +232,7 @@ def _data_rows(
             yield line, cells
         elif len(cells) >= right and not any(map(str.strip, cells[:left] + cells[right:])):
             yield line, cells[left:right]
-        elif first == "#":
+        elif cells[0].lstrip().startswith("#"):
             skipped.add("comment", line)
         else:
             raise ValueError(
@@ -247,7 +244,7 @@ def _data_rows(
 
 
 def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Rows:
-    """Drop a last row that says `Total` and is otherwise numbers, unless others say so too."""
+    """Drop a last row of numbers labelled "Total", unless sampled rows have that label too."""
     last = next(rows, None)
     if last is None:
         return
@@ -255,7 +252,7 @@ def _without_total(rows: Rows, sample: list[list[str]], skipped: _Skipped) -> Ro
         yield last
         last = row
     if isinstance(last, Block):
-        # Only its first filled cell is needed to clear it, and a row may be very wide.
+        # Rows can be very wide, so check the first filled cell before unpacking the whole row.
         end = last[-1:]
         label = next(cell for j in range(end.width) if (cell := end.column(j)[0]).strip())
         if not _TOTAL.fullmatch(fold(tidy(label))):

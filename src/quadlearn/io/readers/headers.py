@@ -1,19 +1,19 @@
-"""Telling a header from a row of data, and reading Orange's lines below one."""
+"""Decide whether a row is a header, and parse the type rows that Orange writes below one."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from quadlearn.io.text import fold, looks_like_date, missing_words, tidy
 from quadlearn.io.typed import Kind
 from quadlearn.io.written import is_number
 
 BODY_ROWS = 30
-_JUDGED_COLUMNS = 300
+_SAMPLE_COLUMNS = 300
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _MONTH = re.compile(r"\d{4}-\d\d")
 _SHORTEST_RUN = 5
-_STEPPED = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
+_PLAIN_NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _ORANGE_TYPE = re.compile(
     r"[cdst]?|continuous|discrete|string|time|text|numeric|basket|\S+(?: \S+)+"
 )
@@ -22,109 +22,108 @@ _ORANGE_FLAGS |= {flag[0]: role for flag, role in _ORANGE_FLAGS.items()}
 
 
 def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = True) -> bool:
-    """Whether `row` differs in kind from the rows below it."""
-    cells = [tidy(cell) for cell in row[:_JUDGED_COLUMNS]]
+    """Whether `row` holds column names, judging by the rows below it.
+
+    A word above numbers votes for a header, and a value like those below it votes for data. With no
+    votes, it is a header if `if_all_text` is set and few of its words recur in their columns.
+    """
+    cells, body = [tidy(cell) for cell in row[:_SAMPLE_COLUMNS]], body[:BODY_ROWS]
     # A word that is also in its own column marks a row of data, whatever its numbers look like.
-    recurs = any(
-        cell in (row[j].strip() for row in body[:BODY_ROWS] if j < len(row))
-        for j, cell in enumerate(cells)
-        if cell and not _is_value(cell)
-    )
+    words = {j: cell for j, cell in enumerate(cells) if cell and not _is_value(cell)}
+    recurs = any(word in _column(body, j) for j, word in words.items())
     counting = [cell for cell in cells if is_number(cell)]
     if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
         return True
     missing = missing_words(None, among_numbers=True)
-    names_numbers = is_one_of_them = recurring = repeating = 0
-    labelling = set() if recurs else _labelling(cells, body[:BODY_ROWS])
+    header_votes = data_votes = recurring = repeating = 0
+    numeric_names = set() if recurs else _numeric_names(cells, body)
     for j, cell in enumerate(cells):
-        below = [tidy(other[j]) for other in body[:BODY_ROWS] if j < len(other)]
+        below = [tidy(other[j]) for other in body if j < len(other)]
         below = [text for text in below if fold(text) not in missing]
         if not cell or fold(cell) in missing:
             continue
-        if j in labelling:
-            names_numbers += len(labelling) > 1
+        if j in numeric_names:
+            header_votes += len(numeric_names) > 1
         elif _is_value(cell):
-            is_one_of_them += 1
+            data_votes += 1
         elif 2 * sum(map(_is_value, below)) > len(below):
-            names_numbers += 1
+            header_votes += 1
         else:
             recurring += cell in below
             repeating += cell in below or len(set(below)) < len(below)
-    if names_numbers or is_one_of_them:
-        return names_numbers >= is_one_of_them
+    if header_votes or data_votes:
+        return header_votes >= data_votes
     return if_all_text and 2 * recurring < max(repeating, 1)
+
+
+def _column(rows: Sequence[list[str]], j: int) -> list[str]:
+    return [row[j].strip() for row in rows if j < len(row)]
+
+
+def _is_date_or_month(text: str) -> bool:
+    return looks_like_date(text) or _MONTH.fullmatch(text) is not None
 
 
 def _is_value(text: str) -> bool:
     return is_number(text) or looks_like_date(text)
 
 
-def _labelling(cells: list[str], body: Sequence[list[str]]) -> set[int]:
-    """The places of numbers and dates that name their columns: as years or a run in steps do."""
+def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
+    """Find the numbers and dates in `cells` that are column names, such as 2019, 2020, 2021."""
     if len(body) < 2:
         return set()
     years = {
         j
         for j, cell in enumerate(cells)
         if _YEAR.fullmatch(cell)
-        and 3 * sum(bool(_YEAR.fullmatch(row[j].strip())) for row in body if j < len(row))
-        < len(body)
+        and 3 * sum(bool(_YEAR.fullmatch(below)) for below in _column(body, j)) < len(body)
     }
     found = years if len({cells[j] for j in years}) == len(years) else set()
     values = [j for j, cell in enumerate(cells) if is_number(cell)]
-    if len(body) >= 2 * _SHORTEST_RUN and all(
-        _stands_out(cells[j], [row[j].strip() for row in body if j < len(row)]) for j in values
-    ):
+    has_many_rows = len(body) >= 2 * _SHORTEST_RUN
+    if has_many_rows and all(_stands_out(cells[j], _column(body, j)) for j in values):
         found |= set(values)
-    numbers = [j for j, cell in enumerate(cells) if _STEPPED.fullmatch(cell)]
-    dates = [j for j, cell in enumerate(cells) if looks_like_date(cell) or _MONTH.fullmatch(cell)]
+    numbers = [j for j, cell in enumerate(cells) if _PLAIN_NUMBER.fullmatch(cell)]
+    dates = [j for j, cell in enumerate(cells) if _is_date_or_month(cell)]
     if (
         len(numbers) >= _SHORTEST_RUN
-        and _in_steps(cells, numbers)
-        and not any(_in_steps(row, numbers) for row in body)
+        and _evenly_spaced(cells, numbers)
+        and not any(_evenly_spaced(row, numbers) for row in body)
     ):
         found |= set(numbers)
-    return found | {
-        j
-        for j in dates
-        if all(
-            not looks_like_date(row[j].strip()) and not _MONTH.fullmatch(row[j].strip())
-            for row in body
-            if j < len(row)
-        )
-    }
+    return found | {j for j in dates if not any(map(_is_date_or_month, _column(body, j)))}
 
 
 def _stands_out(cell: str, below: list[str]) -> bool:
-    """A percentage above plain numbers, or a whole number far from a column's fractions."""
-    numbers = [float(each) for each in below if _STEPPED.fullmatch(each)]
+    """Whether `cell` is a percentage above plain numbers, or an integer far from the fractions."""
+    numbers = [float(each) for each in below if _PLAIN_NUMBER.fullmatch(each)]
     if 2 * len(numbers) <= len(below) or not cell.isdecimal():
         return cell.endswith("%") and 2 * len(numbers) > len(below)
     is_far = abs(float(cell) - numbers[0]) > 10 * (max(numbers) - min(numbers))
     return is_far and 2 * sum(bool(number % 1) for number in numbers) > len(numbers)
 
 
-def _in_steps(row: Sequence[str], places: list[int]) -> bool:
-    cells = [row[j].strip() if j < len(row) else "" for j in places]
-    if not all(map(_STEPPED.fullmatch, cells)):
+def _evenly_spaced(row: Sequence[str], indices: list[int]) -> bool:
+    cells = [row[j].strip() if j < len(row) else "" for j in indices]
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)):
         return False
     steps = [float(second) - float(first) for first, second in pairwise(cells)]
     return steps[0] != 0 and all(abs(step - steps[0]) <= abs(steps[0]) / 10 for step in steps)
 
 
 def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int, Kind], int | None]:
-    """How many rows below the header are Orange's types and flags; the kinds; and the target."""
+    """Parse the rows of column types and flags that the Orange toolkit writes below a header.
+
+    Return the number of such rows (0 to 2), the types by column index, and the target's index.
+    """
     if len(below) < 2:
         return 0, {}, None
-    (line, types), (next_line, flags) = (
-        (n, [cell.strip() for cell in row]) for n, row in below[:2]
-    )
+    (line, types), (next_line, flags) = below[:2]
+    types, flags = [cell.strip() for cell in types], [cell.strip() for cell in flags]
     marks = [[word for word in flag.split() if "=" not in word] for flag in flags]
-    has_flags = next_line == line + 1 and all(
-        word in _ORANGE_FLAGS for own in marks for word in own
-    )
+    has_flags = next_line == line + 1 and all(word in _ORANGE_FLAGS for word in chain(*marks))
     is_spelled_out = {"continuous", "discrete"} & set(types)
-    # Letters could be data, so they need a flag in full or, as Orange writes it, an empty row.
+    # One-letter types could be data, so they count only above a row of flags or an empty row.
     is_flagged = has_flags and (
         {"class", "meta", "ignore"} & set(flags) or ("" in flags and {*types} & {"c", "d"})
     )

@@ -18,7 +18,11 @@ MAX_TITLE_ROWS = 50
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` label the cells from `left` on. Data starts at row `start`, after `titles` rows."""
+    """Where the table lies among the non-blank rows of a file.
+
+    The first `titles` rows are above the table, and the data begins at row `start`. `names` label
+    the cells from index `left` on. `kinds` and `target` are what the file itself declares.
+    """
 
     names: tuple[str, ...]
     left: int
@@ -36,14 +40,14 @@ class Layout:
 def find_layout(
     numbered: Sequence[tuple[int, list[str]]], options: ReadOptions, expected: Collection[str]
 ) -> Layout:
-    """Lay out the first non-blank rows. A row with `expected` column names is the header."""
+    """Find the layout from the first non-blank rows. A row with `expected` names is the header."""
     rows = [cells for _, cells in numbered]
     if options.header is not False and (short := _short_header(rows)) is not None:
         rows[short] = ["", *rows[short]]
         options = replace(options, header=True)
     filled = [list(compress(count(), map(str.strip, row))) for row in rows]
     searched = rows[: MAX_TITLE_ROWS if options.skip_lines is None else 1]
-    top = None if options.header is False else _row_naming(searched, filled, expected)
+    top = None if options.header is False else _row_with_names(searched, filled, expected)
     has_header = top is not None or options.header
     if top is None:
         top = _first_full_row(rows, filled) if options.skip_lines is None else 0
@@ -54,9 +58,7 @@ def find_layout(
             top -= 1
 
     # Cells past the usual row's end belong to a ragged row, which is reported when it is read.
-    span = (
-        max(len(rows[top]), _usual_length(rows[top:])) if has_header else _usual_length(rows[top:])
-    )
+    span = max(_usual_length(rows[top:]), len(rows[top]) if has_header else 0)
     used = [j for j in set[int]().union(*filled[top:]) if j < span]
     left, right = (min(used), max(used) + 1) if has_header else (0, max(used, default=0) + 1)
     if right - left > MAX_COLUMNS:
@@ -66,19 +68,18 @@ def find_layout(
         return Layout(numbered_names(right), 0, top, top, (note,) * (options.header is None))
     right = min(right, len(rows[top]))
     names, notes = distinct_names(rows[top][left:right])
-    more, by_place, target = orange_lines(numbered[top + 1 : top + 3])
-    notes += ("Read the lines below the header as Orange's column types.",) * bool(more)
+    type_rows, kinds_by_index, target = orange_lines(numbered[top + 1 : top + 3])
+    notes += ("Read the lines below the header as Orange's column types.",) * bool(type_rows)
     if not rows[top][left].strip():
-        by_place[left] = "row names"
+        kinds_by_index[left] = "row names"
     named = dict(enumerate(names, start=left))
-    kinds = {named[j]: kind for j, kind in by_place.items() if j in named}
-    return Layout(
-        names, left, top, top + 1 + more, notes, kinds, named.get(-1 if target is None else target)
-    )
+    kinds = {named[j]: kind for j, kind in kinds_by_index.items() if j in named}
+    target_name = None if target is None else named.get(target)
+    return Layout(names, left, top, top + 1 + type_rows, notes, kinds, target_name)
 
 
 def _short_header(rows: Sequence[list[str]]) -> int | None:
-    """The place of a header that has no cell for the row names below it, as R writes one."""
+    """Find a header that is one cell short because the rows start with names, as R writes it."""
     length = _usual_length(rows)
     k = next(k for k, row in enumerate(rows) if len(row) == length) - 1
     if k < 0 or len(rows[k]) != length - 1 or length < 3 or not all(map(str.strip, rows[k])):
@@ -90,7 +91,7 @@ def _short_header(rows: Sequence[list[str]]) -> int | None:
 
 
 def distinct_names(cells: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Tidy a header, naming blank cells by position and numbering repeats; and say so."""
+    """Make column names unique and non-empty. Return them, and a note for each change."""
     given = [tidy(cell) for cell in cells]
     taken, names, notes = set(given), list[str](), []
     seen: Counter[str] = Counter()
@@ -113,13 +114,13 @@ def _usual_length(rows: Sequence[Sized]) -> int:
     return max(counts, key=lambda length: (counts[length], length))
 
 
-def _row_naming(
+def _row_with_names(
     rows: Sequence[list[str]], filled: Sequence[list[int]], expected: Collection[str]
 ) -> int | None:
-    """The first row that has most of the expected names, and is too wide to be a title."""
+    """Find the first row that has most of the expected names and is too wide to be a title."""
     keys = {name_key(name) for name in expected}
     numbers = [key for key in keys if is_number(key)]
-    if not keys or (len(keys) == 1 and numbers and not _is_beyond(numbers[0], rows)):
+    if not keys or (len(keys) == 1 and numbers and not _cannot_be_position(numbers[0], rows)):
         return None
     width = _usual_length(filled)
 
@@ -129,43 +130,33 @@ def _row_naming(
     for k, row in enumerate(rows):
         # "Target,type" above a wider table describes it, and is not its header.
         is_wide = 2 * len(filled[k]) > width and (len(row) >= width or k == 0)
-        if (
-            is_wide
-            and 2 * (found := hits(k)) > len(keys)
-            and (found == len(keys) or len(numbers) < len(keys))
-        ):
-            # Of two header rows, in which a name spans both, the lower one names the columns.
-            is_upper = (
-                k + 1 < len(rows) and hits(k + 1) == found and len(filled[k + 1]) > len(filled[k])
-            )
-            return k + is_upper
+        found = hits(k) if is_wide else 0
+        if 2 * found > len(keys) and (found == len(keys) or len(numbers) < len(keys)):
+            # If the names recur in a fuller row just below, the header has two rows. Use the lower.
+            is_repeated = k + 1 < len(rows) and hits(k + 1) == found
+            return k + 1 if is_repeated and len(filled[k + 1]) > len(filled[k]) else k
         if is_wide and len(numbers) == len(keys) and 2 * len(filled[k]) > 3 * width / 2:
             break  # Further down, these numbers would be data.
     return None
 
 
-def _is_beyond(number: str, rows: Sequence[list[str]]) -> bool:
+def _cannot_be_position(number: str, rows: Sequence[list[str]]) -> bool:
     """Whether a number cannot be a column's position, and so must be its name."""
-    return (
-        not number.lstrip("-").isdecimal()
-        or len(number) > 9
-        or abs(int(number)) > max(map(len, rows))
-    )
+    is_small_integer = number.lstrip("-").isdecimal() and len(number) <= 9
+    return not is_small_integer or abs(int(number)) > max(map(len, rows))
 
 
 def _first_full_row(rows: Sequence[list[str]], filled: Sequence[list[int]]) -> int:
-    """Skip titles: rows that are short, or that fill few of the columns in use."""
+    """Return the index of the first row that is not a title, which fills few of the columns."""
     length = _usual_length(rows)
-    in_use = len(
-        set[int]().union(*(js for row, js in zip(rows, filled, strict=True) if len(row) == length))
-    )
+    in_use = len({j for k, row in enumerate(rows) if len(row) == length for j in filled[k]})
     for k, row in enumerate(rows[:MAX_TITLE_ROWS]):
         size = len(filled[k])
         is_comment = row[0].startswith("#") and len(row) != length
         has_row_names = filled[k] == list(range(1, in_use))
         if is_comment or not (2 * size > in_use or has_row_names):
             continue
-        is_outdone = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > size
-        if not (is_outdone and is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
+        next_is_fuller = not has_row_names and k + 1 < len(rows) and len(filled[k + 1]) > size
+        if not (next_is_fuller and is_header(rows[k + 1], rows[k + 2 :], if_all_text=False)):
             return k
     return 0

@@ -1,4 +1,4 @@
-"""The one way in: any format, whole or in batches."""
+"""Read a table from a file of any supported format, whole or in batches."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from scipy import sparse
 from quadlearn.atomic import StrPath
 from quadlearn.io.cells import joined
 from quadlearn.io.decimals import settle_decimals
-from quadlearn.io.limits import MAX_COLUMNS, require_memory
+from quadlearn.io.limits import check_column_count, require_memory
 from quadlearn.io.options import Format, ReadOptions
 from quadlearn.io.readers.arrays import npy_rows, npy_shape, npz_table
 from quadlearn.io.readers.delimited import DelimitedFile
@@ -34,9 +34,10 @@ _FLAG_FORMATS = {
 
 
 class TableReader:
-    """Reads one source. `expected` column names help to find the header and the worksheet.
+    """Reads one file. `expected` column names help to find the header and the worksheet.
 
-    `notes` says what the latest pass skipped or assumed; it is complete once the pass has ended.
+    `trained` maps column names to the decimal marks of a model's training file. `notes` lists what
+    the latest read skipped or assumed, and is complete once that read has ended.
     """
 
     def __init__(
@@ -46,7 +47,6 @@ class TableReader:
         expected: Collection[str] = (),
         trained: Mapping[str, str] | None = None,
     ) -> None:
-        """`trained` has the decimal marks that a model's columns were written with."""
         self._trained, self._parquet = trained or {}, ParquetRows(source)
         self.source, self.options, self.expected = source, options or ReadOptions(), expected
         check_encoding(self.options.encoding)
@@ -61,18 +61,15 @@ class TableReader:
                 )
 
     def shape(self) -> tuple[int, int] | None:
-        """Rows and columns, for the formats that state them."""
+        """Return the numbers of rows and columns, if the format stores them (Parquet and .npy)."""
         if self.format == "parquet":
             return parquet_shape(self.source)
         return npy_shape(self.source) if self.format == "npy" else None
 
     def blocks(self, encoded_width: int = 1) -> list[range]:
-        """Cut a file that has a `shape` into runs of rows, which can be read in any order."""
+        """Divide a file that has a `shape` into ranges of rows, to be read in any order."""
         rows, width = self.shape() or (0, 0)
-        if width > MAX_COLUMNS:
-            raise ValueError(
-                f"{self.source.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}."
-            )
+        check_column_count(self.source.name, width)
         step = max(BLOCK_CELLS // max(width, encoded_width), 1)
         return [range(start, min(start + step, rows)) for start in range(0, rows, step)]
 
@@ -86,9 +83,9 @@ class TableReader:
         self._note_commas(marks)
 
     def read(self, counted: Callable[[Table], Any] | None = None) -> Table:
-        """All the rows, refusing early if they cannot fit in memory.
+        """Read all the rows, failing early if they cannot fit in memory.
 
-        Only those that `counted` marks have a say in the decimal marks.
+        `counted` returns a mask of the rows from which to infer decimal marks. The default is all.
         """
         job = f"Reading {self.source.name}"
         if shape := self.shape():
@@ -110,18 +107,18 @@ class TableReader:
         for batch in self._open():
             if len(batch):
                 is_empty = False
-                yield replace(
-                    batch, missing=self.options.missing, date_order=self.options.date_order
-                )
+                yield self._with_options(batch)
         if is_empty:
             raise ValueError(f"{self.source.name} has no data rows.")
 
     def block(self, rows: range) -> Table:
-        """One of the `blocks`, with its decimal marks not yet `settled`."""
-        table = (
-            self._parquet.read(rows) if self.format == "parquet" else npy_rows(self.source, rows)
-        )
+        """Read one range from `blocks`. Pass the result to `settled` to infer decimal marks."""
+        is_parquet = self.format == "parquet"
+        table = self._parquet.read(rows) if is_parquet else npy_rows(self.source, rows)
         self.notes = list(table.notes)
+        return self._with_options(table)
+
+    def _with_options(self, table: Table) -> Table:
         return replace(table, missing=self.options.missing, date_order=self.options.date_order)
 
     def _open(self) -> Iterator[Table]:
@@ -142,7 +139,7 @@ class TableReader:
                 return text.tables(self.expected)
 
     def settled(self, table: Table, known: Mapping[str, str]) -> Table:
-        """Give `table` its decimal marks: the stated one, those `known`, or what its cells show."""
+        """Set the decimal marks of `table`: from the options, else `known`, else its cells."""
         if self.options.decimal is not None:
             return replace(table, decimals=dict.fromkeys(table.names, self.options.decimal))
         places = zip(locate(table.names, self._trained), self._trained.values(), strict=True)
@@ -175,9 +172,6 @@ def concatenate(batches: Sequence[Table]) -> Table:
         matrix = sparse.vstack([batch.matrix for batch in batches], format="csr")
     parts = zip(*(batch.columns for batch in batches), strict=True)
     lines = np.concatenate([batch.lines for batch in batches])
-    kinds = dict(
-        set(batches[0].kinds.items()).intersection(*(each.kinds.items() for each in batches))
-    )
-    return replace(
-        batches[-1], columns=tuple(map(joined, parts)), lines=lines, matrix=matrix, kinds=kinds
-    )
+    columns = tuple(map(joined, parts))
+    kinds = dict(set.intersection(*(set(batch.kinds.items()) for batch in batches)))
+    return replace(batches[-1], columns=columns, lines=lines, matrix=matrix, kinds=kinds)

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Read a worksheet of an Excel workbook as a table."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -14,14 +14,10 @@ from python_calamine import (
 )
 
 from quadlearn.io.cells import cell_text
-from quadlearn.io.limits import (
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    check_unpacked_size,
-)
+from quadlearn.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked_size
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.bulk import Row
-from quadlearn.io.readers.grid import Banner, grid_tables
+from quadlearn.io.readers.grid import MergedHeading, grid_tables
 from quadlearn.io.readers.layout import MAX_TITLE_ROWS
 from quadlearn.io.readers.source import Source, open_zip
 from quadlearn.io.table import Table, locate, name_key
@@ -54,7 +50,7 @@ def workbook_tables(
 
 
 def _check_size(source: Source) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust memory."""
+    """Refuse a huge sheet. It loads as a full rectangle, so one stray cell can exhaust memory."""
     with open_zip(source) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked_size(source.name, source.path.stat().st_size, unpacked, MAX_WORKBOOK_BYTES)
@@ -99,10 +95,10 @@ def _choose_sheet(
         return workbook.get_sheet_by_index(position)
     keys = {name_key(name) for name in expected}
     best, best_rank, filled = None, (-1, 0), []
-    for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
+    for metadata in workbook.sheets_metadata:
+        if metadata.typ != SheetTypeEnum.WorkSheet or metadata.visible != SheetVisibleEnum.Visible:
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(metadata.name)
         if sheet.start is None:
             continue
         filled.append(sheet.name)
@@ -119,7 +115,7 @@ def _choose_sheet(
 
 
 class _Cell(str):
-    """A cell's text, which the layout goes by, and the value that its column gets."""
+    """A cell as text, for finding the layout, with its typed `value`, for building the column."""
 
     __slots__ = ("value",)
     value: object
@@ -131,16 +127,14 @@ class _Cell(str):
 
 
 def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
-    """Merged cells give their value to each cell.
+    """Yield the numbered rows of a sheet, copying a merged cell's value to each cell it covers.
 
-    Across a row they still look empty, so that a title over the table is not taken for a row of it.
+    Only its leftmost cells get the text too, so that a title is not mistaken for a full row.
     """
     if sheet.start is None:
         return
-    waiting, spans = (
-        sorted(sheet.merged_cell_ranges or (), reverse=True),
-        list[tuple[int, int, int, Any]](),
-    )
+    waiting = sorted(sheet.merged_cell_ranges or (), reverse=True)
+    spans: list[tuple[int, int, int, Any]] = []
     for row, values in enumerate(sheet.iter_rows()):
         shift = (sheet.end or (0, 0))[1] + 1 - len(values)
         cells = [
@@ -149,28 +143,21 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
         spans = [span for span in spans if span[0] >= row]
         while waiting and waiting[-1][0][0] <= row:
             (_, first), (bottom, last) = waiting.pop()
-            if 0 <= first - shift < len(cells) and len(spans) < len(cells):
-                spans.append(
-                    (bottom, first - shift, min(last - shift + 1, len(cells)), cells[first - shift])
-                )
+            start, stop = first - shift, min(last - shift + 1, len(cells))
+            if 0 <= start < len(cells) and len(spans) < len(cells):
+                spans.append((bottom, start, stop, cells[start]))
         for _, start, stop, cell in spans:
-            cells[start:stop] = [
-                cell,
-                *[_Cell("", getattr(cell, "value", cell))] * (stop - start - 1),
-            ]
+            filler = _Cell("", getattr(cell, "value", cell))
+            cells[start:stop] = [cell] + [filler] * (stop - start - 1)
         for bottom, start, stop, cell in spans:
             is_across = stop == len(cells) and stop - start > max(len(cells) / 2, 1)
             if is_across and bottom == row and type(cell) is str and not any(cells[:start]):
-                cells = [Banner(cell)] + [""] * (len(cells) - 1)
+                cells = [MergedHeading(cell)] + [""] * (len(cells) - 1)
         if row >= (options.skip_lines or 0):
             yield row + 1, cells
 
 
 def _column(cells: Sequence[Any]) -> Typed:
-    column, kind = from_objects(
-        [
-            getattr(cell, "value", cell) if cell != "" or type(cell) is _Cell else None
-            for cell in cells
-        ]
-    )
+    values = [cell.value if type(cell) is _Cell else cell or None for cell in cells]
+    column, kind = from_objects(values)
     return column, kind if kind == "boolean" else None
