@@ -29,7 +29,7 @@ SOLVER = {
     "Correcting the dual point": {"correction_shares": ()},
     "Longer descents from a warm start": {"warm_steps": solver.SOLVER.cold_steps},
     "Shorter descents for a loose gap": {"loose_tol": inf},
-    "Newton step in the span": {"polish_share": 0},
+    "Subspace Newton step": {"subspace_newton_share": 0},
     "Gauss-Newton coordinates": {"hessian_passes": 0},
     "Gauss-Newton by output, on matrices": {"matrix_hessian_share": 0},
     "Each output's Hessian": {"entry_hessian_share": 0},
@@ -43,10 +43,10 @@ SOLVER = {
     "Working rows": {"working_share": 0},
     "Tempering": {"outlier_size": inf},
 }
-WIDE = {"Polishing wide fits in float64": {"wide_float32_gap": 0}}
+WIDE = {"Float64 Newton steps on wide fits": {"wide_float32_gap": 0}}
 CURVES = {
     "Correcting the dual point, with curves": {"correction_shares": ()},
-    "Drawing rows for their rare hats": {"rare_hat_weight": 0},
+    "Oversampling rows of rare B-splines": {"rare_spline_weight": 0},
     "More rows for a Hessian of curves": {"curve_hessian_rows": 0},
 }
 SEARCH = {

@@ -309,5 +309,5 @@ def test_light_smoothing_needs_the_curves_in_the_newton_step(tune, table):
         penalty="nuclear", alpha=1e-3, smoothing=1e-5, tol=1e-9, max_iter=6
     )
     gap = model.fit(*table(600)).relative_gap_
-    tune(curves_follow=False)
+    tune(joint_newton_step=False)
     assert model.fit(*table(600)).relative_gap_ > 3 * gap

@@ -65,8 +65,8 @@ def test_the_joint_fit_agrees_with_cvxpy(loss, n_classes, penalty):
 def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes, penalty):
     tune(
         additive_steps=1,
-        paired_axes=2,
-        paired_products=(2, 2),
+        hessian_basis_functions=2,
+        hessian_products=(2, 2),
         entry_steps=(1, 0),
         cold_steps=1,
         float32_numbers=0,
@@ -81,15 +81,15 @@ def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes
 
 @pytest.mark.parametrize(("loss", "n_classes"), [*TASKS, QUANTITIES[0]])
 def test_a_corrected_dual_point_gives_a_true_gap(monkeypatch, tune, loss, n_classes):
-    tune(cold_steps=2, more_steps=1, polish_share=0, correction_passes=1e9)
-    proved, looks = [], driver.corrected_looks
+    tune(cold_steps=2, more_steps=1, subspace_newton_share=0, correction_passes=1e9)
+    proved, looks = [], driver.corrected_gap_checks
 
     def watched(*arguments):
         for look in looks(*arguments):
             proved.append(look.dual / look.primal)
             yield look
 
-    monkeypatch.setattr(driver, "corrected_looks", watched)
+    monkeypatch.setattr(driver, "corrected_gap_checks", watched)
     X, y, weights = problem(n_classes, loss)
     model = estimator(loss, n_classes, "nuclear", tol=1e-3).fit(X, y, weights)
     assert 0.99 < max(proved) <= 1

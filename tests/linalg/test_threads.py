@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from quadlearn import QuadraticClassifier
-from quadlearn.linalg.threads import _blas, side_by_side, threads_for
+from quadlearn.linalg.threads import _blas, parallel_map, threads_for
 
 
 def blas_threads():
@@ -26,7 +26,7 @@ def test_blocks_leave_the_callers_thread_only_for_large_tables(two_threads):
     def threads_used(rows):
         with threads_for(rows, 100):
             assert blas_threads() == 1
-            return set(side_by_side(lambda _: threading.get_ident(), range(8)))
+            return set(parallel_map(lambda _: threading.get_ident(), range(8)))
 
     assert threads_used(100) == {threading.get_ident()}
     assert threading.get_ident() not in threads_used(10**6)
@@ -35,10 +35,10 @@ def test_blocks_leave_the_callers_thread_only_for_large_tables(two_threads):
 
 def test_order_errors_and_nesting(two_threads):
     with threads_for(10**6, 100):
-        nested = side_by_side(lambda n: sum(side_by_side(abs, range(n))), range(9))
+        nested = parallel_map(lambda n: sum(parallel_map(abs, range(n))), range(9))
         assert list(nested) == [n * (n - 1) // 2 for n in range(9)]
         with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
-            list(side_by_side(np.log, [1.0, 0.0]))
+            list(parallel_map(np.log, [1.0, 0.0]))
 
 
 def test_the_count_does_not_change_the_model(two_threads):

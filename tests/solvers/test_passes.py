@@ -38,7 +38,7 @@ def frobenius_search(X, y):
     return QuadraticClassifierCV(penalties="frobenius", whitenings=0).fit(X, y)
 
 
-def curved_surface(n_rows):
+def gam_surface(n_rows):
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, size=(n_rows, 3))
     X[:, 1] += X[:, 0]
@@ -91,7 +91,7 @@ CEILINGS = {
     "small": (lambda: QuadraticClassifier().fit(*planted(350, 10)), 97),
     "separable search": (lambda: frobenius_search(*planted(2500, 6, 4, noise=0)), 1100),
     "long separable search": (lambda: frobenius_search(*planted(8000, 4, noise=0)), 280),
-    "curved": (lambda: curved_surface(1500), 640),
+    "gam": (lambda: gam_surface(1500), 640),
     "amounts": (lambda: exact_amounts(4000, 0.3), 1900),
     "rare amounts": (lambda: exact_amounts(30_000, 0.01, smoothing=1e-9), 700),
     "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
@@ -107,9 +107,9 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
 @pytest.mark.parametrize(
     ("heuristic", "name"),
     [
-        ("Newton step in the span", "five classes"),
+        ("Subspace Newton step", "five classes"),
         ("Correcting the dual point", "path"),
-        ("Drawing rows for their rare hats", "rare amounts"),
+        ("Oversampling rows of rare B-splines", "rare amounts"),
         ("Gauss-Newton coordinates", "outliers"),
         ("Gauss-Newton by output, on matrices", "matrices"),
         ("Tempering", "outliers"),
@@ -132,20 +132,20 @@ def test_without_a_heuristic_a_fit_takes_more_passes(tune, heuristic, name):
 
 def test_a_hessian_of_curves_needs_more_rows_than_others(tune):
     tune(least_hessian_rows=300, rows_per_unknown=1)
-    passes = count_passes(lambda: curved_surface(3000))
+    passes = count_passes(lambda: gam_surface(3000))
     tune(**CURVES["More rows for a Hessian of curves"])
-    assert count_passes(lambda: curved_surface(3000)) > 1.3 * passes
+    assert count_passes(lambda: gam_surface(3000)) > 1.3 * passes
 
 
-def test_polishing_in_float64_proves_a_smaller_gap_on_wide_rows(tune):
+def test_newton_steps_in_float64_prove_a_smaller_gap_on_wide_rows(tune):
     def log_gap():
         fits = [QuadraticClassifier().fit(*words(12_000, 1100, seed)) for seed in range(3)]
         assert not any(fit.gap_is_exact_ for fit in fits)
         return np.log([fit.relative_gap_ for fit in fits]).mean()
 
-    polished = log_gap()
-    tune(**WIDE["Polishing wide fits in float64"])
-    assert log_gap() > polished + np.log(3)
+    with_steps = log_gap()
+    tune(**WIDE["Float64 Newton steps on wide fits"])
+    assert log_gap() > with_steps + np.log(3)
 
 
 def test_working_rows_reach_the_same_optimum_from_fewer_rows(tune):

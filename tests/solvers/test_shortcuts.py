@@ -26,7 +26,7 @@ SHORTCUTS = {
         lambda result, problem, derivatives, batch: (result != derivatives).any(),
     ),
     "sample": ({"sample_rows": (10, 1)}, (Design, "sample"), None),
-    "polish": ({"polish_share": 1}, (factored, "newton_in_span"), None),
+    "subspace_newton": ({"subspace_newton_share": 1}, (factored, "subspace_newton_step"), None),
     "correction": (
         {"correction_shares": (0.0, 0.0, 0.0)},
         (correction, "_correction"),
@@ -39,9 +39,9 @@ SHORTCUTS = {
         lambda result, features, *_: features.shape[1] < 120,
     ),
     "reused_moments": (
-        {"eigenvector_cost": 5e3, "polish_share": 1},
+        {"eigenvector_cost": 5e3, "subspace_newton_share": 1},
         (KroneckerBuilder, "build"),
-        lambda result, builder, *_: builder.credit > 0 and len(result.among_features) > 1,
+        lambda result, builder, *_: builder.flop_budget > 0 and len(result.among_features) > 1,
     ),
 }
 
@@ -50,7 +50,7 @@ SHORTCUTS = {
 @pytest.mark.parametrize("name", SHORTCUTS)
 def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, tune, name, n_classes):
     if (name, n_classes) == ("reused_moments", 2):
-        pytest.skip("One output's moments are always renewed.")
+        pytest.skip("With one output, the moments are never reused.")
     limits, (owner, function), shows = SHORTCUTS[name]
     uses, original = [], getattr(owner, function)
 
@@ -60,7 +60,7 @@ def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, tune, name, n_c
         return result
 
     monkeypatch.setattr(owner, function, watched)
-    tune(float32_numbers=0, hessian_passes=0, polish_share=0, correction_shares=())
+    tune(float32_numbers=0, hessian_passes=0, subspace_newton_share=0, correction_shares=())
     X, y, weights = small_table(n_classes, n=120)
     X[:3] *= 8
     model = QuadraticClassifier(alpha=0.02, preprocess=None, tol=1e-5)

@@ -257,9 +257,9 @@ def theorem_3(
             f"least {needed:,}."
         )
     log_d, log_confidence = math.log(d), -math.log(delta)
-    room = math.sqrt(n) - math.sqrt(d * (log_d + log_confidence))
-    k1 = log_d / (math.sqrt(n) * room)
-    k2 = math.sqrt(2 * log_confidence * log_d) / (2 * n * room)
+    excess = math.sqrt(n) - math.sqrt(d * (log_d + log_confidence))
+    k1 = log_d / (math.sqrt(n) * excess)
+    k2 = math.sqrt(2 * log_confidence * log_d) / (2 * n * excess)
     value = radius * math.sqrt((k1 * trace + k2 * max_squared_norm) * top_eigenvalue)
     conditions = "||x||^2 <= B, and at most a constant times its mean"
     if margin_loss is None:

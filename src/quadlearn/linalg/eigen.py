@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from quadlearn.linalg.arrays import Floats
-from quadlearn.linalg.threads import side_by_side
+from quadlearn.linalg.threads import parallel_map
 
 Multiply = Callable[[list[Floats]], list[Floats]]
 """Multiplies one set of row vectors by each of several symmetric matrices, in one pass."""
@@ -36,7 +36,7 @@ def inverse_factor(hessian: Floats, penalty: float, sizes: Floats | None = None)
 def largest_norm(matrices: Sequence[Floats]) -> float:
     """The largest spectral norm among symmetric matrices."""
     return max(
-        side_by_side(lambda matrix: float(np.abs(np.linalg.eigvalsh(matrix)).max()), matrices)
+        parallel_map(lambda matrix: float(np.abs(np.linalg.eigvalsh(matrix)).max()), matrices)
     )
 
 

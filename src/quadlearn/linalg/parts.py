@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from quadlearn.linalg.arrays import to_host
-from quadlearn.linalg.threads import side_by_side
+from quadlearn.linalg.threads import parallel_map
 
 Part = TypeVar("Part", covariant=True)
 Other = TypeVar("Other")
@@ -61,7 +61,7 @@ class LocalParts(Parts[Part]):
     def reduce(self, function: Callable[[Part], Total]) -> Total:
         if len(self.items) == 1:
             return total([function(self.items[0])])
-        return total(side_by_side(function, self.items))
+        return total(parallel_map(function, self.items))
 
     def expand(self, function: Callable[[Part], Sequence[Other]]) -> Parts[Other]:
         return LocalParts([new for item in self.items for new in function(item)])
@@ -70,7 +70,7 @@ class LocalParts(Parts[Part]):
         updated: list[Other] = []
 
         def terms() -> Iterator[Total]:
-            for new, term in side_by_side(function, self.items):
+            for new, term in parallel_map(function, self.items):
                 updated.append(new)
                 yield term
 

@@ -79,7 +79,7 @@ class _SharedLimit:
 one_blas_thread = _SharedLimit()
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, on the threads of `threads_for`, with few results waiting at a time."""
     if (pool := _pool.get()) is None or len(items) < 2:
         yield from map(function, items)

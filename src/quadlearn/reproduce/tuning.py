@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.path import regularization_path
 from quadlearn.linalg.arrays import Array, Floats
-from quadlearn.search.line_search import Walk
+from quadlearn.search.line_search import LineSearch
 from quadlearn.search.scoring import Score
 from quadlearn.search.tuning import SearchTuning
 
@@ -42,7 +42,7 @@ def best_alpha(
             totals += _score(model, X[test], y[test])
         return Score(-totals[0], totals[1])
 
-    walk = Walk(score, SearchTuning(gain=0, loss=np.inf))
+    walk = LineSearch(score, SearchTuning(gain=0, loss=np.inf))
     walk.advance(0, range(1, _MOST_STEPS), _PATIENCE)
     return float(alphas[walk.best])
 

@@ -9,7 +9,7 @@ from quadlearn.search.trials import Trials
 from quadlearn.search.tuning import SearchTuning
 
 
-class Walk:
+class LineSearch:
     """The scores seen along one whole-numbered setting."""
 
     def __init__(
@@ -18,13 +18,13 @@ class Walk:
         self._limits, self._least = limits or tuning.SEARCH, least
         self._score, self.seen = score, dict[int, Score]()
 
-    def visit(self, place: int) -> Score:
-        self.seen[place] = self._score(place)
-        return self.seen[place]
+    def visit(self, position: int) -> Score:
+        self.seen[position] = self._score(position)
+        return self.seen[position]
 
     @property
     def best(self) -> int:
-        return max(self.seen, key=lambda place: self.seen[place].merit)
+        return max(self.seen, key=lambda position: self.seen[position].merit)
 
     @property
     def vertex(self) -> float:
@@ -32,68 +32,72 @@ class Walk:
         if not {(best := self.best) - 1, best + 1} <= self.seen.keys():
             return best
         before, least, after = (self.seen[best + step].error for step in (-1, 0, 1))
-        bend = before + after - 2 * least
-        return best + (before - after) / bend / 2 if bend > 1e-9 * least else best
+        curvature = before + after - 2 * least
+        return best + (before - after) / curvature / 2 if curvature > 1e-9 * least else best
 
-    def advance(self, start: int, places: Iterable[int], patience: int) -> bool:
+    def advance(self, start: int, positions: Iterable[int], patience: int) -> bool:
         """Go on until `patience` steps gain nothing or one clearly loses. True if any gained."""
-        record, idle, gained = self.visit(start), 0, False
-        for place in places:
-            new = self.visit(place)
-            idle = 0 if new.gains_on(record, self._limits.gain, self._least) else idle + 1
-            gained |= not idle
-            if idle and (idle == patience or new.error > (1 + self._limits.loss) * record.error):
+        best, failures, gained = self.visit(start), 0, False
+        for position in positions:
+            new = self.visit(position)
+            failures = 0 if new.gains_on(best, self._limits.gain, self._least) else failures + 1
+            gained |= not failures
+            if failures and (
+                failures == patience or new.error > (1 + self._limits.loss) * best.error
+            ):
                 break
-            record = Score(max(record.value, new.value), min(record.error, new.error))
+            best = Score(max(best.value, new.value), min(best.error, new.error))
         return gained
 
 
-def walk_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
+def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
     """Stride from the grid's start towards the better side, then close in on the best alpha."""
     size, start = len(grid.alphas), grid.start
     least = tuning.SEARCH.least_class_gain * trials.search.validation.loss.classifies
-    walk = Walk(lambda place: trials.score(grid.alphas[place], rank), least=least)
+    line = LineSearch(lambda position: trials.score(grid.alphas[position], rank), least=least)
     if size <= tuning.SEARCH.short_grid:
-        for place in sorted(range(size), key=lambda place: abs(place - start)):
-            walk.visit(place)
+        for position in sorted(range(size), key=lambda position: abs(position - start)):
+            line.visit(position)
         return
     stride = max(1, size // tuning.SEARCH.strides)
     # A weaker penalty costs more to fit, so one idle step ends that side, unless the model is
     # still so nearly empty that the signal may lie ahead.
-    walk.visit(start)
+    line.visit(start)
     patience = 3 if trials.nearly_empty else 1
-    if not walk.advance(start, range(start + stride, size, stride), patience):
-        walk.advance(start, range(start - stride, -1, -stride), patience=2)
+    if not line.advance(start, range(start + stride, size, stride), patience):
+        line.advance(start, range(start - stride, -1, -stride), patience=2)
     while stride > 1:
-        centre = walk.best
-        sides = [place for place in (centre - stride, centre + stride) if place in walk.seen]
-        errors = {place: walk.seen[place].error for place in sides}
+        centre = line.best
+        sides = [
+            position for position in (centre - stride, centre + stride) if position in line.seen
+        ]
+        errors = {position: line.seen[position].error for position in sides}
         if (
             max(errors.values(), default=0)
-            <= (1 + tuning.SEARCH.loss) * walk.seen[centre].error + 3 * least
+            <= (1 + tuning.SEARCH.loss) * line.seen[centre].error + 3 * least
         ):
             return
         stride = (stride + 1) // 2
-        walk.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))
+        line.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))
 
 
-def walk_ranks(score: Callable[[int], Score], highest: Callable[[], int], rival: Score) -> None:
+def search_ranks(score: Callable[[int], Score], highest: Callable[[], int], rival: Score) -> None:
     """Double the rank until it stops paying; close in on the best if it may beat `rival`.
 
     `highest` gives the convex fit's rank, once one has been scored.
     """
-    walk = Walk(score)
-    walk.visit(1)
+    line = LineSearch(score)
+    line.visit(1)
     full_rank, low, high = highest(), tuning.SEARCH.low_ranks, tuning.SEARCH.high_ranks
     for rank in low[1:]:
         if rank < 2 * full_rank:
-            walk.visit(rank)
-    if walk.best == low[-1]:
-        walk.advance(walk.best, [rank for rank in high if rank < full_rank], patience=1)
-    step = walk.best // 2
-    while step and walk.seen[walk.best].error < (1 + tuning.SEARCH.rank_reach) * rival.error:
-        centre = walk.best
+            line.visit(rank)
+    if line.best == low[-1]:
+        line.advance(line.best, [rank for rank in high if rank < full_rank], patience=1)
+    step = line.best // 2
+    while step and line.seen[line.best].error < (1 + tuning.SEARCH.rank_reach) * rival.error:
+        centre = line.best
         for rank in (centre - (step + 1) // 2, centre + step):
             if 0 < rank <= min(full_rank, 2 * low[-1]):
-                walk.visit(rank)
+                line.visit(rank)
         step //= 2

@@ -36,30 +36,34 @@ class Results(Generic[Tried]):
         self.starts.update(other.starts)
 
 
-def leaders(results: Results[Candidate]) -> dict[str, Candidate]:
+def best_by_penalty(results: Results[Candidate]) -> dict[str, Candidate]:
     """The best candidate of each penalty."""
     return {candidate.family.penalty: candidate for candidate in results.ranking()[::-1]}
 
 
-def kernel_leader(results: Results[Candidate]) -> Candidate | None:
+def best_kernel_candidate(results: Results[Candidate]) -> Candidate | None:
     """The best Frobenius fit to standardised rows, which is the quadratic-kernel machine."""
     kernel = {"penalty": "frobenius", "whitening": 0.0, "rank": None}.items()
     return next((c for c in results.ranking() if kernel <= c.params().items()), None)
 
 
-def choose_winner(results: Results[Candidate], cautious: bool) -> Candidate:
-    """The best candidate or, if `cautious`, the kernel leader within a standard error of it.
+def choose_winner(results: Results[Candidate], one_standard_error: bool) -> Candidate:
+    """The best candidate or, if `one_standard_error`, the kernel leader within a standard error of it.
 
     Among many candidates, a lead that small is mostly luck.
     """
-    best, kernel = results.ranking()[0], kernel_leader(results)
-    if not cautious or kernel is None or best.family.penalty == "linear":
+    best, kernel = results.ranking()[0], best_kernel_candidate(results)
+    if not one_standard_error or kernel is None or best.family.penalty == "linear":
         return best
     ahead, behind = results.scores[best], results.scores[kernel]
     if len(ahead) < tuning.SEARCH.folds_for_an_error or ahead.keys() != behind.keys():
         return best
-    leads = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
-    return kernel if leads.mean() < leads.std(ddof=1) / math.sqrt(len(leads)) else best
+    differences = np.array([behind[fold].error - ahead[fold].error for fold in ahead])
+    return (
+        kernel
+        if differences.mean() < differences.std(ddof=1) / math.sqrt(len(differences))
+        else best
+    )
 
 
 def results_table(results: Results[Any], n_folds: int) -> dict[str, Any]:
@@ -73,16 +77,16 @@ def results_table(results: Results[Any], n_folds: int) -> dict[str, Any]:
     for column, scores in enumerate(results.scores.values()):
         values[list(scores), column] = [score.value for score in scores.values()]
     table |= {f"split{fold}_test_score": row for fold, row in enumerate(values)}
-    places = {candidate: place for place, candidate in enumerate(results.ranking(), 1)}
+    ranks = {candidate: rank for rank, candidate in enumerate(results.ranking(), 1)}
     return table | {
         "n_splits": np.array([len(scores) for scores in results.scores.values()], int),
         "mean_test_score": np.array([results.mean(c).value for c in results.scores]),
-        "std_test_score": np.array([_spread(column) for column in values.T]),
-        "rank_test_score": np.array([places[candidate] for candidate in results.scores], int),
+        "std_test_score": np.array([_finite_std(column) for column in values.T]),
+        "rank_test_score": np.array([ranks[candidate] for candidate in results.scores], int),
     }
 
 
-def _spread(scores: Any) -> float:
+def _finite_std(scores: Any) -> float:
     known = scores[np.isfinite(scores)]
     if not len(known):
         return np.nan

@@ -12,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.folds import screening_count
-from quadlearn.search.line_search import walk_alphas, walk_ranks
-from quadlearn.search.results import Results, kernel_leader, leaders
+from quadlearn.search.line_search import search_alphas, search_ranks
+from quadlearn.search.results import Results, best_by_penalty, best_kernel_candidate
 from quadlearn.search.scoring import Score
 from quadlearn.search.trials import OutOfTimeError, Search, Trials, say
 
@@ -36,7 +36,7 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
     def run(jobs: list[_Job]) -> Results[Candidate]:
         found = Results[Candidate]()
         for part in Parallel(n_jobs)(
-            delayed(_carry_out)(search, job, results, owed=not (number or results.scores))
+            delayed(_carry_out)(search, job, results, needs_result=not (number or results.scores))
             for number, job in enumerate(jobs)
         ):
             found.absorb(part)
@@ -47,8 +47,8 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
     results.absorb(run([_Job(family, screening, _screen) for family in families]))
 
     refits = [
-        _Job(leader.family, screening, partial(_refit, leader=leader, rival=results.mean(leader)))
-        for penalty, leader in leaders(results).items()
+        _Job(best.family, screening, partial(_refit, best=best, rival=results.mean(best)))
+        for penalty, best in best_by_penalty(results).items()
         if search.choices.has_ranks_to_try(penalty)
     ]
     results.scores.update(run(refits).scores)
@@ -74,30 +74,30 @@ def _start_workers(n_jobs: int | None) -> None:
 
 
 def _carry_out(
-    search: Search, job: _Job, earlier: Results[Candidate], owed: bool
+    search: Search, job: _Job, earlier: Results[Candidate], needs_result: bool
 ) -> Results[Candidate]:
-    trials = Trials(search, job.family, job.folds, earlier.starts, owed)
+    trials = Trials(search, job.family, job.folds, earlier.starts, needs_result)
     with suppress(OutOfTimeError):
         job.plan(trials)
     return trials.results
 
 
 def _screen(trials: Trials) -> None:
-    walk_alphas(trials, trials.grid(), trials.search.choices.path_rank)
+    search_alphas(trials, trials.grid(), trials.search.choices.path_rank)
 
 
-def _refit(trials: Trials, leader: Candidate, rival: Score) -> None:
+def _refit(trials: Trials, best: Candidate, rival: Score) -> None:
     """Try ranks at the leader's alpha."""
     if (ranks := trials.search.choices.ranks) is None:
-        walk_ranks(partial(trials.score, leader.alpha), lambda: trials.full_rank, rival)
+        search_ranks(partial(trials.score, best.alpha), lambda: trials.full_rank, rival)
     for rank in filter(None, ranks or ()):
-        trials.score(leader.alpha, rank)
+        trials.score(best.alpha, rank)
 
 
 def _finalists(results: Results[Candidate]) -> list[Candidate]:
     """The best of each penalty, with and without a refit, then the next best of any kind."""
     ranking = results.ranking()
-    limit = (1 + tuning.SEARCH.hopeless) * results.mean(ranking[0]).error
+    limit = (1 + tuning.SEARCH.finalist_margin) * results.mean(ranking[0]).error
     near = ranking[:2] + [each for each in ranking[2:] if results.mean(each).error <= limit]
     kinds: dict[tuple[str, bool], Candidate] = {}
     for candidate in near:
@@ -105,7 +105,7 @@ def _finalists(results: Results[Candidate]) -> list[Candidate]:
         if (penalty, True) not in kinds:  # A refit that is behind its convex fit is out.
             kinds.setdefault((penalty, candidate.rank is None), candidate)
     finalists = list(dict.fromkeys([*kinds.values(), *near]))[: tuning.SEARCH.finalists]
-    kernel = kernel_leader(results)
+    kernel = best_kernel_candidate(results)
     return (
         [*finalists, kernel] if kernel and kernel in near and kernel not in finalists else finalists
     )

@@ -45,7 +45,7 @@ class SearchTuning:
     """A rank that is further behind the convex fit has no neighbour that wins."""
 
     finalists: int = 3
-    hopeless: float = 0.15
+    finalist_margin: float = 0.15
     """Only a few candidates, none further behind than this, are scored on the later folds."""
     folds_for_an_error: int = 3
     """Fewer give no standard error worth the name."""

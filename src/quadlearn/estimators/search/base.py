@@ -89,7 +89,7 @@ class QuadraticSearch(FittedModel):
         search = Search(spec, choices, validation, folds, on_arrays, deadline, self.verbose)
 
         results = run_search(search, families, self.n_jobs)
-        winner = choose_winner(results, cautious=scorer is None)
+        winner = choose_winner(results, one_standard_error=scorer is None)
         if math.isnan(results.mean(winner).value):
             warnings.warn(
                 f"scoring={self.scoring!r} is undefined on every fold, as when a class is too "

@@ -41,7 +41,7 @@ class LinearRows:
     def diagonal(self, weights: Array) -> Array:
         return self.adjoint(weights)
 
-    def envelope(self) -> VectorRows:
+    def psd_surrogate(self) -> VectorRows:
         return self.vectors
 
     def map(self, function: Callable[[Array], Array]) -> "LinearRows":

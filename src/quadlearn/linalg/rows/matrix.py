@@ -56,7 +56,7 @@ class MatrixRows:
     def diagonal(self, weights: Array) -> Array:
         return weights @ self._flat()[:, :: self.C.shape[1] + 1]
 
-    def envelope(self) -> "MatrixRows":
+    def psd_surrogate(self) -> "MatrixRows":
         """`C^2 / ||C||_F`, which is `C` itself when `C = z z'`."""
         xp = namespace(self.C)
         norms = xp.sqrt(self.squared_norms()) + xp.finfo(self.C.dtype).smallest_normal

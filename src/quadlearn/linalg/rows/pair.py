@@ -79,7 +79,7 @@ class PairRows:
     def diagonal(self, weights: Array) -> Array:
         return like(np.zeros((weights.shape[0], self.a.shape[1] + self.b.shape[1])), weights)
 
-    def envelope(self) -> VectorRows:
+    def psd_surrogate(self) -> VectorRows:
         return VectorRows(namespace(self.a).concat([self.a, self.b], axis=1))
 
     def map(self, function: Callable[[Array], Array]) -> "PairRows":

@@ -44,7 +44,7 @@ class Rows(Protocol):
     def diagonal(self, weights: Array) -> Array:
         """The diagonals of `adjoint(weights)`, of shape (K, p), with no p x p matrix."""
 
-    def envelope(self) -> "Rows":
+    def psd_surrogate(self) -> "Rows":
         """Positive semidefinite samples of about the same size and span, for preconditioners."""
 
     def map(self, function: Callable[[Array], Array]) -> "Rows":

@@ -78,7 +78,7 @@ class VectorRows:
     def diagonal(self, weights: Array) -> Array:
         return weights @ (self.Z * self.Z)
 
-    def envelope(self) -> Self:
+    def psd_surrogate(self) -> Self:
         return self
 
     def map(self, function: Callable[[Array], Array]) -> Self:

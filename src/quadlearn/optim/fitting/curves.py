@@ -15,7 +15,7 @@ from quadlearn.optim.design.rotated_basis import RotatedBasis, rotate_basis
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task, prepare
-from quadlearn.optim.problem.additive import Additive, AxisCurvature
+from quadlearn.optim.problem.additive import Additive, BasisCurvature
 from quadlearn.optim.problem.passes.values import hold_derivatives
 from quadlearn.optim.problem.penalties import Penalty
 from quadlearn.optim.solvers.additive import with_curvature
@@ -161,7 +161,7 @@ def _rescaled(additive: Additive, gains: Floats) -> Additive:
     old = additive.curvature
     assert old is not None
     among = np.outer(gains[old.leading], gains[old.leading])
-    curvature = AxisCurvature(old.leading, old.hessians * among, old.diagonals * gains**2)
+    curvature = BasisCurvature(old.leading, old.hessians * among, old.diagonals * gains**2)
     return Additive(
         additive.rotated.scaled(gains), additive.smoothing, additive.weights / gains, curvature
     )

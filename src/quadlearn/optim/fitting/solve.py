@@ -10,7 +10,7 @@ from quadlearn.optim.fitting import defaults
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task
 from quadlearn.optim.problem.additive import Additive
-from quadlearn.optim.problem.gap import Inspection
+from quadlearn.optim.problem.gap import GapCheck
 from quadlearn.optim.problem.penalties import Ball, Penalty
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.problem.tempering import Tempering
@@ -125,7 +125,7 @@ def _solve_convex(
         problem = replace(problem, tempering=tempering)
     best, least = task.empty(), task.null_loss
 
-    def on_round(number: int, inspection: Inspection, gap: float) -> None:
+    def on_round(number: int, inspection: GapCheck, gap: float) -> None:
         nonlocal best, least
         if spec.staged:
             assert isinstance(inspection.feasible, Spectral)

@@ -24,7 +24,7 @@ from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import Targets, learn_targets
 from quadlearn.optim.problem import tuning
 from quadlearn.optim.problem.additive import Additive
-from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import FullGradient, Gradient
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.passes.values import true_objective
@@ -53,7 +53,7 @@ class Task:
     """With curves: the block from which fits start, and at which `alpha_max` is taken."""
 
     @cached_property
-    def _null(self) -> Inspection:
+    def _null(self) -> GapCheck:
         problem, gradient = self.problem(Penalty(1.0, nuclear=True)), None
         if isinstance(problem.loss, Softmax) and problem.gap_is_exact and self.additive is None:
             # Every row has the same probabilities, so each class's rows need only be summed once.
@@ -65,7 +65,7 @@ class Task:
                 np.multiply.outer(shares, sums.sum(axis=0)) - sums, self.design.space
             )
         # The derivatives are let go, since they take as much room as the targets.
-        return replace(inspect(problem, self.empty(), gradient=gradient), design=self.design)
+        return replace(check_gap(problem, self.empty(), gradient=gradient), design=self.design)
 
     @property
     def null_gradient(self) -> Gradient:
@@ -76,7 +76,7 @@ class Task:
         """From this strength on, the empty model is the optimum."""
         problem, gradient = self.problem(Penalty(1.0, nuclear=True)), self.null_gradient
         if (exact := problem.loss.at_null()) is not problem.loss:
-            gradient = inspect(replace(problem, loss=exact), self.empty()).gradient
+            gradient = check_gap(replace(problem, loss=exact), self.empty()).gradient
         norm = gradient.spectral_norm()
         # Anything smaller is the rounding error of a sum that is truly zero.
         return norm if norm > 1e-14 * self.sample_size * self.null_loss**0.5 else 0.0

@@ -12,7 +12,7 @@ from quadlearn.optim.design.rotated_basis import RotatedBasis
 
 
 @dataclass(frozen=True)
-class AxisCurvature:
+class BasisCurvature:
     """The loss's Hessian by `w_k`: in full among the `leading` axes, and its diagonal."""
 
     leading: Integers  # (q,)
@@ -21,9 +21,9 @@ class AxisCurvature:
     products: "ProductCurvature | None" = None
     _inverses: dict[tuple[float, bytes], Floats] = field(default_factory=dict, repr=False)
 
-    def inverse_factors(self, smoothing: float, held: Array) -> Floats:
-        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `held` axes."""
-        free = ~held[self.leading]
+    def inverse_factors(self, smoothing: float, active_set: Array) -> Floats:
+        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `active_set` axes."""
+        free = ~active_set[self.leading]
         if (factors := self._inverses.get(key := (smoothing, free.tobytes()))) is None:
             among = np.outer(free, free)
             factors = np.stack(
@@ -52,7 +52,7 @@ class Additive:
     rotated: RotatedBasis
     smoothing: float
     weights: Floats
-    curvature: AxisCurvature | None = None
+    curvature: BasisCurvature | None = None
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -72,18 +72,18 @@ class Additive:
         return gradient
 
     @cached_property
-    def held(self) -> Array:
+    def active_set(self) -> Array:
         """The axes of monotone curves whose weights are at their bound of 0, of shape (Q,)."""
         return self.rotated.bounded & (self.weights[0] <= 0)
 
-    def moved(self, axes: Integers, change: Floats) -> "Additive":
+    def moved(self, indices: Integers, change: Floats) -> "Additive":
         weights = self.weights.copy()
-        weights[:, axes] += change
+        weights[:, indices] += change
         return replace(self, weights=weights)
 
     def inverse_factors(self) -> Floats:
         assert self.curvature is not None
-        return self.curvature.inverse_factors(self.smoothing, self.held)
+        return self.curvature.inverse_factors(self.smoothing, self.active_set)
 
     def conjugate(self, gradient: Floats) -> float:
         """At minus the gradient. A bounded weight gains only from the part that would raise it."""

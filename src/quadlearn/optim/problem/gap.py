@@ -35,7 +35,7 @@ _KRYLOV: dict[Precision, tuple[int, int]] = {"float32": (16, 8), "float64": (4, 
 
 
 @dataclass(frozen=True)
-class Inspection:
+class GapCheck:
     """What one full look at a model shows. The optimum lies between `dual` and `primal`."""
 
     feasible: Coefficients
@@ -50,12 +50,12 @@ class Inspection:
     additive: Additive | None
 
 
-def inspect(
+def check_gap(
     problem: Problem,
     model: Coefficients,
     precision: Precision = "float64",
     gradient: Gradient | None = None,
-) -> Inspection:
+) -> GapCheck:
     """The objective of the model, or of a feasible multiple, and a lower bound on the optimum.
 
     `gradient` saves work if the gradient at this model is already known.
@@ -95,7 +95,7 @@ def inspect(
         assert isinstance(gradient, FullGradient)
         dual_norm = gradient.frobenius_norm()
     best = int(np.argmin(losses[:-1]))
-    return Inspection(
+    return GapCheck(
         feasible=model.scaled(scales[best]),
         primal=float(losses[best]) + problem.penalty(norm),
         dual=_dual_value(replace(problem, design=design), dual_norm, basis_sums, precision),

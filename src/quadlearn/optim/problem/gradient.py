@@ -9,7 +9,7 @@ import numpy as np
 from quadlearn.linalg.arrays import Array, Floats, Precision, take_rows
 from quadlearn.linalg.eigen import Compression, block_lanczos, largest_norm
 from quadlearn.linalg.streams import stream
-from quadlearn.linalg.threads import side_by_side
+from quadlearn.linalg.threads import parallel_map
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.features import Space
 from quadlearn.optim.design.design import CastBlock, Design
@@ -68,7 +68,7 @@ class FullGradient:
 
     def leading(self, above: float) -> Spectral:
         """The eigenpairs over this size, largest first."""
-        pairs = side_by_side(np.linalg.eigh, list(self.array))
+        pairs = parallel_map(np.linalg.eigh, list(self.array))
         return _by_size([(values, vectors.T) for values, vectors in pairs], self.space, above)
 
     def compressed(self, model: Spectral) -> "KrylovGradient":
@@ -80,7 +80,7 @@ class FullGradient:
             return block_lanczos(lambda rows: [rows[0] @ G], [span], [start], _DENSE_KRYLOV)[0]
 
         outputs = list(zip(self.array, _spans(model, self.space), strict=True))
-        return KrylovGradient(list(side_by_side(compress, outputs)), self.space, self)
+        return KrylovGradient(list(parallel_map(compress, outputs)), self.space, self)
 
 
 @dataclass(frozen=True)

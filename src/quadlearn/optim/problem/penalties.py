@@ -86,9 +86,9 @@ class Ball:
         limit = _size(self.radius, self.nuclear)
         ratio = size / limit
         # Far outside the ball the slope stops rising, so that a wild step cannot overflow.
-        bend = min(ratio, _STEEPEST ** (1 / self.power))
-        rise = (1 - _LEAST_SLOPE) * bend**self.power
-        area = _LEAST_SLOPE * ratio + rise * (bend / (self.power + 1) + ratio - bend)
+        capped = min(ratio, _STEEPEST ** (1 / self.power))
+        rise = (1 - _LEAST_SLOPE) * capped**self.power
+        area = _LEAST_SLOPE * ratio + rise * (capped / (self.power + 1) + ratio - capped)
         return self.alpha * limit * area, self.alpha * (_LEAST_SLOPE + rise)
 
     def multiplier(self, dual_norm: float) -> float:

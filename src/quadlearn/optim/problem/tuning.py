@@ -14,7 +14,7 @@ class SolverTuning:
     float32_gap: float = 2e-5
     """Under this gap, rounding in float32 is as large as what is left to gain."""
     wide_float32_gap: float = 3e-3
-    wide_polishes: int = 3
+    wide_newton_steps: int = 3
     """On wide rows, no correction of the dual point takes up what rounding and a sampled Hessian
     leave. So under this gap they get up to this many Newton steps, and then a look, in float64."""
     idle_rounds: tuple[int, int] = (3, 12)
@@ -50,9 +50,9 @@ class SolverTuning:
     working_hessian_steps: int = 12
     """On working rows, steps are so cheap that a Gauss-Newton Hessian serves for more of them."""
 
-    polish_share: float = 1.0
+    subspace_newton_share: float = 1.0
     """A Newton step in the span may cost this share of the passes since the last one."""
-    polish_gaps: tuple[float, float] = (0.2, 0.7)
+    subspace_newton_gaps: tuple[float, float] = (0.2, 0.7)
     """Above this gap, for a tight and a loose fit, the span still moves and a step is wasted."""
     correction_shares: tuple[float, ...] = (0.01, 0.1)
     correction_passes: float = 60
@@ -80,7 +80,7 @@ class SolverTuning:
     """With fewer sampled rows, Newton steps stop closing the gap at one go."""
     curve_hessian_rows: float = 20_000
     """Products of curves are far from 0 on few rows, so those in a span need a larger sample."""
-    rare_hat_weight: float = 2
+    rare_spline_weight: float = 2
     """With curves, rows are drawn this much more for their rare hats than for anything else."""
     size_power: float = 0.5
     """Rows with long projections bend the objective most, so a preconditioner favours them."""
@@ -89,13 +89,13 @@ class SolverTuning:
     """Diagonalising takes this many times p^3 operations. Where that is dear, it is reused until
     the passes have cost several times as much."""
 
-    paired_axes: int = 200
+    hessian_basis_functions: int = 200
     """The additive block's Hessian is kept in full among this many axes, and is diagonal beyond."""
-    paired_products: tuple[int, int] = (600, 300)
+    hessian_products: tuple[int, int] = (600, 300)
     """And under the Frobenius norm among this many products: for one output, and for more."""
     product_reductions: tuple[float, float] = (0.1, 0.5)
     """That Hessian is so good that a descent soon has nothing left to gain."""
-    curves_follow: bool = True
+    joint_newton_step: bool = True
     """With one output, those axes join the Newton step in the span. Light smoothing needs it."""
     additive_share: float = 0.1
     additive_steps: int = 60
@@ -110,11 +110,11 @@ class SolverTuning:
     steering_cutoff: float = 30
     most_steering_cutoff: float = 5e-3
     """A look that follows no Newton step only steers, so its cutoff is many times higher. Past this
-    one, it could hold the gap above `polish_gaps` by itself."""
+    one, it could hold the gap above `subspace_newton_gaps` by itself."""
 
     sample_stride: int = 6
     sample_rows: tuple[float, int] = (9000, 60)
-    sample_effort: tuple[float, int] = (0.2, 5)
+    sample_stopping: tuple[float, int] = (0.2, 5)
     """A cold fit starts on a sample, if that has this many rows in all and for each dimension. It
     goes to this gap, or for this many rounds."""
     sample_excess: float = 1.3

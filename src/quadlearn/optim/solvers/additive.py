@@ -9,15 +9,15 @@ from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.model.coefficients import Coefficients
 from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.losses.logistic import Softmax
-from quadlearn.optim.problem.passes.curvature import axis_curvature
-from quadlearn.optim.problem.passes.gradients import Slope, additive_gradient
+from quadlearn.optim.problem.passes.curvature import basis_curvature
+from quadlearn.optim.problem.passes.gradients import ValueAndGradient, additive_gradient
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.lbfgs import Descent, Effort
+from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
 from quadlearn.optim.solvers.monotone import step_within_bounds
-from quadlearn.optim.solvers.schur import Following
+from quadlearn.optim.solvers.schur import SchurComplement
 from quadlearn.optim.solvers.working import minimise_on_working_rows
 
-Objective = Callable[[Problem, Floats], tuple[float, Floats, Slope]]
+Objective = Callable[[Problem, Floats], tuple[float, Floats, ValueAndGradient]]
 """An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
 
 
@@ -25,19 +25,19 @@ def minimise_jointly(
     problem: Problem,
     objective: Objective,
     size: int,
-    effort: Effort,
-    enough: float = 0.0,
-    following: Following | None = None,
+    stopping: StoppingRule,
+    gap_target: float = 0.0,
+    schur: SchurComplement | None = None,
 ) -> tuple[Descent, Problem]:
     """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
 
-    The descent also ends once that block's share of the gap is under `enough`.
+    The descent also ends once that block's share of the gap is under `gap_target`.
     """
     if (start := problem.additive) is None:
         return minimise_on_working_rows(
-            problem, lambda *at: objective(*at)[:2], size, effort, bool
+            problem, lambda *at: objective(*at)[:2], size, stopping, bool
         ), problem
-    coordinates = AxisCoordinates(start)
+    coordinates = BasisCoordinates(start)
     share, floor = np.inf, np.where(start.rotated.bounded, 0, -np.inf)
 
     def centred(weights: Floats) -> Floats:
@@ -47,26 +47,26 @@ def minimise_jointly(
     def at(point: Floats) -> Additive:
         """Weights that are held stay at 0, and others of a monotone curve stop there."""
         change = coordinates.to_weights(point[size:].reshape(start.weights.shape))
-        if following is not None:
-            following.add_to_weights(point, change)
+        if schur is not None:
+            schur.add_to_weights(point, change)
         return replace(start, weights=np.maximum(start.weights + centred(change), floor))
 
     def joint(rows: Problem, point: Floats) -> tuple[float, Floats]:
         nonlocal share
         additive = at(point)
-        value, gradient, slope = objective(replace(rows, additive=additive), point[:size])
-        own = additive.gradient(slope.basis_sums) + additive.smoothing * additive.weights
-        own[:, additive.held] = 0
+        value, gradient, result = objective(replace(rows, additive=additive), point[:size])
+        own = additive.gradient(result.basis_sums) + additive.smoothing * additive.weights
+        own[:, additive.active_set] = 0
         share = float(np.vdot(own, own)) / additive.smoothing / 2
         own = centred(own)
-        if following is not None:
-            following.add_to_gradient(own, gradient)
+        if schur is not None:
+            schur.add_to_gradient(own, gradient)
         own = coordinates.from_weights(own)
-        gradient = np.concatenate([gradient, own.ravel()], dtype=effort.precision)
+        gradient = np.concatenate([gradient, own.ravel()], dtype=stopping.precision)
         return value + additive.penalty(), gradient
 
     descent = minimise_on_working_rows(
-        problem, joint, size + start.weights.size, effort, lambda: share < enough
+        problem, joint, size + start.weights.size, stopping, lambda: share < gap_target
     )
     return replace(descent, point=descent.point[:size]), replace(
         problem, additive=at(descent.point)
@@ -76,35 +76,35 @@ def minimise_jointly(
 def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) -> Problem:
     """The problem with its block's Hessian at the derivatives that the design holds."""
     assert problem.additive is not None
-    curvature = axis_curvature(problem, problem.additive.rotated, precision, n_products)
+    curvature = basis_curvature(problem, problem.additive.rotated, precision, n_products)
     return replace(problem, additive=replace(problem.additive, curvature=curvature))
 
 
 def finish_additive(
-    problem: Problem, model: Coefficients, enough: float, precision: Precision
+    problem: Problem, model: Coefficients, gap_target: float, precision: Precision
 ) -> Additive | None:
     """Solve for the block with the rest fixed. Its passes are cheap, and the gap needs it."""
 
-    def objective(trial: Problem, point: Floats) -> tuple[float, Floats, Slope]:
-        slope = additive_gradient(trial, precision)
-        return slope.loss, point, slope
+    def objective(trial: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
+        result = additive_gradient(trial, precision)
+        return result.loss, point, result
 
     if model.norm():
-        held = problem.design.with_offsets(lambda block: model.scores(block.rows), precision)
-        problem = replace(problem, design=held)
-    effort = Effort(0.0, problem.tuning.additive_steps, precision)
+        design = problem.design.with_offsets(lambda block: model.scores(block.rows), precision)
+        problem = replace(problem, design=design)
+    stopping = StoppingRule(0.0, problem.tuning.additive_steps, precision)
     assert problem.additive is not None
     if not problem.additive.rotated.bounded.any():
-        return minimise_jointly(problem, objective, 0, effort, enough)[1].additive
+        return minimise_jointly(problem, objective, 0, stopping, gap_target)[1].additive
     # Newton steps decide which weights are at their bound, and descents settle the others.
     for _ in range(problem.tuning.bound_steps):
-        if (stepped := step_within_bounds(problem, enough, precision)) is None:
+        if (stepped := step_within_bounds(problem, gap_target, precision)) is None:
             break
-        problem = minimise_jointly(stepped, objective, 0, effort, enough)[1]
+        problem = minimise_jointly(stepped, objective, 0, stopping, gap_target)[1]
     return problem.additive
 
 
-class AxisCoordinates:
+class BasisCoordinates:
     """Those in which the block's `curvature`, with its penalty, is the identity."""
 
     def __init__(self, additive: Additive) -> None:

@@ -26,10 +26,10 @@ def revise_atoms(
     """
     regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])
-    room = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
+    spare_rank = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
     counts = np.maximum(
         model.ranks, problem.tuning.least_growth * (1 + (model.n_outputs == 1))
-    ).clip(max=max(room, 0 if rank else 1))
+    ).clip(max=max(spare_rank, 0 if rank else 1))
     wanted = gradient.outside(model, alpha).strongest(counts)
     if one:
         wanted = wanted.select(np.argsort(-np.abs(wanted.values), kind="stable")[:1])
@@ -39,10 +39,10 @@ def revise_atoms(
     vectors, outputs = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
 
     curvatures, new_hessian = value_curvatures(problem, vectors, outputs, rank, precision)
-    own_pull = np.abs(model.values) * curvatures[:rank]
-    alive = own_pull > excess_cost
+    emptying_cost = np.abs(model.values) * curvatures[:rank]
+    alive = emptying_cost > excess_cost
     # A factor cannot change its sign by itself, and in the model's span no new one would be sought.
-    beyond = np.maximum(excess_cost - own_pull - 2 * alpha, 0)
+    beyond = np.maximum(excess_cost - emptying_cost - 2 * alpha, 0)
     turned = (
         -np.sign(model.values) * beyond / np.maximum(curvatures[:rank], 1e-15 * beyond**2 + 1e-300)
     )
@@ -53,8 +53,8 @@ def revise_atoms(
     # The curvature is only a guess at a kink or far from the optimum, so the objective decides.
     both = Spectral(vectors, np.r_[model.values, 0 * steps], outputs, model.n_outputs)
     trials = [both.values, np.r_[model.values * alive + turned, steps]]
-    ceiling, *values = smooth_objectives(problem, both, trials, precision)
-    if not values[0] <= ceiling:
+    to_beat, *values = smooth_objectives(problem, both, trials, precision)
+    if not values[0] <= to_beat:
         trials[1:] = [np.r_[model.values, steps * 0.2**power] for power in range(_BACKTRACKS)]
         values = smooth_objectives(problem, both, trials[1:], precision)
     best = trials[1 + int(np.argmin(values))]
@@ -65,10 +65,10 @@ def revise_atoms(
 def _newton_steps(wanted: Spectral, hessian: Floats, alpha: float) -> Floats:
     """Each direction's own Newton step, shortened where those of one output add up."""
     gains = np.abs(wanted.values) - alpha
-    least_bend = 1e-15 * wanted.values**2
-    steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_bend)
+    least_curvature = 1e-15 * wanted.values**2
+    steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_curvature)
     for own in wanted.slices:
-        bend = steps[own] @ hessian[own, own] @ steps[own]
-        if bend > 0:
-            steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / bend))
+        curvature = steps[own] @ hessian[own, own] @ steps[own]
+        if curvature > 0:
+            steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / curvature))
     return steps

@@ -13,7 +13,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.model.coefficients import Coefficients, Spectral
-from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import FullGradient, Gradient, KrylovGradient
 from quadlearn.optim.problem.passes.hessians import pair_hessians
 from quadlearn.optim.problem.passes.values import true_objective
@@ -21,31 +21,31 @@ from quadlearn.optim.problem.penalties import Penalty
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import finish_additive
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
-from quadlearn.optim.solvers.subspace import Span, moving_axes, unknowns
+from quadlearn.optim.solvers.subspace import Span, joint_basis_indices, unknowns
 
 
-def corrected_looks(
-    problem: Problem, model: Coefficients, look: Inspection, tol: float, precision: Precision
-) -> Iterator[Inspection]:
+def corrected_gap_checks(
+    problem: Problem, model: Coefficients, check: GapCheck, tol: float, precision: Precision
+) -> Iterator[GapCheck]:
     """The look with its values in float64, while a corrected dual point may prove `tol`."""
     if not (isinstance(model, Spectral) and _can_correct(problem)):
         return
-    tuning, near = problem.tuning, replace(problem, design=look.design)
-    shifted, gradient, primal = model, look.gradient, None
+    tuning, near = problem.tuning, replace(problem, design=check.design)
+    shifted, gradient, primal = model, check.gradient, None
     for share in tuning.correction_shares:
-        gap = 1 - look.dual / look.primal
+        gap = 1 - check.dual / check.primal
         if share * gap + 2 * gap**2 > tol:
             return
         if (found := _correction(near, model, shifted, gradient, precision)) is None:
             return
         shifted = shifted.joined(found[0])
         if near.additive is not None:
-            near = replace(near, additive=near.additive.moved(moving_axes(near), found[1]))
-            enough = tuning.additive_share * tol * look.primal
-            near = replace(near, additive=finish_additive(near, shifted, enough, precision))
-        primal, seen = primal or true_objective(problem, model), inspect(near, shifted)
-        look, gradient = replace(look, primal=primal, dual=seen.dual), seen.gradient
-        yield look
+            near = replace(near, additive=near.additive.moved(joint_basis_indices(near), found[1]))
+            gap_target = tuning.additive_share * tol * check.primal
+            near = replace(near, additive=finish_additive(near, shifted, gap_target, precision))
+        primal, seen = primal or true_objective(problem, model), check_gap(near, shifted)
+        check, gradient = replace(check, primal=primal, dual=seen.dual), seen.gradient
+        yield check
 
 
 def _can_correct(problem: Problem) -> bool:
@@ -58,7 +58,7 @@ def _can_correct(problem: Problem) -> bool:
 def _correction(
     problem: Problem, model: Spectral, shifted: Spectral, gradient: Gradient, precision: Precision
 ) -> tuple[Spectral, Floats] | None:
-    """What to add to `shifted`, where the gradient is this, and to the weights of `moving_axes`."""
+    """What to add to `shifted`, where the gradient is this, and to the weights of `joint_basis_indices`."""
     design, tuning, alpha = problem.design, problem.tuning, problem.regulariser.alpha
     excess = abs(gradient.spectral_norm() - alpha)
     whole = gradient.whole if isinstance(gradient, KrylovGradient) else gradient
@@ -67,7 +67,7 @@ def _correction(
     leading = whole.leading(alpha - tuning.correction_band * excess)
     leading = leading.strongest(model.ranks + tuning.correction_more)
     count = int(unknowns(leading).sum())
-    cost = hessian_cost(problem, count + len(moving_axes(problem)))
+    cost = hessian_cost(problem, count + len(joint_basis_indices(problem)))
     if not count or cost > tuning.correction_passes * pass_cost(design, len(model.values)):
         return None
     span = Span.of(leading)

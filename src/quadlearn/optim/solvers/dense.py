@@ -13,7 +13,7 @@ from quadlearn.model.coefficients import Coefficients, Dense
 from quadlearn.model.features import Space
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.passes.curvature import row_moments
-from quadlearn.optim.problem.passes.gradients import Slope, entry_gradient
+from quadlearn.optim.problem.passes.gradients import ValueAndGradient, entry_gradient
 from quadlearn.optim.problem.passes.hessians import PairFeatures, output_hessians
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import minimise_jointly
@@ -24,8 +24,8 @@ from quadlearn.optim.solvers.hessians import (
     ridged_cholesky,
     solve_blocks,
 )
-from quadlearn.optim.solvers.lbfgs import Descent, Effort
-from quadlearn.optim.solvers.schur import Following
+from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
+from quadlearn.optim.solvers.schur import SchurComplement
 from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
 
 
@@ -40,11 +40,11 @@ class EntryCoordinates(Protocol):
     def from_coefficients(self, gradient: Floats) -> Floats: ...
 
 
-class Smooth:
+class DenseLBFGS:
     """Uses the Hessian once the passes so far have paid for it, and until then a model of it."""
 
     def __init__(self) -> None:
-        self.credit = 0.0
+        self.flop_budget = 0.0
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Dense)
@@ -54,17 +54,17 @@ class Smooth:
         each_pass = pass_cost(design, design.n_outputs * width)
         first, more = tuning.entry_steps
         steps = min(first + more * state.number, tuning.most_steps)
-        effort = state.effort(steps, tuning.entry_reductions, power=0.5)
+        stopping = state.stopping_rule(steps, tuning.entry_reductions, power=0.5)
         for _ in range(steps):
             coordinates, cost = self._coordinates(on_working_rows(problem), model, state.precision)
             # A Hessian serves for one more step for each pass that it cost.
             run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
             model, descent, problem = descend_entries(
-                problem, model, coordinates, replace(effort, steps=run)
+                problem, model, coordinates, replace(stopping, steps=run)
             )
-            self.credit += descent.evaluations * each_pass
+            self.flop_budget += descent.evaluations * each_pass
             steps -= run
-            if steps <= 0 or descent.stalled or descent.reduction <= effort.reduction:
+            if steps <= 0 or descent.stalled or descent.reduction <= stopping.reduction:
                 break
         return Step(model, problem.additive, descent.stalled)
 
@@ -77,10 +77,10 @@ class Smooth:
         cost = design.n_outputs * each**2 * (rows + 3 * each)
         if (
             each <= MOST_UNKNOWNS
-            and cost <= tuning.entry_hessian_share * self.credit
+            and cost <= tuning.entry_hessian_share * self.flop_budget
             and not design.wide
         ):
-            self.credit -= cost / 2
+            self.flop_budget -= cost / 2
             with suppress(LinAlgError):
                 return _Newton.build(problem, model, precision), cost
         return _Kronecker.build(problem, precision), 0
@@ -90,17 +90,17 @@ def descend_entries(
     problem: Problem,
     model: Dense,
     coordinates: EntryCoordinates,
-    effort: Effort,
-    following: Following | None = None,
+    stopping: StoppingRule,
+    schur: SchurComplement | None = None,
 ) -> tuple[Dense, Descent, Problem]:
-    space, precision = model.space, effort.precision
+    space, precision = model.space, stopping.precision
     stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
 
     def centre(array: Floats) -> Floats:
         # Adding one matrix to every class changes no probability, so the optimum sums to zero.
         return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
 
-    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
         array = centre(model.array + coordinates.to_coefficients(point))
 
         at = entry_gradient(problem, Dense(array, space), precision)
@@ -112,7 +112,7 @@ def descend_entries(
             at,
         )
 
-    descent, moved = minimise_jointly(problem, objective, coordinates.size, effort, 0.0, following)
+    descent, moved = minimise_jointly(problem, objective, coordinates.size, stopping, 0.0, schur)
     return (
         Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space),
         descent,

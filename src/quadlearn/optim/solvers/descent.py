@@ -8,18 +8,18 @@ from scipy.linalg import LinAlgError
 
 from quadlearn.linalg.arrays import Floats
 from quadlearn.model.coefficients import Spectral
-from quadlearn.optim.problem.passes.gradients import Slope, direction_gradient
+from quadlearn.optim.problem.passes.gradients import ValueAndGradient, direction_gradient
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import minimise_jointly
 from quadlearn.optim.solvers.gauss_newton import GaussNewton
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.optim.solvers.kronecker import Kronecker, KroneckerBuilder
-from quadlearn.optim.solvers.lbfgs import Descent, Effort
+from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
 from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
 
 
 def descend(
-    problem: Problem, model: Spectral, effort: Effort, builder: KroneckerBuilder
+    problem: Problem, model: Spectral, stopping: StoppingRule, builder: KroneckerBuilder
 ) -> tuple[Spectral, Descent, Problem]:
     """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
 
@@ -27,7 +27,7 @@ def descend(
     The problem that is returned has the additive block's new weights.
     """
     problem = with_working_rows(problem)
-    design, precision = problem.design, effort.precision
+    design, precision = problem.design, stopping.precision
     each_pass = pass_cost(design, len(model.values))
     # Gauss-Newton is for outliers, which a curved model's bounded rows do not have.
     may_have_outliers = not design.wide and problem.additive is None
@@ -36,15 +36,15 @@ def descend(
         and may_have_outliers
     ):
         with suppress(LinAlgError):
-            return _renewing(problem, model, effort)
+            return _renewing(problem, model, stopping)
     few = on_working_rows(problem)
-    if may_have_outliers and _own_hessians_pay(problem, model, effort.steps):
+    if may_have_outliers and _own_hessians_pay(problem, model, stopping.steps):
         with suppress(LinAlgError):
             apart = GaussNewton.build(few, model, precision, coupled=False)
-            return _descend(problem, model, apart, effort)
+            return _descend(problem, model, apart, stopping)
     coordinates = builder.build(few, model, precision)
-    moved, descent, problem = _descend(problem, model, coordinates, effort)
-    builder.credit += descent.evaluations * each_pass
+    moved, descent, problem = _descend(problem, model, coordinates, stopping)
+    builder.flop_budget += descent.evaluations * each_pass
     return moved, descent, problem
 
 
@@ -58,30 +58,30 @@ def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:
 
 
 def _renewing(
-    problem: Problem, model: Spectral, effort: Effort
+    problem: Problem, model: Spectral, stopping: StoppingRule
 ) -> tuple[Spectral, Descent, Problem]:
     """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
-    evaluations, short = 0, replace(effort, steps=problem.tuning.hessian_steps)
+    evaluations, short = 0, replace(stopping, steps=problem.tuning.hessian_steps)
     if problem.working is not None:
-        short = replace(effort, steps=problem.tuning.working_hessian_steps)
-    for _ in range(-(-effort.steps // (short.steps + 2))):
-        coordinates = GaussNewton.build(on_working_rows(problem), model, effort.precision)
+        short = replace(stopping, steps=problem.tuning.working_hessian_steps)
+    for _ in range(-(-stopping.steps // (short.steps + 2))):
+        coordinates = GaussNewton.build(on_working_rows(problem), model, stopping.precision)
         model, descent, problem = _descend(problem, model, coordinates, short)
         evaluations += descent.evaluations
-        if descent.stalled or descent.reduction <= effort.reduction or not len(model.values):
+        if descent.stalled or descent.reduction <= stopping.reduction or not len(model.values):
             break
     return model, replace(descent, evaluations=evaluations), problem
 
 
 def _descend(
-    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, effort: Effort
+    problem: Problem, model: Spectral, coordinates: Kronecker | GaussNewton, stopping: StoppingRule
 ) -> tuple[Spectral, Descent, Problem]:
-    precision = effort.precision
+    precision = stopping.precision
     signs = np.sign(model.values)
     start = model.vectors * np.sqrt(np.abs(model.values))[:, None]
     signed = replace(model, values=signs)
 
-    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, Slope]:
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
         factors = start + coordinates.to_factors(point)
         at = direction_gradient(
             problem, Spectral(factors, signs, model.outputs, model.n_outputs), precision
@@ -91,7 +91,7 @@ def _descend(
         return at.loss + penalty, coordinates.from_factors(gradient), at
 
     descent, moved = minimise_jointly(
-        replace(problem, cutoff=0.0), objective, start.size, effort, 0.0
+        replace(problem, cutoff=0.0), objective, start.size, stopping, 0.0
     )
     factors = start + coordinates.to_factors(descent.point)
     return replace(signed, vectors=factors).canonical(problem.design.space), descent, moved

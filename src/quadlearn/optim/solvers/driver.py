@@ -7,12 +7,12 @@ from typing import Protocol
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients
 from quadlearn.optim.problem.additive import Additive
-from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import Gradient
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import finish_additive
-from quadlearn.optim.solvers.correction import corrected_looks
-from quadlearn.optim.solvers.lbfgs import Effort
+from quadlearn.optim.solvers.correction import corrected_gap_checks
+from quadlearn.optim.solvers.lbfgs import StoppingRule
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,17 @@ class Round:
     gap: float
     tol: float
     precision: Precision
-    inspection: Inspection
-    proves: bool = True
+    check: GapCheck
+    needs_gap: bool = True
     """False if nobody reads the gap, so that work which only tightens it is wasted."""
 
-    def effort(self, steps: int, reductions: tuple[float, float], power: float = 1) -> Effort:
+    def stopping_rule(
+        self, steps: int, reductions: tuple[float, float], power: float = 1
+    ) -> StoppingRule:
         """For a descent whose gradient, to one over this power, sets the gap."""
         least, most = reductions
         wanted = 0.3 * (self.tol / max(self.gap, 1e-300)) ** power
-        return Effort(max(least, min(wanted, most)), steps, self.precision)
+        return StoppingRule(max(least, min(wanted, most)), steps, self.precision)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Settings:
     """False if the result is only a starting point, and its gap may stay in `precision`."""
     least_gain: float = 0.0
     """A fit whose gap nobody reads also ends once a round gains under this share."""
-    on_round: Callable[[int, Inspection, float], None] | None = None
+    on_round: Callable[[int, GapCheck, float], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -93,27 +95,27 @@ def drive(
     record, tuning, precise = _Record(settings.least_objective), problem.tuning, False
     for number in range(settings.max_rounds + 1):
         seen_in: Precision = precision if gradient is None and not precise else "float64"
-        inspection = inspect(problem, model, seen_in, gradient)
-        gap, gradient = record.add(model, inspection, seen_in), None
+        check = check_gap(problem, model, seen_in, gradient)
+        gap, gradient = record.add(model, check, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
         last = number == settings.max_rounds or (idle and precision == "float64")
         last |= record.gain < settings.least_gain and problem.tempering is None
         if seen_in == "float32" and (gap <= settings.tol or last):
             if last:
-                model, inspection = record.best
-                problem = replace(problem, additive=inspection.additive)
+                model, check = record.best
+                problem = replace(problem, additive=check.additive)
             if settings.confirm:
-                inspection = inspect(problem, model)
-            gap = record.add(model, inspection, "float64")
+                check = check_gap(problem, model)
+            gap = record.add(model, check, "float64")
         if model.norm() and settings.confirm and record.proved_gap() > settings.tol:
-            for look in corrected_looks(problem, model, inspection, settings.tol, precision):
-                record.prove(look)
+            for corrected in corrected_gap_checks(problem, model, check, settings.tol, precision):
+                record.prove(corrected)
                 if record.proved_gap() <= settings.tol:
                     gap = record.proved_gap()
                     break
         gaps.append(gap)
         if settings.on_round is not None:
-            settings.on_round(number, inspection, gap)
+            settings.on_round(number, check, gap)
         # The empty model can be within tol just under alpha_max, yet it is not the answer.
         if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
             break
@@ -121,27 +123,25 @@ def drive(
         rounding = idle or gap < tuning.float32_gap or record.gain < 1e-3 * gap**2
         if precision == "float32" and rounding:
             precision, record.idle_rounds = "float64", 0
-        too_smooth = inspection.smoothing_gap > tuning.smoothing_share * (
-            inspection.primal - inspection.dual
-        )
+        too_smooth = check.smoothing_gap > tuning.smoothing_share * (check.primal - check.dual)
         if problem.tempering is not None:
-            too_smooth |= (
-                inspection.smoothing_gap > tuning.tempering_share * record.gain * inspection.primal
-            )
+            too_smooth |= check.smoothing_gap > tuning.tempering_share * record.gain * check.primal
         problem = replace(
             problem.sharpened() if too_smooth else problem,
-            design=inspection.design,
-            regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
+            design=check.design,
+            regulariser=problem.regulariser.updated(model.norm(), check.dual_norm),
         )
         step = algorithm.step(
             problem,
             model,
-            Round(number, gap, settings.tol, precision, inspection, settings.confirm),
+            Round(number, gap, settings.tol, precision, check, settings.confirm),
         )
         model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
         if problem.additive is not None:
-            enough = tuning.additive_share * max(settings.tol, gap**2) * inspection.primal
-            problem = replace(problem, additive=finish_additive(problem, model, enough, precision))
+            gap_target = tuning.additive_share * max(settings.tol, gap**2) * check.primal
+            problem = replace(
+                problem, additive=finish_additive(problem, model, gap_target, precision)
+            )
         precise = step.precise
         if step.stalled:
             precision = "float64"
@@ -161,35 +161,35 @@ def drive(
 class _Record:
     """The best objective and lower bound so far: those proved in float64, and those estimated."""
 
-    best: tuple[Coefficients, Inspection]
+    best: tuple[Coefficients, GapCheck]
 
     def __init__(self, least_objective: float) -> None:
         self.least_objective = least_objective
-        self.proved: Inspection | None = None
+        self.proved: GapCheck | None = None
         self.proved_dual = 0.0
         self.primal, self.gap = float("inf"), float("inf")
         self.idle_rounds = 0
         self.gain = float("inf")
 
-    def add(self, model: Coefficients, inspection: Inspection, precision: Precision) -> float:
+    def add(self, model: Coefficients, check: GapCheck, precision: Precision) -> float:
         """Take note of an inspection, and return its own gap."""
-        gap = self._relative(inspection.primal, inspection.dual)
-        progress = inspection.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
+        gap = self._relative(check.primal, check.dual)
+        progress = check.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
         self.idle_rounds = 0 if progress else self.idle_rounds + 1
-        self.gain = abs(self.primal - inspection.primal) / max(
-            inspection.primal, self.least_objective, 1e-300
+        self.gain = abs(self.primal - check.primal) / max(
+            check.primal, self.least_objective, 1e-300
         )
-        if inspection.primal <= self.primal:
-            self.best = model, inspection
-        self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
+        if check.primal <= self.primal:
+            self.best = model, check
+        self.primal, self.gap = min(self.primal, check.primal), min(self.gap, gap)
         if precision == "float64":
-            self.prove(inspection)
+            self.prove(check)
         return gap
 
-    def prove(self, inspection: Inspection) -> None:
-        self.proved_dual = max(self.proved_dual, inspection.dual)
-        if self.proved is None or inspection.primal <= self.proved.primal:
-            self.proved = inspection
+    def prove(self, check: GapCheck) -> None:
+        self.proved_dual = max(self.proved_dual, check.dual)
+        if self.proved is None or check.primal <= self.proved.primal:
+            self.proved = check
 
     def proved_gap(self) -> float:
         if self.proved is None:

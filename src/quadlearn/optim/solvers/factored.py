@@ -10,21 +10,21 @@ from quadlearn.optim.solvers.descent import descend
 from quadlearn.optim.solvers.driver import Round, Step
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.optim.solvers.kronecker import KroneckerBuilder
-from quadlearn.optim.solvers.subspace import moving_axes, newton_in_span, unknowns
+from quadlearn.optim.solvers.subspace import joint_basis_indices, subspace_newton_step, unknowns
 
 
 class Factored:
-    """`credit` is the work of the passes since the last Newton step, which pays for the next."""
+    """`flop_budget` is the work of the passes since the last Newton step, which pays for the next."""
 
     def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
         self.warm, self.one_atom_a_round = warm, one_atom_a_round
-        self.credit = 0.0
+        self.flop_budget = 0.0
         self.builder = KroneckerBuilder()
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Spectral)
         design, tuning, precision = problem.design, problem.tuning, state.precision
-        gradient, primal = state.inspection.gradient, state.inspection.primal
+        gradient, primal = state.check.gradient, state.check.primal
         if (additive := problem.additive) is not None:
             # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
             due = state.number > 1 and state.number.bit_count() == 1
@@ -38,10 +38,10 @@ class Factored:
         loose = state.tol > tuning.loose_tol and not slow
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
         steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
-        effort = state.effort(min(steps, tuning.most_steps), tuning.reductions)
-        model, descent, problem = descend(problem, model, effort, self.builder)
+        stopping = state.stopping_rule(min(steps, tuning.most_steps), tuning.reductions)
+        model, descent, problem = descend(problem, model, stopping, self.builder)
         each_pass = pass_cost(design, len(model.values))
-        self.credit += descent.evaluations * each_pass
+        self.flop_budget += descent.evaluations * each_pass
 
         cutoff, slack = 0.0, primal * (1e-7 if precision == "float32" else 1e-15)
         if _cutoff_pays(problem, model):
@@ -49,22 +49,24 @@ class Factored:
             # bias the gradient, so in a slow fit the cutoff fades.
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
-        if not slow and (state.gap > tuning.polish_gaps[loose] or (loose and not state.proves)):
+        if not slow and (
+            state.gap > tuning.subspace_newton_gaps[loose] or (loose and not state.needs_gap)
+        ):
             steering = tuning.steering_cutoff * cutoff
-            if state.proves:
+            if state.needs_gap:
                 steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
             return Step(model, problem.additive, descent.stalled, steering)
-        cost = hessian_cost(problem, int(unknowns(model).sum()) + len(moving_axes(problem)))
-        if not 0 < cost <= tuning.polish_share * self.credit:
+        cost = hessian_cost(problem, int(unknowns(model).sum()) + len(joint_basis_indices(problem)))
+        if not 0 < cost <= tuning.subspace_newton_share * self.flop_budget:
             return Step(model, problem.additive, descent.stalled)
-        precise = design.wide and state.proves and state.gap < tuning.wide_float32_gap
-        for _ in range(tuning.wide_polishes if precise else 1):
-            model, additive, passes = newton_in_span(
+        precise = design.wide and state.needs_gap and state.gap < tuning.wide_float32_gap
+        for _ in range(tuning.wide_newton_steps if precise else 1):
+            model, additive, passes = subspace_newton_step(
                 replace(problem, cutoff=cutoff), model, "float64" if precise else precision, slack
             )
             problem = replace(problem, additive=additive)
-            self.credit -= cost + passes * each_pass
-            if cost > tuning.polish_share * self.credit:
+            self.flop_budget -= cost + passes * each_pass
+            if cost > tuning.subspace_newton_share * self.flop_budget:
                 break
         return Step(model, problem.additive, descent.stalled, cutoff, precise)
 

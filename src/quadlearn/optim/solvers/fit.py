@@ -6,10 +6,10 @@ from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.optim.problem.gradient import Gradient
 from quadlearn.optim.problem.passes.values import true_objective
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.dense import Smooth
+from quadlearn.optim.solvers.dense import DenseLBFGS
 from quadlearn.optim.solvers.driver import Algorithm, Settings, Solution, drive
 from quadlearn.optim.solvers.factored import Factored
-from quadlearn.optim.solvers.products import Products
+from quadlearn.optim.solvers.products import GAMDenseLBFGS
 
 
 def fit_convex(
@@ -21,7 +21,7 @@ def fit_convex(
     )
     if not len(start.values) and (first := _from_sample(problem, start, settings)) is not None:
         model, gradient, problem = first.model, None, replace(problem, additive=first.additive)
-    algorithm: Algorithm = Smooth() if problem.additive is None else Products()
+    algorithm: Algorithm = DenseLBFGS() if problem.additive is None else GAMDenseLBFGS()
     if problem.regulariser.nuclear:
         algorithm = Factored(warm=bool(len(start.values)) and problem.additive is None)
     return drive(problem, algorithm, model, settings, gradient)
@@ -30,7 +30,7 @@ def fit_convex(
 def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solution | None:
     """A rough fit to a sample of the rows, if there are enough and it suits the others too."""
     design, tuning = problem.design, problem.tuning
-    (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_effort
+    (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_stopping
     least_rows = max(in_all, each * design.space.dimension)
     if design.n_rows < tuning.sample_stride * least_rows:
         return None

@@ -34,9 +34,9 @@ class GaussNewton:
         vectors = np.r_[model.vectors, np.eye(p)]
         pairs = PairFeatures(vectors, direction, rank + axis, own, coupled=coupled)
         hessians = pair_hessians(problem, model, pairs, precision)
-        slopes = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]
+        scales = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]
         factors = [
-            ridged_cholesky(hessian, slopes[rows], 2 * problem.regulariser.alpha, precision)
+            ridged_cholesky(hessian, scales[rows], 2 * problem.regulariser.alpha, precision)
             for hessian, rows in zip(hessians, [slice(None)] if coupled else own, strict=True)
         ]
         return cls(factors, (rank, p), precision)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, Precision
-from quadlearn.linalg.threads import side_by_side
+from quadlearn.linalg.threads import parallel_map
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.problem.passes.curvature import factor_moments
 from quadlearn.optim.problem.problem import Problem
@@ -47,7 +47,7 @@ class KroneckerBuilder:
     """
 
     def __init__(self) -> None:
-        self.credit = 0.0
+        self.flop_budget = 0.0
         self._own: tuple[Floats, Floats] | None = None
 
     def build(self, problem: Problem, model: Spectral, precision: Precision) -> Kronecker:
@@ -55,10 +55,10 @@ class KroneckerBuilder:
         signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
         cost = problem.tuning.eigenvector_cost * design.n_outputs * design.space.dimension**3
         renew = design.wide or design.n_outputs == 1 or cost < pass_cost(design, len(signed))
-        if not renew and self.credit > cost * (
+        if not renew and self.flop_budget > cost * (
             1 if self._own is None else problem.tuning.moment_reuses
         ):
-            renew, self.credit = True, 0.0
+            renew, self.flop_budget = True, 0.0
         reuse = None if renew else self._own
 
         n_moments = design.n_outputs if renew else int(reuse is None)
@@ -83,5 +83,5 @@ class KroneckerBuilder:
 
 
 def _eigenpairs(matrices: Array) -> tuple[Floats, Floats]:
-    values, vectors = zip(*side_by_side(np.linalg.eigh, list(matrices)), strict=True)
+    values, vectors = zip(*parallel_map(np.linalg.eigh, list(matrices)), strict=True)
     return np.array(values), np.array(vectors)

@@ -15,7 +15,7 @@ _LINE_SEARCH_TRIALS = 25
 
 
 @dataclass(frozen=True)
-class Effort:
+class StoppingRule:
     """Stop once the gradient's norm is `reduction` times what it was, or after `steps`."""
 
     reduction: float
@@ -69,21 +69,21 @@ class _History:
 
 
 def minimise(
-    objective: Objective, size: int, effort: Effort, done: Callable[[], bool] = bool
+    objective: Objective, size: int, stopping: StoppingRule, done: Callable[[], bool] = bool
 ) -> Descent:
     """Descend from the origin. `objective` returns a value and a gradient in `effort.precision`.
 
     `done` may end the descent early, from what the last evaluation showed.
     """
-    point: Floats = np.zeros(size, effort.precision)
+    point: Floats = np.zeros(size, stopping.precision)
     value, gradient = objective(point)
-    pairs = max(3, min(_MOST_PAIRS, effort.steps, _HISTORY_BYTES // (2 * point.nbytes + 1)))
-    history = _History(size, pairs, effort.precision)
-    noise = 20 * float(np.finfo(effort.precision).eps)
+    pairs = max(3, min(_MOST_PAIRS, stopping.steps, _HISTORY_BYTES // (2 * point.nbytes + 1)))
+    history = _History(size, pairs, stopping.precision)
+    noise = 20 * float(np.finfo(stopping.precision).eps)
     first_norm = norm = float(np.linalg.norm(gradient))
     evaluations, stalled = 1, False
-    for taken in range(effort.steps):
-        if norm <= effort.reduction * first_norm or done():
+    for taken in range(stopping.steps):
+        if norm <= stopping.reduction * first_norm or done():
             break
         direction = history.direction(gradient)
         slope = float(direction @ gradient)
@@ -120,5 +120,5 @@ def minimise(
 
 def _backtrack(slope: float, end_slope: float, fall: float, in_noise: bool) -> float:
     """The share of a rejected step at which a parabola through it is least."""
-    bend = end_slope - slope if in_noise else -2 * (fall + slope)
-    return min(max(-slope / bend, 0.1), 0.7) if bend > 0 else 0.1
+    curvature = end_slope - slope if in_noise else -2 * (fall + slope)
+    return min(max(-slope / curvature, 0.1), 0.7) if curvature > 0 else 0.1

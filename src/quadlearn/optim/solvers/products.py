@@ -14,11 +14,11 @@ from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import with_curvature
 from quadlearn.optim.solvers.dense import descend_entries
 from quadlearn.optim.solvers.driver import Round, Step
-from quadlearn.optim.solvers.schur import Following
+from quadlearn.optim.solvers.schur import SchurComplement
 from quadlearn.optim.solvers.working import with_working_rows
 
 
-class Products:
+class GAMDenseLBFGS:
     """The Hessian is renewed after a descent that it did not serve."""
 
     def __init__(self) -> None:
@@ -31,22 +31,25 @@ class Products:
         curvature, tuning, design = problem.additive.curvature, problem.tuning, problem.design
         if curvature is None or curvature.products is None or self.stale:
             count = min(
-                tuning.paired_products[design.n_outputs > 1],
+                tuning.hessian_products[design.n_outputs > 1],
                 design.n_rows // 2 + 1,
                 design.space.n_entries,
             )
             problem, self.coordinates = with_curvature(problem, state.precision, count), None
         assert problem.additive is not None
-        if self.coordinates is None or (self.coordinates.held != problem.additive.held).any():
+        if (
+            self.coordinates is None
+            or (self.coordinates.active_set != problem.additive.active_set).any()
+        ):
             self.coordinates = _Coordinates(problem, state.precision)
         first, more = tuning.entry_steps
-        effort = state.effort(
+        stopping = state.stopping_rule(
             min(first + more * state.number, tuning.most_steps), tuning.product_reductions, 0.5
         )
         model, descent, problem = descend_entries(
-            with_working_rows(problem), model, self.coordinates, effort, self.coordinates.following
+            with_working_rows(problem), model, self.coordinates, stopping, self.coordinates.schur
         )
-        self.stale = descent.reduction > effort.reduction and not problem.loss.has_fixed_curvature
+        self.stale = descent.reduction > stopping.reduction and not problem.loss.has_fixed_curvature
         return Step(model, problem.additive, descent.stalled)
 
 
@@ -60,14 +63,17 @@ class _Coordinates:
         products = additive.curvature.products
         assert products is not None
         penalty = problem.regulariser.alpha / space.frobenius_scale**2
-        self.held, shared = additive.held, additive.inverse_factors().mT @ products.crossed
+        self.active_set, shared = (
+            additive.active_set,
+            additive.inverse_factors().mT @ products.crossed,
+        )
         pairs = zip(products.hessians, shared, strict=True)
         inverses = np.stack([inverse_factor(H - S.T @ S, penalty, np.diag(H)) for H, S in pairs])
         self.inverses = inverses.astype(precision)
         moves = (-additive.inverse_factors() @ shared @ inverses).astype(precision)
         starts = space.n_entries * np.arange(len(moves))
         own = [slice(start, start + len(products.leading)) for start in starts]
-        self.following = Following(additive.curvature.leading, list(zip(own, moves, strict=True)))
+        self.schur = SchurComplement(additive.curvature.leading, list(zip(own, moves, strict=True)))
         rest = np.setdiff1d(np.arange(space.n_entries), products.leading, assume_unique=True)
         self.order, self.count, self.dimension = (
             np.r_[products.leading, rest],

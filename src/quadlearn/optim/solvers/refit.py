@@ -9,7 +9,7 @@ from quadlearn.optim.problem.passes.values import hold_derivatives
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.descent import descend
 from quadlearn.optim.solvers.kronecker import KroneckerBuilder
-from quadlearn.optim.solvers.lbfgs import Effort
+from quadlearn.optim.solvers.lbfgs import StoppingRule
 
 _MOST_ROUNDS = 20
 
@@ -25,7 +25,7 @@ def refit(
             break
         previous = objective
         model, _, problem = descend(
-            problem, model, Effort(0.05, 20 + 5 * number, precision), builder
+            problem, model, StoppingRule(0.05, 20 + 5 * number, precision), builder
         )
         problem = replace(problem, loss=problem.loss.sharpened())
     return model, problem.additive

@@ -11,15 +11,15 @@ from quadlearn.linalg.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
-class Following:
+class SchurComplement:
     """For each output, some of an algorithm's coordinates, and how they move these axes."""
 
-    axes: Integers
+    indices: Integers
     moves: Sequence[tuple[slice, Floats]]
 
     def add_to_weights(self, point: Floats, weights: Floats) -> None:
-        weights[:, self.axes] += [matrix @ point[own] for own, matrix in self.moves]
+        weights[:, self.indices] += [matrix @ point[own] for own, matrix in self.moves]
 
     def add_to_gradient(self, by_weights: Floats, gradient: Floats) -> None:
-        for pull, (own, matrix) in zip(by_weights[:, self.axes], self.moves, strict=True):
-            gradient[own] += pull.astype(matrix.dtype) @ matrix
+        for part, (own, matrix) in zip(by_weights[:, self.indices], self.moves, strict=True):
+            gradient[own] += part.astype(matrix.dtype) @ matrix

@@ -36,14 +36,14 @@ def unknowns(model: Spectral) -> Integers:
     return model.ranks * (model.ranks + 1) // 2
 
 
-def newton_in_span(
+def subspace_newton_step(
     problem: Problem, model: Spectral, precision: Precision, slack: float
 ) -> tuple[Spectral, Additive | None, int]:
     """A better model in the same span, its additive block, and the number of passes made.
 
     The objective may rise by `slack`, which is rounding error or the effect of a cutoff.
     """
-    span, additive, moved = Span.of(model), problem.additive, moving_axes(problem)
+    span, additive, moved = Span.of(model), problem.additive, joint_basis_indices(problem)
     at = direction_gradient(problem, model, precision, span.features(problem))
     penalty, slope = problem.regulariser.smooth(model.norm())
     gradient = at.gradient @ model.vectors.T + np.diag(slope * np.sign(model.values))
@@ -51,37 +51,37 @@ def newton_in_span(
     hessian = span.by_entries(problem, joint_hessian(at.hessians, model.n_outputs), precision)
     hessian[:count, :count] += _penalty_hessian(problem, span)
     entries, passes = np.where(span.diagonal, model.values[span.first], 0.0), 1
-    ceiling = at.loss + penalty + slack + (additive.penalty() if additive else 0)
+    to_beat = at.loss + penalty + slack + (additive.penalty() if additive else 0)
     with suppress(LinAlgError):
-        follow = None
+        elimination = None
         if additive is not None and len(moved):
             # A product within one column is itself a curve, so the curves must follow the step.
             factor = cho_factor(hessian[count:, count:])
-            follow = -cho_solve(factor, hessian[count:, :count])
-            pull = (additive.gradient(at.basis_sums) + additive.smoothing * additive.weights)[
+            elimination = -cho_solve(factor, hessian[count:, :count])
+            by_weights = (additive.gradient(at.basis_sums) + additive.smoothing * additive.weights)[
                 0, moved
             ]
-            gradient, alone = gradient + pull @ follow, -cho_solve(factor, pull)
-            hessian = hessian[:count, :count] + hessian[:count, count:] @ follow
+            gradient, alone = gradient + by_weights @ elimination, -cho_solve(factor, by_weights)
+            hessian = hessian[:count, :count] + hessian[:count, count:] @ elimination
         for step in _trial_steps(problem, span, entries, gradient, hessian):
             trial, passes, other = span.spectral(entries + step), passes + 1, additive
-            if additive is not None and follow is not None:
-                other = additive.moved(moved, alone + follow @ step)
+            if additive is not None and elimination is not None:
+                other = additive.moved(moved, alone + elimination @ step)
             value = smooth_objectives(
                 replace(problem, additive=other), trial, [trial.values], precision
             )[0]
-            if value + (other.penalty() if other else 0) <= ceiling:
+            if value + (other.penalty() if other else 0) <= to_beat:
                 return trial.canonical(problem.design.space), other, passes
     return model, additive, passes
 
 
-def moving_axes(problem: Problem) -> Integers:
+def joint_basis_indices(problem: Problem) -> Integers:
     """The additive block's axes that a step moves too. Monotone columns have no products."""
     additive = problem.additive
     if additive is None or additive.curvature is None or problem.design.n_outputs > 1:
         return np.empty(0, np.intp)
     leading = additive.curvature.leading
-    return leading.compress(~additive.rotated.bounded[leading] & problem.tuning.curves_follow)
+    return leading.compress(~additive.rotated.bounded[leading] & problem.tuning.joint_newton_step)
 
 
 @dataclass(frozen=True)
@@ -110,21 +110,21 @@ class Span:
         return np.where(self.diagonal, 1.0, 2.0)
 
     def features(self, problem: Problem) -> PairFeatures:
-        """Those of the entries, and then the `moving_axes`."""
-        axes, moved = None, moving_axes(problem)
+        """Those of the entries, and then the `joint_basis_indices`."""
+        functions, moved = None, joint_basis_indices(problem)
         if problem.additive is not None and len(moved):
-            axes = problem.additive.rotated.matrix[:, moved].toarray(order="C")
-        return PairFeatures(self.model.vectors, self.first, self.second, self.own, axes)
+            functions = problem.additive.rotated.matrix[:, moved].toarray(order="C")
+        return PairFeatures(self.model.vectors, self.first, self.second, self.own, functions)
 
     def by_entries(self, problem: Problem, hessian: Floats, precision: Precision) -> Floats:
         """From the Hessian by those features, in place, with a ridge and the axes' penalty."""
-        axes = np.arange(len(self.first), len(hessian))
-        copies = np.r_[self.copies, np.ones(len(axes))]
+        extra = np.arange(len(self.first), len(hessian))
+        copies = np.r_[self.copies, np.ones(len(extra))]
         hessian *= copies
         hessian *= copies[:, None]
         hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
         if problem.additive is not None:
-            hessian[axes, axes] += problem.additive.smoothing
+            hessian[extra, extra] += problem.additive.smoothing
         return hessian
 
     def spectral(self, entries: Floats) -> Spectral:
@@ -141,11 +141,11 @@ def _penalty_hessian(problem: Problem, span: Span) -> Floats:
     """The nuclear norm bends only between directions of opposite sign; a constraint bends too."""
     norm, values = span.model.norm(), span.model.values
     slope = problem.regulariser.smooth(norm)[1]
-    bend = (problem.regulariser.smooth(norm * (1 + 1e-6))[1] - slope) / (norm * 1e-6)
+    curvature = (problem.regulariser.smooth(norm * (1 + 1e-6))[1] - slope) / (norm * 1e-6)
     left, right = values[span.first], values[span.second]
     signs = np.sign(left) * span.diagonal
     opposite = np.where(left * right < 0, 4 * slope / (np.abs(left) + np.abs(right)), 0.0)
-    return np.asarray(np.diag(opposite) + bend * np.outer(signs, signs))
+    return np.asarray(np.diag(opposite) + curvature * np.outer(signs, signs))
 
 
 def _trial_steps(

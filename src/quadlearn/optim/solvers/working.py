@@ -14,7 +14,7 @@ from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.parts import LocalParts
 from quadlearn.optim.design.design import Block
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule, minimise
 
 Objective = Callable[[Problem, Floats], tuple[float, Floats]]
 _BACKTRACKS = 4
@@ -55,12 +55,16 @@ def on_working_rows(problem: Problem) -> Problem:
 
 
 def minimise_on_working_rows(
-    problem: Problem, objective: Objective, size: int, effort: Effort, done: Callable[[], bool]
+    problem: Problem,
+    objective: Objective,
+    size: int,
+    stopping: StoppingRule,
+    done: Callable[[], bool],
 ) -> Descent:
     """`minimise`, with a pass over all rows at each end if there are working rows."""
     if problem.working is None:
-        return minimise(lambda point: objective(problem, point), size, effort, done)
-    few, origin = on_working_rows(problem), np.zeros(size, effort.precision)
+        return minimise(lambda point: objective(problem, point), size, stopping, done)
+    few, origin = on_working_rows(problem), np.zeros(size, stopping.precision)
     value, gradient = objective(problem, origin)
     own_value, own_gradient = objective(few, origin)
     tilt = gradient - own_gradient
@@ -68,15 +72,15 @@ def minimise_on_working_rows(
     def tilted(point: Floats) -> tuple[float, Floats]:
         if not point.any():
             return value, gradient
-        found, slope = objective(few, point)
-        return found - own_value + value + float(tilt @ point), slope + tilt
+        found, new_gradient = objective(few, point)
+        return found - own_value + value + float(tilt @ point), new_gradient + tilt
 
-    descent = minimise(tilted, size, effort)
-    point, noise = descent.point, 20 * float(np.finfo(effort.precision).eps) * abs(value)
+    descent = minimise(tilted, size, stopping)
+    point, noise = descent.point, 20 * float(np.finfo(stopping.precision).eps) * abs(value)
     for _ in range(_BACKTRACKS):
-        reached, slope = objective(problem, point)
+        reached, new_gradient = objective(problem, point)
         if reached <= value + noise:
-            reduction = float(np.linalg.norm(slope) / (np.linalg.norm(gradient) or 1))
+            reduction = float(np.linalg.norm(new_gradient) / (np.linalg.norm(gradient) or 1))
             return replace(descent, point=point, reduction=reduction, stalled=False)
         point = point / 2
-    return minimise(lambda point: objective(problem, point), size, effort, done)
+    return minimise(lambda point: objective(problem, point), size, stopping, done)

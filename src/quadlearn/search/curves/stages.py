@@ -11,7 +11,7 @@ from quadlearn.optim.fitting.curves import ADDITIVE, Coordinates
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.search import tuning
 from quadlearn.search.curves.trials import CurveCandidate, CurveSearch, CurveTrials
-from quadlearn.search.line_search import Walk, walk_ranks
+from quadlearn.search.line_search import LineSearch, search_ranks
 from quadlearn.search.results import Results
 from quadlearn.search.scoring import distinct_count
 from quadlearn.search.trials import OutOfTimeError, say
@@ -182,7 +182,7 @@ class _Stages:
         strong = self._gain(best) > self.limits.strong_interactions
         if near and strong and best.penalty == "nuclear" and self.search.alpha is None:
             full_rank = max(int(each.fits[best].convex.ranks.max()) for each in self.trials.fitters)
-            walk_ranks(
+            search_ranks(
                 lambda rank: self.trials.score(replace(best, rank=rank)), lambda: full_rank, rival
             )
 
@@ -228,7 +228,7 @@ class _Stages:
             return replace(start, **{name: getattr(start, name) / step**place})
 
         gain, loss = self.limits.curve_turns
-        walk = Walk(
+        walk = LineSearch(
             lambda place: self.trials.score(at(place), seed),
             replace(self.limits, gain=gain, loss=loss),
             self.least,

@@ -9,8 +9,8 @@ from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.design.design import CastBlock
 from quadlearn.optim.design.rotated_basis import RotatedBasis
-from quadlearn.optim.problem.additive import AxisCurvature, ProductCurvature
-from quadlearn.optim.problem.passes.hessians import hessian_rows, output_sizes, with_rare_hats
+from quadlearn.optim.problem.additive import BasisCurvature, ProductCurvature
+from quadlearn.optim.problem.passes.hessians import boost_rare_splines, hessian_rows, output_sizes
 from quadlearn.optim.problem.problem import Problem
 
 
@@ -40,7 +40,8 @@ def value_curvatures(
 def row_moments(problem: Problem, precision: Precision) -> tuple[Floats, Floats]:
     """Each output's total curvature, and the rows' second moment when weighted by it."""
     totals, sums = problem.design.reduce(
-        lambda b: _moment_sums(problem, b.rows.envelope(), row_curvature(problem, b)), precision
+        lambda b: _moment_sums(problem, b.rows.psd_surrogate(), row_curvature(problem, b)),
+        precision,
     )
     return totals, _means(totals, sums)
 
@@ -54,30 +55,32 @@ def factor_moments(
     """
 
     def term(block: CastBlock) -> tuple[Array, tuple[Array, ...]]:
-        curvature, envelope = row_curvature(problem, block), block.rows.envelope()
-        xp, projection = namespace(curvature), envelope.project(factors.vectors)
+        curvature, surrogate = row_curvature(problem, block), block.rows.psd_surrogate()
+        xp, projection = namespace(curvature), surrogate.project(factors.vectors)
         images = projection.adjoint_times(take_rows(curvature, factors.outputs))
         if not n_moments:
             return images, ()
         weights = curvature * output_sizes(factors, projection.forms()) ** problem.tuning.size_power
         weights = weights if n_moments > 1 else xp.sum(weights, axis=0, keepdims=True)
-        return images, _moment_sums(problem, envelope, weights)
+        return images, _moment_sums(problem, surrogate, weights)
 
     images, sums = problem.design.reduce(term, precision)
     return images, _means(*sums) if sums else None
 
 
-def axis_curvature(
-    problem: Problem, axes: RotatedBasis, precision: Precision, n_products: int = 0
-) -> AxisCurvature:
+def basis_curvature(
+    problem: Problem, rotated: RotatedBasis, precision: Precision, n_products: int = 0
+) -> BasisCurvature:
     """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
 
     Axes and products of small variance are nearly uncorrelated, so only leading ones are paired.
     The ramps of monotone curves always are.
     """
-    design, order = problem.design, np.lexsort((-axes.variances[:-1], ~axes.bounded[:-1]))
-    leading = np.r_[order[: problem.tuning.paired_axes + axes.bounded.sum()], len(order)]
-    matrix, q = axes.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
+    design, order = problem.design, np.lexsort((-rotated.variances[:-1], ~rotated.bounded[:-1]))
+    leading = np.r_[
+        order[: problem.tuning.hessian_basis_functions + rotated.bounded.sum()], len(order)
+    ]
+    matrix, q = rotated.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
     identity, (first, second, lengths) = (
         np.eye(design.space.dimension),
         triangle(design.space.dimension),
@@ -86,7 +89,7 @@ def axis_curvature(
     if n_products:
 
         def squares(block: CastBlock) -> Floats:
-            forms = block.rows.envelope().project(identity).forms()
+            forms = block.rows.psd_surrogate().project(identity).forms()
             return weighted_grams(forms.T, row_curvature(problem, block))
 
         diagonals = (
@@ -97,7 +100,7 @@ def axis_curvature(
 
     def term(block: CastBlock) -> tuple[Floats, Array]:
         curvature = row_curvature(problem, block)
-        kept = _thinned_by_hats(problem, block, curvature, share)
+        kept = _sampled_curvature(problem, block, curvature, share)
         rows = np.flatnonzero(kept.any(axis=0))
         features = (block.basis_matrix[rows] @ matrix).T
         if n_products:
@@ -118,21 +121,23 @@ def axis_curvature(
         if n_products
         else None
     )
-    return AxisCurvature(leading, hessians[:, :q, :q], (axes.matrix.power(2).T @ masses).T, pairs)
-
-
-def _thinned_by_hats(problem: Problem, block: CastBlock, curvature: Array, share: float) -> Array:
-    if share >= 1:
-        return curvature
-    bends = curvature.sum(axis=0)
-    return thinned(
-        curvature, share * len(bends), with_rare_hats(problem, block, bends, 1 + 0 * bends)
+    return BasisCurvature(
+        leading, hessians[:, :q, :q], (rotated.matrix.power(2).T @ masses).T, pairs
     )
 
 
-def _moment_sums(problem: Problem, envelope: Rows, weights: Array) -> tuple[Array, Array]:
+def _sampled_curvature(problem: Problem, block: CastBlock, curvature: Array, share: float) -> Array:
+    if share >= 1:
+        return curvature
+    totals = curvature.sum(axis=0)
+    return thinned(
+        curvature, share * len(totals), boost_rare_splines(problem, block, totals, 1 + 0 * totals)
+    )
+
+
+def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Array, Array]:
     """The moments are only diagonals for a wide design."""
-    sums = envelope.diagonal(weights) if problem.design.wide else envelope.adjoint(weights)
+    sums = surrogate.diagonal(weights) if problem.design.wide else surrogate.adjoint(weights)
     return namespace(weights).sum(weights, axis=1), sums
 
 

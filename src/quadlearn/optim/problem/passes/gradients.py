@@ -12,14 +12,14 @@ from quadlearn.optim.problem.problem import Problem
 
 
 @dataclass(frozen=True)
-class Slope:
+class ValueAndGradient:
     loss: float
     gradient: Floats
     basis_sums: Floats
     hessians: tuple[Floats, ...] = ()
 
 
-def entry_gradient(problem: Problem, model: Dense, precision: Precision) -> Slope:
+def entry_gradient(problem: Problem, model: Dense, precision: Precision) -> ValueAndGradient:
     """The gradient `G`, with the shape of the model."""
 
     def term(block: CastBlock) -> tuple[float, Floats, Array]:
@@ -28,12 +28,12 @@ def entry_gradient(problem: Problem, model: Dense, precision: Precision) -> Slop
         derivatives *= block.weights
         return value, rows.adjoint(derivatives), problem.basis_sums(derivatives, block)
 
-    return Slope(*problem.design.reduce(term, precision))
+    return ValueAndGradient(*problem.design.reduce(term, precision))
 
 
 def direction_gradient(
     problem: Problem, model: Spectral, precision: Precision, pairs: PairFeatures | None = None
-) -> Slope:
+) -> ValueAndGradient:
     """`G u_j` for each direction, of shape (R, p), and the Hessians by `pairs` if given."""
     vectors = model.vectors.astype(precision, copy=False)
     combine = model.spread(model.values).astype(precision, copy=False)
@@ -54,14 +54,14 @@ def direction_gradient(
             weights = take_rows(weights, model.outputs)
         return value, projection.adjoint_times(weights), basis_sums, hessians
 
-    return Slope(*problem.design.reduce(term, precision))
+    return ValueAndGradient(*problem.design.reduce(term, precision))
 
 
-def additive_gradient(problem: Problem, precision: Precision) -> Slope:
+def additive_gradient(problem: Problem, precision: Precision) -> ValueAndGradient:
     """For the additive block alone. The blocks' offsets must hold the rest of the scores."""
 
     def term(block: CastBlock) -> tuple[float, Floats, Array]:
         value, derivatives = problem.smooth_loss(0 * block.targets, block)
         return value, np.empty(0), problem.basis_sums(derivatives * block.weights, block)
 
-    return Slope(*problem.design.reduce(term, precision))
+    return ValueAndGradient(*problem.design.reduce(term, precision))

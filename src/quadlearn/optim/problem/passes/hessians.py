@@ -26,20 +26,22 @@ from quadlearn.optim.problem.problem import Problem
 
 def hessian_rows(problem: Problem, side: int, in_span: bool = True) -> int:
     """How many rows a Hessian of this side is made from."""
-    tuning, curved = problem.tuning, in_span and problem.additive is not None
-    least = max(tuning.least_hessian_rows, tuning.curve_hessian_rows * curved)
+    tuning, is_gam = problem.tuning, in_span and problem.additive is not None
+    least = max(tuning.least_hessian_rows, tuning.curve_hessian_rows * is_gam)
     return int(min(problem.design.n_rows, max(tuning.rows_per_unknown * side, least)))
 
 
-def with_rare_hats(problem: Problem, block: CastBlock, bends: Array, sizes: Array) -> Array:
-    """Rows' `sizes`, raised where a row holds much of the curvature `bends` under one of its hats.
+def boost_rare_splines(
+    problem: Problem, block: CastBlock, importance: Array, sizes: Array
+) -> Array:
+    """Rows' `sizes`, raised where a row holds much of the curvature `importance` under one of its hats.
 
     A sample that misses such rows shows their axes as flat, and steps along them go wild.
     """
-    masses = block.basis_matrix.T @ bends
+    masses = block.basis_matrix.T @ importance
     rarity = block.basis_matrix @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
-    usual = float(bends @ sizes) / (float(bends @ rarity) or 1)
-    return sizes + problem.tuning.rare_hat_weight * usual * rarity
+    usual = float(importance @ sizes) / (float(importance @ rarity) or 1)
+    return sizes + problem.tuning.rare_spline_weight * usual * rarity
 
 
 def output_sizes(model: Spectral, forms: Array) -> Array:
@@ -51,7 +53,7 @@ def output_sizes(model: Spectral, forms: Array) -> Array:
 class PairFeatures:
     """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`.
 
-    With one output, `axes` (D, q) adds those functions of the hats, after the pairs. Unless
+    With one output, `basis_functions` (D, q) adds those functions of the hats, after the pairs. Unless
     `coupled`, each output's Hessian is taken as if the other outputs stood still.
     """
 
@@ -59,7 +61,7 @@ class PairFeatures:
     first: Integers
     second: Integers
     own: Sequence[slice]
-    axes: Floats | None = None
+    basis_functions: Floats | None = None
     coupled: bool = True
 
     def hessians(
@@ -69,21 +71,21 @@ class PairFeatures:
         design, loss, xp = problem.design, problem.loss, namespace(derivatives)
         rows, weights, targets = block.rows, problem.curvature_weights(block), block.targets
         share = hessian_rows(problem, len(self.first)) / design.n_rows
-        hats = None if self.axes is None else block.basis_matrix
+        splines = None if self.basis_functions is None else block.basis_matrix
         if share < 1:
             curvature = loss.curvature(derivatives, targets) * weights
-            if hats is not None:
-                sizes = with_rare_hats(problem, block, curvature[0], sizes[0])
-            bends = to_host(xp.sum(curvature * sizes, axis=0))
-            kept = thinned(bends[None, :], share * len(bends))[0]
+            if splines is not None:
+                sizes = boost_rare_splines(problem, block, curvature[0], sizes[0])
+            importance = to_host(xp.sum(curvature * sizes, axis=0))
+            kept = thinned(importance[None, :], share * len(importance))[0]
             index = np.flatnonzero(kept)
             rows, weights = rows.map(partial(take_rows, index=index)), take_rows(weights, index)
-            hats = None if hats is None else hats[index]
-            weights = weights * like(kept[index] / bends[index], weights)
+            splines = None if splines is None else splines[index]
+            weights = weights * like(kept[index] / importance[index], weights)
             derivatives, targets = (take_rows(each.T, index).T for each in (derivatives, targets))
         features, own = rows.project(self.vectors).cross_forms(self.first, self.second), self.own
-        if self.axes is not None:
-            features = np.r_[features, (hats @ like(self.axes, features)).T]
+        if self.basis_functions is not None:
+            features = np.r_[features, (splines @ like(self.basis_functions, features)).T]
             own = [slice(0, len(features))]
         return feature_hessians(
             features,
