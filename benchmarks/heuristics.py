@@ -1,4 +1,4 @@
-"""What each heuristic buys: CPU time without it over time with it, where it changes the work.
+"""Measure each solver and search heuristic: the CPU time without it over the time with it.
 
     python -m benchmarks.heuristics --data FOLDER --tables TABLES [--only Tempering]
 
@@ -59,7 +59,7 @@ PAIR_SECONDS, MOST_PAIRS = 0.8, 6
 
 
 def run(work, off: dict) -> tuple[float, float]:
-    """The CPU seconds, and a number that changes with the work done."""
+    """Give the CPU seconds, and a checksum that shows whether `off` changed the computation."""
     module, name = (search, "SEARCH") if off in SEARCH.values() else (solver, "SOLVER")
     with patch.object(module, name, replace(getattr(module, name), **off)):
         started = time.process_time()

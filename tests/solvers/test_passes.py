@@ -1,4 +1,4 @@
-"""Ceilings on the passes over the rows that seeded fits take. They need no clock."""
+"""Upper limits on how many passes over the rows seeded fits take: speed tests with no clock."""
 
 import numpy as np
 import pytest

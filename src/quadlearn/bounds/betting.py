@@ -1,4 +1,4 @@
-"""A limit on the mean of bounded losses that gains from their small variance."""
+"""An upper confidence limit on the mean of bounded losses that adapts to their variance."""
 
 import math
 

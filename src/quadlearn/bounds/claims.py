@@ -1,4 +1,4 @@
-"""Lower limits on recall, precision, AUC and coverage."""
+"""Lower confidence limits on recall, precision, AUC and coverage."""
 
 import math
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Claim:
 
 
 def share_claim(measure: str, label: Any, passed: NDArray[np.bool_], delta: float) -> Claim:
-    """Clopper-Pearson's limit. Given their number, the rows that count are independent draws."""
+    """The Clopper-Pearson lower limit on the probability that a row has `passed`."""
     n, misses = len(passed), int(np.count_nonzero(~passed))
     return Claim(
         measure=measure,

@@ -1,4 +1,4 @@
-"""The bound on clipped squared error, for every radius at once."""
+"""A risk bound on clipped squared error that holds for models of every norm at once."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,4 +1,4 @@
-"""Upper bounds on the complexity of a norm's ball, with every constant."""
+"""Closed-form upper bounds on the Rademacher complexity of a norm ball, with every constant."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a table's second moments say about learning a quadratic model from it."""
+"""The result of `diagnose`: what a table's second moments imply for a quadratic model."""
 
 import json
 import textwrap

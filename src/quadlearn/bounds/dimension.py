@@ -1,4 +1,4 @@
-"""The intrinsic dimension."""
+"""The intrinsic dimension (effective rank) of a table's second moment."""
 
 from typing import Any
 

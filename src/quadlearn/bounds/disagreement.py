@@ -1,4 +1,4 @@
-"""The triangle inequality, which carries a hold-out bound over to a fit on all rows."""
+"""A risk bound for a fit on all rows, from a hold-out bound and the triangle inequality."""
 
 from quadlearn.bounds.binomial import clopper_pearson
 from quadlearn.bounds.result import RiskBound
@@ -32,9 +32,8 @@ def disagreement_bound(
     0.105
     """
     check_probability("delta", delta)
-    limit = clopper_pearson(errors, n_holdout, delta / 2) + clopper_pearson(
-        disagreements, n_unlabeled, delta / 2
-    )
+    limit = clopper_pearson(errors, n_holdout, delta / 2)
+    limit += clopper_pearson(disagreements, n_unlabeled, delta / 2)
     measured = {"holdout_error": errors / n_holdout, "disagreement": disagreements / n_unlabeled}
     return RiskBound(
         measured | {"sampling": limit - sum(measured.values())},

@@ -1,4 +1,4 @@
-"""Bounds from rows that the fit never saw."""
+"""Risk bounds from held-out rows, which the fit never saw."""
 
 import math
 

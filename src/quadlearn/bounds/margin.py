@@ -1,4 +1,4 @@
-"""The margin bound, for every radius and margin at once."""
+"""A classifier's margin bound, which holds for every norm and margin at once."""
 
 from dataclasses import replace
 

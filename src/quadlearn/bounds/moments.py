@@ -1,4 +1,4 @@
-"""The second moments behind a diagnosis, for about five products ``X'X``."""
+"""The second moments that `diagnose` needs, at the cost of about five products ``X'X``."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _FLOAT32_RANGE = 1e4
 
 @dataclass(frozen=True)
 class Eigenpairs:
-    """Of a second moment: values, largest first, and vectors as rows."""
+    """A second moment's eigenvalues, largest first, and its eigenvectors as rows."""
 
     values: Floats
     vectors: Floats
@@ -31,7 +31,7 @@ class Eigenpairs:
 
 @dataclass(frozen=True)
 class RowMoments:
-    """Of the rows at one stage: each ``||z||^2``, and the variance of the samples ``zz'``."""
+    """Each preprocessed row's ``||z||^2``, and the matrix variance of the samples ``zz'``."""
 
     squared_lengths: Floats
     variance: Variance
@@ -126,7 +126,7 @@ class Moments:
         return np.concatenate([block - self.mean for block in self.rows(None)])
 
     def _eigenpairs(self, mean: Floats, scale: Floats) -> Eigenpairs:
-        """Of the rows moved to this mean, and then scaled."""
+        """Diagonalise the second moment of the rows, shifted to this mean and then scaled."""
         if self._is_wide:
             _, singular, vectors = np.linalg.svd((self._centered() + mean) * scale, False)
             return Eigenpairs(singular**2 / self.X.shape[0], vectors)

@@ -1,4 +1,4 @@
-"""The unit balls of both norms on one design, whatever its layout or degree."""
+"""The Rademacher complexity of the nuclear and Frobenius unit balls on a given set of rows."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -24,7 +24,7 @@ class NormBalls:
 
     @cached_property
     def design(self) -> Design:
-        """Its targets are the rows' positions, from which a block finds its own signs."""
+        """The rows, with their indices as targets so that a block can look up its random signs."""
         return build_design(local_batches(self.X, np.arange(self.X.shape[0])), self.features)
 
     @cached_property
@@ -34,7 +34,7 @@ class NormBalls:
 
     @cached_property
     def trace(self) -> float:
-        """``tr V``."""
+        """The trace of ``V = sum (C_i / n)^2``."""
         return float(
             self.design.reduce(lambda block: self._scales(block) ** 2 @ block.rows.squared_norms())
         )

@@ -1,4 +1,4 @@
-"""Limits that are order statistics of held-out scores, as split conformal prediction's are."""
+"""Sample sizes and ranks for tolerance limits, as in split conformal prediction."""
 
 import math
 from bisect import bisect_right
@@ -9,15 +9,15 @@ _MOST_ROWS = 10**9
 
 
 def allowed_misses(n: int, share: float, delta: float) -> int:
-    """The most of `n` rows that may fail while `share` of new ones provably pass; -1 if too few.
+    """The most of `n` held-out rows that a threshold may miss, or -1 if `n` is too small.
 
-    A limit at the score that leaves out this many rows passes `share` with a chance of `1 - delta`.
+    Such a threshold covers at least `share` of new rows, with probability `1 - delta`.
     """
     return bisect_right(range(n), 1 - share, key=lambda k: clopper_pearson(k, n, delta)) - 1
 
 
 def rows_needed(share: float, delta: float, measured: float = 1.0) -> int:
-    """About how many rows prove `share`, if the higher share `measured` of them pass."""
+    """About how many rows prove a rate of `share`, if the observed rate is `measured`."""
     count = math.ceil(math.log(delta) / math.log(share))
     while (
         count < _MOST_ROWS

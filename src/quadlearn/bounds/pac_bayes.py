@@ -11,7 +11,7 @@ from quadlearn.bounds.margin import check_margins
 from quadlearn.bounds.result import RiskBound
 from quadlearn.parameters import check_count, check_nonnegative, check_probability
 
-# The grid of priors and thresholds is paid for by a union bound, so no data may have a part in it.
+# The grid of priors and thresholds is covered by a union bound, so it must not depend on the data.
 THRESHOLDS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 PRIOR_WIDTHS = (1.0, 1.02, 1.05, 1.1, 1.2, 1.4, 1.7, 2.0, 3.0, 5.0, 10.0, 30.0)
 PRIOR_LENGTHS = (0.0, *(2 ** (step / 3) for step in range(54)))

@@ -1,4 +1,4 @@
-"""What every theorem about a model's risk returns."""
+"""`RiskBound`, the result of every bound on a model's risk."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

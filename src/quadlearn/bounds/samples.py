@@ -1,4 +1,4 @@
-"""A user's samples, made ready for functions that take no estimator."""
+"""Checking and rescaling the rows passed to the complexity functions."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The expectation over random signs, by sampling or by enumeration."""
+"""Expectations over Rademacher signs, by Monte Carlo or by enumeration."""
 
 import math
 from collections.abc import Callable

@@ -28,7 +28,7 @@ def srm_share(level: int, delta: float = 0.05) -> float:
 
 
 def level_radius(level: int) -> float:
-    """Give the grid ``2^((k - 1) / 8)``, which no data has a part in."""
+    """Give the radius ``2^((k - 1) / 8)`` of level ``k``. It must not depend on the data."""
     return float(2 ** ((level - 1) / _LEVELS_PER_DOUBLING))
 
 

@@ -1,4 +1,4 @@
-"""A certificate in words."""
+"""The plain-English text of a `Certificate`."""
 
 import math
 import textwrap

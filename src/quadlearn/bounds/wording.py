@@ -1,4 +1,4 @@
-"""Numbers in a guarantee's sentence. Each is rounded so that the sentence claims no more."""
+"""Formatting the numbers in a guarantee, rounded so that the text never overstates it."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
@@ -12,7 +12,7 @@ def at_least(value: float, *, percent: bool = True) -> str:
 
 
 def confidence(*deltas: float) -> str:
-    """That none of several claims fails, when each may with its own chance."""
+    """The probability, by the union bound, that no claim fails, as a percentage."""
     downward, left = Context(prec=15, rounding=ROUND_FLOOR), Decimal(1)
     for delta in deltas:
         left = downward.subtract(left, Decimal(str(delta)))

@@ -1,1 +1,1 @@
-"""Array helpers that know nothing of learning."""
+"""Array and linear algebra helpers, independent of any model."""

@@ -21,9 +21,9 @@ def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
 
 
 def inverse_factor(hessian: Floats, penalty: float, sizes: Floats | None = None) -> Floats:
-    """`R^-1`, where `R'R` is the Hessian plus the penalty and a ridge over its rounding error.
+    """`R^-1`, where `R'R` is the Hessian plus the penalty and a ridge against rounding error.
 
-    That error follows the diagonal, or `sizes` if the Hessian is a difference of larger terms.
+    The ridge scales with the diagonal, or `sizes` if the Hessian is a difference of larger terms.
     """
     sizes = np.diag(hessian) if sizes is None else sizes
     for ridge in 1e-5 * 10.0 ** np.arange(8):
@@ -55,7 +55,7 @@ def orthonormalise(vectors: Floats, against: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Compression:
-    """A symmetric matrix `G` as seen from a subspace: `matrix = basis @ G @ basis.T`."""
+    """A symmetric matrix `G` projected on a subspace: `matrix = basis @ G @ basis.T`."""
 
     basis: Floats
     matrix: Floats

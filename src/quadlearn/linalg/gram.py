@@ -32,7 +32,7 @@ def weighted_grams(Z: Array, weights: Array) -> Floats:
 
 
 def thinned(weights: Array, keep: float, sizes: Array | None = None) -> Array:
-    """Unbiased stand-ins for weights (K, m), with at most about `keep` in each row not zero.
+    """Zero all but about `keep` in each row of weights (K, m), and rescale to stay unbiased.
 
     Systematic sampling keeps a weight with a chance in proportion to it, times its row's size.
     """

@@ -1,4 +1,4 @@
-"""A 64-bit key for each row, which equal rows share."""
+"""A 64-bit hash of each row, for finding duplicate rows."""
 
 import numpy as np
 from numpy.typing import NDArray

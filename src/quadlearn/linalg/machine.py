@@ -1,4 +1,4 @@
-"""How much memory this machine can afford."""
+"""The memory available to this process."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A collection of parts that is worked on where it lives."""
+"""Map and reduce over the parts of a data set, in this process or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Parts(Protocol[Part]):
         """The `total` of `function` over the parts."""
 
     def expand(self, function: Callable[[Part], Sequence[Other]]) -> "Parts[Other]":
-        """Each part replaced by those that `function` makes of it, in the same place."""
+        """Replace each part by those that `function` makes of it, without moving any data."""
 
     def update(
         self, function: Callable[[Part], tuple[Other, Total]]

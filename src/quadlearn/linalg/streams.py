@@ -1,6 +1,6 @@
-"""Random streams that no other draw shares, in this library or outside it.
+"""Independent random generators, each derived from a seed and a named purpose.
 
-`default_rng(0)` is the commonest way to make data. A split drawn from it too could follow the data.
+Test data is often made by `default_rng(0)`, so a split drawn from it could correlate with the data.
 """
 
 import zlib
@@ -19,6 +19,6 @@ def stream(purpose: str, seed: Seed = 0, *parts: int) -> np.random.Generator:
 
 
 def shuffled(values: np.ndarray, purpose: str) -> np.ndarray:
-    """In an order that is drawn afresh for other values. One fixed order could suit sorted ones."""
+    """Shuffle with a seed hashed from the values, since a fixed order could favour sorted ones."""
     key = zlib.crc32(np.ascontiguousarray(values, np.float32).data)
     return stream(purpose, key).permutation(values)

@@ -33,7 +33,7 @@ def pair_products(Z: Array) -> Array:
 
 
 def symmetric_square(Z: Array) -> Array:
-    """Those products as rows, scaled to have norm `||z||^2`."""
+    """The products `z_i z_j`, `i <= j`, of shape (m, pairs), scaled to have the norm `||z||^2`."""
     products = pair_products(Z)
     products *= like(triangle(Z.shape[1])[2][:, None], Z)
     return products.T

@@ -1,4 +1,4 @@
-"""One pool of threads for a fit: row blocks run side by side, and BLAS runs alone in each.
+"""The thread pool of a fit: blocks of rows run in parallel, each with one BLAS thread.
 
 Sharing out whole blocks also shares the elementwise work between products, which BLAS's own
 threads would leave to one core. The count is BLAS's, so `threadpool_limits` and `OMP_NUM_THREADS`

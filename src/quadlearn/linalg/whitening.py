@@ -72,7 +72,7 @@ class Whitening:
         return self._mix(cast(X, precision))
 
     def fold(self, vectors: Floats) -> Floats:
-        """Directions `V` (r, d) among mapped rows as `F`, with `apply(X) V' = (X - mean) F'`."""
+        """Express directions `V` (r, d) in the original columns: `apply(X) V' = (X - mean) F'`."""
         folded: Floats = self._mix(vectors) * self.scale
         return folded
 

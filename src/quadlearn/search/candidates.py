@@ -53,7 +53,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Grid:
-    """Falling penalties, and the place among them at which a walk starts."""
+    """Decreasing penalties, and the index at which the line search starts."""
 
     alphas: tuple[float, ...]
     start: int = 0
@@ -89,7 +89,7 @@ class Choices:
 
     @property
     def path_rank(self) -> int | None:
-        """The rank at which alphas are compared: none, if the user allows that."""
+        """The rank at which alphas are compared: None, for no limit, if the user allows that."""
         if self.ranks is None or None in self.ranks:
             return None
         return max(rank or 0 for rank in self.ranks)

@@ -1,4 +1,4 @@
-"""Walks along one setting that stop once the validation score has turned."""
+"""Line searches over one hyperparameter, which stop once the validation score gets worse."""
 
 from collections.abc import Callable, Iterable
 
@@ -10,7 +10,7 @@ from quadlearn.search.tuning import SearchTuning
 
 
 class LineSearch:
-    """The scores seen along one whole-numbered setting."""
+    """The validation scores seen at integer positions along one hyperparameter."""
 
     def __init__(
         self, score: Callable[[int], Score], limits: SearchTuning | None = None, least: float = 0.0
@@ -28,7 +28,7 @@ class LineSearch:
 
     @property
     def vertex(self) -> float:
-        """Where a parabola through the best place and its neighbours is least."""
+        """The minimum of the parabola through the best position and its two neighbours."""
         if not {(best := self.best) - 1, best + 1} <= self.seen.keys():
             return best
         before, least, after = (self.seen[best + step].error for step in (-1, 0, 1))
@@ -36,22 +36,20 @@ class LineSearch:
         return best + (before - after) / curvature / 2 if curvature > 1e-9 * least else best
 
     def advance(self, start: int, positions: Iterable[int], patience: int) -> bool:
-        """Go on until `patience` steps gain nothing or one clearly loses. True if any gained."""
-        best, failures, gained = self.visit(start), 0, False
+        """Step until `patience` steps in a row fail or one is clearly worse. True if any gained."""
+        best, idle, gained = self.visit(start), 0, False
         for position in positions:
             new = self.visit(position)
-            failures = 0 if new.gains_on(best, self._limits.gain, self._least) else failures + 1
-            gained |= not failures
-            if failures and (
-                failures == patience or new.error > (1 + self._limits.loss) * best.error
-            ):
+            idle = 0 if new.gains_on(best, self._limits.gain, self._least) else idle + 1
+            gained |= not idle
+            if idle and (idle == patience or new.error > (1 + self._limits.loss) * best.error):
                 break
             best = Score(max(best.value, new.value), min(best.error, new.error))
         return gained
 
 
 def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
-    """Stride from the grid's start towards the better side, then close in on the best alpha."""
+    """Cross the grid in strides towards the better side, then bisect around the best alpha."""
     size, start = len(grid.alphas), grid.start
     least = tuning.SEARCH.least_class_gain * trials.search.validation.loss.classifies
     line = LineSearch(lambda position: trials.score(grid.alphas[position], rank), least=least)
@@ -60,8 +58,8 @@ def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
             line.visit(position)
         return
     stride = max(1, size // tuning.SEARCH.strides)
-    # A weaker penalty costs more to fit, so one idle step ends that side, unless the model is
-    # still so nearly empty that the signal may lie ahead.
+    # A weaker penalty costs more to fit, so one step without gain ends that side, unless the
+    # model is still nearly empty and the signal may appear only at a weaker penalty.
     line.visit(start)
     patience = 3 if trials.nearly_empty else 1
     if not line.advance(start, range(start + stride, size, stride), patience):
@@ -82,9 +80,9 @@ def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
 
 
 def search_ranks(score: Callable[[int], Score], highest: Callable[[], int], rival: Score) -> None:
-    """Double the rank until it stops paying; close in on the best if it may beat `rival`.
+    """Double the rank while the score improves, then bisect if the best is close to `rival`.
 
-    `highest` gives the convex fit's rank, once one has been scored.
+    `highest` gives the rank of the convex fit, and is called after rank 1 has been scored.
     """
     line = LineSearch(score)
     line.visit(1)

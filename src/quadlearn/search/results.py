@@ -37,7 +37,6 @@ class Results(Generic[Tried]):
 
 
 def best_by_penalty(results: Results[Candidate]) -> dict[str, Candidate]:
-    """The best candidate of each penalty."""
     return {candidate.family.penalty: candidate for candidate in results.ranking()[::-1]}
 
 
@@ -48,9 +47,9 @@ def best_kernel_candidate(results: Results[Candidate]) -> Candidate | None:
 
 
 def choose_winner(results: Results[Candidate], one_standard_error: bool) -> Candidate:
-    """The best candidate or, if `one_standard_error`, the kernel leader within a standard error of it.
+    """The best candidate or, by the one-standard-error rule, `best_kernel_candidate`.
 
-    Among many candidates, a lead that small is mostly luck.
+    Among many candidates, a lead of less than a standard error is mostly luck.
     """
     best, kernel = results.ranking()[0], best_kernel_candidate(results)
     if not one_standard_error or kernel is None or best.family.penalty == "linear":

@@ -1,4 +1,4 @@
-"""The search: screen penalties and whitenings, refit at low ranks, and confirm the finalists."""
+"""Cross-validation in stages: screen on a few folds, try low ranks, score the best on the rest."""
 
 import signal
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ class _Job:
 
 
 def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Results[Candidate]:
-    """Every score that was earned before the deadline. `n_jobs` changes none of them."""
+    """Return every score computed before the deadline. `n_jobs` changes none of them."""
     results = Results[Candidate]()
     screening = range(
         screening_count(search.validation.sample, search.folds, tuning.SEARCH.screening_rows)
@@ -64,7 +64,7 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
 
 
 def _start_workers(n_jobs: int | None) -> None:
-    """They inherit a block on Ctrl-C, at which each would print a traceback. joblib ends them."""
+    """Start workers with Ctrl-C blocked, or each would print a traceback. joblib stops them."""
     resource_tracker.ensure_running()  # Starting it would lift the block.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -87,7 +87,7 @@ def _screen(trials: Trials) -> None:
 
 
 def _refit(trials: Trials, best: Candidate, rival: Score) -> None:
-    """Try ranks at the leader's alpha."""
+    """Try low ranks at the alpha of `best`."""
     if (ranks := trials.search.choices.ranks) is None:
         search_ranks(partial(trials.score, best.alpha), lambda: trials.full_rank, rival)
     for rank in filter(None, ranks or ()):

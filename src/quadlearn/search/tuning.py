@@ -1,109 +1,114 @@
-"""The numbers that steer a search. docs/solver.md says what each shortcut is measured to buy."""
+"""The constants of the hyperparameter searches. benchmarks/heuristics.py measures the main ones."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class SearchTuning:
-    """Gains and losses are shares of the validation error."""
+    """A trial is a rough fit on one fold. A line search's gain is a fraction of the error."""
 
     folds: int = 5
-    """The usual compromise between a fit that lacks rows and a search that repeats it."""
+    """The default number of cross-validation folds."""
     validation_rows: int = 1500
-    """More rarely change the choice, so the default leaves out later folds."""
+    """By default, later folds are left out once this many rows have been validated on."""
     screening_rows: int = 400
-    """Enough to tell which candidates deserve the other folds."""
+    """Candidates are screened on the first folds that hold this many validation rows."""
     kept_folds: int = 20
-    """With more, as when leaving one row out, their prepared rows would fill the memory."""
+    """The most folds whose preprocessed rows and warm starts are kept in memory."""
 
     nuclear_alphas: tuple[float, float, float] = (10**-0.25, 1e-5, 1e-2)
+    """The largest, smallest and first nuclear alpha, as fractions of the path's top alpha."""
     euclidean_alphas: tuple[float, float, float] = (1e-1, 1e-9, 1e-4)
-    """The strongest, the weakest and the first one tried, as shares of the top of the path."""
+    """The largest, smallest and first Frobenius or ridge alpha, as fractions of the top alpha."""
     frobenius_work: float = 3e10
-    """Past this many multiplications a pass, that norm takes longer than all the others."""
+    """By default, the Frobenius norm is skipped if a pass takes more multiplications than this."""
 
     loose_gap: float = 0.05
+    """A trial stops at this duality gap, since validation scores settle before the objective."""
     trial_gain: float = 0.01
+    """A trial stops once a round lowers the objective by less than this fraction."""
     trial_rounds: int = 15
-    """Validation scores settle long before the objective does, so a trial stops at this gap, or
-    once a round gains under this share, or after these rounds."""
+    """The most solver rounds in a trial."""
 
     short_grid: int = 5
+    """A grid of at most this many alphas is tried in full."""
     strides: int = 10
-    """A grid this short is tried in full, and a long one is crossed in about this many strides."""
+    """A line search crosses a long grid of alphas in about this many strides."""
     gain: float = 0.005
+    """A line search counts a step as an improvement if it gains this much."""
     loss: float = 0.02
-    """A gain that is worth another step, and a loss that shows that a walk has turned."""
+    """A line search stops at a step whose error is this fraction above the best."""
     least_class_gain: float = 4e-4
-    """Where classes nearly separate, a smaller gain is a row or two, and each step costs more."""
+    """In classification, a smaller absolute gain is only a row or two, and is ignored."""
     nearly_empty: float = 0.1
-    """While fits gain under this on the empty model, the signal may lie at a weaker penalty."""
+    """While fits beat the empty model by less than this fraction, weaker penalties are tried."""
     low_ranks: tuple[int, ...] = (1, 2, 4, 8)
+    """Ranks tried even without a gain, since a rank may gain nothing until it is high enough."""
     high_ranks: tuple[int, ...] = (16, 32, 64)
-    """A low rank can gain nothing until it is high enough, so only high ones are skipped."""
+    """Ranks tried only while the error keeps falling."""
     rank_reach: float = 0.2
-    """A rank that is further behind the convex fit has no neighbour that wins."""
+    """Ranks near the best are tried if its error is within this fraction of the convex fit's."""
 
     finalists: int = 3
+    """The number of screened candidates that are scored on the remaining folds."""
     finalist_margin: float = 0.15
-    """Only a few candidates, none further behind than this, are scored on the later folds."""
+    """After the best two, a finalist's error must be within this fraction of the best."""
     folds_for_an_error: int = 3
-    """Fewer give no standard error worth the name."""
+    """The fewest folds on which the one-standard-error rule is applied."""
 
     stability_trial: tuple[float, int] = (3e-3, 3)
+    """The gain in objective and the rounds at which the fits that test terms' stability stop."""
     stability_sizes: tuple[int, int] = (50, 500)
-    """The winner's fit to one fold's rows ends at this gain or after these rounds. It is made from
-    this many rows up, and for up to this many features."""
+    """The fewest rows and the most features for which the stability of terms is tested."""
     stability_numbers: int = 2**22
-    """A model holds at most this many numbers of its training rows for those fits."""
+    """A model keeps at most this many numbers of its training rows to test stability."""
     rows_for_more_folds: int = 400
-    """From here they are on twice as many folds, since five can hardly prove a pair among many."""
+    """From this many rows, stability is tested on twice as many folds, for more power."""
 
-    # The curved model's search.
     curve_rows: int = 40_000
-    """A larger table's settings are chosen on a sample of this many rows."""
+    """A GAM's hyperparameters are chosen on a sample of at most this many rows."""
     curve_validation_rows: int = 500
-    """Every candidate is scored on every fold, so the default keeps only enough for this many."""
+    """By default, a GAM's search uses only enough folds to validate on this many rows."""
     rare_rows: int = 50
-    """And for this many outside the commonest class, or not 0, since a score rests on those."""
+    """A GAM's folds must validate on this many rows that are not 0 or of the commonest class."""
     row_cap: float = 0.5
-    """A row's error is damped past this many means, times the root of the rows' number."""
+    """A GAM's validation error on a row is damped above `this * sqrt(n)` times the mean."""
     kinked_trial_rounds: int = 6
-    """A trial of a loss with a kink needs more rounds, since its first ones smooth the kink."""
+    """The most rounds in a GAM's trial with a non-smooth loss, whose first rounds are smoothed."""
     log_link_skew: float = 1.0
     """A log link is tried on a target that is never negative and at least this skewed."""
     curve_trial: tuple[float, int] = (1e-3, 2)
-    """A trial ends once a round gains under this share of the objective, or after these rounds."""
+    """The gain in objective and the number of rounds at which a GAM's trial stops."""
     curve_turns: tuple[float, float] = (0.002, 0.003)
-    """The gain and the loss of its walks. Real errors are mostly noise, so both are low."""
+    """`gain` and `loss` for a GAM's line searches. Both are low, as errors are mostly noise."""
     least_gains: tuple[float, float] = (1e-5, 2e-4)
-    """For a quantity and for classes. Without noise, the error would fall by a share for ever."""
+    """The least absolute gain that a GAM's line search counts: in regression, and for classes."""
     most_steps: int = 12
-    """No walk goes further in one direction."""
+    """The most points in one direction of a GAM's line search."""
     first_smoothing: float = 3e-3
+    """The smoothing parameter at which a GAM's search starts."""
     smoothing_steps: tuple[float, float] = (4, 3)
-    """The smoothing is walked before the curves' room is shared out, and more finely after."""
+    """The factor between smoothing parameters, before and after the prior scales are estimated."""
     first_alphas: tuple[float, float] = (0.2, 2.0)
-    """For the nuclear and the Frobenius norm, as multiples of the top of the path."""
+    """A GAM's first nuclear and Frobenius alpha, as multiples of the path's top alpha."""
     alpha_steps: tuple[float, float, float] = (2, 3, 5)
-    """The factor of a step: for the nuclear norm, the same on the lines, and the Frobenius norm."""
+    """The factor between a GAM's alphas: nuclear, nuclear on linear features, and Frobenius."""
     seeded_alpha: float = 0.8
+    """A GAM's first nuclear alpha, as a fraction of the Frobenius fit's gradient spectral norm."""
     seed_share: float = 0.3
-    """After a Frobenius walk, the nuclear one starts at this share of that gradient's norm, from
-    the directions that have this share of the strongest's weight."""
+    """A nuclear fit starts from the Frobenius directions above this fraction of the strongest."""
     strong_interactions: float = 0.03
-    """Unless pairs gain this on the curves alone, finer detail and a low rank gain nothing."""
+    """Finer bases and low ranks are tried only if interactions gain this on the additive model."""
     lines_reach: float = 0.03
-    """Lines that are further behind the best are not refitted at a low rank."""
+    """Interactions of linear features get a low-rank refit only within this of the best error."""
     readable_cost: float = 0.01
-    """The nuclear norm is preferred within noise, but not at a greater cost than this."""
+    """A simpler GAM is preferred within a standard error, if it loses at most this fraction."""
     prefers_curves_alone: bool = True
-    """So are the curves alone. Pairs that gain less are mostly noise, and would be read as real."""
+    """Whether the additive model wins if interactions do not beat it by more than noise."""
     slow_nuclear: tuple[int, float] = (12, 2e-3)
-    """A final nuclear fit that is over this gap after these rounds may need a hundred more. Then a
-    Frobenius candidate that is as good within noise takes its place."""
+    """(rounds, gap): a final nuclear fit still above that gap yields to a tied Frobenius one."""
     few_columns: int = 12
-    """With more, the few coordinates of degrees 3 and 4 cannot hold the columns' curves."""
+    """A GAM tries degrees 3 and 4 only on tables with at most this many columns."""
 
 
 SEARCH = SearchTuning()

@@ -1,4 +1,4 @@
-"""Samples as symmetric matrices `C`, so that every model scores `<A, C>`. One layout a file."""
+"""Each kind of row as a symmetric matrix `C`, so that every model's score is `<A, C>`."""
 
 from quadlearn.linalg.rows.linear import LinearRows
 from quadlearn.linalg.rows.matrix import MatrixRows

@@ -1,4 +1,4 @@
-"""Rows `z` for the linear class, where the sample is `z` itself and coefficients are (K, p)."""
+"""Rows `z` of a linear model, where `C` is `z` itself and the coefficients are (K, p)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class _LinearProjection(VectorProjection):
 
 @dataclass(frozen=True)
 class LinearRows:
-    """A direction's form is `u'z`, and `adjoint` returns (K, p)."""
+    """Here `forms` gives `u'z` in place of `u'Cu`, and `adjoint` returns (K, p)."""
 
     vectors: VectorRows
 

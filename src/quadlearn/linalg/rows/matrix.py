@@ -5,14 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.linalg.arrays import (
-    Array,
-    Floats,
-    Integers,
-    like,
-    namespace,
-    to_host,
-)
+from quadlearn.linalg.arrays import Array, Floats, Integers, like, namespace, to_host
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.linalg.arrays import (
-    Array,
-    Floats,
-    Integers,
-    like,
-    namespace,
-    take_rows,
-    to_host,
-)
+from quadlearn.linalg.arrays import Array, Floats, Integers, like, namespace, take_rows, to_host
 from quadlearn.linalg.gram import weighted_grams
 from quadlearn.linalg.rows.vector import VectorRows
 

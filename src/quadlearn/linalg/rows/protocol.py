@@ -1,4 +1,4 @@
-"""What solvers and bounds may ask of a block of samples."""
+"""The operations that solvers and bounds need from a block of rows, whatever its layout."""
 
 from collections.abc import Callable
 from typing import Protocol

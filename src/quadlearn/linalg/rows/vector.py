@@ -53,7 +53,7 @@ class VectorRows:
     def scores(self, coefficients: Floats) -> Array:
         xp = namespace(self.Z)
         n_outputs, p, _ = coefficients.shape
-        if 2 * n_outputs >= p:  # The products of pairs are then fewer than the images below.
+        if 2 * n_outputs >= p:  # Forming every z_i z_j is then cheaper than every A_k z.
             return like(pack(coefficients) * triangle(p)[2], self.Z) @ pair_products(self.Z)
         if p >= _LONG_ROW:
             return xp.stack([xp.vecdot(self.Z @ like(A, self.Z), self.Z) for A in coefficients])
@@ -87,7 +87,7 @@ class VectorRows:
 
 @dataclass(frozen=True)
 class PairedRows(VectorRows):
-    """Short rows with the products of their pairs, which many outputs then share."""
+    """Short rows with their products `z_i z_j` precomputed, for many outputs to share."""
 
     pairs: Array  # (p (p + 1) / 2, m)
 

@@ -1,4 +1,4 @@
-"""A curved model's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
+"""A GAM's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from quadlearn.optim.design.rotated_basis import RotatedBasis
 
 @dataclass(frozen=True)
 class BasisCurvature:
-    """The loss's Hessian by `w_k`: in full among the `leading` axes, and its diagonal."""
+    """The loss's Hessian by `w_k`: in full for the `leading` basis functions, and its diagonal."""
 
     leading: Integers  # (q,)
     hessians: Floats  # (K, q, q)
@@ -22,14 +22,14 @@ class BasisCurvature:
     _inverses: dict[tuple[float, bytes], Floats] = field(default_factory=dict, repr=False)
 
     def inverse_factors(self, smoothing: float, active_set: Array) -> Floats:
-        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `active_set` axes."""
+        """Each `R^-1`, where `R'R` is the penalised Hessian. It is 0 on the active set."""
         free = ~active_set[self.leading]
         if (factors := self._inverses.get(key := (smoothing, free.tobytes()))) is None:
             among = np.outer(free, free)
             factors = np.stack(
                 [inverse_factor(H * among, smoothing) * among for H in self.hessians]
             )
-            if not free.all():  # Such sets rarely come back.
+            if not free.all():  # An active set rarely recurs.
                 self._inverses.clear()
             self._inverses[key] = factors
         return factors
@@ -37,7 +37,7 @@ class BasisCurvature:
 
 @dataclass(frozen=True)
 class ProductCurvature:
-    """The same for the packed entries of `A_k`, with their terms against the leading axes."""
+    """The loss's Hessian by the packed entries of `A_k`. `crossed` is its block with `w_k`."""
 
     leading: Integers  # (m,)
     hessians: Floats  # (K, m, m)
@@ -56,7 +56,7 @@ class Additive:
 
     @cached_property
     def coefficients(self) -> Floats:
-        """What each hat adds to each score, of shape (D, K)."""
+        """The coefficient of each B-spline in each output's score, of shape (D, K)."""
         coefficients: Floats = self.rotated.matrix @ self.weights.T
         return coefficients
 
@@ -67,13 +67,13 @@ class Additive:
         return self.smoothing * float(np.vdot(self.weights, self.weights)) / 2
 
     def gradient(self, basis_sums: Floats) -> Floats:
-        """The loss's gradient by `weights`, from the weighted derivatives summed over each hat."""
+        """The loss's gradient by `weights`, from its gradient by the B-spline coefficients."""
         gradient: Floats = (self.rotated.transposed @ basis_sums).T
         return gradient
 
     @cached_property
     def active_set(self) -> Array:
-        """The axes of monotone curves whose weights are at their bound of 0, of shape (Q,)."""
+        """Which weights of monotone curves are at their bound of 0, of shape (Q,)."""
         return self.rotated.bounded & (self.weights[0] <= 0)
 
     def moved(self, indices: Integers, change: Floats) -> "Additive":
@@ -86,7 +86,7 @@ class Additive:
         return self.curvature.inverse_factors(self.smoothing, self.active_set)
 
     def conjugate(self, gradient: Floats) -> float:
-        """At minus the gradient. A bounded weight gains only from the part that would raise it."""
+        """The penalty's convex conjugate at `-gradient`, with monotone weights at least 0."""
         useful = np.where(self.rotated.bounded, np.minimum(gradient, 0), gradient)
         return float(np.vdot(useful, useful)) / self.smoothing / 2
 

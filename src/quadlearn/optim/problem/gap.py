@@ -1,12 +1,11 @@
-"""The duality gap, which proves how well a model solves its problem.
+"""The duality gap, which bounds how far a model's objective is above the optimum.
 
-For any derivatives `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
+For any dual point `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
 
     optimum >= sum_i w_i (t_i'b - loss*(t_i)) - regulariser*(-G).
 
-An additive block with the bases `B` takes `||B' diag(w) t||^2 / (2 smoothing)` more from it.
-
-The derivatives used are the model's own, shrunk until the last term is finite.
+Here `t` is the loss's derivative by the scores, scaled down until the last term is finite. A GAM's
+additive block with the basis `B` lowers the bound by `||B' diag(w) t||^2 / (2 smoothing)`.
 """
 
 from dataclasses import dataclass, replace
@@ -14,15 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.linalg.arrays import (
-    Array,
-    Floats,
-    Precision,
-    cast,
-    like,
-    namespace,
-    weighted_sum,
-)
+from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace, weighted_sum
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.optim.design.design import Block, CastBlock, Design
 from quadlearn.optim.problem.additive import Additive
@@ -30,13 +21,13 @@ from quadlearn.optim.problem.gradient import FullGradient, Gradient, KrylovGradi
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.problem import Problem
 
-# Lanczos block width and steps: enough to steer a round, and enough to report a gap.
+# Lanczos block width and steps: a rough estimate in float32, and a reported one in float64.
 _KRYLOV: dict[Precision, tuple[int, int]] = {"float32": (16, 8), "float64": (4, 48)}
 
 
 @dataclass(frozen=True)
 class GapCheck:
-    """What one full look at a model shows. The optimum lies between `dual` and `primal`."""
+    """The result of `check_gap`. The optimal objective lies between `dual` and `primal`."""
 
     feasible: Coefficients
     primal: float
@@ -46,7 +37,7 @@ class GapCheck:
     smoothing_gap: float
     """The part of the gap that is due to smoothing the loss."""
     design: Design
-    """The design, with this model's derivatives in its blocks."""
+    """The design, with the loss derivatives at this model stored in its blocks."""
     additive: Additive | None
 
 
@@ -108,7 +99,7 @@ def check_gap(
 
 
 def _adjoint(problem: Problem, block: CastBlock, weighted: Array) -> Floats:
-    """Softmax derivatives sum to 0 over the classes, so the dearest class's matrix is free."""
+    """A block's part of `G`. Softmax derivatives sum to 0, so the costliest class comes free."""
     design = problem.design
     if not isinstance(problem.loss, Softmax) or design.foreign or design.shares_pairs:
         return design.entry_rows(block).adjoint(weighted)

@@ -31,7 +31,7 @@ class Gradient(Protocol):
 
 @dataclass(frozen=True)
 class FullGradient:
-    """Every entry, of shape (K, *space.shape)."""
+    """The gradient as a dense array of shape (K, *space.shape)."""
 
     array: Floats
     space: Space
@@ -72,7 +72,7 @@ class FullGradient:
         return _by_size([(values, vectors.T) for values, vectors in pairs], self.space, above)
 
     def compressed(self, model: Spectral) -> "KrylovGradient":
-        """An estimate whose eigenpairs cost far less than those of the whole."""
+        """A Lanczos approximation, whose eigenpairs cost far less than the exact ones."""
 
         def compress(output: tuple[Floats, Floats]) -> Compression:
             G, span = output
@@ -90,13 +90,13 @@ class KrylovGradient:
     compressions: list[Compression]
     space: Space
     whole: FullGradient | None = None
-    """What it was compressed from, if every entry is known."""
+    """The dense gradient that this approximates, if it was formed."""
 
     @classmethod
     def estimate(
         cls, design: Design, model: Spectral, precision: Precision, width: int, steps: int
     ) -> "KrylovGradient":
-        """From the derivatives that the design's blocks hold."""
+        """Run block Lanczos, with the loss derivatives that the design stores."""
 
         def multiply(vectors: list[Floats]) -> list[Floats]:
             stacked = Spectral.stack([(np.ones(len(own)), own) for own in vectors])

@@ -1,4 +1,4 @@
-"""Penalties and constraints, for a norm that the coefficients themselves report.
+"""The regularisers: a penalty on the model's norm, or a constraint on it.
 
 Solvers see each as a smooth function of the model's *size*: `norm` for the nuclear norm, which is
 `||U||_F^2` in factors, and `norm^2 / 2` for the Euclidean norms.
@@ -23,10 +23,10 @@ class Regulariser(Protocol):
         """Multiples of the model that are feasible and worth trying."""
 
     def dual(self, dual_norm: float) -> tuple[float, float]:
-        """The factor that makes derivatives dual feasible, and the conjugate after it."""
+        """The factor that makes the loss derivatives dual feasible, and the conjugate there."""
 
     def smooth(self, size: float) -> tuple[float, float]:
-        """The value and slope of what solvers minimise."""
+        """The value and derivative, at this size, of the term that solvers minimise."""
 
     def updated(self, norm: float, dual_norm: float) -> "Regulariser":
         """The regulariser for a round that starts at a model and a gradient of these norms."""

@@ -21,13 +21,12 @@ class Problem:
     regulariser: Regulariser
     intercept: Floats
     cutoff: float = 0.0
-    """Derivatives under this are zero in the dual point. Any dual point gives a true gap, and a
-    sparse one gives it sooner."""
+    """Smaller loss derivatives are zeroed in the dual point, for a cheaper but still valid gap."""
     tempering: Tempering | None = None
     additive: Additive | None = None
-    """A curved model's other block, at its current weights."""
+    """A GAM's additive block, at its current weights."""
     working: Design | None = None
-    """A few rows whose weighted loss is nearly that of all, which descents then work on."""
+    """A weighted subsample with nearly the loss of all rows, on which L-BFGS then runs."""
     tuning: SolverTuning = field(default_factory=lambda: tuning.SOLVER)
 
     @property
@@ -36,7 +35,7 @@ class Problem:
         return self.design.space.linear or not self.design.wide
 
     def scores(self, forms: Array, block: CastBlock) -> Array:
-        """A block's whole scores (K, m), from their part `<A_k, C>`. Every pass comes by here."""
+        """A block's scores (K, m): `forms`, which is `<A_k, C>`, plus all the other terms."""
         scores = forms + like(self.intercept[:, None], forms)
         if block.offsets is not None:
             scores += block.offsets
@@ -45,7 +44,7 @@ class Problem:
         return scores
 
     def basis_sums(self, weighted_derivatives: Array, block: CastBlock) -> Array:
-        """A block's share of what the additive block's gradient is made from."""
+        """A block's part of the loss's gradient by the B-spline coefficients."""
         return 0.0 if self.additive is None else block.basis_matrix.T @ weighted_derivatives.T
 
     def penalty(self, norm: float) -> float:
@@ -58,7 +57,7 @@ class Problem:
         return weighted_sum(values, block.weights)
 
     def smooth_loss(self, forms: Array, block: CastBlock) -> tuple[float, Array]:
-        """A block's share of what solvers minimise, and its derivatives."""
+        """A block's part of the smoothed loss, and its derivatives by the scores."""
         scores = self.scores(forms, block)
         weights = block.weights
         if self.tempering is not None:
@@ -69,7 +68,7 @@ class Problem:
         return weighted_sum(values, weights), derivatives
 
     def curvature_weights(self, block: CastBlock) -> Array:
-        """What the loss's second derivatives are multiplied by in those of `smooth_loss`."""
+        """The row weights that multiply the loss's second derivatives in `smooth_loss`."""
         if self.tempering is None:
             return block.weights
         return block.weights / self.tempering.temperatures(block)

@@ -1,7 +1,7 @@
-"""The numbers that steer the solver. None of them can make a gap untrue.
+"""The constants of the solver's heuristics. They affect speed, never the validity of a gap.
 
-docs/solver.md says what each shortcut is measured to buy. Rules count operations and never read a
-clock, so a fit repeats exactly.
+benchmarks/heuristics.py measures what they save. A pass is one sweep over the rows, and a round is
+a gap check and a step. Costs are counted in flops, never timed, so a fit repeats exactly.
 """
 
 from dataclasses import dataclass
@@ -10,120 +10,135 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class SolverTuning:
     float32_numbers: float = 20_000
-    """Under this many stored numbers, a second look in float64 costs more than float32 saves."""
+    """A design with more stored numbers than this starts its passes in float32."""
     float32_gap: float = 2e-5
-    """Under this gap, rounding in float32 is as large as what is left to gain."""
+    """Below this relative gap, rounding error dominates and passes switch to float64."""
     wide_float32_gap: float = 3e-3
+    """Below this gap, a wide design takes its Newton steps and gap checks in float64."""
     wide_newton_steps: int = 3
-    """On wide rows, no correction of the dual point takes up what rounding and a sampled Hessian
-    leave. So under this gap they get up to this many Newton steps, and then a look, in float64."""
+    """The most float64 subspace Newton steps in a round on a wide design."""
     idle_rounds: tuple[int, int] = (3, 12)
-    """Rounds without progress that show that float32, and then float64, can do no more."""
+    """Rounds without progress before leaving float32, and before giving up in float64."""
     smoothing_share: float = 0.6
+    """A smoothed loss is sharpened once smoothing causes this fraction of the gap."""
     tempering_share: float = 0.2
-    """Smoothing is cut back once it causes this share of the gap, or of a round's gain."""
+    """Tempering is reduced once its part of the gap is this fraction of a round's gain."""
 
     cold_steps: int = 10
+    """L-BFGS iterations in the first round of a nuclear fit from zero, whose rank is wrong."""
     warm_steps: int = 30
+    """L-BFGS iterations in the first round of a warm-started nuclear fit."""
     more_steps: int = 5
+    """L-BFGS iterations added with each round of a nuclear fit."""
     most_steps: int = 200
-    """Descents start short while the rank is still wrong, and lengthen with each round."""
+    """The most L-BFGS iterations in any round."""
     entry_steps: tuple[int, int] = (8, 6)
-    """The same start and growth, for descents on every entry."""
+    """L-BFGS iterations in the first round of a Frobenius fit, and those added each round."""
     reductions: tuple[float, float] = (0.05, 0.5)
+    """The range of factors by which a round of a nuclear fit aims to shrink the gradient."""
     entry_reductions: tuple[float, float] = (0.03, 0.5)
-    """A descent cuts the gradient by what the gap asks, within these. Then a look is worth more."""
+    """The range of factors by which a round of a Frobenius fit aims to shrink the gradient."""
     loose_tol: float = 3e-3
+    """A fit with a larger `tol` counts as loose: it should end within a few rounds."""
     loose_more_steps: int = 2
-    """A fit to a gap this loose ends in a few rounds, so its descents lengthen less."""
+    """L-BFGS iterations added with each round of a loose nuclear fit."""
     least_growth: int = 4
-    """An output may gain this many directions a round, or double its rank."""
+    """A round may double an output's rank or add this many (twice as many for one output)."""
     slow_rounds: int = 8
-    """A fit that has taken this many rounds gives up the shortcuts that bias its steps."""
+    """After this many rounds, a fit gives up the shortcuts that bias its steps."""
 
     working_numbers: float = 200_000
+    """A classification with about this many stored numbers may use a working set of rows."""
     working_share: float = 0.3
-    """A problem this large descends on its working rows, if they are at most this share."""
+    """A working set is used only if it holds at most this fraction of the rows."""
     settled_derivative: float = 0.02
+    """A row joins the working set with probability `sqrt(|loss derivative| / this)`."""
     settled_share: float = 0.01
-    """A row with a smaller derivative is drawn in proportion to its root, at least this often."""
+    """The probability added to each row's chance of joining the working set."""
     working_hessian_steps: int = 12
-    """On working rows, steps are so cheap that a Gauss-Newton Hessian serves for more of them."""
+    """L-BFGS iterations for each Gauss-Newton Hessian on a working set, where they are cheap."""
 
     subspace_newton_share: float = 1.0
-    """A Newton step in the span may cost this share of the passes since the last one."""
+    """A subspace Newton step may cost this fraction of the flop budget earned by passes."""
     subspace_newton_gaps: tuple[float, float] = (0.2, 0.7)
-    """Above this gap, for a tight and a loose fit, the span still moves and a step is wasted."""
+    """Above this gap, for a tight and a loose fit, a subspace Newton step would be premature."""
     correction_shares: tuple[float, ...] = (0.01, 0.1)
+    """The fraction of the gap that each successive correction of the dual point should leave."""
     correction_passes: float = 60
-    """A first and a second correction of the dual point may leave these shares of the gap. Each is
-    tried if that would do, and if its Hessian costs at most this many passes."""
+    """The Hessian for a correction of the dual point may cost this many passes."""
     correction_band: float = 3
+    """A correction constrains eigenvalues above `alpha - this * |spectral norm - alpha|`."""
     correction_more: int = 3
+    """A correction constrains at most this many more eigenvalues than the rank."""
     correction_pull: float = 0.04
-    """It holds the eigenvalues within this many excesses of alpha, up to a few more than the rank.
-    One under alpha is raised by this share of what emptying the model's weight there would do."""
+    """A correction raises an eigenvalue by this fraction of what zeroing its weight would."""
     flip_solves: int = 4
-    """It is solved again this often, without the directions whose signs it would flip."""
+    """The most solves in a subspace Newton step, each without the directions that flipped sign."""
     hessian_passes: float = 4
+    """The Gauss-Newton Hessian is the preconditioner if it costs at most this many passes."""
     hessian_steps: int = 4
-    """The Gauss-Newton Hessian is used if it costs at most this many passes, for a few steps."""
+    """L-BFGS iterations before the Gauss-Newton Hessian is recomputed."""
     matrix_hessian_steps: int = 40
+    """On matrix samples, L-BFGS runs longer than this use a Gauss-Newton Hessian by output."""
     matrix_hessian_share: float = 0.5
-    """On matrix samples, a longer descent uses each output's part of it, at up to this share of
-    the cost of its passes. An easy fit, which it would slow, has no descent so long."""
+    """Gauss-Newton Hessians by output may cost this fraction of their L-BFGS run."""
     entry_hessian_share: float = 1.0
+    """A Frobenius fit's full Hessian may cost this fraction of the flop budget."""
     entry_hessian_steps: int = 16
-    """The Hessian by every entry may cost this share of the passes so far, and serves this long."""
+    """L-BFGS iterations for which a Frobenius fit keeps a full Hessian, at the least."""
     rows_per_unknown: int = 20
+    """A Hessian is estimated from this many sampled rows for each unknown."""
     least_hessian_rows: float = 5000
-    """With fewer sampled rows, Newton steps stop closing the gap at one go."""
+    """The fewest rows sampled for a Hessian. With fewer, Newton steps are too inexact."""
     curve_hessian_rows: float = 20_000
-    """Products of curves are far from 0 on few rows, so those in a span need a larger sample."""
+    """The fewest rows sampled for a GAM's subspace Hessian, whose features are nearly sparse."""
     rare_spline_weight: float = 2
-    """With curves, rows are drawn this much more for their rare hats than for anything else."""
+    """The weight, in sampling rows for a GAM's Hessian, of lying under a rare B-spline."""
     size_power: float = 0.5
-    """Rows with long projections bend the objective most, so a preconditioner favours them."""
+    """The Kronecker preconditioner weights a row by its squared projection to this power."""
     eigenvector_cost: float = 30
+    """Diagonalising a p x p matrix is taken to cost this many times p^3 flops."""
     moment_reuses: int = 8
-    """Diagonalising takes this many times p^3 operations. Where that is dear, it is reused until
-    the passes have cost several times as much."""
+    """A costly eigendecomposition is reused until the passes have cost this many times as much."""
 
     hessian_basis_functions: int = 200
-    """The additive block's Hessian is kept in full among this many axes, and is diagonal beyond."""
+    """A GAM's Hessian is full among this many basis functions, and diagonal for the others."""
     hessian_products: tuple[int, int] = (600, 300)
-    """And under the Frobenius norm among this many products: for one output, and for more."""
+    """A Frobenius GAM's Hessian is full among this many products: for one output, and for more."""
     product_reductions: tuple[float, float] = (0.1, 0.5)
-    """That Hessian is so good that a descent soon has nothing left to gain."""
+    """The range of factors by which a round of a Frobenius GAM aims to shrink the gradient."""
     joint_newton_step: bool = True
-    """With one output, those axes join the Newton step in the span. Light smoothing needs it."""
+    """Whether a GAM's curves join the subspace Newton step, which light smoothing needs."""
     additive_share: float = 0.1
+    """After a step, a GAM's curves are optimised until they cause this fraction of the gap."""
     additive_steps: int = 60
-    """After each step, that block is solved until it causes this share of the gap that is asked."""
-
+    """The most L-BFGS iterations in one run on a GAM's curves alone."""
     bound_steps: int = 6
-    """With monotone curves, up to this many times, each after choosing the weights to hold at 0."""
+    """The most active-set Newton steps in a round, for monotone curves."""
+
     lanczos_dimension: float = 400
-    """From this size, rounds are steered by estimates of the gradient's eigenvalues."""
+    """From this dimension, new directions come from Lanczos, not a full eigendecomposition."""
     cutoff_passes: float = 4
-    """Where the full gradient costs more passes than this, small derivatives are left out of it."""
+    """If the full gradient costs more passes than this, rows with tiny derivatives are skipped."""
     steering_cutoff: float = 30
+    """A gap check that only has to find new directions multiplies `Problem.cutoff` by this."""
     most_steering_cutoff: float = 5e-3
-    """A look that follows no Newton step only steers, so its cutoff is many times higher. Past this
-    one, it could hold the gap above `subspace_newton_gaps` by itself."""
+    """The cap on a multiplied cutoff, which could else keep the gap too high for a Newton step."""
 
     sample_stride: int = 6
+    """A large fit from zero starts on a subsample of one row in this many."""
     sample_rows: tuple[float, int] = (9000, 60)
+    """The fewest rows in a starting subsample: in all, and for each dimension."""
     sample_stopping: tuple[float, int] = (0.2, 5)
-    """A cold fit starts on a sample, if that has this many rows in all and for each dimension. It
-    goes to this gap, or for this many rounds."""
+    """The gap and the number of rounds at which the fit to a starting subsample stops."""
     sample_excess: float = 1.3
-    """If its objective is this much higher on all rows, it missed outliers, and is dropped."""
+    """A subsample's fit is discarded if its objective on all rows is this many times higher."""
     path_reach: float = 1.0
-    """A path starts each fit on the line through the last two, up to this many steps on."""
+    """A path extrapolates from its last two solutions by up to this many steps in log alpha."""
     outlier_size: float = 100
+    """The loss is tempered if some row's `||C||_F` is this many times the mean."""
     ceilings: tuple[float, float] = (2, 8)
-    """A row this many times the mean size makes tempering pay. The first ceiling, and its rise."""
+    """Tempering's first ceiling, as a multiple of the mean `||C||_F`, and its growth factor."""
 
 
 SOLVER = SolverTuning()

@@ -1,1 +1,1 @@
-"""The driver loop and its algorithms."""
+"""The convex solvers: one outer loop, in `driver`, and the algorithms that it steps."""

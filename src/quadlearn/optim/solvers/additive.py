@@ -1,4 +1,4 @@
-"""The additive block's part in a descent: it joins any L-BFGS, and is finished alone."""
+"""Optimising a GAM's additive block, jointly with the quadratic block or on its own."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ from quadlearn.optim.solvers.schur import SchurComplement
 from quadlearn.optim.solvers.working import minimise_on_working_rows
 
 Objective = Callable[[Problem, Floats], tuple[float, Floats, ValueAndGradient]]
-"""An algorithm's value and gradient at a point of its own coordinates, and the pass behind them."""
+"""Gives the value and gradient in an algorithm's own coordinates, and those of the loss alone."""
 
 
 def minimise_jointly(
@@ -29,14 +29,13 @@ def minimise_jointly(
     gap_target: float = 0.0,
     schur: SchurComplement | None = None,
 ) -> tuple[Descent, Problem]:
-    """Descend on an algorithm's `size` coordinates, and on the additive block if there is one.
+    """Run L-BFGS on an algorithm's `size` variables and on the additive block, if there is one.
 
-    The descent also ends once that block's share of the gap is under `gap_target`.
+    It also stops once that block adds less than `gap_target` to the duality gap.
     """
     if (start := problem.additive) is None:
-        return minimise_on_working_rows(
-            problem, lambda *at: objective(*at)[:2], size, stopping, bool
-        ), problem
+        descent = minimise_on_working_rows(problem, lambda *a: objective(*a)[:2], size, stopping)
+        return descent, problem
     coordinates = BasisCoordinates(start)
     share, floor = np.inf, np.where(start.rotated.bounded, 0, -np.inf)
 
@@ -45,7 +44,7 @@ def minimise_jointly(
         return weights - weights.mean(axis=0) if isinstance(problem.loss, Softmax) else weights
 
     def at(point: Floats) -> Additive:
-        """Weights that are held stay at 0, and others of a monotone curve stop there."""
+        """Weights in the active set stay at 0, and a monotone curve's others are clipped at 0."""
         change = coordinates.to_weights(point[size:].reshape(start.weights.shape))
         if schur is not None:
             schur.add_to_weights(point, change)
@@ -68,13 +67,12 @@ def minimise_jointly(
     descent = minimise_on_working_rows(
         problem, joint, size + start.weights.size, stopping, lambda: share < gap_target
     )
-    return replace(descent, point=descent.point[:size]), replace(
-        problem, additive=at(descent.point)
-    )
+    moved = replace(problem, additive=at(descent.point))
+    return replace(descent, point=descent.point[:size]), moved
 
 
 def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) -> Problem:
-    """The problem with its block's Hessian at the derivatives that the design holds."""
+    """Recompute the additive block's Hessian from the loss derivatives stored in the design."""
     assert problem.additive is not None
     curvature = basis_curvature(problem, problem.additive.rotated, precision, n_products)
     return replace(problem, additive=replace(problem.additive, curvature=curvature))
@@ -83,7 +81,7 @@ def with_curvature(problem: Problem, precision: Precision, n_products: int = 0) 
 def finish_additive(
     problem: Problem, model: Coefficients, gap_target: float, precision: Precision
 ) -> Additive | None:
-    """Solve for the block with the rest fixed. Its passes are cheap, and the gap needs it."""
+    """Optimise the additive block with `model` fixed, which cheaply tightens the duality gap."""
 
     def objective(trial: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
         result = additive_gradient(trial, precision)
@@ -96,7 +94,7 @@ def finish_additive(
     assert problem.additive is not None
     if not problem.additive.rotated.bounded.any():
         return minimise_jointly(problem, objective, 0, stopping, gap_target)[1].additive
-    # Newton steps decide which weights are at their bound, and descents settle the others.
+    # Newton steps choose the active set, and L-BFGS optimises the weights outside it.
     for _ in range(problem.tuning.bound_steps):
         if (stepped := step_within_bounds(problem, gap_target, precision)) is None:
             break
@@ -105,7 +103,7 @@ def finish_additive(
 
 
 class BasisCoordinates:
-    """Those in which the block's `curvature`, with its penalty, is the identity."""
+    """A change of variables in which the additive block's penalised Hessian is the identity."""
 
     def __init__(self, additive: Additive) -> None:
         curvature, smoothing = additive.curvature, additive.smoothing

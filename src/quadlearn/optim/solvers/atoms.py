@@ -1,4 +1,4 @@
-"""Changing the rank: adding the directions that the gradient asks for, and dropping dying ones."""
+"""Changing the rank of a nuclear-norm model, by adding and dropping rank-one terms (atoms)."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _BACKTRACKS = 12
 def revise_atoms(
     problem: Problem, model: Spectral, gradient: Gradient, precision: Precision, one: bool = False
 ) -> Spectral:
-    """A model no worse, without the directions that a Newton step would empty, and with new ones.
+    """Drop the directions that a Newton step would zero and add new ones, if that is no worse.
 
     A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. Past
     the first few, the rank of an output at most doubles. With `one`, only the strongest is added.
@@ -41,7 +41,7 @@ def revise_atoms(
     curvatures, new_hessian = value_curvatures(problem, vectors, outputs, rank, precision)
     emptying_cost = np.abs(model.values) * curvatures[:rank]
     alive = emptying_cost > excess_cost
-    # A factor cannot change its sign by itself, and in the model's span no new one would be sought.
+    # Signs flip here: L-BFGS keeps them fixed, and new directions lie outside the model's span.
     beyond = np.maximum(excess_cost - emptying_cost - 2 * alpha, 0)
     turned = (
         -np.sign(model.values) * beyond / np.maximum(curvatures[:rank], 1e-15 * beyond**2 + 1e-300)
@@ -63,7 +63,7 @@ def revise_atoms(
 
 
 def _newton_steps(wanted: Spectral, hessian: Floats, alpha: float) -> Floats:
-    """Each direction's own Newton step, shortened where those of one output add up."""
+    """The Newton step of each new direction alone, scaled back if together they overshoot."""
     gains = np.abs(wanted.values) - alpha
     least_curvature = 1e-15 * wanted.values**2
     steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_curvature)

@@ -1,8 +1,8 @@
-"""A better dual point for a model that is nearly good enough, in place of another round.
+"""Tightening the duality gap of a nearly optimal model by finding a better dual point.
 
-Shrinking the derivatives until no eigenvalue of `G` exceeds alpha costs the bound the whole excess.
-Only a few eigenvalues are that large. So the scores are changed, along their eigenvectors, by the
-Newton step that brings just those back. That costs about the square of the excess.
+Scaling the loss derivatives until no eigenvalue of the gradient `G` exceeds alpha loosens the bound
+in proportion to the excess. Only a few eigenvalues are that large, so one Newton step along their
+eigenvectors can bring them back. The derivatives there lose only about the excess squared.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from quadlearn.optim.solvers.subspace import Span, joint_basis_indices, unknowns
 def corrected_gap_checks(
     problem: Problem, model: Coefficients, check: GapCheck, tol: float, precision: Precision
 ) -> Iterator[GapCheck]:
-    """The look with its values in float64, while a corrected dual point may prove `tol`."""
+    """Yield `check` with corrected float64 bounds, while a correction may still prove `tol`."""
     if not (isinstance(model, Spectral) and _can_correct(problem)):
         return
     tuning, near = problem.tuning, replace(problem, design=check.design)
@@ -58,12 +58,12 @@ def _can_correct(problem: Problem) -> bool:
 def _correction(
     problem: Problem, model: Spectral, shifted: Spectral, gradient: Gradient, precision: Precision
 ) -> tuple[Spectral, Floats] | None:
-    """What to add to `shifted`, where the gradient is this, and to the weights of `joint_basis_indices`."""
+    """The Newton step from `shifted`, and that of the weights at `joint_basis_indices`."""
     design, tuning, alpha = problem.design, problem.tuning, problem.regulariser.alpha
     excess = abs(gradient.spectral_norm() - alpha)
     whole = gradient.whole if isinstance(gradient, KrylovGradient) else gradient
     assert isinstance(whole, FullGradient)
-    # Eigenvalues just under alpha are held too, or the step would lift them over it.
+    # Eigenvalues just under alpha are constrained too, or the step would lift them over it.
     leading = whole.leading(alpha - tuning.correction_band * excess)
     leading = leading.strongest(model.ranks + tuning.correction_more)
     count = int(unknowns(leading).sum())

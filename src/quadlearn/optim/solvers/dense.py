@@ -1,4 +1,4 @@
-"""The algorithm for the Euclidean norms, which are smooth: preconditioned L-BFGS on every entry."""
+"""The solver for the Frobenius and ridge penalties: preconditioned L-BFGS on every coefficient."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,19 +18,14 @@ from quadlearn.optim.problem.passes.hessians import PairFeatures, output_hessian
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import minimise_jointly
 from quadlearn.optim.solvers.driver import Round, Step
-from quadlearn.optim.solvers.hessians import (
-    MOST_UNKNOWNS,
-    pass_cost,
-    ridged_cholesky,
-    solve_blocks,
-)
+from quadlearn.optim.solvers.hessians import MOST_UNKNOWNS, pass_cost, ridged_cholesky, solve_blocks
 from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
 from quadlearn.optim.solvers.schur import SchurComplement
 from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
 
 
 class EntryCoordinates(Protocol):
-    """A linear change of variables in which a model of the Hessian is the identity."""
+    """A linear change of variables in which an approximate Hessian is the identity."""
 
     @property
     def size(self) -> int: ...
@@ -41,7 +36,7 @@ class EntryCoordinates(Protocol):
 
 
 class DenseLBFGS:
-    """Uses the Hessian once the passes so far have paid for it, and until then a model of it."""
+    """Preconditions with a Kronecker approximation until `flop_budget` covers the true Hessian."""
 
     def __init__(self) -> None:
         self.flop_budget = 0.0
@@ -57,7 +52,7 @@ class DenseLBFGS:
         stopping = state.stopping_rule(steps, tuning.entry_reductions, power=0.5)
         for _ in range(steps):
             coordinates, cost = self._coordinates(on_working_rows(problem), model, state.precision)
-            # A Hessian serves for one more step for each pass that it cost.
+            # A Hessian is kept for one more iteration for each pass over the rows that it cost.
             run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
             model, descent, problem = descend_entries(
                 problem, model, coordinates, replace(stopping, steps=run)
@@ -71,7 +66,7 @@ class DenseLBFGS:
     def _coordinates(
         self, problem: Problem, model: Dense, precision: Precision
     ) -> tuple[EntryCoordinates, float]:
-        """New coordinates, and their cost if they come from the Hessian itself."""
+        """A new preconditioner, and its cost in flops if it is the true Hessian (otherwise 0)."""
         design, tuning, each = problem.design, problem.tuning, problem.design.space.n_entries
         rows = min(tuning.rows_per_unknown * each, design.n_rows)
         cost = design.n_outputs * each**2 * (rows + 3 * each)
@@ -93,6 +88,7 @@ def descend_entries(
     stopping: StoppingRule,
     schur: SchurComplement | None = None,
 ) -> tuple[Dense, Descent, Problem]:
+    """Run L-BFGS once. The problem that is returned has the additive block's new weights."""
     space, precision = model.space, stopping.precision
     stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
 
@@ -102,22 +98,15 @@ def descend_entries(
 
     def objective(problem: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
         array = centre(model.array + coordinates.to_coefficients(point))
-
         at = entry_gradient(problem, Dense(array, space), precision)
         penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
         gradient = at.gradient + slope * stretch * array
-        return (
-            at.loss + penalty,
-            coordinates.from_coefficients(centre(gradient)).astype(precision),
-            at,
-        )
+        gradient = coordinates.from_coefficients(centre(gradient)).astype(precision)
+        return at.loss + penalty, gradient, at
 
     descent, moved = minimise_jointly(problem, objective, coordinates.size, stopping, 0.0, schur)
-    return (
-        Dense(centre(model.array + coordinates.to_coefficients(descent.point)), space),
-        descent,
-        moved,
-    )
+    array = centre(model.array + coordinates.to_coefficients(descent.point))
+    return Dense(array, space), descent, moved
 
 
 @dataclass(frozen=True)
@@ -130,7 +119,6 @@ class _Kronecker:
     @classmethod
     def build(cls, problem: Problem, precision: Precision) -> "_Kronecker":
         design = problem.design
-
         totals, moments = row_moments(problem, precision)
         variances, bases = (moments, None) if design.wide else np.linalg.eigh(moments)
         hessian = totals[:, None] * variances.clip(0)
@@ -161,7 +149,7 @@ def _rotate(array: Floats, bases: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class _Newton:
-    """Each output's own Hessian."""
+    """Coordinates from the Cholesky factor of each output's own Hessian."""
 
     factors: list[Floats]  # upper Cholesky factors
     space: Space

@@ -21,15 +21,15 @@ from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
 def descend(
     problem: Problem, model: Spectral, stopping: StoppingRule, builder: KroneckerBuilder
 ) -> tuple[Spectral, Descent, Problem]:
-    """Lower the loss plus the regulariser of `||U||_F^2`, which at its least is `||A||_*`.
+    """Minimise the loss plus the regulariser of `||U||_F^2`, whose least value is `||A||_*`.
 
-    The blocks must hold the derivatives of the model or of one near it, for the preconditioner.
-    The problem that is returned has the additive block's new weights.
+    The preconditioner needs the design to store the loss derivatives at or near `model`. The
+    problem that is returned has the additive block's new weights.
     """
     problem = with_working_rows(problem)
     design, precision = problem.design, stopping.precision
     each_pass = pass_cost(design, len(model.values))
-    # Gauss-Newton is for outliers, which a curved model's bounded rows do not have.
+    # Gauss-Newton is for outliers, which a GAM's bounded features do not have.
     may_have_outliers = not design.wide and problem.additive is None
     if (
         hessian_cost(problem, model.vectors.size) <= problem.tuning.hessian_passes * each_pass
@@ -49,7 +49,7 @@ def descend(
 
 
 def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:
-    """Matrix samples vary little about their mean, which the Kronecker model does not know."""
+    """Whether to precondition matrix samples by output: Kronecker misses their common mean."""
     design, tuning, p = problem.design, problem.tuning, problem.design.space.dimension
     if design.row_numbers < p**2 or steps <= tuning.matrix_hessian_steps:
         return False
@@ -60,7 +60,7 @@ def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:
 def _renewing(
     problem: Problem, model: Spectral, stopping: StoppingRule
 ) -> tuple[Spectral, Descent, Problem]:
-    """Short runs, each with a new Hessian: with outliers, curvature changes at every step."""
+    """Short L-BFGS runs, each with a new Hessian, since outliers make it change quickly."""
     evaluations, short = 0, replace(stopping, steps=problem.tuning.hessian_steps)
     if problem.working is not None:
         short = replace(stopping, steps=problem.tuning.working_hessian_steps)

@@ -1,4 +1,4 @@
-"""The one loop that owns stopping, precision, limits and progress for every convex fit."""
+"""The outer loop of every convex fit. A round checks the duality gap, then takes one step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from quadlearn.optim.solvers.lbfgs import StoppingRule
 
 @dataclass(frozen=True)
 class Round:
-    """What an algorithm is told before a step."""
+    """What the outer loop tells an algorithm before a step."""
 
     number: int
     gap: float
@@ -25,12 +25,12 @@ class Round:
     precision: Precision
     check: GapCheck
     needs_gap: bool = True
-    """False if nobody reads the gap, so that work which only tightens it is wasted."""
+    """False if the caller ignores the gap, so that work which only tightens it is wasted."""
 
     def stopping_rule(
         self, steps: int, reductions: tuple[float, float], power: float = 1
     ) -> StoppingRule:
-        """For a descent whose gradient, to one over this power, sets the gap."""
+        """Ask L-BFGS to shrink its gradient by about `(tol / gap)^power`, within `reductions`."""
         least, most = reductions
         wanted = 0.3 * (self.tol / max(self.gap, 1e-300)) ** power
         return StoppingRule(max(least, min(wanted, most)), steps, self.precision)
@@ -43,14 +43,14 @@ class Step:
     stalled: bool = False
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
-    """The `Problem.cutoff` for the next look at this model."""
+    """The `Problem.cutoff` for the next gap check."""
     precise: bool = False
-    """Whether that look needs float64 to see what the step has gained."""
+    """Whether that check needs float64 to see what the step has gained."""
 
 
 class Algorithm(Protocol):
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
-        """A better model. The problem's blocks hold the derivatives of `model`."""
+        """Improve `model`. The problem's design stores the loss derivatives at it."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Settings:
     confirm: bool = True
     """False if the result is only a starting point, and its gap may stay in `precision`."""
     least_gain: float = 0.0
-    """A fit whose gap nobody reads also ends once a round gains under this share."""
+    """Also stop once a round changes the objective by less than this fraction."""
     on_round: Callable[[int, GapCheck, float], None] | None = None
 
 
@@ -76,7 +76,7 @@ class Solution:
     objective: float
     relative_gap: float
     gradient: Gradient
-    """The loss's gradient at the model, or at the multiple of it that the solver held."""
+    """The loss's gradient at the solver's iterate, of which `model` is a feasible multiple."""
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""
@@ -132,29 +132,20 @@ def drive(
             regulariser=problem.regulariser.updated(model.norm(), check.dual_norm),
         )
         step = algorithm.step(
-            problem,
-            model,
-            Round(number, gap, settings.tol, precision, check, settings.confirm),
+            problem, model, Round(number, gap, settings.tol, precision, check, settings.confirm)
         )
         model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
         if problem.additive is not None:
             gap_target = tuning.additive_share * max(settings.tol, gap**2) * check.primal
-            problem = replace(
-                problem, additive=finish_additive(problem, model, gap_target, precision)
-            )
+            additive = finish_additive(problem, model, gap_target, precision)
+            problem = replace(problem, additive=additive)
         precise = step.precise
         if step.stalled:
             precision = "float64"
     best, gap = record.proved, record.proved_gap()
     assert best is not None
     return Solution(
-        best.feasible,
-        best.primal,
-        gap,
-        best.gradient,
-        best.dual_norm,
-        tuple(gaps),
-        best.additive,
+        best.feasible, best.primal, gap, best.gradient, best.dual_norm, tuple(gaps), best.additive
     )
 
 
@@ -172,13 +163,12 @@ class _Record:
         self.gain = float("inf")
 
     def add(self, model: Coefficients, check: GapCheck, precision: Precision) -> float:
-        """Take note of an inspection, and return its own gap."""
+        """Record a gap check, and return its own relative gap."""
         gap = self._relative(check.primal, check.dual)
         progress = check.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
         self.idle_rounds = 0 if progress else self.idle_rounds + 1
-        self.gain = abs(self.primal - check.primal) / max(
-            check.primal, self.least_objective, 1e-300
-        )
+        scale = max(check.primal, self.least_objective, 1e-300)
+        self.gain = abs(self.primal - check.primal) / scale
         if check.primal <= self.primal:
             self.best = model, check
         self.primal, self.gap = min(self.primal, check.primal), min(self.gap, gap)

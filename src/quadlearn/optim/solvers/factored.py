@@ -1,4 +1,4 @@
-"""The algorithm for the nuclear norm: revise the rank, descend on the factors, polish the span."""
+"""The solver for the nuclear norm, which keeps the model in low-rank factors."""
 
 from dataclasses import replace
 
@@ -14,7 +14,10 @@ from quadlearn.optim.solvers.subspace import joint_basis_indices, subspace_newto
 
 
 class Factored:
-    """`flop_budget` is the work of the passes since the last Newton step, which pays for the next."""
+    """A step revises the rank, runs L-BFGS on the factors, and may take a subspace Newton step.
+
+    `flop_budget` is the cost of the passes over the rows so far, less that of the Newton steps.
+    """
 
     def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
         self.warm, self.one_atom_a_round = warm, one_atom_a_round
@@ -49,9 +52,8 @@ class Factored:
             # bias the gradient, so in a slow fit the cutoff fades.
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
-        if not slow and (
-            state.gap > tuning.subspace_newton_gaps[loose] or (loose and not state.needs_gap)
-        ):
+        too_early = state.gap > tuning.subspace_newton_gaps[loose]
+        if not slow and (too_early or (loose and not state.needs_gap)):
             steering = tuning.steering_cutoff * cutoff
             if state.needs_gap:
                 steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
@@ -72,6 +74,7 @@ class Factored:
 
 
 def _cutoff_pays(problem: Problem, model: Spectral) -> bool:
+    """Whether the full gradient costs enough to be worth skipping rows with small derivatives."""
     design = problem.design
     full_cost = (
         design.n_rows * design.n_outputs * min(design.row_numbers, design.space.dimension) ** 2

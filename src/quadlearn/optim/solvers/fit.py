@@ -1,4 +1,4 @@
-"""From a problem to its solution: the choice of algorithm and of starting point."""
+"""The entry point of the convex solvers, which chooses the algorithm and the starting point."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def fit_convex(
 
 
 def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solution | None:
-    """A rough fit to a sample of the rows, if there are enough and it suits the others too."""
+    """A rough fit to a subsample of a large table, unless it does much worse on all the rows."""
     design, tuning = problem.design, problem.tuning
     (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_stopping
     least_rows = max(in_all, each * design.space.dimension)

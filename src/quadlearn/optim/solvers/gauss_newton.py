@@ -1,7 +1,7 @@
-"""The Gauss-Newton Hessian by the factors, as a change of coordinates.
+"""A preconditioner for L-BFGS on the low-rank factors, from their Gauss-Newton Hessian.
 
-It sees each row's own curvature, so it copes with outliers that defeat the Kronecker model. Its
-side is the number of entries in the factors, so it suits narrow tables and matrix samples.
+It uses each row's own curvature, so it copes with outliers that defeat the Kronecker approximation.
+It has a row for each entry of the factors, so it suits few columns and matrix samples.
 """
 
 from dataclasses import dataclass

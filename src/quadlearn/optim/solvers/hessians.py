@@ -1,4 +1,4 @@
-"""What a pass and a Hessian cost, and dividing by a Hessian."""
+"""Flop counts of passes over the rows and of Hessians, and Cholesky solves with Hessians."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from quadlearn.optim.problem.problem import Problem
 ELEMENTWISE_COST = 60
 """A pass's elementwise work on a projection is worth this many multiplications."""
 MOST_UNKNOWNS = 2500
-"""The side of the largest Hessian that is ever formed."""
+"""The number of rows of the largest Hessian that is ever formed."""
 RIDGE: dict[Precision, float] = {"float32": 1e-5, "float64": 1e-11}
 """Added in proportion to a Hessian's diagonal, to outweigh its rounding error."""
 

@@ -1,4 +1,4 @@
-"""A Kronecker model of the Hessian by the factors, as a change of coordinates.
+"""A preconditioner for L-BFGS on the low-rank factors, from a Kronecker-product Hessian.
 
 For `A = U' diag(signs) U`, the Hessian by `U` is about `4 R (x) L + 2 alpha I`, where `L` is the
 curvature-weighted second moment of the rows and `R` that of their projections.
@@ -18,7 +18,7 @@ from quadlearn.optim.solvers.hessians import pass_cost
 
 @dataclass(frozen=True)
 class Kronecker:
-    """Coordinates `W` (R, p) in which the model Hessian is the identity."""
+    """Coordinates `W` (R, p) in which that approximate Hessian is the identity."""
 
     among_factors: Floats  # (R, R), block diagonal
     among_features: list[tuple[slice, Floats]]  # empty for a wide design
@@ -40,10 +40,10 @@ class Kronecker:
 
 
 class KroneckerBuilder:
-    """Builds the coordinates for each run of one fit.
+    """Builds the preconditioner for each L-BFGS run of one fit.
 
-    Each output's own `L` needs fewer passes than one for all. Where their eigenvectors are dear,
-    they wait until the passes have cost more, and then serve for several runs.
+    A separate `L` for each output saves iterations over a shared one. If diagonalising them is
+    costly, it waits until `flop_budget`, the cost of the passes so far, covers it, and is reused.
     """
 
     def __init__(self) -> None:
@@ -55,9 +55,8 @@ class KroneckerBuilder:
         signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
         cost = problem.tuning.eigenvector_cost * design.n_outputs * design.space.dimension**3
         renew = design.wide or design.n_outputs == 1 or cost < pass_cost(design, len(signed))
-        if not renew and self.flop_budget > cost * (
-            1 if self._own is None else problem.tuning.moment_reuses
-        ):
+        reuses = 1 if self._own is None else problem.tuning.moment_reuses
+        if not renew and self.flop_budget > cost * reuses:
             renew, self.flop_budget = True, 0.0
         reuse = None if renew else self._own
 

@@ -25,6 +25,8 @@ class StoppingRule:
 
 @dataclass(frozen=True)
 class Descent:
+    """The result of one run of L-BFGS."""
+
     point: Floats
     evaluations: int
     reduction: float
@@ -71,7 +73,7 @@ class _History:
 def minimise(
     objective: Objective, size: int, stopping: StoppingRule, done: Callable[[], bool] = bool
 ) -> Descent:
-    """Descend from the origin. `objective` returns a value and a gradient in `effort.precision`.
+    """Descend from the origin. `objective` returns a value and a gradient in `stopping.precision`.
 
     `done` may end the descent early, from what the last evaluation showed.
     """
@@ -119,6 +121,6 @@ def minimise(
 
 
 def _backtrack(slope: float, end_slope: float, fall: float, in_noise: bool) -> float:
-    """The share of a rejected step at which a parabola through it is least."""
+    """The fraction of a rejected step to try next, by quadratic interpolation."""
     curvature = end_slope - slope if in_noise else -2 * (fall + slope)
     return min(max(-slope / curvature, 0.1), 0.7) if curvature > 0 else 0.1

@@ -1,4 +1,4 @@
-"""A Newton step on the additive block that keeps the ramps of monotone curves non-negative."""
+"""An active-set Newton step for a GAM's monotone curves, whose weights may not be negative."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ _BACKTRACKS = 10
 
 
 def step_within_bounds(problem: Problem, gap_target: float, precision: Precision) -> Problem | None:
-    """None if the block's share of the gap is under `gap_target`, or if no step helps."""
+    """Take the step. None if none helps, or the block adds under `gap_target` to the gap."""
     additive, at = problem.additive, additive_gradient(problem, precision)
     assert additive is not None
     assert additive.curvature is not None
@@ -41,7 +41,7 @@ def step_within_bounds(problem: Problem, gap_target: float, precision: Precision
 def _least_within_bounds(hessian: Floats, linear: Floats, bounded: Array, active: Array) -> Floats:
     """Minimise `x'Hx / 2 + linear'x` with the `bounded` entries at least 0, by block pivoting.
 
-    Where moving every offender makes no progress, only the last is moved, which cannot cycle.
+    If swapping every violator makes no progress, only the last is swapped, which cannot cycle.
     """
     fewest, patience = len(linear) + 1, 0
     for _ in range(_PIVOTS):

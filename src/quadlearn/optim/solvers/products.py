@@ -1,7 +1,7 @@
-"""The Frobenius norm beside an additive block: L-BFGS with the Hessian of the largest products.
+"""The solver for a GAM whose interactions have the Frobenius penalty.
 
-A curved model's coordinates are far from Gaussian, and a product of two of one column is itself a
-curve. The Kronecker model knows neither. So the leading products and axes get their joint Hessian.
+The features `z` are far from Gaussian, and a product of two from one column is itself a curve, so a
+Kronecker preconditioner is poor. L-BFGS uses the joint Hessian of the leading products and curves.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ from quadlearn.optim.solvers.working import with_working_rows
 
 
 class GAMDenseLBFGS:
-    """The Hessian is renewed after a descent that it did not serve."""
+    """Keeps its Hessian until a run of L-BFGS fails to shrink the gradient as far as asked."""
 
     def __init__(self) -> None:
         self.coordinates: _Coordinates | None = None
@@ -37,15 +37,12 @@ class GAMDenseLBFGS:
             )
             problem, self.coordinates = with_curvature(problem, state.precision, count), None
         assert problem.additive is not None
-        if (
-            self.coordinates is None
-            or (self.coordinates.active_set != problem.additive.active_set).any()
-        ):
+        active_set = problem.additive.active_set
+        if self.coordinates is None or (self.coordinates.active_set != active_set).any():
             self.coordinates = _Coordinates(problem, state.precision)
         first, more = tuning.entry_steps
-        stopping = state.stopping_rule(
-            min(first + more * state.number, tuning.most_steps), tuning.product_reductions, 0.5
-        )
+        steps = min(first + more * state.number, tuning.most_steps)
+        stopping = state.stopping_rule(steps, tuning.product_reductions, 0.5)
         model, descent, problem = descend_entries(
             with_working_rows(problem), model, self.coordinates, stopping, self.coordinates.schur
         )
@@ -54,7 +51,7 @@ class GAMDenseLBFGS:
 
 
 class _Coordinates:
-    """The leading entries come first, whitened by the Hessian that the curves leave them."""
+    """The leading products, whitened by their Schur complement, then the others, only scaled."""
 
     def __init__(self, problem: Problem, precision: Precision) -> None:
         additive, space = problem.additive, problem.design.space
@@ -63,10 +60,8 @@ class _Coordinates:
         products = additive.curvature.products
         assert products is not None
         penalty = problem.regulariser.alpha / space.frobenius_scale**2
-        self.active_set, shared = (
-            additive.active_set,
-            additive.inverse_factors().mT @ products.crossed,
-        )
+        self.active_set = additive.active_set
+        shared = additive.inverse_factors().mT @ products.crossed
         pairs = zip(products.hessians, shared, strict=True)
         inverses = np.stack([inverse_factor(H - S.T @ S, penalty, np.diag(H)) for H, S in pairs])
         self.inverses = inverses.astype(precision)
@@ -75,11 +70,8 @@ class _Coordinates:
         own = [slice(start, start + len(products.leading)) for start in starts]
         self.schur = SchurComplement(additive.curvature.leading, list(zip(own, moves, strict=True)))
         rest = np.setdiff1d(np.arange(space.n_entries), products.leading, assume_unique=True)
-        self.order, self.count, self.dimension = (
-            np.r_[products.leading, rest],
-            len(products.leading),
-            space.dimension,
-        )
+        self.order, self.count = np.r_[products.leading, rest], len(products.leading)
+        self.dimension = space.dimension
         self.scale = ((products.diagonals[:, rest] + penalty) ** -0.5).astype(precision)
 
     @property
@@ -89,13 +81,11 @@ class _Coordinates:
     def to_coefficients(self, point: Floats) -> Floats:
         head, tail = np.split(point.reshape(len(self.scale), -1), [self.count], axis=1)
         entries = np.empty((len(head), len(self.order)))
-        entries[:, self.order] = np.c_[
-            (self.inverses @ head[:, :, None])[:, :, 0], tail * self.scale
-        ]
+        head = (self.inverses @ head[:, :, None])[:, :, 0]
+        entries[:, self.order] = np.c_[head, tail * self.scale]
         return unpack(entries, self.dimension)
 
     def from_coefficients(self, gradient: Floats) -> Floats:
-        head, tail = np.split(
-            pack(gradient)[:, self.order].astype(self.scale.dtype), [self.count], axis=1
-        )
+        entries = pack(gradient)[:, self.order].astype(self.scale.dtype)
+        head, tail = np.split(entries, [self.count], axis=1)
         return np.ravel(np.c_[(head[:, None] @ self.inverses)[:, 0], tail * self.scale])

@@ -1,4 +1,4 @@
-"""Refitting a few directions at a fixed rank. This is not convex, and no gap speaks of it."""
+"""Refitting a model at a fixed rank. This is not convex, so there is no duality gap."""
 
 from dataclasses import replace
 

@@ -1,7 +1,7 @@
-"""Moving the curves with the quadratic block, to undo the part of its step that is a curve too.
+"""Block elimination of a GAM's curves from a step on its interactions.
 
-A product of two coordinates of one column is itself a curve, and others nearly are. A descent that
-treats the two blocks apart zigzags between them.
+A product of two features of one column is itself a curve, so alternating between the blocks
+zigzags. Moving the curves by `-H_ww^-1 H_wa` times the step leaves the Schur complement as Hessian.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from quadlearn.linalg.arrays import Floats, Integers
 
 @dataclass(frozen=True)
 class SchurComplement:
-    """For each output, some of an algorithm's coordinates, and how they move these axes."""
+    """`moves[k]` maps a slice of the step to the change in output k's weights at `indices`."""
 
     indices: Integers
     moves: Sequence[tuple[slice, Floats]]

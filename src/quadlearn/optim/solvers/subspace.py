@@ -1,4 +1,4 @@
-"""Newton steps on `A_k = Q_k' M_k Q_k`, with the span `Q_k` of each output's directions fixed.
+"""The subspace Newton step: on `M_k` in `A_k = Q_k' M_k Q_k`, with the directions `Q_k` fixed.
 
 The gap is of first order in the gradient's error inside that span, but of second order in its
 error outside. Solving the small problem in `M` therefore proves a gap with about half the passes.
@@ -13,12 +13,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from quadlearn.linalg.arrays import (
-    Array,
-    Floats,
-    Integers,
-    Precision,
-)
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.problem.additive import Additive
@@ -55,12 +50,11 @@ def subspace_newton_step(
     with suppress(LinAlgError):
         elimination = None
         if additive is not None and len(moved):
-            # A product within one column is itself a curve, so the curves must follow the step.
+            # A product within one column is itself a curve, so the curves are eliminated.
             factor = cho_factor(hessian[count:, count:])
             elimination = -cho_solve(factor, hessian[count:, :count])
-            by_weights = (additive.gradient(at.basis_sums) + additive.smoothing * additive.weights)[
-                0, moved
-            ]
+            whole = additive.gradient(at.basis_sums) + additive.smoothing * additive.weights
+            by_weights = whole[0, moved]
             gradient, alone = gradient + by_weights @ elimination, -cho_solve(factor, by_weights)
             hessian = hessian[:count, :count] + hessian[:count, count:] @ elimination
         for step in _trial_steps(problem, span, entries, gradient, hessian):
@@ -76,7 +70,7 @@ def subspace_newton_step(
 
 
 def joint_basis_indices(problem: Problem) -> Integers:
-    """The additive block's axes that a step moves too. Monotone columns have no products."""
+    """The GAM's basis functions that a step moves too. Monotone columns do not interact."""
     additive = problem.additive
     if additive is None or additive.curvature is None or problem.design.n_outputs > 1:
         return np.empty(0, np.intp)
@@ -110,14 +104,14 @@ class Span:
         return np.where(self.diagonal, 1.0, 2.0)
 
     def features(self, problem: Problem) -> PairFeatures:
-        """Those of the entries, and then the `joint_basis_indices`."""
+        """The features whose coefficients are the entries, then the joint basis functions."""
         functions, moved = None, joint_basis_indices(problem)
         if problem.additive is not None and len(moved):
             functions = problem.additive.rotated.matrix[:, moved].toarray(order="C")
         return PairFeatures(self.model.vectors, self.first, self.second, self.own, functions)
 
     def by_entries(self, problem: Problem, hessian: Floats, precision: Precision) -> Floats:
-        """From the Hessian by those features, in place, with a ridge and the axes' penalty."""
+        """Rescale the Hessian by `features` in place, adding a ridge and the curves' penalty."""
         extra = np.arange(len(self.first), len(hessian))
         copies = np.r_[self.copies, np.ones(len(extra))]
         hessian *= copies
@@ -138,7 +132,7 @@ class Span:
 
 
 def _penalty_hessian(problem: Problem, span: Span) -> Floats:
-    """The nuclear norm bends only between directions of opposite sign; a constraint bends too."""
+    """The nuclear norm's curvature between directions of opposite sign, plus a constraint's."""
     norm, values = span.model.norm(), span.model.values
     slope = problem.regulariser.smooth(norm)[1]
     curvature = (problem.regulariser.smooth(norm * (1 + 1e-6))[1] - slope) / (norm * 1e-6)
@@ -153,8 +147,8 @@ def _trial_steps(
 ) -> Iterator[Floats]:
     """Steps to try in turn.
 
-    The nuclear norm has a kink where a direction's sign would flip. The first step empties such
-    directions. The rest slow them with the curvature of a quadratic that lies above the kink.
+    The nuclear norm has a kink where a direction's sign would flip. The first step zeroes such
+    directions. The rest damp them with the curvature of a quadratic that lies above the kink.
     """
     values = span.model.values
     flipping = np.zeros(len(values), bool)

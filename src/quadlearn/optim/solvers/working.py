@@ -1,7 +1,7 @@
-"""Descents on the rows that are not yet settled, and a thin sample of those that are.
+"""L-BFGS on a working set: the rows near the decision boundary, and a sample of the others.
 
-A row that is classified with room to spare has next to no derivative or curvature. A descent on the
-others is tilted, so that it starts with the gradient of all rows and ends where theirs is 0.
+A confidently classified row has almost no derivative or curvature. As in SVRG, a linear term is
+added to the working set's objective so that its gradient at the start is that of all the rows.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _BACKTRACKS = 4
 
 
 def with_working_rows(problem: Problem) -> Problem:
-    """From the derivatives that the blocks hold. There are none unless they are few."""
+    """Choose the working set from the stored loss derivatives, unless it would be too large."""
     design, tuning, loss = problem.design, problem.tuning, problem.loss
     problem = replace(problem, working=None)
     numbers = design.n_rows * design.n_outputs * (design.row_numbers + 20)
@@ -40,7 +40,7 @@ def with_working_rows(problem: Problem) -> Problem:
     def chances(block: Block) -> Floats:
         assert block.derivatives is not None
         unsettled = (np.abs(block.derivatives).max(axis=0) / tuning.settled_derivative) ** 0.5
-        # A large row's score moves far, so it may not stay settled.
+        # A large row's score moves far, so it is kept more often.
         sizes = np.maximum(block.samples.sizes / usual, 1)
         return np.asarray(np.minimum((unsettled + tuning.settled_share) * sizes**2, 1))
 
@@ -59,9 +59,9 @@ def minimise_on_working_rows(
     objective: Objective,
     size: int,
     stopping: StoppingRule,
-    done: Callable[[], bool],
+    done: Callable[[], bool] = bool,
 ) -> Descent:
-    """`minimise`, with a pass over all rows at each end if there are working rows."""
+    """`minimise` on the working set, if there is one, with a pass over all rows at each end."""
     if problem.working is None:
         return minimise(lambda point: objective(problem, point), size, stopping, done)
     few, origin = on_working_rows(problem), np.zeros(size, stopping.precision)

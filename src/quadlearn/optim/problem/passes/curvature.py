@@ -1,4 +1,4 @@
-"""Passes that give the loss's curvature in brief, at the derivatives that the blocks hold."""
+"""Passes over the rows that summarise the loss's curvature, at the stored loss derivatives."""
 
 import numpy as np
 
@@ -16,15 +16,14 @@ from quadlearn.optim.problem.problem import Problem
 
 def row_curvature(problem: Problem, block: CastBlock) -> Array:
     """Each row's weighted curvature, of shape (K, m)."""
-    return problem.loss.curvature(block.derivatives, block.targets) * problem.curvature_weights(
-        block
-    )
+    weights = problem.curvature_weights(block)
+    return problem.loss.curvature(block.derivatives, block.targets) * weights
 
 
 def value_curvatures(
     problem: Problem, vectors: Floats, outputs: Integers, first_new: int, precision: Precision
 ) -> tuple[Floats, Floats]:
-    """Second derivatives by directions' values: each one's own, and all among the new ones."""
+    """The Hessian by the directions' values: its diagonal, and its block from `first_new` on."""
 
     def term(block: CastBlock) -> tuple[Array, Array]:
         curvature = row_curvature(problem, block)
@@ -71,20 +70,17 @@ def factor_moments(
 def basis_curvature(
     problem: Problem, rotated: RotatedBasis, precision: Precision, n_products: int = 0
 ) -> BasisCurvature:
-    """The additive block's Hessian and, if asked, that of the quadratic block's largest entries.
+    """The Hessian of a GAM's additive block, and of the `n_products` leading entries of `A`.
 
-    Axes and products of small variance are nearly uncorrelated, so only leading ones are paired.
-    The ramps of monotone curves always are.
+    Basis functions and products of small variance are nearly uncorrelated, so they get only a
+    diagonal. Those of monotone curves always get the full Hessian.
     """
     design, order = problem.design, np.lexsort((-rotated.variances[:-1], ~rotated.bounded[:-1]))
-    leading = np.r_[
-        order[: problem.tuning.hessian_basis_functions + rotated.bounded.sum()], len(order)
-    ]
+    count = problem.tuning.hessian_basis_functions + rotated.bounded.sum()
+    leading = np.r_[order[:count], len(order)]
     matrix, q = rotated.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
-    identity, (first, second, lengths) = (
-        np.eye(design.space.dimension),
-        triangle(design.space.dimension),
-    )
+    identity = np.eye(design.space.dimension)
+    first, second, lengths = triangle(design.space.dimension)
     diagonals, products = np.empty((design.n_outputs, 0)), np.empty(0, np.intp)
     if n_products:
 
@@ -116,27 +112,22 @@ def basis_curvature(
     hessians, masses = design.reduce(term, precision)
     scale = np.r_[np.ones(q), lengths[products]]
     hessians *= np.outer(scale, scale)
-    pairs = (
-        ProductCurvature(products, hessians[:, q:, q:], diagonals, hessians[:, :q, q:])
-        if n_products
-        else None
-    )
-    return BasisCurvature(
-        leading, hessians[:, :q, :q], (rotated.matrix.power(2).T @ masses).T, pairs
-    )
+    pairs, own_diagonals = None, (rotated.matrix.power(2).T @ masses).T
+    if n_products:
+        pairs = ProductCurvature(products, hessians[:, q:, q:], diagonals, hessians[:, :q, q:])
+    return BasisCurvature(leading, hessians[:, :q, :q], own_diagonals, pairs)
 
 
 def _sampled_curvature(problem: Problem, block: CastBlock, curvature: Array, share: float) -> Array:
     if share >= 1:
         return curvature
     totals = curvature.sum(axis=0)
-    return thinned(
-        curvature, share * len(totals), boost_rare_splines(problem, block, totals, 1 + 0 * totals)
-    )
+    sizes = boost_rare_splines(problem, block, totals, 1 + 0 * totals)
+    return thinned(curvature, share * len(totals), sizes)
 
 
 def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Array, Array]:
-    """The moments are only diagonals for a wide design."""
+    """The total weights and the weighted second moments, or only their diagonals if wide."""
     sums = surrogate.diagonal(weights) if problem.design.wide else surrogate.adjoint(weights)
     return namespace(weights).sum(weights, axis=1), sums
 

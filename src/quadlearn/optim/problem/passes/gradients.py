@@ -1,4 +1,4 @@
-"""Passes that give the smooth loss and its gradient."""
+"""Passes over the rows that give the smoothed loss and its gradient."""
 
 from dataclasses import dataclass, replace
 
@@ -58,7 +58,7 @@ def direction_gradient(
 
 
 def additive_gradient(problem: Problem, precision: Precision) -> ValueAndGradient:
-    """For the additive block alone. The blocks' offsets must hold the rest of the scores."""
+    """The gradient by the additive block alone. The offsets must hold the rest of the scores."""
 
     def term(block: CastBlock) -> tuple[float, Floats, Array]:
         value, derivatives = problem.smooth_loss(0 * block.targets, block)

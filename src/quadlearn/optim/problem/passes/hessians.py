@@ -25,22 +25,20 @@ from quadlearn.optim.problem.problem import Problem
 
 
 def hessian_rows(problem: Problem, side: int, in_span: bool = True) -> int:
-    """How many rows a Hessian of this side is made from."""
+    """How many rows to sample for a Hessian of shape (side, side)."""
     tuning, is_gam = problem.tuning, in_span and problem.additive is not None
     least = max(tuning.least_hessian_rows, tuning.curve_hessian_rows * is_gam)
     return int(min(problem.design.n_rows, max(tuning.rows_per_unknown * side, least)))
 
 
-def boost_rare_splines(
-    problem: Problem, block: CastBlock, importance: Array, sizes: Array
-) -> Array:
-    """Rows' `sizes`, raised where a row holds much of the curvature `importance` under one of its hats.
+def boost_rare_splines(problem: Problem, block: CastBlock, curvature: Array, sizes: Array) -> Array:
+    """Raise the sampling `sizes` of rows that hold much of the curvature under some B-spline.
 
-    A sample that misses such rows shows their axes as flat, and steps along them go wild.
+    A sample that misses those rows makes the objective look flat there, and Newton steps overshoot.
     """
-    masses = block.basis_matrix.T @ importance
+    masses = block.basis_matrix.T @ curvature
     rarity = block.basis_matrix @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
-    usual = float(importance @ sizes) / (float(importance @ rarity) or 1)
+    usual = float(curvature @ sizes) / (float(curvature @ rarity) or 1)
     return sizes + problem.tuning.rare_spline_weight * usual * rarity
 
 
@@ -53,8 +51,8 @@ def output_sizes(model: Spectral, forms: Array) -> Array:
 class PairFeatures:
     """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`.
 
-    With one output, `basis_functions` (D, q) adds those functions of the hats, after the pairs. Unless
-    `coupled`, each output's Hessian is taken as if the other outputs stood still.
+    With one output, `basis_functions` (D, q) appends these combinations of a GAM's B-splines.
+    Unless `coupled`, the Hessian's blocks between different outputs are left out.
     """
 
     vectors: Floats
@@ -67,7 +65,7 @@ class PairFeatures:
     def hessians(
         self, problem: Problem, block: CastBlock, derivatives: Array, sizes: Array
     ) -> tuple[Array, ...]:
-        """`feature_hessians` from a sample of the rows, by their curvature and `sizes` (K, m)."""
+        """`feature_hessians` on rows sampled in proportion to curvature times `sizes` (K, m)."""
         design, loss, xp = problem.design, problem.loss, namespace(derivatives)
         rows, weights, targets = block.rows, problem.curvature_weights(block), block.targets
         share = hessian_rows(problem, len(self.first)) / design.n_rows
@@ -149,7 +147,7 @@ def feature_hessians(
 
 
 def joint_hessian(hessians: Sequence[Floats], n_outputs: int) -> Floats:
-    """The one matrix that the sums of `feature_hessians` stand for."""
+    """Assemble the Hessian of all outputs from the parts that `feature_hessians` returns."""
     joint: Floats = block_diag(*hessians[:n_outputs])
     for coupled in hessians[n_outputs:]:
         joint -= coupled

@@ -1,4 +1,4 @@
-"""Passes that give the objective."""
+"""Passes over the rows that give the value of the objective."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ def smooth_objectives(
 def hold_derivatives(
     problem: Problem, model: Coefficients, precision: Precision
 ) -> tuple[Problem, float]:
-    """The problem with this model's derivatives in its blocks, and the smooth objective."""
+    """Store the loss derivatives at `model` in the design, and give the smoothed objective."""
 
     def visit(block: CastBlock) -> tuple[Array, float]:
         value, derivatives = problem.smooth_loss(model.scores(block.rows), block)
