@@ -4,42 +4,56 @@ Rows stay in the library and on the device where the user put them. Everything t
 is a NumPy array on the host.
 """
 
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
 import array_api_compat
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
-Array: TypeAlias = Any
-"""An array that lives with the rows: NumPy, SciPy sparse, torch, CuPy and so on."""
+Array: TypeAlias = NDArray[Any]
+"""A dense array of any library, typed as NumPy's array, whose operations the array API shares."""
+DenseOrSparse: TypeAlias = Array | csr_array
+"""An `Array` or a SciPy sparse array. `is_sparse` tells them apart, for mypy too."""
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Precision: TypeAlias = Literal["float32", "float64"]
 
 _HOST_TYPES = (np.ndarray, np.generic, float)
+is_sparse: Callable[[object], TypeGuard[csr_array]] = issparse
 
 
-def is_foreign(array: Array) -> bool:
+class Namespace(Protocol):
+    """An array-API module. Its functions return arrays, except for those that are listed."""
+
+    finfo: Callable[..., Any]
+    isdtype: Callable[..., bool]
+    linalg: "Namespace"
+
+    def __getattr__(self, name: str) -> Callable[..., Array]: ...
+
+
+def is_foreign(array: object) -> bool:
     """Whether this is an array-API array from a library other than NumPy."""
-    if isinstance(array, _HOST_TYPES) or issparse(array):
+    if isinstance(array, _HOST_TYPES) or is_sparse(array):
         return False
     return bool(array_api_compat.is_array_api_obj(array))
 
 
-def namespace(array: Array) -> Any:
+def namespace(array: DenseOrSparse) -> Namespace:
     """The module whose functions work on this array."""
     return array_api_compat.array_namespace(array) if is_foreign(array) else np
 
 
-def as_data(array: Array) -> Array:
+def as_data(array: Any) -> Any:
     """A torch tensor without its gradient's history, and in a type that NumPy has too."""
     if not array_api_compat.is_torch_array(array):
         return array
     return array.detach().float() if array.dtype == namespace(array).bfloat16 else array.detach()
 
 
-def to_host(array: Array) -> Any:
+def to_host(array: Any) -> Any:
     """A foreign array as a NumPy array; anything else as it is."""
     if not is_foreign(array):
         return array
@@ -48,7 +62,7 @@ def to_host(array: Array) -> Any:
     return np.from_dlpack(array, device="cpu", copy=True)
 
 
-def beside(values: NDArray[Any], reference: Array) -> Array:
+def beside(values: NDArray[Any], reference: DenseOrSparse) -> Array:
     """Host values in the library and on the device of `reference`, keeping their own type."""
     if not is_foreign(reference):
         return values
@@ -56,14 +70,14 @@ def beside(values: NDArray[Any], reference: Array) -> Array:
     return namespace(reference).asarray(np.array(values, order="C"), device=device)
 
 
-def like(values: NDArray[Any], reference: Array) -> Array:
+def like(values: NDArray[Any], reference: DenseOrSparse) -> Array:
     """Host values in the library, on the device and in the precision of `reference`."""
     if not is_foreign(reference):
         return values.astype(reference.dtype, copy=False)
     return namespace(reference).astype(beside(values, reference), reference.dtype, copy=False)
 
 
-def cast(array: Array, precision: Precision) -> Array:
+def cast(array: DenseOrSparse, precision: Precision) -> DenseOrSparse:
     """The array in this precision, copied only if it must be."""
     if not is_foreign(array):
         return array.astype(precision, copy=False)
@@ -71,7 +85,7 @@ def cast(array: Array, precision: Precision) -> Array:
     return xp.astype(array, getattr(xp, precision), copy=False)
 
 
-def take_rows(array: Array, index: Integers) -> Array:
+def take_rows(array: DenseOrSparse, index: Integers) -> DenseOrSparse:
     """The entries at `index` along the first axis."""
     if not is_foreign(array):
         return array[index]

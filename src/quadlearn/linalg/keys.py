@@ -2,21 +2,20 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
-from quadlearn.linalg.arrays import Array, Integers, row_slices
+from quadlearn.linalg.arrays import Array, DenseOrSparse, Integers, is_sparse, row_slices
 
 Keys = NDArray[np.uint64]
 _BLOCK_NUMBERS = 2**18
 
 
-def row_keys(X: Array, first_column: int = 0) -> Keys:
+def row_keys(X: DenseOrSparse, first_column: int = 0) -> Keys:
     """The sum of a hash of each non-zero entry and its column, so the keys of columns add up.
 
     Among a million distinct rows, two share a key about once in thirty million tables.
     """
     keys = np.zeros(X.shape[0], np.uint64)
-    if issparse(X):
+    if is_sparse(X):
         entries = X.tocoo(copy=True)
         entries.sum_duplicates()
         np.add.at(keys, entries.row, _hashes(entries.data, first_column + entries.col))

@@ -42,8 +42,7 @@ def symmetric_square(Z: Array) -> Array:
 def pack(matrices: Floats) -> Floats:
     """Symmetric matrices (K, p, p) as vectors, so that `pack(A) @ symmetric_square(z) = z'Az`."""
     first, second, factors = triangle(matrices.shape[-1])
-    packed: Floats = matrices[:, first, second] * factors
-    return packed
+    return matrices[:, first, second] * factors
 
 
 def unpack(vectors: Floats, dimension: int) -> Floats:

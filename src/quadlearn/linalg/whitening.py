@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
 
-from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like
+from quadlearn.linalg.arrays import Array, DenseOrSparse, Floats, Precision, cast, is_sparse, like
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,12 @@ class Whitening:
     @cached_property
     def matrix(self) -> Floats:
         """The (d, d) matrix `T` with `apply(X) = (X - mean) @ T`."""
-        mixed: Floats = self._mix(np.diag(self.scale))
-        return mixed
+        return self._mix(np.diag(self.scale))
 
-    def apply(self, X: Array, precision: Precision = "float64") -> Array:
+    def apply(self, X: DenseOrSparse, precision: Precision = "float64") -> DenseOrSparse:
         """The mapped rows. Centring is always in float64, so a far origin costs no digits."""
         X = cast(X, "float64")
-        if issparse(X):
+        if is_sparse(X):
             if self.mean.any() or len(self.basis):
                 raise ValueError(
                     "This whitening was fitted on dense rows and would make sparse rows dense. "
@@ -73,8 +71,7 @@ class Whitening:
 
     def fold(self, vectors: Floats) -> Floats:
         """Express directions `V` (r, d) in the original columns: `apply(X) V' = (X - mean) F'`."""
-        folded: Floats = self._mix(vectors) * self.scale
-        return folded
+        return self._mix(vectors) * self.scale
 
     @cached_property
     def _mixing_matrix(self) -> Floats:
@@ -86,4 +83,5 @@ class Whitening:
         if len(self.basis) == len(self.mean):
             return X @ like(self._mixing_matrix, X)
         basis = like(self.basis, X)
-        return X + ((X @ basis.T) * like(self.gains - 1, X)) @ basis
+        mixed: Array = X + ((X @ basis.T) * like(self.gains - 1, X)) @ basis
+        return mixed

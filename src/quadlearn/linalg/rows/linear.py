@@ -35,8 +35,7 @@ class LinearRows:
         return self.vectors.squared_lengths()
 
     def square_sum(self, weights: Array) -> Floats:
-        square_sum: Floats = self.vectors.adjoint(weights[None, :])[0]
-        return square_sum
+        return self.vectors.adjoint(weights[None, :])[0, :]
 
     def diagonal(self, weights: Array) -> Array:
         return self.adjoint(weights)

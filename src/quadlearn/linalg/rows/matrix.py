@@ -43,8 +43,7 @@ class MatrixRows:
         return namespace(self.C).sum(self.C * self.C, axis=(1, 2))
 
     def square_sum(self, weights: Array) -> Floats:
-        square_sum: Floats = MatrixRows(self.C @ self.C).adjoint(weights[None, :])[0]
-        return square_sum
+        return MatrixRows(self.C @ self.C).adjoint(weights[None, :])[0, :]
 
     def diagonal(self, weights: Array) -> Array:
         return weights @ self._flat()[:, :: self.C.shape[1] + 1]

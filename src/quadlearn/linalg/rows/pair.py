@@ -21,15 +21,17 @@ class _PairProjection:
     with_b: Array
 
     def forms(self) -> Array:
-        return 2 * self.with_a * self.with_b
+        forms: Array = 2 * self.with_a * self.with_b
+        return forms
 
     def adjoint_times(self, weights: Array) -> Array:
         halves = [(self.with_b * weights) @ self.rows.a, (self.with_a * weights) @ self.rows.b]
         return namespace(weights).concat(halves, axis=1)
 
     def cross_forms(self, first: Integers, second: Integers) -> Array:
-        products = take_rows(self.with_a, first) * take_rows(self.with_b, second)
-        return products + take_rows(self.with_a, second) * take_rows(self.with_b, first)
+        products: Array = take_rows(self.with_a, first) * take_rows(self.with_b, second)
+        products += take_rows(self.with_a, second) * take_rows(self.with_b, first)
+        return products
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class PairRows:
         return adjoint
 
     def squared_norms(self) -> Array:
-        return 2 * VectorRows(self.a).squared_lengths() * VectorRows(self.b).squared_lengths()
+        doubled: Array = 2 * VectorRows(self.a).squared_lengths()
+        return doubled * VectorRows(self.b).squared_lengths()
 
     def square_sum(self, weights: Array) -> Floats:
         split, p = self.a.shape[1], self.a.shape[1] + self.b.shape[1]

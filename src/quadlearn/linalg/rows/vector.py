@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from quadlearn.linalg.arrays import (
     Array,
+    DenseOrSparse,
     Floats,
     Integers,
     like,
@@ -33,7 +34,8 @@ class VectorProjection:
         return self.inner * self.inner
 
     def adjoint_times(self, weights: Array) -> Array:
-        return (self.inner * weights) @ self.rows.Z
+        scaled: Array = self.inner * weights
+        return scaled @ self.rows.Z
 
     def cross_forms(self, first: Integers, second: Integers) -> Array:
         products = take_rows(self.inner, first)
@@ -72,11 +74,11 @@ class VectorRows:
         return self.squared_lengths() ** 2
 
     def square_sum(self, weights: Array) -> Floats:
-        square_sum: Floats = self.adjoint((weights * self.squared_lengths())[None, :])[0]
-        return square_sum
+        return self.adjoint((weights * self.squared_lengths())[None, :])[0, :]
 
     def diagonal(self, weights: Array) -> Array:
-        return weights @ (self.Z * self.Z)
+        squares: Array = self.Z * self.Z
+        return weights @ squares
 
     def psd_surrogate(self) -> Self:
         return self
@@ -105,6 +107,8 @@ class PairedRows(VectorRows):
 class SparseRows(VectorRows):
     """Rows in a SciPy CSR array. Every product costs in proportion to the stored entries."""
 
+    Z: csr_array
+
     def scores(self, coefficients: Floats) -> Array:
         return np.stack([self.Z.multiply(self.Z @ A).sum(1) for A in like(coefficients, self.Z)])
 
@@ -112,9 +116,9 @@ class SparseRows(VectorRows):
         return np.stack([(self.Z.T.multiply(row) @ self.Z).toarray() for row in weights])
 
     def squared_lengths(self) -> Array:
-        return (self.Z * self.Z).sum(axis=1)
+        return np.asarray((self.Z * self.Z).sum(axis=1))
 
 
-def vector_rows(Z: Array) -> VectorRows:
+def vector_rows(Z: DenseOrSparse) -> VectorRows:
     """The layout that suits these rows."""
     return SparseRows(csr_array(Z)) if issparse(Z) else VectorRows(Z)
