@@ -61,7 +61,8 @@ class Additive:
         return coefficients
 
     def scores(self, block: CastBlock) -> Array:
-        return (block.basis_matrix @ self.coefficients.astype(block.precision)).T
+        scores: Array = block.basis_matrix @ self.coefficients.astype(block.precision)
+        return scores.T
 
     def penalty(self) -> float:
         return self.smoothing * float(np.vdot(self.weights, self.weights)) / 2
@@ -74,7 +75,7 @@ class Additive:
     @cached_property
     def active_set(self) -> Array:
         """Which weights of monotone curves are at their bound of 0, of shape (Q,)."""
-        return self.rotated.bounded & (self.weights[0] <= 0)
+        return np.asarray(self.rotated.bounded & (self.weights[0] <= 0))
 
     def moved(self, indices: Integers, change: Floats) -> "Additive":
         weights = self.weights.copy()

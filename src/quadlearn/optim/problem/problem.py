@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from quadlearn.linalg.arrays import Array, Floats, like, weighted_sum
 from quadlearn.optim.design.design import CastBlock, Design
 from quadlearn.optim.problem import tuning
@@ -45,7 +47,7 @@ class Problem:
 
     def basis_sums(self, weighted_derivatives: Array, block: CastBlock) -> Array:
         """A block's part of the loss's gradient by the B-spline coefficients."""
-        return 0.0 if self.additive is None else block.basis_matrix.T @ weighted_derivatives.T
+        return block.basis_matrix.T @ weighted_derivatives.T if self.additive else np.empty(0)
 
     def penalty(self, norm: float) -> float:
         """The objective's terms beside the loss, for a feasible model of this norm."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Array, Floats, Precision
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.linalg.threads import parallel_map
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.problem.passes.curvature import factor_moments
@@ -81,6 +81,7 @@ class KroneckerBuilder:
         return Kronecker(among_factors, among_features, (hessian**-0.5).astype(precision))
 
 
-def _eigenpairs(matrices: Array) -> tuple[Floats, Floats]:
+def _eigenpairs(matrices: Floats | None) -> tuple[Floats, Floats]:
+    assert matrices is not None
     values, vectors = zip(*parallel_map(np.linalg.eigh, list(matrices)), strict=True)
     return np.array(values), np.array(vectors)

@@ -66,8 +66,7 @@ class _History:
         steps, changes, inverse = self.steps[used], self.changes[used], self.inverse[used, used]
         along = inverse @ (steps @ gradient)
         rest = self.scale * (gradient - along @ changes)
-        direction: Floats = -rest - ((along - changes @ rest) @ inverse) @ steps
-        return direction
+        return -rest - ((along - changes @ rest) @ inverse) @ steps
 
 
 def minimise(

@@ -96,7 +96,7 @@ class Span:
 
     @property
     def diagonal(self) -> Array:
-        return self.first == self.second
+        return np.asarray(self.first == self.second)
 
     @property
     def copies(self) -> Floats:

@@ -84,8 +84,7 @@ class Loss(ABC):
 
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
         """What a search minimises, for each row of scores (n, K) and targets."""
-        errors: Floats = self.value(scores.T, targets.T)
-        return errors
+        return self.value(scores.T, targets.T)
 
     def sparsified(self, derivatives: Array, targets: Array, cutoff: float) -> Array:
         """A feasible dual point that is zero where these derivatives are under `cutoff`."""
@@ -112,7 +111,7 @@ class ClassLoss(Loss):
     @classmethod
     def link(cls, scores: Array) -> Array:
         """Margins mapped from [-1, 1] to [0, 1], which stand in for probabilities."""
-        shares = (scores.clip(-1, 1) + 1) / 2
+        shares: Array = (scores.clip(-1, 1) + 1) / 2
         return np.c_[1 - shares, shares] if scores.shape[1] == 1 else shares
 
     @classmethod

@@ -49,5 +49,4 @@ class Huber(SquaredError):
         return super().scaled(y, units).clip(-farthest, farthest)
 
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
-        errors: Floats = np.abs(scores - targets)[:, 0]
-        return errors
+        return np.abs(scores - targets)[:, 0]

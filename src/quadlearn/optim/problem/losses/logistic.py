@@ -31,13 +31,13 @@ class Logistic(ClassLoss):
     @classmethod
     def link(cls, scores: Array) -> Array:
         if isinstance(scores, np.ndarray) and scores.shape[1] == 1:
-            return expit(np.column_stack([-scores, scores]))
+            return np.asarray(expit(np.column_stack([-scores, scores])))
         return namespace(scores).exp(cls.log_link(scores))
 
     @classmethod
     def log_link(cls, scores: Array) -> Array:
         xp, scores = namespace(scores), per_class(scores)
-        shifted = scores - xp.max(scores, axis=1, keepdims=True)
+        shifted: Array = scores - xp.max(scores, axis=1, keepdims=True)
         return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
 
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
@@ -88,7 +88,8 @@ class Softmax(Logistic):
     def sparsified(self, derivatives: Array, targets: Array, cutoff: float) -> Array:
         xp = namespace(derivatives)
         wrong = derivatives * xp.astype(derivatives > cutoff, derivatives.dtype)
-        return wrong - targets * xp.sum(wrong, axis=0)
+        wrong -= targets * xp.sum(wrong, axis=0)
+        return wrong
 
     def intercept(self, mean_targets: Floats) -> Floats:
         return np.log(mean_targets)

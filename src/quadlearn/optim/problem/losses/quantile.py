@@ -32,12 +32,11 @@ class Quantile(Loss):
     def evaluate(self, scores: Array, targets: Array, anchor: Array | None) -> tuple[Array, Array]:
         errors, centre = scores - targets, 0.0 if anchor is None else anchor
         derivatives = clip(centre + errors / self.width, -self.level, 1 - self.level)
-        return (derivatives * errors - self.width / 2 * (derivatives - centre) ** 2)[
-            0, :
-        ], derivatives
+        values = derivatives * errors - self.width / 2 * (derivatives - centre) ** 2
+        return values[0, :], derivatives
 
     def value(self, scores: Array, targets: Array) -> Array:
-        errors = (scores - targets)[0, :]
+        errors: Array = (scores - targets)[0, :]
         return clip(errors, 0.0, np.inf) - self.level * errors
 
     def conjugate(self, derivatives: Array, targets: Array) -> Array:

@@ -48,7 +48,8 @@ class Tweedie(Loss):
     def conjugate(self, derivatives: Array, targets: Array) -> Array:
         t, y = cast(derivatives, "float64"), cast(targets, "float64")
         scores = self._scores(t, y)
-        return (t * scores - self._deviance(scores, y)[0])[0, :]
+        values: Array = t * scores - self._deviance(scores, y)[0]
+        return values[0, :]
 
     def curvature(self, derivatives: Array, targets: Array) -> Array:
         a, b, xp = 2 - self.power, self.power - 1, namespace(derivatives)

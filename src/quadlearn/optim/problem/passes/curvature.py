@@ -16,6 +16,7 @@ from quadlearn.optim.problem.problem import Problem
 
 def row_curvature(problem: Problem, block: CastBlock) -> Array:
     """Each row's weighted curvature, of shape (K, m)."""
+    assert block.derivatives is not None
     weights = problem.curvature_weights(block)
     return problem.loss.curvature(block.derivatives, block.targets) * weights
 
@@ -133,5 +134,4 @@ def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Arr
 
 
 def _means(totals: Floats, sums: Floats) -> Floats:
-    means: Floats = (sums.T / np.maximum(totals, np.finfo(float).tiny)).T
-    return means
+    return (sums.T / np.maximum(totals, np.finfo(float).tiny)).T

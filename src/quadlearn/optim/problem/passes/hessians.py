@@ -37,7 +37,7 @@ def boost_rare_splines(problem: Problem, block: CastBlock, curvature: Array, siz
     A sample that misses those rows makes the objective look flat there, and Newton steps overshoot.
     """
     masses = block.basis_matrix.T @ curvature
-    rarity = block.basis_matrix @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
+    rarity: Array = block.basis_matrix @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
     usual = float(curvature @ sizes) / (float(curvature @ rarity) or 1)
     return sizes + problem.tuning.rare_spline_weight * usual * rarity
 
