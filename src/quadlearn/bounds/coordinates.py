@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Norm
-from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.arrays import Array, Floats, is_sparse
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.features import FeatureMap
 
@@ -35,7 +34,7 @@ class Coordinates:
     def count(self) -> int:
         """How many `alternatives` there are. It does not depend on the certified rows."""
         is_quadratic = self.features.degree == 2 and self.features.width <= _MOST_COLUMNS
-        can_shrink = is_quadratic and not issparse(self.X) and self.reference.values.any()
+        can_shrink = is_quadratic and not is_sparse(self.X) and self.reference.values.any()
         if self.features.curves is not None:  # Its rows are far longer than `X`'s.
             can_shrink = (
                 can_shrink and self.X.shape[0] * self.features.width <= _MOST_CURVED_NUMBERS

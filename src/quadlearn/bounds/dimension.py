@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from quadlearn.bounds.samples import scaled_samples
 from quadlearn.io.batches import batch_rows
-from quadlearn.linalg.arrays import row_slices
+from quadlearn.linalg.arrays import is_sparse, row_slices
 
 _DENSE_EIGENVALUES = 2048
 
@@ -31,15 +30,15 @@ def intrinsic_dimension(X: Any) -> float:
     """
     X, _ = scaled_samples(X)
     tall = X if X.shape[0] >= X.shape[1] else X.T
-    if not (X.count_nonzero() if sparse.issparse(X) else X.any()):
+    if not (X.count_nonzero() if is_sparse(X) else X.any()):
         raise ValueError("Every entry of X is 0, so it has no intrinsic dimension.")
     if tall.shape[1] > _DENSE_EIGENVALUES:
         X = X.astype(np.float64, copy=False)
-        trace = (X * X).sum() if sparse.issparse(X) else np.linalg.norm(X) ** 2
+        trace = (X * X).sum() if is_sparse(X) else np.linalg.norm(X) ** 2
         top = svds(X, k=1, return_singular_vectors=False, random_state=0)[0] ** 2
     else:
         blocks = (tall[rows].astype(float) for rows in row_slices(tall.shape[0], batch_rows(tall)))
         gram: Any = sum(block.T @ block for block in blocks)
         trace = gram.trace()
-        top = np.linalg.eigvalsh(gram.toarray() if sparse.issparse(gram) else gram)[-1]
+        top = np.linalg.eigvalsh(gram.toarray() if is_sparse(gram) else gram)[-1]
     return float(np.clip(trace / top, 1, tall.shape[1]))

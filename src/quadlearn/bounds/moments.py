@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Variance
 from quadlearn.bounds.norm_ball import variance_of
 from quadlearn.bounds.samples import span_coordinates
 from quadlearn.io.batches import BATCH_NUMBERS
-from quadlearn.linalg.arrays import Array, Floats, Precision, row_slices
+from quadlearn.linalg.arrays import DenseOrSparse, Floats, Precision, is_sparse, row_slices
 from quadlearn.linalg.parts import total
 from quadlearn.linalg.rows import VectorRows
 from quadlearn.linalg.whitening import Whitening
@@ -41,7 +40,7 @@ class RowMoments:
 class Moments:
     """Moments of the rows `X` (n, d), read in blocks. Wide rows never get a d x d matrix."""
 
-    X: Array
+    X: DenseOrSparse
 
     @cached_property
     def mean(self) -> Floats:
@@ -55,8 +54,7 @@ class Moments:
         """One over each column's standard deviation, or 1 for a constant column."""
         variances = self._centered().var(axis=0) if self._is_wide else self._covariance.diagonal()
         varies = np.sqrt(variances) > 4 * np.finfo(float).eps * np.abs(self.mean)
-        scale: Floats = 1 / np.sqrt(np.where(varies, variances, 1))
-        return scale
+        return 1 / np.sqrt(np.where(varies, variances, 1))
 
     @cached_property
     def raw(self) -> Eigenpairs:
@@ -137,7 +135,7 @@ class Moments:
     def _blocks(self) -> Iterator[Floats]:
         most = max(64, BATCH_NUMBERS // self.X.shape[1])
         for rows in row_slices(self.X.shape[0], most):
-            yield self.X[rows].toarray() if issparse(self.X) else self.X[rows]
+            yield self.X[rows].toarray() if is_sparse(self.X) else self.X[rows]
 
 
 def _row_sums(block: Floats) -> tuple[list[Floats], Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from quadlearn.bounds.closed_form import Norm, Variance, ball_bound
 from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_signs
 from quadlearn.io.batches import BATCH_NUMBERS, local_batches
-from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.arrays import DenseOrSparse, Floats
 from quadlearn.linalg.rows import Rows
 from quadlearn.model.features import FeatureMap, Space
 from quadlearn.optim.design.design import CastBlock, Design, build_design
@@ -18,7 +18,7 @@ from quadlearn.optim.design.design import CastBlock, Design, build_design
 class NormBalls:
     """The classes ``<A, C>`` with ``||A|| <= 1``. With `unit_rows`, each ``C`` has length 1."""
 
-    X: Array
+    X: DenseOrSparse
     features: FeatureMap
     unit_rows: bool = False
 
@@ -102,10 +102,7 @@ class NormBalls:
         return self.variance.norm
 
     def _scales(self, block: CastBlock) -> Floats:
-        scales: Floats = (
-            block.weights / self._lengths(block.rows) if self.unit_rows else block.weights
-        )
-        return scales
+        return block.weights / self._lengths(block.rows) if self.unit_rows else block.weights
 
     def _lengths(self, rows: Rows) -> Floats:
         lengths = np.sqrt(rows.squared_norms()) * self.design.space.frobenius_scale

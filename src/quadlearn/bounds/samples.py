@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from quadlearn.linalg.arrays import Array, Floats, checked_numbers, to_host
+from quadlearn.linalg.arrays import DenseOrSparse, Floats, checked_numbers, is_sparse, to_host
 
 # Eighth powers of numbers up to this size, and sums of them, fit in float64.
 _SAFE_MAGNITUDE = 2.0**60
 
 
-def scaled_samples(X: Any, *, matrices: bool = False) -> tuple[Array, float]:
+def scaled_samples(X: Any, *, matrices: bool = False) -> tuple[DenseOrSparse, float]:
     """Give finite floats of a safe size, and the power of two that they were divided by.
 
     Sparse rows stay sparse. With `matrices`, symmetric samples (n, d, d) pass too.
     """
-    X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(to_host(X))
+    X = sparse.csr_array(X) if is_sparse(X) else np.asarray(to_host(X))
     if X.dtype.kind in "cmM":
         raise ValueError(f"X must hold real numbers, not {X.dtype}.")
     if X.dtype not in (np.float32, np.float64):
@@ -38,10 +38,10 @@ def scaled_samples(X: Any, *, matrices: bool = False) -> tuple[Array, float]:
     return X.astype(np.float64) / unit, unit
 
 
-def span_coordinates(X: Array) -> Floats:
+def span_coordinates(X: DenseOrSparse) -> Floats:
     """Rotate n rows into n columns. Lengths and angles, and so every complexity, are kept."""
     X = X.astype(np.float64, copy=False)
     gram = X @ X.T
-    values, vectors = np.linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram)
+    values, vectors = np.linalg.eigh(gram.toarray() if is_sparse(gram) else gram)
     coordinates: Floats = vectors * np.sqrt(values.clip(0))
     return coordinates

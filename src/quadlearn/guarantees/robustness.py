@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,7 +12,7 @@ from quadlearn.estimators.certified import innermost
 from quadlearn.estimators.fitted import FittedModel
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.inspection.expansion import Expansion
-from quadlearn.linalg.arrays import Floats, row_slices
+from quadlearn.linalg.arrays import Floats, is_sparse, row_slices
 from quadlearn.optim.problem.losses.base import per_class
 
 _MOST_SCALE_RATIO = 1_000_000
@@ -73,7 +72,7 @@ def robustness_radius(model: Any, X: Any, *, standardized: bool = False) -> Floa
             bends, axes = _axes(lead.in_units(units))
             for some in row_slices(len(own), _BLOCK_NUMBERS // len(units)):
                 block, at = rows[own[some]], own[some]
-                steps = (block.toarray() if issparse(block) else block) - origin
+                steps = (block.toarray() if is_sparse(block) else block) - origin
                 slopes = ((lead.slopes / 2 + lead.times(steps)) * units) @ axes
                 margins = scores[at, k] - scores[at, rival]
                 radii[at] = np.minimum(radii[at], distances_to_zero(margins, bends, slopes))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import datasets
 from sklearn.base import clone
 
@@ -18,7 +17,7 @@ from quadlearn.io.readers.reader import read_table
 from quadlearn.io.table import Table, locate
 from quadlearn.io.text import listed, quoted
 from quadlearn.io.written import is_number
-from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.linalg.arrays import Floats, Integers, is_sparse
 
 FEWEST_ROWS, MOST_COLUMNS = 50, 500
 _SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".libsvm", ".svm", ".svmlight", ".npz"}
@@ -127,4 +126,4 @@ def _check_width(columns: int, source: str) -> None:
 
 def _dense(X: Any) -> Floats:
     _check_width(X.shape[1], "A split")
-    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+    return np.asarray(X.toarray() if is_sparse(X) else X, dtype=np.float64)

@@ -7,14 +7,13 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from quadlearn.estimators.table.model import TableModel, encoded_rows
 from quadlearn.guarantees.splitting import group_codes
 from quadlearn.io.cells import as_array
 from quadlearn.io.table import Table, locate
-from quadlearn.linalg.arrays import to_host
+from quadlearn.linalg.arrays import is_sparse, to_host
 from quadlearn.linalg.keys import Keys, row_keys
 from quadlearn.linalg.streams import stream
 
@@ -129,7 +128,7 @@ def _column_keys(X: Any) -> list[Keys]:
     elif isinstance(X, list | tuple) and not np.ndim(X[0]):
         parts = [np.array(X, dtype=object)]
     else:
-        parts = [X if sparse.issparse(X) else np.asarray(to_host(X))]
+        parts = [X if is_sparse(X) else np.asarray(to_host(X))]
         if (
             isinstance(parts[0], np.ndarray)
             and parts[0].ndim == 2

@@ -3,7 +3,6 @@
 from typing import Any, Literal
 
 import numpy as np
-from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Norm, ball_bound
 from quadlearn.bounds.complexity import rademacher_complexity
@@ -19,7 +18,7 @@ from quadlearn.guarantees.diagnose.advice import (
     find_warnings,
     rows_needed,
 )
-from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.arrays import Array, Floats, is_sparse
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.features import Space
@@ -130,7 +129,7 @@ def diagnose(
 
 def _check_size(X: Array, unit: float) -> None:
     n, d = X.shape
-    if (d if issparse(X) else min(n, d)) > _MOST_EIGENVALUES:
+    if (d if is_sparse(X) else min(n, d)) > _MOST_EIGENVALUES:
         raise ValueError(
             f"A table of {n:,} x {d:,} is too wide for a full spectrum, which is limited to "
             f"{_MOST_EIGENVALUES:,} eigenvalues. intrinsic_dimension and rademacher_complexity "
