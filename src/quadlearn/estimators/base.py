@@ -118,7 +118,9 @@ def fit_estimator(
         warn_of_noise(task, spec)
         warm = estimator.warm_start and "_model" in before
         start = task.to_start(before["_model"].spectral) if warm else None
-        return store_fit(estimator, solve(task, spec, start), inputs)
+        fit = solve(task, spec, start)
+        del task  # Frees the design's copies of the rows before `store_fit` makes its own pass.
+        return store_fit(estimator, fit, inputs)
     except BaseException:
         # A refused or interrupted fit leaves the last model whole.
         estimator.__dict__ = before

@@ -94,14 +94,11 @@ class Block:
     derivatives: Array | None = None  # (K, m): the dual point of the last gap
     offsets: Array | None = None  # (K, m): added to the scores
 
-    _cast: dict[Precision, list[Array]] = field(default_factory=dict, init=False, repr=False)
-
     def cast(self, precision: Precision) -> "CastBlock":
-        if precision not in self._cast:
-            parts = (self.targets, self.weights, self.derivatives, self.offsets)
-            self._cast.clear()
-            self._cast[precision] = [p if p is None else cast(p, precision) for p in parts]
-        return CastBlock(self.samples, precision, *self._cast[precision])
+        # The copies are not kept: every design that is still referenced would hold its own.
+        parts = (self.targets, self.weights, self.derivatives, self.offsets)
+        copies: list[Any] = [p if p is None else cast(p, precision) for p in parts]
+        return CastBlock(self.samples, precision, *copies)
 
     def __sizeof__(self) -> int:
         # A cluster's scheduler reads this to decide that moving rows is dear.

@@ -170,7 +170,7 @@ def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
 
     def survey(block: CastBlock) -> tuple[float, float, list[float]]:
         xp = namespace(block.weights)
-        sizes = block.samples.sizes
+        sizes = xp.sqrt(block.rows.squared_norms())  # `samples.sizes` would keep n numbers.
         null_scores = like(intercept[:, None], block.targets) + 0 * block.targets
         losses = loss.value(null_scores, block.targets)
         largest = float(xp.max(xp.where(block.weights > 0, sizes, xp.zeros_like(sizes))))

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients
+from quadlearn.optim.design.design import Design
 from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import Gradient
@@ -92,7 +93,11 @@ def drive(
 ) -> Solution:
     """Step from `model` until the gap is within `tol`. `gradient`, if known, is that at `model`."""
     precision, gaps = settings.precision, list[float]()
-    record, tuning, precise = _Record(settings.least_objective), problem.tuning, False
+    record, tuning, precise = (
+        _Record(settings.least_objective, problem.design),
+        problem.tuning,
+        False,
+    )
     for number in range(settings.max_rounds + 1):
         seen_in: Precision = precision if gradient is None and not precise else "float64"
         check = check_gap(problem, model, seen_in, gradient)
@@ -150,12 +155,15 @@ def drive(
 
 
 class _Record:
-    """The best objective and lower bound so far: those proved in float64, and those estimated."""
+    """The best objective and lower bound so far: those proved in float64, and those estimated.
+
+    Gap checks are kept with the starting `design`, so that their (K, n) loss derivatives are freed.
+    """
 
     best: tuple[Coefficients, GapCheck]
 
-    def __init__(self, least_objective: float) -> None:
-        self.least_objective = least_objective
+    def __init__(self, least_objective: float, design: Design) -> None:
+        self.least_objective, self.design = least_objective, design
         self.proved: GapCheck | None = None
         self.proved_dual = 0.0
         self.primal, self.gap = float("inf"), float("inf")
@@ -170,7 +178,7 @@ class _Record:
         scale = max(check.primal, self.least_objective, 1e-300)
         self.gain = abs(self.primal - check.primal) / scale
         if check.primal <= self.primal:
-            self.best = model, check
+            self.best = model, replace(check, design=self.design)
         self.primal, self.gap = min(self.primal, check.primal), min(self.gap, gap)
         if precision == "float64":
             self.prove(check)
@@ -179,7 +187,7 @@ class _Record:
     def prove(self, check: GapCheck) -> None:
         self.proved_dual = max(self.proved_dual, check.dual)
         if self.proved is None or check.primal <= self.proved.primal:
-            self.proved = check
+            self.proved = replace(check, design=self.design)
 
     def proved_gap(self) -> float:
         if self.proved is None:
