@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
+from quadlearn.linalg.arrays import DenseOrSparse, Floats, Integers, Precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Basis:
         """The columns that have knots."""
         return np.flatnonzero(~np.isnan(self.knots[self.starts]))
 
-    def matrix(self, X: Array, precision: Precision = "float64") -> Array:
+    def matrix(self, X: DenseOrSparse, precision: Precision = "float64") -> csr_array:
         """The sparse (n, D) bases of rows that are given as positions, or already as bases."""
         if issparse(X) or X.shape[1] == len(self.knots):
             return csr_array(X, dtype=precision)
@@ -62,7 +62,7 @@ class Basis:
         ends = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
         return csr_array((values.ravel(), columns.ravel(), ends), shape=(len(X), len(self.knots)))
 
-    def positions(self, X: Array) -> Array:
+    def positions(self, X: DenseOrSparse) -> DenseOrSparse:
         """The inverse of `hats`."""
         if X.shape[1] == len(self.sizes):
             return X

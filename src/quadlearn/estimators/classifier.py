@@ -76,7 +76,8 @@ class ClassPredictions(Classifier, FittedModel):
             best = chosen if threshold.positive else 1 - chosen
         if is_foreign(best) and self.classes_.dtype.kind in "biuf":
             return xp.take(beside(self.classes_, scores), best)
-        return self.classes_[to_host(best)]
+        labels: Array = self.classes_[to_host(best)]
+        return labels
 
 
 class BaseClassifier(ClassPredictions, QuadraticEstimator):

@@ -55,7 +55,7 @@ def checked_exposure(exposure: Any, n_rows: int, used: Any = True) -> Any:
     return np.where(good, exposure, 1.0)
 
 
-def times_exposure(rates: Array, exposure: Any) -> Array:
+def times_exposure(rates: Array, exposure: Any) -> Any:
     """The means, of shape (n,), which stay finite."""
     exposure = checked_exposure(exposure, rates.shape[0])
     if is_dask(rates):

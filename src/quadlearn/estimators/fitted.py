@@ -82,7 +82,7 @@ class FittedModel(
         check_matrix_fits(features.n_features)
         return self._model.polynomial(output)
 
-    def _for_samples(self, X: Any, function: Callable[[Array], Array]) -> Array:
+    def _for_samples(self, X: Any, function: Callable[[Any], Array]) -> Array:
         """`function` of the checked samples; lazily, partition by partition, for Dask."""
         if isinstance(X, CodedRows):  # A table's own encoder made them, and has checked them.
             return function(X)
@@ -93,7 +93,7 @@ class FittedModel(
                 warn_of_drift(self, self._model.columns, X)
             return answers
         X, example = as_array(X), function(np.zeros((1, *outline(X).shape[1:])))
-        return X.map_blocks(
+        return X.map_blocks(  # type: ignore[no-any-return]
             lambda block: function(checked_numbers(block)),
             chunks=(X.chunks[0], *example.shape[1:]),
             drop_axis=list(range(example.ndim, X.ndim)),

@@ -85,9 +85,7 @@ def _require_weight(total: float) -> None:
         raise ValueError("sample_weight is all zero: at least one weight must be positive.")
 
 
-def check_samples(
-    estimator: BaseEstimator, X: Any, *, reset: bool, matrices: bool = False
-) -> Array:
+def check_samples(estimator: BaseEstimator, X: Any, *, reset: bool, matrices: bool = False) -> Any:
     """`X` as finite numbers of the right shape, left on its device, disk or cluster."""
     X = as_data(X)
     in_place = is_dask(X) or is_foreign(X) or is_on_disk(X)
@@ -198,6 +196,7 @@ def warn_of_drift(estimator: BaseEstimator, columns: ColumnMoments | None, X: An
     """Look at a few of the dense rows, so that predicting stays quick."""
     if columns is None or columns.low is None or not isinstance(X, np.ndarray):
         return
+    assert columns.high is not None
     rows = X[:: len(X) // _WATCHED_ROWS + 1]
     shares = is_outside(rows, columns.low, columns.high).mean(axis=0)
     if len(drifted := np.flatnonzero(shares > MANY_ROWS)):

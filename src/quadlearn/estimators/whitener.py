@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.inputs import check_samples, fit_inputs
 from quadlearn.io.cluster import as_array, is_dask
-from quadlearn.linalg.arrays import Array, Floats, cast
+from quadlearn.linalg.arrays import Floats, cast
 from quadlearn.optim.design.whitening import WhiteningRule
 from quadlearn.parameters import check_flag, check_number
 
@@ -71,7 +71,7 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._whitening = rule_of(self).learn(fit_inputs(self, X, None, sample_weight))
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any) -> Any:
         """The whitened rows, in float32 if `X` is, and otherwise in float64."""
         check_is_fitted(self)
         X = check_samples(self, X, reset=False)

@@ -47,7 +47,7 @@ class Column:
         """The features at other values of a number."""
         values = np.asarray(values, float)
         if self.knots is None:
-            return values[:, None]
+            return np.expand_dims(values, 1)
         if self.cyclic:
             values = self.knots[0] + (values - self.knots[0]) % np.ptp(self.knots)
         steps = np.eye(len(self.knots), len(self.knots) + 1)

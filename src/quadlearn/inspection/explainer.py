@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from quadlearn.inspection.expansion import Expansion
 from quadlearn.inspection.records import (
@@ -15,7 +14,7 @@ from quadlearn.inspection.records import (
     Interaction,
     MainEffect,
 )
-from quadlearn.linalg.arrays import Floats, Integers, row_slices
+from quadlearn.linalg.arrays import Floats, Integers, is_sparse, row_slices
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.model.model import Model
 from quadlearn.optim.design.moments import ColumnMoments
@@ -168,7 +167,7 @@ class Explainer:
         for some in row_slices(X.shape[0], _BLOCK_NUMBERS // len(self.names)):
             curves = self.model.features.curves
             rows = X[some] if curves is None else curves.basis.matrix(X[some])
-            yield some, np.asarray(rows.toarray() if issparse(rows) else rows, np.float64)
+            yield some, np.asarray(rows.toarray() if is_sparse(rows) else rows, np.float64)
 
 
 def check_room(n_rows: int, n_columns: int) -> None:

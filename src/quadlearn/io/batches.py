@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
-from quadlearn.linalg.arrays import Array, Floats, is_foreign, row_slices, take_rows
+from quadlearn.linalg.arrays import Array, Floats, is_foreign, is_sparse, row_slices, take_rows
 from quadlearn.linalg.keys import row_keys
 from quadlearn.linalg.parts import LocalParts, Parts
 
@@ -67,7 +66,7 @@ def local_inputs(X: Array, y: Any, weights: Floats) -> Inputs:
     """Samples that are in this process, and have been checked."""
     if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
         X, y, weights = _merged(X, y, weights)
-    return Inputs(local_batches(X, y, weights), len(y), X.shape[1], issparse(X), is_foreign(X))
+    return Inputs(local_batches(X, y, weights), len(y), X.shape[1], is_sparse(X), is_foreign(X))
 
 
 def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
@@ -92,7 +91,7 @@ def local_batches(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Ba
 
 def batch_rows(X: Array) -> int:
     """How many of these rows make a batch."""
-    return 2**17 if issparse(X) else max(64, BATCH_NUMBERS // int(np.prod(X.shape[1:])))
+    return 2**17 if is_sparse(X) else max(64, BATCH_NUMBERS // int(np.prod(X.shape[1:])))
 
 
 def read(X: Array) -> Array:
@@ -122,4 +121,4 @@ def _shared_mapping(X: Array) -> mmap.mmap | None:
 
 
 def stored_numbers(X: Array) -> int:
-    return int(X.nnz if issparse(X) else np.prod(X.shape))
+    return int(X.nnz if is_sparse(X) else np.prod(X.shape))

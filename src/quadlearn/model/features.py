@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from quadlearn.columns.basis import Basis
-from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace
+from quadlearn.linalg.arrays import Array, DenseOrSparse, Floats, Precision, cast, like, namespace
 from quadlearn.linalg.rows import LinearRows, MatrixRows, PairRows, Rows, VectorRows, vector_rows
 from quadlearn.linalg.tensor import power_size, symmetric_square
 from quadlearn.linalg.whitening import Whitening
@@ -92,7 +92,7 @@ class FeatureMap:
     def rows(self, X: Array, precision: Precision = "float64") -> Rows:
         return self.lift(self.embed(X, precision))
 
-    def embed(self, X: Array, precision: Precision = "float64") -> Array:
+    def embed(self, X: DenseOrSparse, precision: Precision = "float64") -> DenseOrSparse:
         """`z` for each row, (m, width); for matrices, (m, width, width)."""
         if self.matrices:
             return cast(self._embed_matrices(cast(X, "float64")), precision)
@@ -125,4 +125,5 @@ class FeatureMap:
             transform = self.whitening.matrix @ transform
         corner = np.zeros((self.width, self.width))
         corner[-1, -1] = not self.homogeneous
-        return like(transform.T, C) @ C @ like(transform, C) + like(corner, C)
+        embedded: Array = like(transform.T, C) @ C @ like(transform, C) + like(corner, C)
+        return embedded

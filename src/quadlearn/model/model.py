@@ -71,7 +71,7 @@ class Model:
             if (curves := self.features.curves) is not None:
                 block = curves.basis.matrix(block)
             forms = self._forms(block)
-            scores = forms @ like(weights, forms) + like(self.offset, forms)
+            scores: Array = forms @ like(weights, forms) + like(self.offset, forms)
             if self.level_bends is not None:
                 scores += self.level_squares(block) @ self.level_bends.T
             return scores if self.slopes is None else scores + block @ self.slopes.T
@@ -103,7 +103,8 @@ class Model:
         """`x - x^2` for the features that have a `level_bends`, and 0 for the others."""
         assert self.level_bends is not None
         indicators = X * self.level_bends.any(axis=0)
-        return indicators - indicators * indicators
+        squares: Array = indicators - indicators * indicators
+        return squares
 
     def project(self, X: Array) -> Array:
         """Coordinates (n, R): `u_j' z` for degrees 1 and 2, and `u_j' C u_j` otherwise."""
@@ -140,14 +141,16 @@ class Model:
 
     def _project(self, X: Array) -> Array:
         if (curves := self.features.curves) is not None:
-            return curves.basis.matrix(X) @ self.folded.loadings.T + self.folded.constants
+            products: Array = curves.basis.matrix(X) @ self.folded.loadings.T
+            return products + self.folded.constants
         X, folded = cast(X, "float64"), self.folded
         constants = folded.constants
         if issparse(X) or self._origin_is_near:
             constants = constants - folded.loadings @ folded.origin
         else:
             X = X - like(folded.origin, X)
-        return X @ like(folded.loadings.T, X) + like(constants, X)
+        projected: Array = X @ like(folded.loadings.T, X) + like(constants, X)
+        return projected
 
     def _forms(self, X: Array) -> Array:
         if not self._folds:

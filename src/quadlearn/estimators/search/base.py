@@ -19,7 +19,7 @@ from quadlearn.estimators.inputs import check_local, warn_of_far_values
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.io.batches import Inputs
 from quadlearn.io.cluster import is_dask
-from quadlearn.linalg.arrays import Array, is_foreign
+from quadlearn.linalg.arrays import is_foreign
 from quadlearn.model.model import Model
 from quadlearn.optim.design.whitening import WhiteningRule
 from quadlearn.optim.fitting.background import Folds
@@ -114,7 +114,7 @@ class QuadraticSearch(FittedModel):
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """The predictions of `best_estimator_`, of shape (n_samples,)."""
         return self._best.predict(X)
 

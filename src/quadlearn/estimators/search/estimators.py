@@ -7,7 +7,6 @@ from sklearn.utils.metaestimators import available_if
 from quadlearn.estimators.classifier import Classifier, QuadraticClassifier, has_probabilities
 from quadlearn.estimators.regressor import QuadraticRegressor, Regressor
 from quadlearn.estimators.search.base import QuadraticSearch
-from quadlearn.linalg.arrays import Array
 
 
 class QuadraticClassifierCV(Classifier, QuadraticSearch):
@@ -119,17 +118,17 @@ class QuadraticClassifierCV(Classifier, QuadraticSearch):
         self.random_state = random_state
         self.verbose = verbose
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any) -> Any:
         """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
         return self._best.decision_function(X)
 
     @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
         return self._best.predict_proba(X)
 
     @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
         return self._best.predict_log_proba(X)
 
@@ -214,6 +213,6 @@ class QuadraticRegressorCV(Regressor, QuadraticSearch):
         """
         return self._fit(X, y, sample_weight, groups, exposure)
 
-    def predict(self, X: Any, exposure: Any = None) -> Array:
+    def predict(self, X: Any, exposure: Any = None) -> Any:
         """The predictions of `best_estimator_`, of shape (n_samples,)."""
         return self._best.predict(X, exposure)

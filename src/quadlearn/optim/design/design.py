@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from quadlearn.io.batches import BATCH_NUMBERS, Batch, is_on_disk, read, stored_numbers
 from quadlearn.linalg.arrays import (
@@ -68,7 +68,7 @@ class Samples:
             self._kept[precision] = paired
         return paired
 
-    def basis_matrix(self, precision: Precision) -> Array:
+    def basis_matrix(self, precision: Precision) -> csr_array:
         """A curved model's sparse bases."""
         if (matrix := self._matrix.get(precision)) is None:
             assert self.features.curves is not None
@@ -126,7 +126,7 @@ class CastBlock:
         return vars(self)["_rows"]  # type: ignore[no-any-return]
 
     @property
-    def basis_matrix(self) -> Array:
+    def basis_matrix(self) -> csr_array:
         if "_matrix" not in vars(self):
             vars(self)["_matrix"] = self.samples.basis_matrix(self.precision)
         return vars(self)["_matrix"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from quadlearn.io.batches import Batch, read
 from quadlearn.linalg.arrays import Array, Floats, cast, like, namespace, take_rows, to_host
@@ -89,7 +89,7 @@ def _of_dense(X: Array, shares: Floats) -> tuple[Floats, ...]:
     return mean, reach * np.sqrt(to_host(like(shares, X) @ squares)), low, high
 
 
-def _of_sparse(X: Array, shares: Floats) -> tuple[Floats, Floats]:
+def _of_sparse(X: csr_array, shares: Floats) -> tuple[Floats, Floats]:
     reach = np.maximum(abs(X).max(axis=0).toarray().ravel(), 1e-300)
     X = X.multiply(1 / reach).tocsr()
     mean, square = shares @ X, shares @ X.multiply(X)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from quadlearn.io.batches import Batch, Inputs, read
 from quadlearn.linalg.arrays import Array, Floats, beside, cast, like, namespace, take_rows, to_host
@@ -45,7 +45,8 @@ class WhiteningRule:
 
 def _sparse_squared_norm(batches: Parts[Batch], whitening: Whitening) -> float:
     def term(batch: Batch) -> tuple[float, float]:
-        return batch.weights @ whitening.apply(batch.X).power(2).sum(axis=1), batch.weights.sum()
+        X: csr_array = whitening.apply(batch.X)
+        return batch.weights @ X.power(2).sum(axis=1), batch.weights.sum()
 
     total, weight = batches.reduce(term)
     return float(total / weight)
@@ -108,7 +109,7 @@ def _of_sparse(batches: Parts[Batch]) -> Whitening:
     unit = 1 / np.where(largest > 1e-300, largest, 1).astype(float).ravel()
 
     def term(batch: Batch) -> tuple[Floats, Floats]:
-        X = batch.X.multiply(unit).tocsr()
+        X = csr_array(batch.X).multiply(unit).tocsr()
         return batch.weights @ (X != 0), batch.weights @ X.multiply(X)
 
     present, squares = batches.reduce(term)

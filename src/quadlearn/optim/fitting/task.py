@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.special import softmax
 
 from quadlearn.io.batches import Batch, Inputs, local_batches
-from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
+from quadlearn.linalg.arrays import Floats, Precision, is_sparse, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.linalg.threads import threads_for
@@ -219,7 +218,7 @@ def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bo
 
 def _any_value(batch: Batch) -> int:
     X = batch.X
-    return int(X.count_nonzero() if issparse(X) else bool(namespace(X).any(X != 0)))
+    return int(X.count_nonzero() if is_sparse(X) else bool(namespace(X).any(X != 0)))
 
 
 def _few_rows(batches: Parts[Batch], features: FeatureMap) -> Batch | None:
