@@ -1,17 +1,16 @@
-"""The second moments behind a diagnosis, for about five products ``X'X``."""
+"""The second moments that `diagnose` needs, at the cost of about five products ``X'X``."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
 
 from quadlearn.bounds.closed_form import Variance
 from quadlearn.bounds.norm_ball import variance_of
 from quadlearn.bounds.samples import span_coordinates
 from quadlearn.io.batches import BATCH_NUMBERS
-from quadlearn.linalg.arrays import Array, Floats, Precision, row_slices
+from quadlearn.linalg.arrays import DenseOrSparse, Floats, Precision, is_sparse, row_slices
 from quadlearn.linalg.parts import total
 from quadlearn.linalg.rows import VectorRows
 from quadlearn.linalg.whitening import Whitening
@@ -23,7 +22,7 @@ _FLOAT32_RANGE = 1e4
 
 @dataclass(frozen=True)
 class Eigenpairs:
-    """Of a second moment: values, largest first, and vectors as rows."""
+    """A second moment's eigenvalues, largest first, and its eigenvectors as rows."""
 
     values: Floats
     vectors: Floats
@@ -31,7 +30,7 @@ class Eigenpairs:
 
 @dataclass(frozen=True)
 class RowMoments:
-    """Of the rows at one stage: each ``||z||^2``, and the variance of the samples ``zz'``."""
+    """Each preprocessed row's ``||z||^2``, and the matrix variance of the samples ``zz'``."""
 
     squared_lengths: Floats
     variance: Variance
@@ -41,7 +40,7 @@ class RowMoments:
 class Moments:
     """Moments of the rows `X` (n, d), read in blocks. Wide rows never get a d x d matrix."""
 
-    X: Array
+    X: DenseOrSparse
 
     @cached_property
     def mean(self) -> Floats:
@@ -55,8 +54,7 @@ class Moments:
         """One over each column's standard deviation, or 1 for a constant column."""
         variances = self._centered().var(axis=0) if self._is_wide else self._covariance.diagonal()
         varies = np.sqrt(variances) > 4 * np.finfo(float).eps * np.abs(self.mean)
-        scale: Floats = 1 / np.sqrt(np.where(varies, variances, 1))
-        return scale
+        return 1 / np.sqrt(np.where(varies, variances, 1))
 
     @cached_property
     def raw(self) -> Eigenpairs:
@@ -126,7 +124,7 @@ class Moments:
         return np.concatenate([block - self.mean for block in self.rows(None)])
 
     def _eigenpairs(self, mean: Floats, scale: Floats) -> Eigenpairs:
-        """Of the rows moved to this mean, and then scaled."""
+        """Diagonalise the second moment of the rows, shifted to this mean and then scaled."""
         if self._is_wide:
             _, singular, vectors = np.linalg.svd((self._centered() + mean) * scale, False)
             return Eigenpairs(singular**2 / self.X.shape[0], vectors)
@@ -137,7 +135,7 @@ class Moments:
     def _blocks(self) -> Iterator[Floats]:
         most = max(64, BATCH_NUMBERS // self.X.shape[1])
         for rows in row_slices(self.X.shape[0], most):
-            yield self.X[rows].toarray() if issparse(self.X) else self.X[rows]
+            yield self.X[rows].toarray() if is_sparse(self.X) else self.X[rows]
 
 
 def _row_sums(block: Floats) -> tuple[list[Floats], Floats]:

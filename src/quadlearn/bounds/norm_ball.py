@@ -1,4 +1,4 @@
-"""The unit balls of both norms on one design, whatever its layout or degree."""
+"""The Rademacher complexity of the nuclear and Frobenius unit balls on a given set of rows."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,7 +8,7 @@ import numpy as np
 from quadlearn.bounds.closed_form import Norm, Variance, ball_bound
 from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_signs
 from quadlearn.io.batches import BATCH_NUMBERS, local_batches
-from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.arrays import DenseOrSparse, Floats
 from quadlearn.linalg.rows import Rows
 from quadlearn.model.features import FeatureMap, Space
 from quadlearn.optim.design.design import CastBlock, Design, build_design
@@ -18,13 +18,13 @@ from quadlearn.optim.design.design import CastBlock, Design, build_design
 class NormBalls:
     """The classes ``<A, C>`` with ``||A|| <= 1``. With `unit_rows`, each ``C`` has length 1."""
 
-    X: Array
+    X: DenseOrSparse
     features: FeatureMap
     unit_rows: bool = False
 
     @cached_property
     def design(self) -> Design:
-        """Its targets are the rows' positions, from which a block finds its own signs."""
+        """The rows, with their indices as targets so that a block can look up its random signs."""
         return build_design(local_batches(self.X, np.arange(self.X.shape[0])), self.features)
 
     @cached_property
@@ -34,7 +34,7 @@ class NormBalls:
 
     @cached_property
     def trace(self) -> float:
-        """``tr V``."""
+        """The trace of ``V = sum (C_i / n)^2``."""
         return float(
             self.design.reduce(lambda block: self._scales(block) ** 2 @ block.rows.squared_norms())
         )
@@ -102,10 +102,7 @@ class NormBalls:
         return self.variance.norm
 
     def _scales(self, block: CastBlock) -> Floats:
-        scales: Floats = (
-            block.weights / self._lengths(block.rows) if self.unit_rows else block.weights
-        )
-        return scales
+        return block.weights / self._lengths(block.rows) if self.unit_rows else block.weights
 
     def _lengths(self, rows: Rows) -> Floats:
         lengths = np.sqrt(rows.squared_norms()) * self.design.space.frobenius_scale

@@ -150,8 +150,9 @@ def _writing_through(view: Any, owner: Any, take: Callable[[], Any]) -> Any:
     def write_through() -> None:
         # The certificate stays, so that it can say that it is void.
         certificate = {name: vars(owner)[name] for name in vars(owner).keys() & {"certificate_"}}
+        conformal = owner._model.conformal
         take()
-        vars(owner).update(certificate)
+        vars(owner).update(certificate, _model=replace(owner._model, conformal=conformal))
         vars(owner).get("_write_through", tuple)()
 
     @wraps(fit)

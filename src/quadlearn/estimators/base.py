@@ -68,7 +68,9 @@ class QuadraticEstimator(ArrayModel):
             warn_of_noise(task, spec)
             warm = self.warm_start and "_model" in before
             start = task.to_start(self._model.low_rank.spectral) if warm else None
-            return store_fit(self, solve(task, spec, start), inputs)
+            fit = solve(task, spec, start)
+            del task  # Frees the design's copies of the rows before the next pass over them.
+            return store_fit(self, fit, inputs)
         except BaseException:
             # A refused or interrupted fit leaves the last model whole.
             self.__dict__ = before

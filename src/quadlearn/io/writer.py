@@ -78,7 +78,7 @@ class CsvWriter:
 
     def notes(self) -> list[str]:
         note = (
-            f"Put an apostrophe before {self._guarded:,} of the cells, which a spreadsheet would "
+            f"Put an apostrophe before {self._n_escaped:,} of the cells, which a spreadsheet would "
             "run as formulas. With --json and no -o they are printed unchanged."
         )
         return [note] if self._n_escaped else []

@@ -34,7 +34,7 @@ def inverse_link(link: Link, scores: Array) -> Array:
 
 def log_softmax(scores: Array) -> Array:
     xp, scores = namespace(scores), per_class(scores)
-    shifted = scores - xp.max(scores, axis=1, keepdims=True)
+    shifted: Array = scores - xp.max(scores, axis=1, keepdims=True)
     return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
 
 

@@ -14,7 +14,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from quadlearn.columns.column import Column
 from quadlearn.columns.schema import Schema
@@ -23,6 +23,7 @@ from quadlearn.linalg.arrays import (
     Floats,
     beside,
     cast,
+    is_sparse,
     like,
     namespace,
     row_slices,
@@ -119,7 +120,7 @@ class TermModel:
                 if matrix is not None and curves is not None:
                     scores += matrix @ curves
                 if others:
-                    dense = block.toarray() if issparse(block) else to_host(block)
+                    dense = block.toarray() if is_sparse(block) else to_host(block)
                     for term in others:
                         scores += like(term.at(self.schema.columns, dense), scores)
                 parts.append(scores)
@@ -141,7 +142,7 @@ class TermModel:
 
     def _blocks(self, rows: Array) -> list[Array]:
         """Few enough rows at a time that their products stay in the processor's cache."""
-        most = 2**14 if issparse(rows) else self._block_rows
+        most = 2**14 if is_sparse(rows) else self._block_rows
         if rows.shape[0] <= most:
             return [rows]
         return [rows[some, ...] for some in row_slices(rows.shape[0], most)]
@@ -174,11 +175,12 @@ class TermModel:
             return mapped
         rows, affine = cast(rows, "float64"), self.low_rank.affine
         constants = affine.constants
-        if issparse(rows) or self.low_rank.origin_is_near:
+        if is_sparse(rows) or self.low_rank.origin_is_near:
             constants = constants - affine.loadings @ affine.origin
         else:
             rows = rows - like(affine.origin, rows)
-        return rows @ like(affine.loadings.T, rows) + like(constants, rows)
+        mapped = rows @ like(affine.loadings.T, rows) + like(constants, rows)
+        return mapped
 
     @cached_property
     def _tabulated(self) -> tuple[Floats, Floats, Floats]:

@@ -5,14 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadlearn.linalg.arrays import (
-    Array,
-    Floats,
-    Integers,
-    like,
-    namespace,
-    to_host,
-)
+from quadlearn.linalg.arrays import Array, Floats, Integers, like, namespace, to_host
 
 
 @dataclass(frozen=True)
@@ -50,13 +43,12 @@ class MatrixRows:
         return namespace(self.C).sum(self.C * self.C, axis=(1, 2))
 
     def square_sum(self, weights: Array) -> Floats:
-        square_sum: Floats = MatrixRows(self.C @ self.C).adjoint(weights[None, :])[0]
-        return square_sum
+        return MatrixRows(self.C @ self.C).adjoint(weights[None, :])[0, :]
 
     def diagonal(self, weights: Array) -> Array:
         return weights @ self._flat()[:, :: self.C.shape[1] + 1]
 
-    def envelope(self) -> "MatrixRows":
+    def psd_surrogate(self) -> "MatrixRows":
         """`C^2 / ||C||_F`, which is `C` itself when `C = z z'`."""
         xp = namespace(self.C)
         norms = xp.sqrt(self.squared_norms()) + xp.finfo(self.C.dtype).smallest_normal

@@ -1,4 +1,4 @@
-"""What solvers and bounds may ask of a block of samples."""
+"""The operations that solvers and bounds need from a block of rows, whatever its layout."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -44,7 +44,7 @@ class Rows(Protocol):
     def diagonal(self, weights: Array) -> Array:
         """The diagonals of `adjoint(weights)`, of shape (K, p), with no p x p matrix."""
 
-    def envelope(self) -> "Rows":
+    def psd_surrogate(self) -> "Rows":
         """Positive semidefinite samples of about the same size and span, for preconditioners."""
 
     def map(self, function: Callable[[Array], Array]) -> "Rows":

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from quadlearn.linalg.arrays import (
     Array,
+    DenseOrSparse,
     Floats,
     Integers,
     like,
@@ -33,7 +34,8 @@ class VectorProjection:
         return self.inner * self.inner
 
     def adjoint_times(self, weights: Array) -> Array:
-        return (self.inner * weights) @ self.rows.Z
+        scaled: Array = self.inner * weights
+        return scaled @ self.rows.Z
 
     def cross_forms(self, first: Integers, second: Integers) -> Array:
         products = take_rows(self.inner, first)
@@ -53,7 +55,7 @@ class VectorRows:
     def scores(self, coefficients: Floats) -> Array:
         xp = namespace(self.Z)
         n_outputs, p, _ = coefficients.shape
-        if 2 * n_outputs >= p:  # The products of pairs are then fewer than the images below.
+        if 2 * n_outputs >= p:  # Forming every z_i z_j is then cheaper than every A_k z.
             return like(pack(coefficients) * triangle(p)[2], self.Z) @ pair_products(self.Z)
         if p >= _LONG_ROW:
             return xp.stack([xp.vecdot(self.Z @ like(A, self.Z), self.Z) for A in coefficients])
@@ -72,13 +74,13 @@ class VectorRows:
         return self.squared_lengths() ** 2
 
     def square_sum(self, weights: Array) -> Floats:
-        square_sum: Floats = self.adjoint((weights * self.squared_lengths())[None, :])[0]
-        return square_sum
+        return self.adjoint((weights * self.squared_lengths())[None, :])[0, :]
 
     def diagonal(self, weights: Array) -> Array:
-        return weights @ (self.Z * self.Z)
+        squares: Array = self.Z * self.Z
+        return weights @ squares
 
-    def envelope(self) -> Self:
+    def psd_surrogate(self) -> Self:
         return self
 
     def map(self, function: Callable[[Array], Array]) -> Self:
@@ -87,7 +89,7 @@ class VectorRows:
 
 @dataclass(frozen=True)
 class PairedRows(VectorRows):
-    """Short rows with the products of their pairs, which many outputs then share."""
+    """Short rows with their products `z_i z_j` precomputed, for many outputs to share."""
 
     pairs: Array  # (p (p + 1) / 2, m)
 
@@ -105,6 +107,8 @@ class PairedRows(VectorRows):
 class SparseRows(VectorRows):
     """Rows in a SciPy CSR array. Every product costs in proportion to the stored entries."""
 
+    Z: csr_array
+
     def scores(self, coefficients: Floats) -> Array:
         return np.stack([self.Z.multiply(self.Z @ A).sum(1) for A in like(coefficients, self.Z)])
 
@@ -112,9 +116,9 @@ class SparseRows(VectorRows):
         return np.stack([(self.Z.T.multiply(row) @ self.Z).toarray() for row in weights])
 
     def squared_lengths(self) -> Array:
-        return (self.Z * self.Z).sum(axis=1)
+        return np.asarray((self.Z * self.Z).sum(axis=1))
 
 
-def vector_rows(Z: Array) -> VectorRows:
+def vector_rows(Z: DenseOrSparse) -> VectorRows:
     """The layout that suits these rows."""
     return SparseRows(csr_array(Z)) if issparse(Z) else VectorRows(Z)

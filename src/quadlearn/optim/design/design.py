@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from quadlearn.io.batches import BATCH_NUMBERS, Batch, is_on_disk, read, stored_numbers
 from quadlearn.linalg.arrays import (
@@ -69,7 +69,7 @@ class Samples:
             self._kept[precision] = paired
         return paired
 
-    def basis_matrix(self, precision: Precision) -> Array:
+    def basis_matrix(self, precision: Precision) -> csr_array:
         """A GAM's basis functions at each row, as a sparse matrix."""
         if (matrix := self._matrix.get(precision)) is None:
             assert isinstance(self.features, SplineFeatures)
@@ -95,14 +95,11 @@ class Block:
     derivatives: Array | None = None  # (K, m): the dual point of the last gap
     offsets: Array | None = None  # (K, m): added to the scores
 
-    _cast: dict[Precision, list[Array]] = field(default_factory=dict, init=False, repr=False)
-
     def cast(self, precision: Precision) -> "CastBlock":
-        if precision not in self._cast:
-            parts = (self.targets, self.weights, self.derivatives, self.offsets)
-            self._cast.clear()
-            self._cast[precision] = [p if p is None else cast(p, precision) for p in parts]
-        return CastBlock(self.samples, precision, *self._cast[precision])
+        # The copies are not kept: every design that is still referenced would hold its own.
+        parts = (self.targets, self.weights, self.derivatives, self.offsets)
+        copies: list[Any] = [p if p is None else cast(p, precision) for p in parts]
+        return CastBlock(self.samples, precision, *copies)
 
     def __sizeof__(self) -> int:
         # A cluster's scheduler reads this to decide that moving rows is dear.
@@ -130,7 +127,7 @@ class CastBlock:
         return vars(self)["_rows"]  # type: ignore[no-any-return]
 
     @property
-    def basis_matrix(self) -> Array:
+    def basis_matrix(self) -> csr_array:
         if "_matrix" not in vars(self):
             vars(self)["_matrix"] = self.samples.basis_matrix(self.precision)
         return vars(self)["_matrix"]

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.special import softmax
 
 from quadlearn.columns.schema import Schema
 from quadlearn.io.batches import Batch, Inputs, local_batches
-from quadlearn.linalg.arrays import Floats, Precision, like, namespace, weighted_sum
+from quadlearn.linalg.arrays import Floats, Precision, is_sparse, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
 from quadlearn.linalg.threads import threads_for
@@ -28,7 +27,7 @@ from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import Targets, learn_targets
 from quadlearn.optim.problem import tuning
 from quadlearn.optim.problem.additive import Additive
-from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import FullGradient, Gradient
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.passes.values import true_objective
@@ -57,7 +56,7 @@ class Task:
     """With curves: the block from which fits start, and at which `alpha_max` is taken."""
 
     @cached_property
-    def _null(self) -> Inspection:
+    def _null(self) -> GapCheck:
         problem, gradient = self.problem(Penalty(1.0, nuclear=True)), None
         if isinstance(problem.loss, Softmax) and problem.gap_is_exact and self.additive is None:
             # Every row has the same probabilities, so each class's rows need only be summed once.
@@ -69,7 +68,7 @@ class Task:
                 np.multiply.outer(shares, sums.sum(axis=0)) - sums, self.design.space
             )
         # The derivatives are let go, since they take as much room as the targets.
-        return replace(inspect(problem, self.empty(), gradient=gradient), design=self.design)
+        return replace(check_gap(problem, self.empty(), gradient=gradient), design=self.design)
 
     @property
     def null_gradient(self) -> Gradient:
@@ -80,7 +79,7 @@ class Task:
         """From this strength on, the empty model is the optimum."""
         problem, gradient = self.problem(Penalty(1.0, nuclear=True)), self.null_gradient
         if (exact := problem.loss.at_null()) is not problem.loss:
-            gradient = inspect(replace(problem, loss=exact), self.empty()).gradient
+            gradient = check_gap(replace(problem, loss=exact), self.empty()).gradient
         norm = gradient.spectral_norm()
         # Anything smaller is the rounding error of a sum that is truly zero.
         return norm if norm > 1e-14 * self.sample_size * self.null_loss**0.5 else 0.0
@@ -180,7 +179,7 @@ def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
 
     def survey(block: CastBlock) -> tuple[float, float, list[float]]:
         xp = namespace(block.weights)
-        sizes = block.samples.sizes
+        sizes = xp.sqrt(block.rows.squared_norms())  # `samples.sizes` would keep n numbers.
         null_scores = like(intercept[:, None], block.targets) + 0 * block.targets
         losses = loss.value(null_scores, block.targets)
         largest = float(xp.max(xp.where(block.weights > 0, sizes, xp.zeros_like(sizes))))
@@ -229,7 +228,7 @@ def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bo
 
 def _any_value(batch: Batch) -> int:
     X = batch.X
-    return int(X.count_nonzero() if issparse(X) else bool(namespace(X).any(X != 0)))
+    return int(X.count_nonzero() if is_sparse(X) else bool(namespace(X).any(X != 0)))
 
 
 def _few_rows(batches: Parts[Batch], features: FeatureMap) -> Batch | None:

@@ -1,4 +1,4 @@
-"""A curved model's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
+"""A GAM's additive block: the scores `B w_k`, with the penalty `smoothing ||w||^2 / 2`."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,8 +12,8 @@ from quadlearn.optim.design.rotated_basis import RotatedBasis
 
 
 @dataclass(frozen=True)
-class AxisCurvature:
-    """The loss's Hessian by `w_k`: in full among the `leading` axes, and its diagonal."""
+class BasisCurvature:
+    """The loss's Hessian by `w_k`: in full for the `leading` basis functions, and its diagonal."""
 
     leading: Integers  # (q,)
     hessians: Floats  # (K, q, q)
@@ -21,15 +21,15 @@ class AxisCurvature:
     products: "ProductCurvature | None" = None
     _inverses: dict[tuple[float, bytes], Floats] = field(default_factory=dict, repr=False)
 
-    def inverse_factors(self, smoothing: float, held: Array) -> Floats:
-        """Each `R^-1`, where `R'R` is the Hessian with the penalty. It is 0 on the `held` axes."""
-        free = ~held[self.leading]
+    def inverse_factors(self, smoothing: float, active_set: Array) -> Floats:
+        """Each `R^-1`, where `R'R` is the penalised Hessian. It is 0 on the active set."""
+        free = ~active_set[self.leading]
         if (factors := self._inverses.get(key := (smoothing, free.tobytes()))) is None:
             among = np.outer(free, free)
             factors = np.stack(
                 [inverse_factor(H * among, smoothing) * among for H in self.hessians]
             )
-            if not free.all():  # Such sets rarely come back.
+            if not free.all():  # An active set rarely recurs.
                 self._inverses.clear()
             self._inverses[key] = factors
         return factors
@@ -37,7 +37,7 @@ class AxisCurvature:
 
 @dataclass(frozen=True)
 class ProductCurvature:
-    """The same for the packed entries of `A_k`, with their terms against the leading axes."""
+    """The loss's Hessian by the packed entries of `A_k`. `crossed` is its block with `w_k`."""
 
     leading: Integers  # (m,)
     hessians: Floats  # (K, m, m)
@@ -52,41 +52,42 @@ class Additive:
     rotated: RotatedBasis
     smoothing: float
     weights: Floats
-    curvature: AxisCurvature | None = None
+    curvature: BasisCurvature | None = None
 
     @cached_property
     def coefficients(self) -> Floats:
-        """What each hat adds to each score, of shape (D, K)."""
+        """The coefficient of each B-spline in each output's score, of shape (D, K)."""
         coefficients: Floats = self.rotated.matrix @ self.weights.T
         return coefficients
 
     def scores(self, block: CastBlock) -> Array:
-        return (block.basis_matrix @ self.coefficients.astype(block.precision)).T
+        scores: Array = block.basis_matrix @ self.coefficients.astype(block.precision)
+        return scores.T
 
     def penalty(self) -> float:
         return self.smoothing * float(np.vdot(self.weights, self.weights)) / 2
 
     def gradient(self, basis_sums: Floats) -> Floats:
-        """The loss's gradient by `weights`, from the weighted derivatives summed over each hat."""
+        """The loss's gradient by `weights`, from its gradient by the B-spline coefficients."""
         gradient: Floats = (self.rotated.transposed @ basis_sums).T
         return gradient
 
     @cached_property
-    def held(self) -> Array:
-        """The axes of monotone curves whose weights are at their bound of 0, of shape (Q,)."""
-        return self.rotated.bounded & (self.weights[0] <= 0)
+    def active_set(self) -> Array:
+        """Which weights of monotone curves are at their bound of 0, of shape (Q,)."""
+        return np.asarray(self.rotated.bounded & (self.weights[0] <= 0))
 
-    def moved(self, axes: Integers, change: Floats) -> "Additive":
+    def moved(self, indices: Integers, change: Floats) -> "Additive":
         weights = self.weights.copy()
-        weights[:, axes] += change
+        weights[:, indices] += change
         return replace(self, weights=weights)
 
     def inverse_factors(self) -> Floats:
         assert self.curvature is not None
-        return self.curvature.inverse_factors(self.smoothing, self.held)
+        return self.curvature.inverse_factors(self.smoothing, self.active_set)
 
     def conjugate(self, gradient: Floats) -> float:
-        """At minus the gradient. A bounded weight gains only from the part that would raise it."""
+        """The penalty's convex conjugate at `-gradient`, with monotone weights at least 0."""
         useful = np.where(self.rotated.bounded, np.minimum(gradient, 0), gradient)
         return float(np.vdot(useful, useful)) / self.smoothing / 2
 

@@ -1,4 +1,4 @@
-"""Penalties and constraints, for a norm that the coefficients themselves report.
+"""The regularisers: a penalty on the model's norm, or a constraint on it.
 
 Solvers see each as a smooth function of the model's *size*: `norm` for the nuclear norm, which is
 `||U||_F^2` in factors, and `norm^2 / 2` for the Euclidean norms.
@@ -23,10 +23,10 @@ class Regulariser(Protocol):
         """Multiples of the model that are feasible and worth trying."""
 
     def dual(self, dual_norm: float) -> tuple[float, float]:
-        """The factor that makes derivatives dual feasible, and the conjugate after it."""
+        """The factor that makes the loss derivatives dual feasible, and the conjugate there."""
 
     def smooth(self, size: float) -> tuple[float, float]:
-        """The value and slope of what solvers minimise."""
+        """The value and derivative, at this size, of the term that solvers minimise."""
 
     def updated(self, norm: float, dual_norm: float) -> "Regulariser":
         """The regulariser for a round that starts at a model and a gradient of these norms."""
@@ -86,9 +86,9 @@ class Ball:
         limit = _size(self.radius, self.nuclear)
         ratio = size / limit
         # Far outside the ball the slope stops rising, so that a wild step cannot overflow.
-        bend = min(ratio, _STEEPEST ** (1 / self.power))
-        rise = (1 - _LEAST_SLOPE) * bend**self.power
-        area = _LEAST_SLOPE * ratio + rise * (bend / (self.power + 1) + ratio - bend)
+        capped = min(ratio, _STEEPEST ** (1 / self.power))
+        rise = (1 - _LEAST_SLOPE) * capped**self.power
+        area = _LEAST_SLOPE * ratio + rise * (capped / (self.power + 1) + ratio - capped)
         return self.alpha * limit * area, self.alpha * (_LEAST_SLOPE + rise)
 
     def multiplier(self, dual_norm: float) -> float:

@@ -1,4 +1,4 @@
-"""Changing the rank: adding the directions that the gradient asks for, and dropping dying ones."""
+"""Changing the rank of a nuclear-norm model, by adding and dropping rank-one terms (atoms)."""
 
 from dataclasses import replace
 
@@ -19,17 +19,17 @@ _BACKTRACKS = 12
 def revise_atoms(
     problem: Problem, model: Spectral, gradient: Gradient, precision: Precision, one: bool = False
 ) -> Spectral:
-    """A model no worse, without the directions that a Newton step would empty, and with new ones.
+    """Drop the directions that a Newton step would zero and add new ones, if that is no worse.
 
     A new direction is an eigenvector of the gradient whose eigenvalue exceeds alpha in size. Past
     the first few, the rank of an output at most doubles. With `one`, only the strongest is added.
     """
     regulariser, rank = problem.regulariser, len(model.values)
     alpha = min(regulariser.alpha, regulariser.smooth(model.norm())[1])
-    room = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
+    spare_rank = (_MOST_FACTOR_NUMBERS // model.vectors.shape[1] - rank) // model.n_outputs
     counts = np.maximum(
         model.ranks, problem.tuning.least_growth * (1 + (model.n_outputs == 1))
-    ).clip(max=max(room, 0 if rank else 1))
+    ).clip(max=max(spare_rank, 0 if rank else 1))
     wanted = gradient.outside(model, alpha).strongest(counts)
     if one:
         wanted = wanted.select(np.argsort(-np.abs(wanted.values), kind="stable")[:1])
@@ -39,10 +39,10 @@ def revise_atoms(
     vectors, outputs = np.r_[model.vectors, wanted.vectors], np.r_[model.outputs, wanted.outputs]
 
     curvatures, new_hessian = value_curvatures(problem, vectors, outputs, rank, precision)
-    own_pull = np.abs(model.values) * curvatures[:rank]
-    alive = own_pull > excess_cost
-    # A factor cannot change its sign by itself, and in the model's span no new one would be sought.
-    beyond = np.maximum(excess_cost - own_pull - 2 * alpha, 0)
+    emptying_cost = np.abs(model.values) * curvatures[:rank]
+    alive = emptying_cost > excess_cost
+    # Signs flip here: L-BFGS keeps them fixed, and new directions lie outside the model's span.
+    beyond = np.maximum(excess_cost - emptying_cost - 2 * alpha, 0)
     turned = (
         -np.sign(model.values) * beyond / np.maximum(curvatures[:rank], 1e-15 * beyond**2 + 1e-300)
     )
@@ -53,8 +53,8 @@ def revise_atoms(
     # The curvature is only a guess at a kink or far from the optimum, so the objective decides.
     both = Spectral(vectors, np.r_[model.values, 0 * steps], outputs, model.n_outputs)
     trials = [both.values, np.r_[model.values * alive + turned, steps]]
-    ceiling, *values = smooth_objectives(problem, both, trials, precision)
-    if not values[0] <= ceiling:
+    to_beat, *values = smooth_objectives(problem, both, trials, precision)
+    if not values[0] <= to_beat:
         trials[1:] = [np.r_[model.values, steps * 0.2**power] for power in range(_BACKTRACKS)]
         values = smooth_objectives(problem, both, trials[1:], precision)
     best = trials[1 + int(np.argmin(values))]
@@ -63,12 +63,12 @@ def revise_atoms(
 
 
 def _newton_steps(wanted: Spectral, hessian: Floats, alpha: float) -> Floats:
-    """Each direction's own Newton step, shortened where those of one output add up."""
+    """The Newton step of each new direction alone, scaled back if together they overshoot."""
     gains = np.abs(wanted.values) - alpha
-    least_bend = 1e-15 * wanted.values**2
-    steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_bend)
+    least_curvature = 1e-15 * wanted.values**2
+    steps: Floats = -np.sign(wanted.values) * gains / np.maximum(np.diag(hessian), least_curvature)
     for own in wanted.slices:
-        bend = steps[own] @ hessian[own, own] @ steps[own]
-        if bend > 0:
-            steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / bend))
+        curvature = steps[own] @ hessian[own, own] @ steps[own]
+        if curvature > 0:
+            steps[own] *= min(1.0, float(np.abs(steps[own]) @ gains[own] / curvature))
     return steps

@@ -1,4 +1,4 @@
-"""The one loop that owns stopping, precision, limits and progress for every convex fit."""
+"""The outer loop of every convex fit. A round checks the duality gap, then takes one step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,32 +6,35 @@ from typing import Protocol
 
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients
+from quadlearn.optim.design.design import Design
 from quadlearn.optim.problem.additive import Additive
-from quadlearn.optim.problem.gap import Inspection, inspect
+from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import Gradient
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.additive import finish_additive
-from quadlearn.optim.solvers.correction import corrected_looks
-from quadlearn.optim.solvers.lbfgs import Effort
+from quadlearn.optim.solvers.correction import corrected_gap_checks
+from quadlearn.optim.solvers.lbfgs import StoppingRule
 
 
 @dataclass(frozen=True)
 class Round:
-    """What an algorithm is told before a step."""
+    """What the outer loop tells an algorithm before a step."""
 
     number: int
     gap: float
     tol: float
     precision: Precision
-    inspection: Inspection
-    proves: bool = True
-    """False if nobody reads the gap, so that work which only tightens it is wasted."""
+    check: GapCheck
+    needs_gap: bool = True
+    """False if the caller ignores the gap, so that work which only tightens it is wasted."""
 
-    def effort(self, steps: int, reductions: tuple[float, float], power: float = 1) -> Effort:
-        """For a descent whose gradient, to one over this power, sets the gap."""
+    def stopping_rule(
+        self, steps: int, reductions: tuple[float, float], power: float = 1
+    ) -> StoppingRule:
+        """Ask L-BFGS to shrink its gradient by about `(tol / gap)^power`, within `reductions`."""
         least, most = reductions
         wanted = 0.3 * (self.tol / max(self.gap, 1e-300)) ** power
-        return Effort(max(least, min(wanted, most)), steps, self.precision)
+        return StoppingRule(max(least, min(wanted, most)), steps, self.precision)
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,14 @@ class Step:
     stalled: bool = False
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
-    """The `Problem.cutoff` for the next look at this model."""
+    """The `Problem.cutoff` for the next gap check."""
     precise: bool = False
-    """Whether that look needs float64 to see what the step has gained."""
+    """Whether that check needs float64 to see what the step has gained."""
 
 
 class Algorithm(Protocol):
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
-        """A better model. The problem's blocks hold the derivatives of `model`."""
+        """Improve `model`. The problem's design stores the loss derivatives at it."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ class Settings:
     confirm: bool = True
     """False if the result is only a starting point, and its gap may stay in `precision`."""
     least_gain: float = 0.0
-    """A fit whose gap nobody reads also ends once a round gains under this share."""
-    on_round: Callable[[int, Inspection, float], None] | None = None
+    """Also stop once a round changes the objective by less than this fraction."""
+    on_round: Callable[[int, GapCheck, float], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Solution:
     objective: float
     relative_gap: float
     gradient: Gradient
-    """The loss's gradient at the model, or at the multiple of it that the solver held."""
+    """The loss's gradient at the solver's iterate, of which `model` is a feasible multiple."""
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""
@@ -90,30 +93,34 @@ def drive(
 ) -> Solution:
     """Step from `model` until the gap is within `tol`. `gradient`, if known, is that at `model`."""
     precision, gaps = settings.precision, list[float]()
-    record, tuning, precise = _Record(settings.least_objective), problem.tuning, False
+    record, tuning, precise = (
+        _Record(settings.least_objective, problem.design),
+        problem.tuning,
+        False,
+    )
     for number in range(settings.max_rounds + 1):
         seen_in: Precision = precision if gradient is None and not precise else "float64"
-        inspection = inspect(problem, model, seen_in, gradient)
-        gap, gradient = record.add(model, inspection, seen_in), None
+        check = check_gap(problem, model, seen_in, gradient)
+        gap, gradient = record.add(model, check, seen_in), None
         idle = record.idle_rounds >= tuning.idle_rounds[precision == "float64"]
         last = number == settings.max_rounds or (idle and precision == "float64")
         last |= record.gain < settings.least_gain and problem.tempering is None
         if seen_in == "float32" and (gap <= settings.tol or last):
             if last:
-                model, inspection = record.best
-                problem = replace(problem, additive=inspection.additive)
+                model, check = record.best
+                problem = replace(problem, additive=check.additive)
             if settings.confirm:
-                inspection = inspect(problem, model)
-            gap = record.add(model, inspection, "float64")
+                check = check_gap(problem, model)
+            gap = record.add(model, check, "float64")
         if model.norm() and settings.confirm and record.proved_gap() > settings.tol:
-            for look in corrected_looks(problem, model, inspection, settings.tol, precision):
-                record.prove(look)
+            for corrected in corrected_gap_checks(problem, model, check, settings.tol, precision):
+                record.prove(corrected)
                 if record.proved_gap() <= settings.tol:
                     gap = record.proved_gap()
                     break
         gaps.append(gap)
         if settings.on_round is not None:
-            settings.on_round(number, inspection, gap)
+            settings.on_round(number, check, gap)
         # The empty model can be within tol just under alpha_max, yet it is not the answer.
         if last or (record.proved_gap() <= settings.tol and (number or model.norm())):
             break
@@ -121,75 +128,66 @@ def drive(
         rounding = idle or gap < tuning.float32_gap or record.gain < 1e-3 * gap**2
         if precision == "float32" and rounding:
             precision, record.idle_rounds = "float64", 0
-        too_smooth = inspection.smoothing_gap > tuning.smoothing_share * (
-            inspection.primal - inspection.dual
-        )
+        too_smooth = check.smoothing_gap > tuning.smoothing_share * (check.primal - check.dual)
         if problem.tempering is not None:
-            too_smooth |= (
-                inspection.smoothing_gap > tuning.tempering_share * record.gain * inspection.primal
-            )
+            too_smooth |= check.smoothing_gap > tuning.tempering_share * record.gain * check.primal
         problem = replace(
             problem.sharpened() if too_smooth else problem,
-            design=inspection.design,
-            regulariser=problem.regulariser.updated(model.norm(), inspection.dual_norm),
+            design=check.design,
+            regulariser=problem.regulariser.updated(model.norm(), check.dual_norm),
         )
         step = algorithm.step(
-            problem,
-            model,
-            Round(number, gap, settings.tol, precision, inspection, settings.confirm),
+            problem, model, Round(number, gap, settings.tol, precision, check, settings.confirm)
         )
         model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
         if problem.additive is not None:
-            enough = tuning.additive_share * max(settings.tol, gap**2) * inspection.primal
-            problem = replace(problem, additive=finish_additive(problem, model, enough, precision))
+            gap_target = tuning.additive_share * max(settings.tol, gap**2) * check.primal
+            additive = finish_additive(problem, model, gap_target, precision)
+            problem = replace(problem, additive=additive)
         precise = step.precise
         if step.stalled:
             precision = "float64"
     best, gap = record.proved, record.proved_gap()
     assert best is not None
     return Solution(
-        best.feasible,
-        best.primal,
-        gap,
-        best.gradient,
-        best.dual_norm,
-        tuple(gaps),
-        best.additive,
+        best.feasible, best.primal, gap, best.gradient, best.dual_norm, tuple(gaps), best.additive
     )
 
 
 class _Record:
-    """The best objective and lower bound so far: those proved in float64, and those estimated."""
+    """The best objective and lower bound so far: those proved in float64, and those estimated.
 
-    best: tuple[Coefficients, Inspection]
+    Gap checks are kept with the starting `design`, so that their (K, n) loss derivatives are freed.
+    """
 
-    def __init__(self, least_objective: float) -> None:
-        self.least_objective = least_objective
-        self.proved: Inspection | None = None
+    best: tuple[Coefficients, GapCheck]
+
+    def __init__(self, least_objective: float, design: Design) -> None:
+        self.least_objective, self.design = least_objective, design
+        self.proved: GapCheck | None = None
         self.proved_dual = 0.0
         self.primal, self.gap = float("inf"), float("inf")
         self.idle_rounds = 0
         self.gain = float("inf")
 
-    def add(self, model: Coefficients, inspection: Inspection, precision: Precision) -> float:
-        """Take note of an inspection, and return its own gap."""
-        gap = self._relative(inspection.primal, inspection.dual)
-        progress = inspection.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
+    def add(self, model: Coefficients, check: GapCheck, precision: Precision) -> float:
+        """Record a gap check, and return its own relative gap."""
+        gap = self._relative(check.primal, check.dual)
+        progress = check.primal < self.primal * (1 - 1e-3 * min(gap, 1e-3)) or gap < self.gap
         self.idle_rounds = 0 if progress else self.idle_rounds + 1
-        self.gain = abs(self.primal - inspection.primal) / max(
-            inspection.primal, self.least_objective, 1e-300
-        )
-        if inspection.primal <= self.primal:
-            self.best = model, inspection
-        self.primal, self.gap = min(self.primal, inspection.primal), min(self.gap, gap)
+        scale = max(check.primal, self.least_objective, 1e-300)
+        self.gain = abs(self.primal - check.primal) / scale
+        if check.primal <= self.primal:
+            self.best = model, replace(check, design=self.design)
+        self.primal, self.gap = min(self.primal, check.primal), min(self.gap, gap)
         if precision == "float64":
-            self.prove(inspection)
+            self.prove(check)
         return gap
 
-    def prove(self, inspection: Inspection) -> None:
-        self.proved_dual = max(self.proved_dual, inspection.dual)
-        if self.proved is None or inspection.primal <= self.proved.primal:
-            self.proved = inspection
+    def prove(self, check: GapCheck) -> None:
+        self.proved_dual = max(self.proved_dual, check.dual)
+        if self.proved is None or check.primal <= self.proved.primal:
+            self.proved = replace(check, design=self.design)
 
     def proved_gap(self) -> float:
         if self.proved is None:

@@ -1,7 +1,7 @@
-"""The Gauss-Newton Hessian by the factors, as a change of coordinates.
+"""A preconditioner for L-BFGS on the low-rank factors, from their Gauss-Newton Hessian.
 
-It sees each row's own curvature, so it copes with outliers that defeat the Kronecker model. Its
-side is the number of entries in the factors, so it suits narrow tables and matrix samples.
+It uses each row's own curvature, so it copes with outliers that defeat the Kronecker approximation.
+It has a row for each entry of the factors, so it suits few columns and matrix samples.
 """
 
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ class GaussNewton:
         vectors = np.r_[model.vectors, np.eye(p)]
         pairs = PairFeatures(vectors, direction, rank + axis, own, coupled=coupled)
         hessians = pair_hessians(problem, model, pairs, precision)
-        slopes = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]
+        scales = (2 * np.sign(model.values) * np.sqrt(np.abs(model.values)))[direction]
         factors = [
-            ridged_cholesky(hessian, slopes[rows], 2 * problem.regulariser.alpha, precision)
+            ridged_cholesky(hessian, scales[rows], 2 * problem.regulariser.alpha, precision)
             for hessian, rows in zip(hessians, [slice(None)] if coupled else own, strict=True)
         ]
         return cls(factors, (rank, p), precision)

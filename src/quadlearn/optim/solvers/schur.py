@@ -1,7 +1,7 @@
-"""Moving the curves with the quadratic block, to undo the part of its step that is a curve too.
+"""Block elimination of a GAM's curves from a step on its interactions.
 
-A product of two coordinates of one column is itself a curve, and others nearly are. A descent that
-treats the two blocks apart zigzags between them.
+A product of two features of one column is itself a curve, so alternating between the blocks
+zigzags. Moving the curves by `-H_ww^-1 H_wa` times the step leaves the Schur complement as Hessian.
 """
 
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from quadlearn.linalg.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
-class Following:
-    """For each output, some of an algorithm's coordinates, and how they move these axes."""
+class SchurComplement:
+    """`moves[k]` maps a slice of the step to the change in output k's weights at `indices`."""
 
-    axes: Integers
+    indices: Integers
     moves: Sequence[tuple[slice, Floats]]
 
     def add_to_weights(self, point: Floats, weights: Floats) -> None:
-        weights[:, self.axes] += [matrix @ point[own] for own, matrix in self.moves]
+        weights[:, self.indices] += [matrix @ point[own] for own, matrix in self.moves]
 
     def add_to_gradient(self, by_weights: Floats, gradient: Floats) -> None:
-        for pull, (own, matrix) in zip(by_weights[:, self.axes], self.moves, strict=True):
-            gradient[own] += pull.astype(matrix.dtype) @ matrix
+        for part, (own, matrix) in zip(by_weights[:, self.indices], self.moves, strict=True):
+            gradient[own] += part.astype(matrix.dtype) @ matrix

@@ -1,7 +1,7 @@
-"""Descents on the rows that are not yet settled, and a thin sample of those that are.
+"""L-BFGS on a working set: the rows near the decision boundary, and a sample of the others.
 
-A row that is classified with room to spare has next to no derivative or curvature. A descent on the
-others is tilted, so that it starts with the gradient of all rows and ends where theirs is 0.
+A confidently classified row has almost no derivative or curvature. As in SVRG, a linear term is
+added to the working set's objective so that its gradient at the start is that of all the rows.
 """
 
 from collections.abc import Callable
@@ -14,14 +14,14 @@ from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.parts import LocalParts
 from quadlearn.optim.design.design import Block
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.lbfgs import Descent, Effort, minimise
+from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule, minimise
 
 Objective = Callable[[Problem, Floats], tuple[float, Floats]]
 _BACKTRACKS = 4
 
 
 def with_working_rows(problem: Problem) -> Problem:
-    """From the derivatives that the blocks hold. There are none unless they are few."""
+    """Choose the working set from the stored loss derivatives, unless it would be too large."""
     design, tuning, loss = problem.design, problem.tuning, problem.loss
     problem = replace(problem, working=None)
     numbers = design.n_rows * design.n_outputs * (design.row_numbers + 20)
@@ -40,7 +40,7 @@ def with_working_rows(problem: Problem) -> Problem:
     def chances(block: Block) -> Floats:
         assert block.derivatives is not None
         unsettled = (np.abs(block.derivatives).max(axis=0) / tuning.settled_derivative) ** 0.5
-        # A large row's score moves far, so it may not stay settled.
+        # A large row's score moves far, so it is kept more often.
         sizes = np.maximum(block.samples.sizes / usual, 1)
         return np.asarray(np.minimum((unsettled + tuning.settled_share) * sizes**2, 1))
 
@@ -55,12 +55,16 @@ def on_working_rows(problem: Problem) -> Problem:
 
 
 def minimise_on_working_rows(
-    problem: Problem, objective: Objective, size: int, effort: Effort, done: Callable[[], bool]
+    problem: Problem,
+    objective: Objective,
+    size: int,
+    stopping: StoppingRule,
+    done: Callable[[], bool] = bool,
 ) -> Descent:
-    """`minimise`, with a pass over all rows at each end if there are working rows."""
+    """`minimise` on the working set, if there is one, with a pass over all rows at each end."""
     if problem.working is None:
-        return minimise(lambda point: objective(problem, point), size, effort, done)
-    few, origin = on_working_rows(problem), np.zeros(size, effort.precision)
+        return minimise(lambda point: objective(problem, point), size, stopping, done)
+    few, origin = on_working_rows(problem), np.zeros(size, stopping.precision)
     value, gradient = objective(problem, origin)
     own_value, own_gradient = objective(few, origin)
     tilt = gradient - own_gradient
@@ -68,15 +72,15 @@ def minimise_on_working_rows(
     def tilted(point: Floats) -> tuple[float, Floats]:
         if not point.any():
             return value, gradient
-        found, slope = objective(few, point)
-        return found - own_value + value + float(tilt @ point), slope + tilt
+        found, new_gradient = objective(few, point)
+        return found - own_value + value + float(tilt @ point), new_gradient + tilt
 
-    descent = minimise(tilted, size, effort)
-    point, noise = descent.point, 20 * float(np.finfo(effort.precision).eps) * abs(value)
+    descent = minimise(tilted, size, stopping)
+    point, noise = descent.point, 20 * float(np.finfo(stopping.precision).eps) * abs(value)
     for _ in range(_BACKTRACKS):
-        reached, slope = objective(problem, point)
+        reached, new_gradient = objective(problem, point)
         if reached <= value + noise:
-            reduction = float(np.linalg.norm(slope) / (np.linalg.norm(gradient) or 1))
+            reduction = float(np.linalg.norm(new_gradient) / (np.linalg.norm(gradient) or 1))
             return replace(descent, point=point, reduction=reduction, stalled=False)
         point = point / 2
-    return minimise(lambda point: objective(problem, point), size, effort, done)
+    return minimise(lambda point: objective(problem, point), size, stopping, done)

@@ -78,8 +78,7 @@ class Loss(ABC):
 
     def validation_errors(self, scores: Floats, targets: Floats) -> Floats:
         """What a search minimises, for each row of scores (n, K) and targets."""
-        errors: Floats = self.value(scores.T, targets.T)
-        return errors
+        return self.value(scores.T, targets.T)
 
     def sparsified(self, derivatives: Array, targets: Array, cutoff: float) -> Array:
         """A feasible dual point that is zero where these derivatives are under `cutoff`."""

@@ -75,7 +75,8 @@ class Softmax(Logistic):
     def sparsified(self, derivatives: Array, targets: Array, cutoff: float) -> Array:
         xp = namespace(derivatives)
         wrong = derivatives * xp.astype(derivatives > cutoff, derivatives.dtype)
-        return wrong - targets * xp.sum(wrong, axis=0)
+        wrong -= targets * xp.sum(wrong, axis=0)
+        return wrong
 
     def intercept(self, mean_targets: Floats) -> Floats:
         return np.log(mean_targets)
