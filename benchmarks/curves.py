@@ -1,4 +1,4 @@
-"""The curved model's growth with the rows, its planted task, and what its knots leak.
+"""The GAM's growth with the rows, its planted task, and what its knots leak.
 
 python -m benchmarks.curves --tables FOLDER [--only growth planted knots]
 """

@@ -1,4 +1,4 @@
-"""90% intervals of the curved model on the regression tables, beside MAPIE's split conformal.
+"""90% intervals of the GAM on the regression tables, beside MAPIE's split conformal.
 
     python -m benchmarks.intervals --tables FOLDER
 

@@ -156,7 +156,7 @@ def wide() -> dict[str, Callable]:
 
 
 def curved(folder: Path) -> dict[str, Callable]:
-    """Each gives the fitted estimator inside a curved model, search included."""
+    """Each gives the fitted estimator inside a GAM, search included."""
 
     def fit(name: str, all_rows: bool):
         X, y, _, _, regression = split(folder, name, 0, all_rows)

@@ -43,7 +43,7 @@ def test_a_flag_of_the_plain_model_chooses_it(run, flags, curves):
     "flags", ["--curves --rank 2", "--no-curves --smoothing 1", "--degree auto --loss hinge"]
 )
 def test_flags_of_both_models_are_refused(run, flags):
-    assert "is for the curved model, and" in run(*FIT, *flags.split()).error
+    assert "is for the GAM, and" in run(*FIT, *flags.split()).error
 
 
 def test_sparse_rows_get_the_plain_model_with_a_note(run, tmp_path):
@@ -71,7 +71,7 @@ def test_the_default_model_has_all_that_a_table_model_has(run, customers, tmp_pa
     assert (pair["first"], pair["second"][:5]) == ("x", "city=")
     assert run("explain", "m.quad", "t.csv", "--json").json["rows"] == 400
     assert run("export", "m.quad", "-o", "m.onnx", "--json").json["columns"]["X"] == ["x", "noise"]
-    assert "<td>curved</td>" in (tmp_path / "m.html").read_text("utf-8")
+    assert "<td>GAM</td>" in (tmp_path / "m.html").read_text("utf-8")
     customers.assign(city="Lima").to_csv("new.csv", index=False)
     assert "average score" in run("predict", "m.quad", "new.csv").err
 

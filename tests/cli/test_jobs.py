@@ -89,7 +89,7 @@ def test_claims_with_an_exposure(run, place):
         (("age", 20), ("--exposure", "years", "--loss", "huber"), "--exposure needs"),
         (("age", 20), ("--quantile", 0.9, "--loss", "gamma"), "--quantile is for"),
         (("age", 20), ("--cyclic", "age"), "COLUMN=PERIOD"),
-        (("age", 20), ("--increasing", "age", "--no-curves"), "is for the curved model"),
+        (("age", 20), ("--increasing", "age", "--no-curves"), "is for the GAM"),
         (("age", 20), ("--time", "age", "--coverage", 0.9), "With --time there is no guarantee"),
         (("area", ""), ("--group", "area"), "line 9, column 'area': --group needs"),
     ],

@@ -17,7 +17,7 @@ from quadlearn.model.features import FeatureMap
 
 FLOORS = (0.3, 0.1)
 _MOST_COLUMNS = 2048
-_MOST_CURVED_NUMBERS = 2**24
+_MOST_GAM_NUMBERS = 2**24
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,7 @@ class Coordinates:
         is_quadratic = self.features.degree == 2 and self.features.width <= _MOST_COLUMNS
         can_shrink = is_quadratic and not is_sparse(self.X) and self.reference.values.any()
         if self.features.projection is not None:  # Its rows are far longer than `X`'s.
-            can_shrink = (
-                can_shrink and self.X.shape[0] * self.features.width <= _MOST_CURVED_NUMBERS
-            )
+            can_shrink = can_shrink and self.X.shape[0] * self.features.width <= _MOST_GAM_NUMBERS
         return 1 + len(FLOORS) * bool(can_shrink)
 
     def alternatives(self) -> Iterator["Coordinates"]:

@@ -90,7 +90,7 @@ def _print_certificate(certificate: "Certificate") -> None:
 def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:
     settings, ranks = dict(result.settings), record["rank"]
     heading = "tuned settings" if settings.pop("searched") else "settings"
-    if curved := settings.pop("curves"):
+    if gam := settings.pop("curves"):
         del settings["whitening"]
     shown = [
         f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
@@ -101,13 +101,13 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
     if len(ranks) > _LISTED_RANKS:
         rank = f"{min(ranks)} to {max(ranks)} for each class"
     if heading == "tuned settings" and settings["degree"] == 2 and settings["penalty"] != "nuclear":
-        rank += f" ({'--curves ' * curved}--penalty nuclear keeps few directions)"
+        rank += f" ({'--curves ' * gam}--penalty nuclear keeps few directions)"
     stage = ", for the convex fit before the rank was cut" if settings["rank"] else ""
     verdict = "converged" if record["converged"] else "NOT converged"
     if not record["gap_is_exact"]:
         verdict += "; an estimate, not a proof, at this width"
     kind = "a polynomial in the columns"
-    if curved:
+    if gam:
         kind = "a curve for each column" + ", and their interactions" * any(ranks)
     rows = [
         ("kind", kind),
@@ -116,7 +116,7 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
         ("relative duality gap", f"{record['relative_gap']:.1e} ({verdict}{stage})"),
     ]
     if result.dimension_before is not None and result.dimension_after is not None:
-        stage = "curved" if curved else "whitened" if settings["whitening"] else "standardised"
+        stage = "on splines" if gam else "whitened" if settings["whitening"] else "standardised"
         dimensions = f"{result.dimension_before:.1f}, and {result.dimension_after:.1f} once {stage}"
         rows.append(("intrinsic dimension", dimensions))
     return [*rows, ("time", f"{result.seconds:.1f} s")]

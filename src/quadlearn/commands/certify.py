@@ -7,7 +7,7 @@ import numpy as np
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.columns.matching import read_like
-from quadlearn.commands.fit.estimator import Situation, is_curved_fit, make_estimator, table_model
+from quadlearn.commands.fit.estimator import Situation, fits_gam, make_estimator, table_model
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.guarantees.certify.issue import Method, certify
 from quadlearn.guarantees.certify.record import Scope
@@ -59,7 +59,7 @@ def certify_file(
     # These two bounds are far tighter for the plain model, so they take curves only on request.
     chosen: list[str] = []
     by_default = method in ("holdout", "disagreement") or options.wants_curves() is not None
-    curved = by_default and is_curved_fit(options, data.X, 0, chosen)
+    gam = by_default and fits_gam(options, data.X, 0, chosen)
     at = Situation(
         data.task,
         seed,
@@ -67,7 +67,7 @@ def certify_file(
         sparse=data.X.matrix is not None,
         date_order=reading.date_order,
     )
-    estimator = make_estimator(options, at, curved=curved)
+    estimator = make_estimator(options, at, gam=gam)
     certificate = certify(
         table_model(data, estimator),
         data.X,

@@ -198,7 +198,9 @@ def checked_values(
     table: Table, j: int, numbers: Numbers, unit: str, *, advice: str = ""
 ) -> Floats:
     """The numbers in that unit, or an error that names the first cell that is not a finite one."""
-    column, odd, values = table.columns[j], _odd_cells(numbers, unit), numbers.values
+    column, values = table.columns[j], numbers.values
+    is_plain = numbers.is_word is None and numbers.unit_of is None
+    odd = np.zeros(len(values), bool) if is_plain else _odd_cells(numbers, unit)
     if isinstance(column, Text) and column.stored is not None:
         odd = odd & ~column.by_row(column.stored)
     if (bad := odd | np.isinf(values)).any():

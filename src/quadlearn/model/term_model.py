@@ -7,7 +7,7 @@ plain numbers, those are the numbers themselves.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -26,7 +26,6 @@ from quadlearn.linalg.arrays import (
     is_sparse,
     like,
     namespace,
-    row_slices,
     to_host,
 )
 from quadlearn.model.conformal import Conformal, Threshold
@@ -112,8 +111,7 @@ class TermModel:
         """Scores (n, K) in float64, in the library and on the device of `rows`."""
         parts = []
         with np.errstate(over="ignore", invalid="ignore"):
-            for block in self._blocks(rows):
-                matrix = self._basis_matrix(block)
+            for block, matrix in self._blocks(rows):
                 scores = self.low_rank.scores(self._mapped(block, matrix))
                 scores = scores + like(self.intercept, scores)
                 curves, others = self._curves_and_others
@@ -134,18 +132,22 @@ class TermModel:
     def project(self, rows: Array, offsets: None = None) -> Array:
         """Coordinates (n, R): `u_r' z` at degrees 1 and 2, and otherwise `u_r' C u_r`."""
         features, parts = self.low_rank.features, []
-        for block in self._blocks(rows):
-            mapped = self._mapped(block, self._basis_matrix(block))
+        for block, matrix in self._blocks(rows):
+            mapped = self._mapped(block, matrix)
             is_direct = features.degree <= 2 and not features.matrices
             parts.append(mapped if is_direct else self.low_rank.forms(mapped))
         return namespace(parts[0]).concat(parts) if len(parts) > 1 else parts[0]
 
-    def _blocks(self, rows: Array) -> list[Array]:
-        """Few enough rows at a time that their products stay in the processor's cache."""
-        most = 2**14 if is_sparse(rows) else self._block_rows
-        if rows.shape[0] <= most:
-            return [rows]
-        return [rows[some, ...] for some in row_slices(rows.shape[0], most)]
+    def _blocks(self, rows: Array) -> Iterator[tuple[Array, csr_array | None]]:
+        """Few enough rows at a time to stay in the processor's cache, with their basis matrix."""
+        most, basis = 2**14 if is_sparse(rows) else self._block_rows, self.schema.basis
+        for start in range(0, max(rows.shape[0], 1), most):
+            block = rows[start : min(start + most, rows.shape[0]), ...]
+            if basis is None:
+                yield block, None
+            else:
+                is_all = len(basis.columns) == block.shape[1]
+                yield block, basis.matrix(block if is_all else block[:, ~self.schema.is_linear])
 
     @cached_property
     def _block_rows(self) -> int:
@@ -156,12 +158,6 @@ class TermModel:
         elif self.schema.basis is not None and features.degree <= 2:
             numbers = rank + 4 * self.schema.n_columns
         return max(256, _BLOCK_NUMBERS // numbers)
-
-    def _basis_matrix(self, rows: Array) -> csr_array | None:
-        if (basis := self.schema.basis) is None:
-            return None
-        is_all = len(basis.columns) == rows.shape[1]
-        return basis.matrix(rows if is_all else rows[:, ~self.schema.is_linear])
 
     def _mapped(self, rows: Array, matrix: csr_array | None) -> Array:
         """The low-rank block's affine map of the rows, at a cost of columns times rank."""
@@ -179,8 +175,7 @@ class TermModel:
             constants = constants - affine.loadings @ affine.origin
         else:
             rows = rows - like(affine.origin, rows)
-        mapped = rows @ like(affine.loadings.T, rows) + like(constants, rows)
-        return mapped
+        return namespace(rows).add(rows @ like(affine.loadings.T, rows), like(constants, rows))
 
     @cached_property
     def _tabulated(self) -> tuple[Floats, Floats, Floats]:

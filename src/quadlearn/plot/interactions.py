@@ -20,7 +20,7 @@ class InteractionDisplay(Display):
     """The `effect` of each pair among the features that interact most. Red raises the score.
 
     The diagonal has each feature's `curvature`. Two levels of one column are NaN, and grey.
-    A curved model's pair has no one sign, so only its size is drawn, in shades of grey.
+    A GAM's pair has no one sign, so only its size is drawn, in shades of grey.
 
     Examples
     --------

@@ -58,11 +58,11 @@ def assess(
     request: Request,
     notes: list[str],
     *,
-    curved: bool,
+    gam: bool,
     streamed: bool,
 ) -> FitResult:
     started, options = time.perf_counter(), request.options
-    shapes = options.shapes(request.date_order) if curved else None
+    shapes = options.shapes(request.date_order) if gam else None
     split = make_split(TEST_SIZE, shapes)
     shape, sparse = (split.rows, split.shown.shape[1]), split.shown.matrix is not None
     at = Situation(
@@ -74,7 +74,7 @@ def assess(
         split.origin.time is not None,
         request.date_order,
     )
-    estimator = make_estimator(options, at, curved=curved)
+    estimator = make_estimator(options, at, gam=gam)
     promises = _promises(request, split, estimator)
     model = split.fit(estimator)
     fitted, sample = on_positions(model), split.sample
@@ -97,7 +97,7 @@ def assess(
             return classification_scores(own, fitted.classes_, plan.positive)
         return regression_scores(own.y, own.predictions, model._settings)
 
-    plain, by_linear = _linear(make_split, split, request, at, curved)
+    plain, by_linear = _linear(make_split, split, request, at, gam)
     guess = "majority" if split.task == "classification" else "mean"
     baselines = {"linear": scores(by_linear) if by_linear else dict.fromkeys(scores(held), np.nan)}
     before, after = _dimensions(model._model, plain, sample.X) if by_linear else (None, None)
@@ -196,15 +196,15 @@ def _linear(
     split: Split,
     request: Request,
     at: Situation,
-    curved: bool,
+    gam: bool,
 ) -> tuple[Split, HeldOut | None]:
     """A linear model's answers. The same seed holds out the same rows in the plain encoding."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         try:
-            plain = make_split(TEST_SIZE, None) if curved else split
+            plain = make_split(TEST_SIZE, None) if gam else split
         except ValueError:  # That encoding has no use for dates, which may be all there is.
             return split, None
-        linear = plain.fit(make_linear_baseline(request.options, at, curved=curved))
+        linear = plain.fit(make_linear_baseline(request.options, at, gam=gam))
         return plain, _held_out(plain, on_positions(linear), Plan(Promises()))
 
 

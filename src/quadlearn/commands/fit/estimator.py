@@ -38,7 +38,7 @@ class Situation:
     date_order: str | None = None
 
 
-def is_curved_fit(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
+def fits_gam(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
     """Whether to fit the GAM to a table, of whose columns `others` are no features."""
     if (wanted := options.wants_curves()) is not None:
         return wanted
@@ -47,7 +47,7 @@ def is_curved_fit(options: ModelOptions, table: Table, others: int, notes: list[
     return reason is None
 
 
-def make_estimator(options: ModelOptions, at: Situation, *, curved: bool = False) -> Any:
+def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -> Any:
     """A search over whatever `options` leave open, or a single estimator."""
     task, seed = at.task, at.seed
     classifies = task == "classification"
@@ -64,7 +64,7 @@ def make_estimator(options: ModelOptions, at: Situation, *, curved: bool = False
         random_state=seed,
     )
     folds = _given(cv="forward" if at.forward else None)
-    if curved:
+    if gam:
         settings = _given(
             penalty=options.penalty,
             alpha=options.strength,
@@ -128,9 +128,9 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
     )
 
 
-def make_linear_baseline(options: ModelOptions, at: Situation, *, curved: bool) -> Any:
+def make_linear_baseline(options: ModelOptions, at: Situation, *, gam: bool) -> Any:
     """The linear model to compare with. If the other is tuned, so is this one's alpha."""
-    tuned = not at.streamed and (curved or options.searches())
+    tuned = not at.streamed and (gam or options.searches())
     plain = ModelOptions(
         loss=options.loss,
         quantile=options.quantile,

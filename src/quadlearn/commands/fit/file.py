@@ -8,7 +8,7 @@ from functools import partial
 from quadlearn.atomic import StrPath
 from quadlearn.columns.suspicions import warn_of_wild_targets
 from quadlearn.commands.fit.assess import Request, assess
-from quadlearn.commands.fit.estimator import is_curved_fit
+from quadlearn.commands.fit.estimator import fits_gam
 from quadlearn.commands.fit.places import open_place
 from quadlearn.commands.fit.result import FitResult
 from quadlearn.commands.fit.split import split_table
@@ -57,11 +57,9 @@ def fit_file(
                 reader.block(range(1)),
                 list[str](),
             )
-            curved = is_curved_fit(
-                options, first, len(find_origin(first, target, columns).others), notes
-            )
+            gam = fits_gam(options, first, len(find_origin(first, target, columns).others), notes)
             split = partial(split_blocks, reader, target, columns, options, place, request.seed)
-            result = assess(split, request, notes, curved=curved, streamed=True)
+            result = assess(split, request, notes, gam=gam, streamed=True)
     return replace(result, seconds=time.perf_counter() - started)
 
 
@@ -71,7 +69,5 @@ def fit_labelled(data: LabelledTable, request: Request) -> FitResult:
     if data.task == "regression":
         warn_of_wild_targets(data.y, partial(data.X.place, name=data.target))
     notes: list[str] = []
-    curved = is_curved_fit(request.options, data.X, 0, notes)
-    return assess(
-        partial(split_table, data, request.seed), request, notes, curved=curved, streamed=False
-    )
+    gam = fits_gam(request.options, data.X, 0, notes)
+    return assess(partial(split_table, data, request.seed), request, notes, gam=gam, streamed=False)

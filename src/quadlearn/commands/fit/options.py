@@ -21,12 +21,12 @@ class ModelOptions:
     Parameters
     ----------
     curves
-        The curved model, or with --no-curves the plain one. The default is curved, unless another
+        The GAM, or with --no-curves the plain one. The default is the GAM, unless another
         flag or the table is one for the plain model.
     smoothing
         The strength of the curves' penalty.
     interactions
-        A column that may interact in the curved model. Repeat it for several; by default all may.
+        A column that may interact in the GAM. Repeat it for several; by default all may.
     increasing
         A column whose rise may never lower the prediction. It takes no part in interactions.
     decreasing
@@ -144,7 +144,7 @@ class ModelOptions:
             raise ValueError(f"--alpha must be a number or auto, not {self.alpha!r}.") from None
 
     def wants_curves(self) -> bool | None:
-        """Whether the flags ask for the curved model; None if they leave it open."""
+        """Whether the flags ask for the GAM; None if they leave it open."""
         only_plain = {
             "--no-curves": self.curves is False,
             "--radius": self.radius is not None,
@@ -153,7 +153,7 @@ class ModelOptions:
             "--no-search": self.search is False,
             f"--loss {self.loss}": self.loss is not None and not loss_class(self.loss).takes_curves,
         }
-        only_curved = {
+        only_gam = {
             "--curves": self.curves,
             "--smoothing": self.smoothing,
             "--interactions": self.interactions,
@@ -162,13 +162,13 @@ class ModelOptions:
             "--cyclic": self.cyclic,
             "--degree auto": self.degree == "auto",
         }
-        plain, curved = (
+        plain, gam = (
             next((flag for flag, given in flags.items() if given), None)
-            for flags in (only_plain, only_curved)
+            for flags in (only_plain, only_gam)
         )
-        if plain and curved:
-            raise ValueError(f"{curved} is for the curved model, and {plain} for the plain one.")
-        if curved:
+        if plain and gam:
+            raise ValueError(f"{gam} is for the GAM, and {plain} for the plain one.")
+        if gam:
             return True
         margins = (
             self.loss is not None

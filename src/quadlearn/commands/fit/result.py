@@ -31,7 +31,7 @@ class FitResult:
         None with --time or --refit, and if there are too few rows for an interval.
     dimension_before, dimension_after
         The intrinsic dimension of the encoded training rows, before and after whitening. For a
-        curved model, the second is that of its coordinates.
+        GAM, the second is that of its coordinates.
     refitted
         If true, `model` was fitted again on all rows. The held-out figures are the first fit's.
     """

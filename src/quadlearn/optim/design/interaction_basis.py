@@ -1,4 +1,4 @@
-"""The coordinates `z` of a curved model, as functions of the hats."""
+"""The coordinates `z` of a GAM, as functions of the B-splines."""
 
 import numpy as np
 

@@ -32,12 +32,12 @@ _ALL_RAMPS, _FEWEST_RAMPS, _MOST_RAMPS = 400, 8, 64
 
 @dataclass(frozen=True, eq=False)
 class RotatedBasis:
-    """`hats @ matrix` are the bases `B`. The last is a constant, which no column owns."""
+    """`splines @ matrix` are the bases `B`. The last is a constant, which no column owns."""
 
     matrix: sparse.csc_array  # (D, Q)
     variances: Floats  # (Q,), falling within each column that is not monotone
     owners: Integers  # (Q,), ascending
-    means: Floats  # (D,), of the hats
+    means: Floats  # (D,), of the splines
     squares: Floats  # (D,), their mean squares
     lines: Floats  # (D,), each knot's value on its column's standardised, clipped line
     bounded: Array  # (Q,), true where a weight may not be negative
@@ -114,7 +114,7 @@ def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
 
 
 def centred(values: Floats, shares: Floats) -> Floats:
-    """Functions of one column, by hat, with mean 0. A last hat that no row has gets 0."""
+    """Functions of one column, by B-spline, with mean 0. A last B-spline that no row has gets 0."""
     values = values - shares @ values
     if not shares[-1]:
         values[-1] = 0
@@ -152,5 +152,5 @@ def _cyclic_basis(knots: Floats, shares: Floats) -> Floats:
 
 
 def _with_indicator(functions: Floats, shares: Floats) -> Floats:
-    """By hat. The indicator of a missing cell is measured from the curve's mean."""
+    """By B-spline. The indicator of a missing cell is measured from the curve's mean."""
     return np.asarray(block_diag(functions - shares @ functions, 1.0))

@@ -1,4 +1,4 @@
-"""Preparing a curved model: how much room each curve gets, and which coordinates interact."""
+"""Preparing a GAM: how much room each curve gets, and which coordinates interact."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

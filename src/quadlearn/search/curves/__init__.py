@@ -1,1 +1,1 @@
-"""The curved model's search."""
+"""The GAM's search."""

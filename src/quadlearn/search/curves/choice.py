@@ -1,4 +1,4 @@
-"""From a sample of rows to the settings of a curved model."""
+"""From a sample of rows to the settings of a GAM."""
 
 import math
 import time

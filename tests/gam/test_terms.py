@@ -1,4 +1,4 @@
-"""A curved model's terms are by column, and as large as the known formula makes them."""
+"""A GAM's terms are by column, and as large as the known formula makes them."""
 
 import numpy as np
 import pandas as pd

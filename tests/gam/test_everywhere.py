@@ -1,4 +1,4 @@
-"""The curved model in ONNX, certificates, diagnoses, row blocks and scikit-learn's checks."""
+"""The GAM in ONNX, certificates, diagnoses, row blocks and scikit-learn's checks."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""What the curved model learns, and how it treats odd cells."""
+"""What the GAM learns, and how it treats odd cells."""
 
 import logging
 
