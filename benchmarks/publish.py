@@ -15,7 +15,7 @@ from benchmarks.results_table import RESULTS
 DOCS = Path(__file__).parents[1] / "docs"
 MARKED = re.compile(r"^<!-- results: (\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
 METHODS = {
-    "curves": "curved",
+    "curves": "GAM",
     "quadlearn": "plain",
     "quadratic_svm": "quadratic SVM",
     "rbf_svm": "RBF SVM",
@@ -126,7 +126,7 @@ def predicting() -> str:
     rows = [
         [
             r.work,
-            r.model,
+            r.model.replace("curved", "GAM"),
             figure(1000 * r.seconds),
             r.peer,
             figure(1000 * r.peer_seconds),
@@ -153,7 +153,7 @@ def tightness() -> str:
             else f"{percent(own.bound[t])} ({percent(own.test_error[t])})"
             for t in names
         ]
-        rows.append([choice.replace("_", " "), f"`{method}`", *cells])
+        rows.append([choice.replace("_", " ").replace("curved", "GAM"), f"`{method}`", *cells])
     return markdown(["model", "method", *names.values()], rows)
 
 
@@ -175,9 +175,9 @@ def heuristics() -> str:
 
 
 PEERS = {
-    "curves": "curved",
-    "curves_auto": 'curved, `degree="auto"`',
-    "curves_link": 'curved, `loss="auto"`',
+    "curves": "GAM",
+    "curves_auto": 'GAM, `degree="auto"`',
+    "curves_link": 'GAM, `loss="auto"`',
     "ebm": "EBM, 14 bags",
     "ebm_2_bags": "EBM, 2 bags",
     "plain": "plain",
@@ -226,7 +226,7 @@ def mixed_tables() -> str:
     rows = [
         [name, *(f"{value:.2f}" for value in (*row, whole[name]))] for name, row in first.iterrows()
     ]
-    return markdown(["Table", *map(PEERS.get, first), "curved, all rows"], rows)
+    return markdown(["Table", *map(PEERS.get, first), "GAM, all rows"], rows)
 
 
 def curves_growth() -> str:
@@ -260,9 +260,7 @@ def counts() -> str:
         ]
         for table, own in results.groupby("table")
     ]
-    return markdown(
-        ["Table", "Loss", "curved", "glum with splines", "EBM, 14 bags", "LightGBM"], rows
-    )
+    return markdown(["Table", "Loss", "GAM", "glum with splines", "EBM, 14 bags", "LightGBM"], rows)
 
 
 def intervals() -> str:
