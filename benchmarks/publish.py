@@ -1,6 +1,6 @@
 """Rewrite the manual's tables from the saved results: `python -m benchmarks.publish`.
 
-A table follows its marker, a line such as `<!-- results: speed -->`.
+A table follows its marker, a line such as `<!-- results: speed -->`, in docs/ or in this folder.
 """
 
 import re
@@ -12,7 +12,8 @@ import pandas as pd
 
 from benchmarks.results_table import RESULTS
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
 MARKED = re.compile(r"^<!-- results: (\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
 METHODS = {
     "curves": "GAM",
@@ -319,5 +320,5 @@ def refreshed(text: str) -> str:
 
 
 if __name__ == "__main__":
-    for page in DOCS.glob("*.md"):
+    for page in PAGES:
         page.write_text(refreshed(page.read_text("utf-8")), "utf-8")

@@ -1,4 +1,12 @@
-"""Cross-validation in stages: screen on a few folds, try low ranks, score the best on the rest."""
+"""Cross-validation in stages: screen on a few folds, try low ranks, score the best on the rest.
+
+This is the plain model's search.
+
+1. For each penalty (nuclear, Frobenius, linear) and whitening, a line search over alpha makes rough
+   fits on the first folds, and stops once the validation score has turned.
+2. The best nuclear model is refitted at ranks 1, 2, 4 and so on.
+3. A few finalists are scored on the remaining folds. `results.choose_winner` picks among them.
+"""
 
 import signal
 from collections.abc import Callable, Sequence

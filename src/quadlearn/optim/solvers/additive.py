@@ -1,4 +1,10 @@
-"""Optimising a GAM's additive block, jointly with the quadratic block or on its own."""
+"""Optimising a GAM's additive block, jointly with the quadratic block or on its own.
+
+Its Hessian is taken to be full among the basis functions of largest variance, and diagonal for the
+others. Under the nuclear norm with one output, those functions also join the subspace Newton step
+and the correction of the dual point. Rows are sampled for these Hessians with a preference for rare
+values, whose basis functions would otherwise look flat.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

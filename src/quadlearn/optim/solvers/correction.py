@@ -3,6 +3,10 @@
 Scaling the loss derivatives until no eigenvalue of the gradient `G` exceeds alpha loosens the bound
 in proportion to the excess. Only a few eigenvalues are that large, so one Newton step along their
 eigenvectors can bring them back. The derivatives there lose only about the excess squared.
+
+The model stays as it was. A correction is tried at most twice a round, when the gap is near `tol`
+(within 50 times the default), for a smooth loss under a nuclear penalty, except at degree 3 and on
+wide rows, and only if its Hessian costs at most `SolverTuning.correction_passes`.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 A confidently classified row has almost no derivative or curvature. As in SVRG, a linear term is
 added to the working set's objective so that its gradient at the start is that of all the rows.
+A pass over all rows checks the result, and every gap is from all rows.
 """
 
 from collections.abc import Callable
