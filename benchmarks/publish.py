@@ -212,7 +212,7 @@ def mixed_means() -> str:
     first = "rows == 'capped' and shuffle == 0"
     rows = [
         line("**All 23 tables**", first),
-        line("The 11 that settled the design", f"{first} and not set_aside"),
+        line("The 11 development tables", f"{first} and not set_aside"),
         line("The 12 set aside", f"{first} and set_aside"),
         *(line(f"Shuffle {k}", f"rows == 'capped' and shuffle == {k}") for k in (1, 2, 3)),
         line("All rows", "rows == 'all'"),
@@ -241,7 +241,7 @@ def curves_growth() -> str:
 def other_tables() -> str:
     losses, times = (each.loc["capped", 0] for each in over_lightgbm("other_tables"))
     rows = []
-    for half, name in ((False, "The {} that were looked at"), (True, "The other {}")):
+    for half, name in ((False, "The {} development tables"), (True, "The {} set aside")):
         loss, time = (np.exp(np.log(each.loc[half]).mean()) for each in (losses, times))
         count = len(losses.loc[half])
         rows.append([name.format(count), f"{loss.curves:.3f}", figure(time.curves)])
