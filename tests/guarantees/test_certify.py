@@ -196,7 +196,7 @@ def flattening(model):
     """The matrix M with score a(z)' M b(z), offset included, from the public attributes."""
     U, values = model.components_, model.eigenvalues_
     M = 2 * (U[:, :4].T * values) @ U[:, 4:] if model.degree == 3 else (U.T * values) @ U
-    M[-1, -1] += model.intercept_[0]
+    M[-1, -1] += model.offset_[0]
     return M
 
 

@@ -1,4 +1,4 @@
 """Released names and file formats that the term model has outgrown, kept as views and migrations.
 
-Nothing else imports this package, apart from the line that attaches each of them.
+Other packages import it only to attach a view to a class, or to register it with the model file.
 """

@@ -15,6 +15,8 @@ class View:
     def __get__(self, model: Any, owner: type | None = None) -> Any:
         if model is None:
             return self
+        if self.name in vars(model):
+            return vars(model)[self.name]
         make = getattr(import_module("quadlearn.compat.views"), self.name)
         if not self.name.endswith("_"):
             return make(model)
@@ -24,3 +26,7 @@ class View:
         if views.get(self.name, [None])[0] is not shown:
             views[self.name] = shown, make(model)
         return views[self.name][1]
+
+    def __set__(self, model: Any, part: Any) -> None:
+        """The model then predicts with this part."""
+        import_module("quadlearn.compat.views").replace_part(model, self.name, part)

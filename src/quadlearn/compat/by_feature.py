@@ -43,6 +43,8 @@ def by_feature(model: TermModel) -> TermModel:
 
 def by_column(model: TermModel, schema: Schema) -> TermModel:
     """The inverse of `by_feature`."""
+    if model.schema.is_gam:
+        return replace(model, schema=schema)
     (slopes, bends), terms = feature_terms(model), []
     for j, column in enumerate(schema.columns if model.terms else ()):
         table = column.tabulate(slopes[schema.slices[j]])

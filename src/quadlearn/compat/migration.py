@@ -137,6 +137,9 @@ def restore_single(estimator: Any, state: State) -> None:
     )
     settings = {name: given[name] for name in SETTINGS if name in given}
     if isinstance(estimator, OnFeatures):
+        assert estimator.basis is not None
+        require(estimator.basis.n_features == state["_model"].schema.n_features, "the basis")
+        state["_model"] = by_column(state["_model"], estimator.basis)
         state.setdefault("loss_", given["loss"])
         settings |= {name: state["best_params_"][name] for name in ("penalty", "degree", "rank")}
         settings |= {"loss": state["loss_"], "alpha": state["alpha_"]}

@@ -1,6 +1,5 @@
 """The parts that released estimators were made of, built on demand from the one fitted model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from typing import Any, Self
@@ -12,7 +11,7 @@ from sklearn.utils import check_array
 from quadlearn.columns.schema import Schema
 from quadlearn.compat.by_feature import by_column, by_feature
 from quadlearn.estimators.classifier import ClassPredictions
-from quadlearn.estimators.fitted import ArrayModel, take_fit
+from quadlearn.estimators.fitted import ArrayModel, has_term_model, take_fit
 from quadlearn.estimators.gam.base import GAM
 from quadlearn.estimators.offsets import training_batch
 from quadlearn.estimators.regressor import QuantityPredictions
@@ -20,7 +19,9 @@ from quadlearn.estimators.table.encoder import TableEncoder, keep_schema
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.inspection.shapley import dense
 from quadlearn.io.cluster import is_dask
+from quadlearn.model.term_model import TermModel
 
+_SEARCHED = ("best_params_", "best_score_", "best_index_", "cv_results_", "n_splits_")
 _CHOSEN = ("loss", "degree", "penalty", "alpha", "rank")
 
 
@@ -52,7 +53,11 @@ class OnFeatures(ArrayModel):
                 f"This estimator takes the {self.n_features_in_} features of "
                 "encoder_.transform(X). Give raw columns to the model itself."
             )
-        return super()._rows(X)
+        features = super()._rows(X.compute() if is_dask(X) else X)
+        return self._model.schema.positions_of(dense(features))
+
+    def _named_model(self) -> TermModel:
+        return self._fitted_model()
 
     @property
     def best_estimator_(self) -> Self:
@@ -93,8 +98,11 @@ def estimator_(model: TableModel) -> Any:
     schema, inner = model._model.schema, clone(model._inner if model._inner is not None else model)
     if isinstance(inner, GAM):
         inner = type(estimator(inner))(inner, schema)
+    else:  # The model's own parameters may have been set again since the fit.
+        own = inner.get_params(deep=False).keys() & model._settings.keys() - {"random_state"}
+        inner.set_params(**{name: model._settings[name] for name in own})
     show_by_feature(inner, model)
-    return _writing_through(inner, model, lambda: take_by_column(model, inner, schema))
+    return _writing_through(inner, model, "estimator_")
 
 
 def best_estimator_(model: Any) -> Any:
@@ -103,57 +111,65 @@ def best_estimator_(model: Any) -> Any:
     best = model._estimator_class()
     given = model.get_params(deep=False) | model._settings
     best.set_params(**{name: given[name] for name in best.get_params() if name in given})
-    take_fit(
-        best,
-        model,
-        leave_out=("best_params_", "best_score_", "best_index_", "cv_results_", "n_splits_"),
-    )
+    take_fit(best, model, leave_out=_SEARCHED)
     best._model = replace(best._model, conformal=None)
-    search = {name: value for name, value in vars(model).items() if name not in vars(best)}
-    search = {
-        name: value for name, value in search.items() if name.startswith(("best_", "cv_", "n_s"))
-    }
-    return _writing_through(best, model, lambda: vars(take_fit(model, best)).update(search))
+    return _writing_through(best, model, "best_estimator_")
 
 
 def encoder_(model: TableModel) -> TableEncoder:
     settings, schema = model._column_settings(), model._table_schema
-    encoder = TableEncoder(
-        **{name: getattr(settings, name) for name in TableEncoder().get_params()}
-    )
+    encoder = clone(model.encoder or TableEncoder())
+    encoder.set_params(**{name: getattr(settings, name) for name in TableEncoder().get_params()})
     if schema.is_gam:
-        encoder._shapes = {
-            n: getattr(settings, n) for n in ("model", "monotonic", "cyclic", "date_order")
-        }
-    return keep_schema(encoder, replace(schema, origin=None))
+        shapes = {name: getattr(settings, name) for name in ("monotonic", "cyclic", "date_order")}
+        vars(encoder).update(shapes, _shapes=shapes | {"model": "gam"})
+    fitted: TableEncoder = keep_schema(encoder, replace(schema, origin=None))
+    return fitted
 
 
 def show_by_feature(view: Any, model: TableModel) -> None:
     take_fit(view, model, leave_out=("feature_names_in_",))
     schema, state = model._model.schema, vars(view)
-    state.update(_model=by_feature(model._model), n_features_in_=schema.n_features, _is_quiet=True)
-    if schema.basis is not None:
+    shown = model._model if schema.is_gam else by_feature(model._model)
+    state.update(
+        _model=replace(shown, conformal=None), n_features_in_=schema.n_features, _is_quiet=True
+    )
+    if schema.is_one_hot:
         state.pop("_statistics", None)
         if (sample := state.get("_sample")) is not None:
             state["_sample"] = replace(sample, rows=schema.features(sample.rows), folds=tuple)
 
 
-def take_by_column(model: TableModel, view: Any, schema: Schema) -> None:
-    """Make the table model the one that `view` is of its features."""
-    model._take_fit(view, by_column(view._model, schema))
+def replace_part(model: Any, name: str, part: Any) -> None:
+    """The certificate stays, so that it can say that it is void."""
+    state = vars(model)
+    if name not in ("estimator_", "best_estimator_") or not model.__sklearn_is_fitted__():
+        state[name] = part
+        return
+    kept = {key: state[key] for key in state.keys() & {"certificate_"}}
+    conformal = model._conformal
+    if not isinstance(model, TableModel):
+        kept |= {key: state[key] for key in _SEARCHED}
+        take_fit(model, part)
+    elif has_term_model(part) and isinstance(part, ArrayModel):
+        model._take_fit(part, by_column(part._model, model._table_schema))
+    else:
+        model._keep_estimator(part, model._table_schema)
+    state.update(kept)
+    if "_model" in state:
+        model._model = replace(model._model, conformal=conformal)
+    state.get("_write_through", tuple)()
 
 
-def _writing_through(view: Any, owner: Any, take: Callable[[], Any]) -> Any:
+def _writing_through(view: Any, owner: Any, name: str) -> Any:
     """Refitting or relabelling a released model's part changed the model, so it still does."""
-    fit = view.fit
+    fit, shown = view.fit, owner._model
 
     def write_through() -> None:
-        # The certificate stays, so that it can say that it is void.
-        certificate = {name: vars(owner)[name] for name in vars(owner).keys() & {"certificate_"}}
-        conformal = owner._model.conformal
-        take()
-        vars(owner).update(certificate, _model=replace(owner._model, conformal=conformal))
-        vars(owner).get("_write_through", tuple)()
+        nonlocal shown
+        if vars(owner).get("_model") is shown:  # Not if the owner has been fitted again since.
+            replace_part(owner, name, view)
+            shown = owner._model
 
     @wraps(fit)
     def fit_both(*arguments: Any, **named: Any) -> Any:

@@ -80,13 +80,18 @@ class FittedModel(Certified, TermsMixin, BaseEstimator):
         """A classifier's labels, in the order of its scores and probabilities."""
         if "estimator_" in vars(self):
             return self.estimator_.classes_
+        if "classes_" in vars(self) and "_model" not in vars(self):
+            return vars(self)["classes_"]
         if (classes := self._fitted_model().classes) is None:
             raise AttributeError(f"A {type(self).__name__} has no classes_.")
         return classes
 
     @classes_.setter
     def classes_(self, labels: Any) -> None:
-        self._model = replace(self._fitted_model(), classes=np.asarray(labels))
+        if "_model" not in vars(self):  # A subclass's `fit` may set them first.
+            self.__dict__["classes_"] = labels
+            return
+        self._model = replace(self._model, classes=np.asarray(labels))
         vars(self).get("_write_through", tuple)()
 
     def _fitted_model(self) -> TermModel:
@@ -189,9 +194,11 @@ def on_positions(estimator: Fitted) -> Fitted:
 
 
 def forget_fit(estimator: Any) -> None:
-    for name in list(state := vars(estimator)):
-        if name.endswith("_") or name in (*FIT_STATE, "_schema", "_views"):
-            del state[name]
+    """Remove what an earlier fit set and the next may not. A user's own attributes stay."""
+    state = vars(estimator)
+    copied = fitted_attributes(state["estimator_"], ()) if "estimator_" in state else ()
+    for name in (*FIT_STATE, *_OCCASIONAL, *copied):
+        state.pop(name, None)
 
 
 def take_fit(estimator: Fitted, source: FittedModel, leave_out: Collection[str] = ()) -> Fitted:
@@ -203,6 +210,11 @@ def take_fit(estimator: Fitted, source: FittedModel, leave_out: Collection[str] 
     return estimator
 
 
+_OCCASIONAL = (
+    *("_schema", "_views", "estimator_", "certificate_", "feature_names_in_", "refit_alpha_"),
+    *("best_params_", "best_score_", "best_index_", "cv_results_", "n_splits_"),
+    *("smoothing_", "loss_", "link_errors_"),
+)
 _PARTS = ("estimator_", "encoder_", "best_estimator_")
 
 

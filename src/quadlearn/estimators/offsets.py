@@ -16,7 +16,9 @@ from quadlearn.optim.problem.losses import LOSSES, loss_class
 from quadlearn.parameters import contradiction
 
 
-def training_batch(loss: str, X: Any, y: Any, weights: Any, groups: Any, exposure: Any) -> Batch:
+def training_batch(
+    loss: str, X: Any, y: Any, weights: Any, groups: Any = None, exposure: Any = None
+) -> Batch:
     """The arguments of a `fit`. From here on, an exposure is the offset `log(exposure)`."""
     if exposure is None or y is None:
         return Batch(X, y, weights, None, groups)

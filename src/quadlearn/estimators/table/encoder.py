@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.columns.column import Source
@@ -140,7 +140,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def column_settings(encoder: TableEncoder | None, **more: Any) -> ColumnSettings:
     """The encoder's parameters, and those of `more` that are not None."""
-    encoder = encoder or TableEncoder()
+    encoder = TableEncoder() if encoder is None else clone(encoder)
     given = {name: value for name, value in more.items() if value is not None}
     own = {name: getattr(encoder, name) for name in TableEncoder._get_param_names()}
     return ColumnSettings(**own | vars(encoder).get("_shapes", {}) | given)

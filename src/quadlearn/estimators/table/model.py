@@ -1,6 +1,5 @@
 """The estimator that reads a table's columns, and fits a model of them."""
 
-import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
@@ -18,7 +17,13 @@ from quadlearn.columns.suspicions import warn_of_leaks, warn_of_targets
 from quadlearn.compat.attach import View
 from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.classifier import Classifier
-from quadlearn.estimators.fitted import FittedModel, fitted_attributes, forget_fit, take_fit
+from quadlearn.estimators.fitted import (
+    ArrayModel,
+    FittedModel,
+    fitted_attributes,
+    forget_fit,
+    take_fit,
+)
 from quadlearn.estimators.offsets import training_batch
 from quadlearn.estimators.regressor import Regressor
 from quadlearn.estimators.table.encoder import (
@@ -90,22 +95,25 @@ class TableModel(MetaEstimatorMixin, FittedModel):
         `sample_weight` and `fit_params` go to the estimator. The encoding counts each row once,
         unless its weight is 0.
         """
-        schema, inner = (
-            learn_schema(X, sample_weight, self._column_settings()),
-            self if self._inner is None else self._inner,
-        )
+        schema, inner = learn_schema(X, sample_weight, self._column_settings()), self._inner
         rows = encode_rows(schema, without_weightless(X, sample_weight), warn=False)
         y = without_weightless_targets(y, sample_weight)
-        encoded = rows if schema.is_gam else as_features(schema, rows)
-        if self._fits_terms():
-            inspect.signature(inner.fit).bind(X, y, **fit_params)
-            groups, exposure = fit_params.get("groups"), fit_params.get("exposure")
-            batch = training_batch(inner.loss, encoded, y, sample_weight, groups, exposure)
-            self._fit_encoded(batch, schema)
+        if schema.is_gam:
+            gam = self if inner is None else inner
+            known = {"groups"} if is_classifier(gam) else {"groups", "exposure"}
+            if unknown := fit_params.keys() - known:
+                name = f"{type(gam).__name__}.fit()"
+                raise TypeError(f"{name} got an unexpected keyword argument {min(unknown)!r}")
+            self._fit_encoded(
+                training_batch(gam.loss, rows, y, sample_weight, **fit_params), schema
+            )
         else:
             weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-            (fitted := clone(inner)).fit(encoded, y, **fit_params, **weights)
-            self._keep_estimator(fitted, schema)
+            (fitted := clone(inner)).fit(as_features(schema, rows), y, **fit_params, **weights)
+            if self._fits_terms():
+                self._take_fit(fitted, with_columns(fitted._model, schema))
+            else:
+                self._keep_estimator(fitted, schema)
         warn_of_leaks(schema, rows, y, sample_weight, classifies=is_classifier(self))
         if not is_dask(y):
             loss = vars(self).get("_settings", {}).get("loss", getattr(inner, "loss", None))
@@ -162,21 +170,22 @@ class TableModel(MetaEstimatorMixin, FittedModel):
         return "_model" in vars(self) if self.__sklearn_is_fitted__() else self._fits_terms()
 
     def _fits_terms(self) -> bool:
-        """A subclass of this library's estimators that fits or predicts its own way is foreign."""
-        if self._inner is None:
+        """A subclass of this library's estimators that predicts in its own way is foreign."""
+        if self._inner is None or (
+            isinstance(self._inner, TableModel) and self._inner._inner is None
+        ):
             return True
-        methods = ("fit", "predict", "predict_proba", "decision_function")
+        methods = ("predict", "predict_proba", "decision_function")
         homes = (getattr(type(self._inner), name, TermModel).__module__ for name in methods)
-        is_table = isinstance(self._inner, TableModel) and self._inner._inner is not None
-        is_own = isinstance(self._inner, FittedModel) and not is_table
-        return is_own and all(home.startswith("quadlearn.") for home in homes)
+        return isinstance(self._inner, ArrayModel) and all(
+            home.startswith("quadlearn.") for home in homes
+        )
 
     def _column_settings(self, encoder: TableEncoder | None = None) -> ColumnSettings:
-        if not self._fits_terms():
-            return column_settings(self.encoder, model="other")
-        if isinstance(self._inner, TableModel):
-            return self._inner._column_settings(self.encoder)
-        return column_settings(self.encoder, model="plain")
+        if isinstance(inner := clone(self._inner), TableModel) and self._fits_terms():
+            return inner._column_settings(self.encoder)
+        model = "plain" if isinstance(inner, ArrayModel) else "other"
+        return column_settings(self.encoder, model=model)
 
     def _fit_encoded(self, batch: Batch, schema: Schema) -> Self:
         """Every route ends here. `batch.X` holds a GAM's positions, or a plain model's features."""
@@ -212,6 +221,9 @@ class TableModel(MetaEstimatorMixin, FittedModel):
         return getattr(self.estimator_, method)(features, *y, **more)
 
     def _offers(self, method: str) -> bool:
+        if "_model" in vars(self):
+            model = self._model
+            return model.link == "logit" if method == "predict_proba" else model.classes is not None
         return hasattr(vars(self).get("estimator_", self._inner), method)
 
     def _rows(self, X: Any) -> Any:

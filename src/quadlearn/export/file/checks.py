@@ -18,7 +18,10 @@ def check_consistent(estimator: Any) -> None:
     state = vars(estimator)
     schema = state["_model"].schema if "_model" in state else state.get("_schema")
     if schema is not None:
-        require(state["n_features_in_"] == schema.n_inputs, "the number of features")
+        require(
+            state["n_features_in_"] in (schema.n_inputs, schema.n_features),
+            "the number of features",
+        )
         check_schema(schema)
     if "estimator_" in state:
         require(

@@ -23,7 +23,11 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
         self.estimator = self.estimator_ = estimator
         self.__dict__.update(fitted_attributes(estimator, {*object.__dir__(self), "certificate_"}))
         for name in dir(estimator):
-            if not (name.startswith("_") or name.endswith("_") or hasattr(type(self), name)):
+            if not (
+                name.startswith("_")
+                or name.endswith(("_", "_request"))
+                or hasattr(type(self), name)
+            ):
                 with suppress(Exception), warnings.catch_warnings(action="ignore"):
                     self.__dict__.setdefault(name, getattr(estimator, name))
 
