@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 STRING = pa.large_string()
@@ -53,7 +54,8 @@ class Text:
         """The different cells, and each row's place among them."""
         if len(self) <= _FEW_CELLS:
             places: dict[str, int] = {}
-            codes = [places.setdefault(cell, len(places)) for cell in self._expanded().to_pylist()]
+            values = self.values if self.codes is None else self.values.take(self.codes)
+            codes = [places.setdefault(cell, len(places)) for cell in values.to_pylist()]
             return list(places), np.array(codes, np.intp)
         if self.codes is None:
             encoded = self.values.dictionary_encode()
@@ -72,6 +74,15 @@ class Text:
     def is_filled(self) -> Mask:
         return np.asarray(self.by_row(np.diff(self._offsets()) > 0))
 
+    def matches(self, pattern: str) -> Mask:
+        """Whether the regular expression is found in each row's cell."""
+        return np.asarray(self.by_row(np.asarray(pc.match_substring_regex(self.values, pattern))))
+
+    def sample(self, size: int) -> list[str]:
+        """At most this many of the filled cells, evenly spaced."""
+        filled = np.flatnonzero(self.is_filled())
+        return list(self[filled[:: len(filled) // size + 1]].tolist())
+
     def _offsets(self) -> NDArray[np.int64]:
         size, start = len(self.values), self.values.offset
         if not size:
@@ -89,9 +100,6 @@ class Text:
         if self.codes is None:
             return list(self.values.to_pylist())
         return list(as_array(self).tolist())
-
-    def _expanded(self) -> Any:
-        return self.values if self.codes is None else self.values.take(self.codes)
 
 
 Cells = NDArray[Any] | Text
@@ -155,9 +163,8 @@ def joined(parts: Sequence[Cells]) -> Cells:
         places = (text.by_row(np.arange(len(text.values))) for text in texts)
         codes = np.concatenate([own + start for own, start in zip(places, starts, strict=True)])
     if any(text.stored is not None for text in texts):
-        stored = np.concatenate(
-            [np.zeros(len(t.values), bool) if t.stored is None else t.stored for t in texts]
-        )
+        marks = [np.zeros(len(t.values), bool) if t.stored is None else t.stored for t in texts]
+        stored = np.concatenate(marks)
     return Text(pa.concat_arrays([text.values for text in texts]), codes, stored)
 
 

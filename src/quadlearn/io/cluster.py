@@ -5,16 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import getitem
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from quadlearn.io.batches import Batch
-from quadlearn.linalg.parts import Parts, total
-
-Part = TypeVar("Part", covariant=True)
-Other = TypeVar("Other")
-Total = TypeVar("Total")
+from quadlearn.linalg.parts import Other, Part, Parts, Total, total
 
 _FAN_IN = 8
 
@@ -85,12 +81,9 @@ def _frame_as_array(frame: Any) -> Any:
     dtype = float if width else np.asarray(frame._meta).dtype
     parts = [delayed(np.asarray)(part, dtype) for part in frame.to_delayed()]
     lengths = compute(*map(delayed(len), parts))
-    return dask.array.concatenate(
-        [
-            dask.array.from_delayed(part, (n, *width), dtype)
-            for part, n in zip(parts, lengths, strict=True)
-        ]
-    )
+    sized = zip(parts, lengths, strict=True)
+    chunks = [dask.array.from_delayed(part, (n, *width), dtype) for part, n in sized]
+    return dask.array.concatenate(chunks)
 
 
 @dataclass(frozen=True)
@@ -156,9 +149,8 @@ def cluster_batches(X: Any, y: Any, weights: Any) -> ClusterParts[Batch]:
             raise ValueError(f"{name} has the shape {column.shape}, but X has {X.shape[0]} rows.")
         return list(column.rechunk(X.chunks[:1]).to_delayed())
 
-    pieces = zip(
-        X.to_delayed().ravel(), aligned("y", y), aligned("sample_weight", weights), strict=True
-    )
+    targets, weights = aligned("y", y), aligned("sample_weight", weights)
+    pieces = zip(X.to_delayed().ravel(), targets, weights, strict=True)
     return ClusterParts(client, client.compute([delayed(_batch)(*piece) for piece in pieces]))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import pyarrow.compute as pc
+import numpy as np
 
 from quadlearn.io.cells import Text
 from quadlearn.io.table import Table
@@ -72,9 +72,7 @@ def settle_decimals(
 
 def _mostly_numbers(column: Any, mark: str) -> bool:
     """Whether half the sampled cells are numbers. A stray `1,2` among words proves nothing."""
-    filled = column.is_filled().nonzero()[0]
-    sample = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]]
-    cells = [fold(tidy(cell)) for cell in sample.tolist()]
+    cells = [fold(tidy(cell)) for cell in column.sample(_SAMPLE_CELLS)]
     cells = [cell for cell in cells if cell not in missing_words(None, among_numbers=True)]
     return 2 * sum(parse_number(cell, mark) is not None for cell in cells) >= len(cells)
 
@@ -90,8 +88,7 @@ def _mark_of(column: Text) -> tuple[str | None, set[str]]:
         return present[0], set()
     votes: Counter[str] = Counter()
     undecided: set[str] = set()
-    is_marked = pc.match_substring_regex(column.values, "[.,]").to_numpy(zero_copy_only=False)
-    marked_rows = column.by_row(is_marked).nonzero()[0][: 10 * _MARK_SEARCH]
+    marked_rows = np.flatnonzero(column.matches("[.,]"))[: 10 * _MARK_SEARCH]
     for cell in column[marked_rows].distinct[0][:_MARK_SEARCH]:
         text = fold(tidy(cell))
         readable = [mark for mark in ".," if parse_number(text, mark)]
@@ -108,5 +105,4 @@ def _has_unambiguous_cell(column: Text, mark: str) -> bool:
     """Whether some cell is a plain number in which `mark` can only be decimal."""
     if any(_UNAMBIGUOUS[mark].match(column[row]) for row in range(min(_FIRST_CELLS, len(column)))):
         return True
-    found = pc.match_substring_regex(column.values, _UNAMBIGUOUS[mark].pattern)
-    return bool(column.by_row(found.to_numpy(zero_copy_only=False)).any())
+    return bool(column.matches(_UNAMBIGUOUS[mark].pattern).any())

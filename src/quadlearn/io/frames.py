@@ -35,12 +35,8 @@ def unsettled_table(X: Any) -> Table:
 
 
 def typed_table(names: Sequence[str], typed: Sequence[Typed], lines: Any, **more: Any) -> Table:
-    columns, kinds = [], {}
-    for name, (cells, kind) in zip(names, typed, strict=True):
-        columns.append(cells)
-        if kind:
-            kinds[name] = kind
-    return Table(tuple(names), tuple(columns), lines, kinds=kinds, **more)
+    kinds = {name: kind for name, (_, kind) in zip(names, typed, strict=True) if kind}
+    return Table(tuple(names), tuple(cells for cells, _ in typed), lines, kinds=kinds, **more)
 
 
 def _from_frame(labels: list[Any], n_rows: int, typed: list[Typed]) -> Table:
@@ -57,9 +53,8 @@ def _from_frame(labels: list[Any], n_rows: int, typed: list[Typed]) -> Table:
 def _from_pandas(series: Any) -> Typed:
     if isinstance(series.dtype, np.dtype):
         return from_array(series.values)
-    if (
-        hasattr(series.array, "__arrow_array__") and series.dtype.kind != "O"
-    ) or series.dtype == "string":
+    has_arrow_form = hasattr(series.array, "__arrow_array__") and series.dtype.kind != "O"
+    if has_arrow_form or series.dtype == "string":
         return from_arrow(series.array.__arrow_array__())
     if hasattr(series.dtype, "tz"):
         return from_array(series.dt.tz_convert(None).to_numpy())  # In UTC.
@@ -80,10 +75,9 @@ def _from_series(series: Any) -> Typed:
 
 
 def _from_array(X: Any) -> Table:
-    if isinstance(X, list | tuple) and any(
-        isinstance(cell, str) for cell in np.array(X, object).flat
-    ):
-        X = np.array(X, dtype=object)
+    if isinstance(X, list | tuple):
+        cells = np.array(X, object)
+        X = cells if any(isinstance(cell, str) for cell in cells.flat) else X
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     lines = np.arange(X.shape[0])
     if not isinstance(X, np.ndarray):

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pyarrow.compute as pc
 
 from quadlearn.io.cells import Text, distinct_cells
 from quadlearn.io.dates import NUMBER_RANGES
@@ -89,8 +88,7 @@ def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str 
     """
     column = table.columns[j]
     if isinstance(column, Text):
-        padded = pc.match_substring_regex(column.values, r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$")
-        if column.by_row(padded.to_numpy(zero_copy_only=False)).sum() > share * len(column):
+        if column.matches(r"^\s*0[0-9]+(?:\.[0-9]+)?\s*$").sum() > share * len(column):
             return "some start with 0"
     elif column.dtype.kind not in "iu":
         return None

@@ -77,8 +77,8 @@ def label_table(
     columns = columns or ColumnOptions()
     origin = find_origin(table, target, columns)
     notes = list(table.notes)
-    table = table if (kept := weighted_rows(table, origin)).all() else table[kept]
-    if not kept.all():
+    if not (kept := weighted_rows(table, origin)).all():
+        table = table[kept]
         notes.append(f"Skipped {counted(int(np.sum(~kept)), 'row')} of weight 0.")
     task = choose_task(table, origin.target, columns, notes)
     if task == "regression":
@@ -94,7 +94,8 @@ def label_table(
     if len(y) == 0:
         raise ValueError(f"The target {quoted(origin.target)} has no values.")
     if skipped := len(table) - len(y):
-        notes.append(skipped_note(table, targets.present))
+        where = f"{table.line_word} {listed(map(str, table.lines[~targets.present].tolist()), 5)}"
+        notes.append(f"Skipped {counted(skipped, 'row')} without a target ({where}).")
         table = table[targets.present]
     batch = read_batch(table, y, origin)
     return LabelledTable(batch, task, origin, settings, tuple(notes), skipped)
@@ -175,19 +176,11 @@ def encoder_settings(table: Table, origin: Origin, columns: ColumnOptions) -> di
     }
 
 
-def skipped_note(table: Table, present: NDArray[np.bool_]) -> str:
-    lines = table.lines[~present]
-    where = listed(map(str, lines.tolist()), 5)
-    return f"Skipped {counted(len(lines), 'row')} without a target ({table.line_word} {where})."
-
-
 def _resolve(table: Table, given: Iterable[str], flag: str) -> list[str]:
     """Each value is one column's name, or else a list of names with commas between."""
     names = []
     for value in given:
         is_one = locate(table.names, [value])[0] is not None
-        names += [
-            find_column(table, part.strip(), flag)
-            for part in ([value] if is_one else value.split(","))
-        ]
+        parts = [value] if is_one else value.split(",")
+        names += [find_column(table, part.strip(), flag) for part in parts]
     return names

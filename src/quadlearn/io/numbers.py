@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from quadlearn.io.cells import Mask, Text
 from quadlearn.io.decimals import UNSETTLED
@@ -24,11 +23,10 @@ from quadlearn.io.written import (
     parse_duration,
     parse_number,
 )
+from quadlearn.linalg.arrays import Floats
 
 STRAY_SHARE = 0.05
 FEW_VALUES = 20
-
-Floats = NDArray[np.float64]
 
 _PLAIN = {
     mark: re.compile(rf"^[-+]?[0-9]+{fraction}(?:[eE][-+]?[0-9]+)?$")
@@ -88,22 +86,17 @@ def _written_numbers(table: Table, j: int, clocks: bool) -> Numbers:
     """Arrow reads the plain cells, and Python each of the different others."""
     column, mark = table.columns[j], table.decimals.get(table.names[j], ".")
     assert isinstance(column, Text)
-    is_plain = pc.match_substring_regex(column.values, _PLAIN[mark].pattern).to_numpy(
-        zero_copy_only=False
-    )
+    is_plain = Text(column.values).matches(_PLAIN[mark].pattern)
     is_plain = is_plain if column.stored is None else is_plain | column.stored
     values, plain = np.full(len(is_plain), np.nan), column.values.filter(is_plain)
     values[is_plain] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
     values, rest = column.by_row(values), np.flatnonzero(~column.by_row(is_plain))
-    missing, (cells, codes) = (
-        missing_words(table.missing, among_numbers=True),
-        column[rest].distinct,
-    )
+    missing = missing_words(table.missing, among_numbers=True)
+    cells, codes = column[rest].distinct
+    marks = ".," if mark == UNSETTLED else mark
     readings: list[tuple[float, str] | None] = []
     for k, text in enumerate(fold(tidy(cell)) for cell in cells):
-        found = {parse_number(text, each) for each in (".," if mark == UNSETTLED else mark)} - {
-            None
-        }
+        found = {parse_number(text, each) for each in marks} - {None}
         if len(found) > 1 and text not in missing:
             advice = worded(
                 "Say which mark is the decimal one: --decimal , or --decimal .",
@@ -216,10 +209,9 @@ def _bad_cell(table: Table, j: int, bad: Any, odd: Mask, unit: str, advice: str)
     row = int(bad[np.argmin(table.lines[bad])])
     cell, place = str(table.columns[j][row]), table.place(row, table.names[j])
     others = f" ({counted(len(bad) - 1, 'more cell')} like it)" if len(bad) > 1 else ""
+    problem = f"{place}: {quoted(cell)} is"
     if not odd[row]:
-        return ValueError(
-            f"{place}: {quoted(cell)} is infinite{others}. Correct or empty the cell."
-        )
+        return ValueError(f"{problem} infinite{others}. Correct or empty the cell.")
     readings = [found for mark in ".," if (found := parse_number(fold(tidy(cell)), mark))]
     if readings and readings[0][1] and not unit:
         advice = advice or "It has a unit, and the column has none. Remove the unit."
@@ -231,7 +223,7 @@ def _bad_cell(table: Table, j: int, bad: Any, odd: Mask, unit: str, advice: str)
         f"Correct or empty it, or fit with the column in {encoder_option('categorical')} or drop=.",
     )
     kind = f"a number in {unit}" if unit else "a number"
-    return ValueError(f"{place}: {quoted(cell)} is not {kind}{others}. {advice}")
+    return ValueError(f"{problem} not {kind}{others}. {advice}")
 
 
 def read_values(table: Table, j: int, unit: str) -> Floats:

@@ -80,7 +80,7 @@ def looks_like_counts(table: Table, name: str) -> bool:
     return bool(distinct[0] in (0, 1) and not np.any(distinct % 1) and largest_is_rare)
 
 
-def _are_class_codes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
+def _are_class_codes(distinct: NDArray[Any], counts: NDArray[np.intp]) -> bool:
     """Whether the values are consecutive from 0 or 1 and about equally common, like class codes."""
     consecutive = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
@@ -114,14 +114,20 @@ def learn_labels(
         found = f"only one class, {quoted(labels[0])}" if labels else "no values"
         lost = f" It has {listed(words)} too, which means missing; see --missing." if words else ""
         raise ValueError(f"The target {quoted(name)} has {found}; it needs two classes.{lost}")
-    _check_class_count(labels, sum(spellings.total() for spellings in groups.values()), name)
+    rows = sum(spellings.total() for spellings in groups.values())
+    if len(labels) > MAX_CLASSES or len(labels) > max(FEW_VALUES, rows / 2):
+        raise ValueError(
+            f"The target {quoted(name)} has {len(labels):,} different values in {rows:,} rows, "
+            f"such as {listed(map(quoted, labels[:3]))}. The limit is {MAX_CLASSES:,} classes, of "
+            "two rows each on average. Choose another "
+            + worded("--target, or give --task regression.", "target, or use a regressor.")
+        )
     if (kind := table.kinds.get(name)) == "boolean":
         return np.array([False, True])
     if kind == "duration":  # Write them as a text file would.
         labels = [object_text(timedelta(seconds=float(each))) for each in labels]
-    if kind != "string" and all(
-        _PLAIN_INTEGER.fullmatch(each) and abs(int(each)) < 2**63 for each in labels
-    ):
+    are_integers = all(_PLAIN_INTEGER.fullmatch(each) and abs(int(each)) < 2**63 for each in labels)
+    if kind != "string" and are_integers:
         return np.sort(np.array(labels).astype(np.int64))
     return np.sort(label_array(labels))
 
@@ -138,16 +144,6 @@ def in_own_type(y: Any) -> Any:
 
 def label_array(labels: Sequence[str]) -> NDArray[Any]:
     return np.array(labels, object if max(map(len, labels)) > _LONG_LABEL else str)
-
-
-def _check_class_count(labels: Sequence[str], rows: int, name: str) -> None:
-    if len(labels) > MAX_CLASSES or len(labels) > max(FEW_VALUES, rows / 2):
-        raise ValueError(
-            f"The target {quoted(name)} has {len(labels):,} different values in {rows:,} rows, "
-            f"such as {listed(map(quoted, labels[:3]))}. The limit is {MAX_CLASSES:,} classes, of "
-            "two rows each on average. Choose another "
-            + worded("--target, or give --task regression.", "target, or use a regressor.")
-        )
 
 
 def label_texts(classes: NDArray[Any]) -> tuple[str, ...]:
@@ -208,9 +204,8 @@ def find_class(classes: NDArray[Any], label: Any) -> int:
     if text in texts or label in classes.tolist():
         return texts.index(text) if text in texts else int(classes.tolist().index(label))
     if (index := Spellings(texts, case_sensitive=False).find(text, frozenset())) == UNKNOWN:
-        raise ValueError(
-            f"{quoted(text)} is not among the classes: {listed(map(quoted, texts), 30)}."
-        )
+        known = listed(map(quoted, texts), 30)
+        raise ValueError(f"{quoted(text)} is not among the classes: {known}.")
     return index
 
 

@@ -19,6 +19,8 @@ Typed = tuple[Cells, Kind | None]
 EXACT_INTEGERS = 2**53
 _SAMPLED = 1000
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# A time of midnight, or a fraction of a second that is 0.
+_ZERO_TIME = r"( 00:00:00)?(\.0+)?$"
 _PLAIN = (str, int, float)
 _NUMBERS = (int, float, np.integer, np.floating, Decimal)
 
@@ -27,8 +29,8 @@ def from_arrow(values: Any) -> Typed:
     kind, types = values.type, pa.types
     is_text = types.is_large_string(kind) or types.is_string(kind)
     if is_text and _repeats(values):  # Coding the cells spares a copy of them all.
-        return _of_dictionary(_whole(values.dictionary_encode())), "string"
-    values = _whole(values)
+        return _of_dictionary(unchunked(values.dictionary_encode())), "string"
+    values = unchunked(values)
     if is_text or types.is_string_view(kind):
         return _text(values), "string"
     if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
@@ -43,9 +45,8 @@ def from_arrow(values: Any) -> Typed:
         numbers = values.to_numpy(zero_copy_only=False)
         # Missing cells have made floats of whole numbers.
         is_rounded = values.null_count and types.is_integer(kind)
-        return _text(values) if is_rounded and (
-            abs(numbers) >= EXACT_INTEGERS
-        ).any() else numbers, None
+        is_inexact = is_rounded and (abs(numbers) >= EXACT_INTEGERS).any()
+        return _text(values) if is_inexact else numbers, None
     if types.is_decimal(kind):
         digits = values.cast(STRING)
         if kind.scale == 0:
@@ -58,15 +59,12 @@ def from_arrow(values: Any) -> Typed:
         return ticks / _PER_SECOND[kind.unit], "duration"
     if types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
         moments = values.cast(pa.timestamp(kind.unit)) if types.is_timestamp(kind) else values
-        return _text(
-            pc.replace_substring_regex(
-                moments.cast(STRING), r"( 00:00:00)?(\.0+)?$", "", max_replacements=1
-            )
-        ), None
+        written = moments.cast(STRING)
+        return _text(pc.replace_substring_regex(written, _ZERO_TIME, "", max_replacements=1)), None
     return from_objects(values.to_pylist())
 
 
-def _whole(values: Any) -> Any:
+def unchunked(values: Any) -> Any:
     if not isinstance(values, pa.ChunkedArray):
         return values
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()

@@ -9,13 +9,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from quadlearn.io.frames import typed_table
-from quadlearn.io.limits import (
-    MAX_UNPACKED_BYTES,
-    check_column_count,
-    check_unpacked_size,
-    require_memory,
-)
-from quadlearn.io.readers.source import Source, open_zip
+from quadlearn.io.limits import MAX_UNPACKED_BYTES, check_column_count, require_memory
+from quadlearn.io.readers.source import Source, open_zip, unpacked_size
 from quadlearn.io.table import Table, numbered_names
 from quadlearn.io.text import listed, quoted
 from quadlearn.io.typed import from_array
@@ -65,9 +60,7 @@ def npz_table(source: Source) -> Table:
     """Read a .npz file. A matrix gives column1, column2, ..., and each vector keeps its name."""
     arrays = {}
     with open_zip(source) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked_size(source.name, source.path.stat().st_size, unpacked, MAX_UNPACKED_BYTES)
-        require_memory(unpacked, f"Reading {source.name}")
+        require_memory(unpacked_size(source, archive, MAX_UNPACKED_BYTES), f"Reading {source.name}")
         for member in archive.infolist():
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as stream:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from quadlearn.io.cells import STRING, Text
+from quadlearn.io.typed import unchunked
 
 Row = tuple[int, list[Any]]
 """A line's number, and its cells."""
@@ -51,8 +52,7 @@ class Block:
         return int(self.cells.num_columns)
 
     def column(self, j: int) -> Text:
-        chunks = self.cells.column(j)
-        return Text(chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks())
+        return Text(unchunked(self.cells.column(j)))
 
     def rows(self) -> Iterator[Row]:
         columns = (column.to_pylist() for column in self.cells.columns)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers import arff
@@ -21,9 +21,6 @@ from quadlearn.io.readers.lines import Lines, text_chunks
 from quadlearn.io.readers.source import Source
 from quadlearn.io.table import Table
 from quadlearn.io.written import is_number
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 # On a tie the earlier one wins: a comma is the likeliest to occur inside a cell.
 _DELIMITERS = "\t;|,"
@@ -63,14 +60,7 @@ class DelimitedFile:
         if self._attributes:
             rows = chain([(self._lines.number, [name for name, _ in self._attributes])], rows)
             options = replace(options, header=True, skip_lines=0)
-        for table in grid_tables(
-            rows,
-            source=self._source.name,
-            line_word="line",
-            options=options,
-            expected=expected,
-            notes=self._notes,
-        ):
+        for table in grid_tables(rows, self._source.name, options, expected, self._notes):
             declared = zip(table.names, self._attributes, strict=False)
             kinds = {name: kind for name, (_, kind) in declared if kind}
             yield replace(table, kinds=kinds) if kinds else table
@@ -79,9 +69,8 @@ class DelimitedFile:
         lines, line = self._lines, self._lines.number + 1
         if self._attributes:
             data = arff.data_lines(lines, self._source.name)
-            reader = _parser(
-                data, self.delimiter, strict=True, quotechar=self._quote, escapechar="\\"
-            )
+            quoting = {"quotechar": self._quote, "escapechar": "\\"}
+            reader = _parser(data, self.delimiter, strict=True, **quoting)
         else:
             reader = _parser(lines, self.delimiter, strict=True)
         try:
@@ -101,7 +90,7 @@ class DelimitedFile:
             ) from error
 
 
-def _parser(lines: Iterable[str], delimiter: str, **dialect: Any) -> "Reader":
+def _parser(lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[list[str]]:
     # Without `strict`, an unclosed quote would silently swallow the rows after it.
     trimmed = (line.rstrip(" \n") + "\n" for line in lines)
     return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, **dialect)

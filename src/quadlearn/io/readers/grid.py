@@ -57,9 +57,7 @@ class _Skipped:
 
 def grid_tables(
     rows: Iterable[Row | Block],
-    *,
     source: str,
-    line_word: str,
     options: ReadOptions,
     expected: Collection[str],
     notes: list[str],
@@ -70,6 +68,7 @@ def grid_tables(
     `column_of` builds a column from worksheet cells, which carry values as well as text. If it is
     given, `rows` must contain no blocks.
     """
+    line_word = "line" if column_of is None else "row"
     skipped = _Skipped(line_word, notes)
     sample, rest = _sample(_without_blanks(rows, skipped))
     if not sample:

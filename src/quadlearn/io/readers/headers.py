@@ -85,11 +85,8 @@ def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
         found |= set(values)
     numbers = [j for j, cell in enumerate(cells) if _PLAIN_NUMBER.fullmatch(cell)]
     dates = [j for j, cell in enumerate(cells) if _is_date_or_month(cell)]
-    if (
-        len(numbers) >= _SHORTEST_RUN
-        and _evenly_spaced(cells, numbers)
-        and not any(_evenly_spaced(row, numbers) for row in body)
-    ):
+    is_series = len(numbers) >= _SHORTEST_RUN and _evenly_spaced(cells, numbers)
+    if is_series and not any(_evenly_spaced(row, numbers) for row in body):
         found |= set(numbers)
     return found | {j for j in dates if not any(map(_is_date_or_month, _column(body, j)))}
 
@@ -124,17 +121,15 @@ def orange_lines(below: Sequence[tuple[int, list[str]]]) -> tuple[int, dict[int,
     has_flags = next_line == line + 1 and all(word in _ORANGE_FLAGS for word in chain(*marks))
     is_spelled_out = {"continuous", "discrete"} & set(types)
     # One-letter types could be data, so they count only above a row of flags or an empty row.
-    is_flagged = has_flags and (
-        {"class", "meta", "ignore"} & set(flags) or ("" in flags and {*types} & {"c", "d"})
-    )
+    has_roles = {"class", "meta", "ignore"} & set(flags)
+    is_flagged = has_flags and (has_roles or ("" in flags and {*types} & {"c", "d"}))
     is_bare = next_line == line + 2 and set(types) <= {"c", "d", "s", "t"}
     if not all(map(_ORANGE_TYPE.fullmatch, types)) or not (is_spelled_out or is_flagged or is_bare):
         return 0, {}, None
     kinds: dict[int, Kind] = {
         j: "category" for j, word in enumerate(types) if word in ("d", "discrete") or " " in word
     }
-    roles = {
-        j: _ORANGE_FLAGS[word] for j, own in enumerate(marks if has_flags else []) for word in own
-    }
+    flagged = marks if has_flags else []
+    roles = {j: _ORANGE_FLAGS[word] for j, own in enumerate(flagged) for word in own}
     kinds |= {j: "ignored" for j, role in roles.items() if role == "ignored"}
     return 1 + has_flags, kinds, next((j for j, role in roles.items() if role == "class"), None)

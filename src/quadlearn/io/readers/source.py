@@ -143,6 +143,13 @@ def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
         raise ValueError(f"{source.name} is damaged, truncated or encrypted: {error}.") from error
 
 
+def unpacked_size(source: Source, archive: zipfile.ZipFile, limit: int) -> int:
+    """The bytes that the archive unpacks to. More than `limit` are refused."""
+    size = sum(member.file_size for member in archive.infolist())
+    check_unpacked_size(source.name, source.path.stat().st_size, size, limit)
+    return size
+
+
 def _zip_format(source: Source) -> Format:
     with open_zip(source) as archive:
         names = archive.namelist()

@@ -14,12 +14,12 @@ from python_calamine import (
 )
 
 from quadlearn.io.cells import cell_text
-from quadlearn.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked_size
+from quadlearn.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.bulk import Row
 from quadlearn.io.readers.grid import MergedHeading, grid_tables
 from quadlearn.io.readers.layout import MAX_TITLE_ROWS
-from quadlearn.io.readers.source import Source, open_zip
+from quadlearn.io.readers.source import Source, open_zip, unpacked_size
 from quadlearn.io.table import Table, locate, name_key
 from quadlearn.io.text import listed, quoted
 from quadlearn.io.typed import Typed, from_objects, object_text
@@ -35,15 +35,8 @@ def workbook_tables(
     try:
         with source.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheet = _choose_sheet(workbook, source, options.sheet, expected, notes)
-            tables = grid_tables(
-                _rows(sheet, options),
-                source=source.name,
-                line_word="row",
-                options=options,
-                expected=expected,
-                notes=notes,
-                column_of=_column,
-            )
+            rows = _rows(sheet, options)
+            tables = grid_tables(rows, source.name, options, expected, notes, column_of=_column)
             yield from (replace(table, counts_days=True) for table in tables)
     except CalamineError as error:
         raise ValueError(f"{source.name} cannot be read as a workbook: {error}.") from error
@@ -52,8 +45,7 @@ def workbook_tables(
 def _check_size(source: Source) -> None:
     """Refuse a huge sheet. It loads as a full rectangle, so one stray cell can exhaust memory."""
     with open_zip(source) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked_size(source.name, source.path.stat().st_size, unpacked, MAX_WORKBOOK_BYTES)
+        unpacked_size(source, archive, MAX_WORKBOOK_BYTES)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 with archive.open(name) as sheet:
