@@ -10,6 +10,7 @@ from math import nan
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadlearn.io.cells import Text
 from quadlearn.io.numbers import read_numbers
@@ -17,7 +18,6 @@ from quadlearn.io.options import DateOrder
 from quadlearn.io.table import Table
 from quadlearn.io.text import fold, missing_words, quoted, tidy
 from quadlearn.io.wording import worded
-from quadlearn.linalg.arrays import Floats
 
 DAY = 86_400.0
 NUMBER_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
@@ -67,7 +67,7 @@ def learn_order(table: Table, j: int) -> DateOrder | None:
     return "dmy" if only_dmy.any() else "mdy" if only_mdy.any() else None
 
 
-def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[Floats, int]:
+def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
     """Return column `j` as seconds (NaN if missing), and the count of unreadable cells."""
     readings, unread = _parse_column(table, j)
     order, (day_first, month_first) = table.date_order or order, readings.T
@@ -87,7 +87,7 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[Floats, i
     return seconds, unread
 
 
-def _parse_column(table: Table, j: int) -> tuple[Floats, int]:
+def _parse_column(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
     """Return each cell's two readings from `both_ways`, shape (n, 2), and the count unreadable."""
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
     if not isinstance(column, Text):
@@ -105,7 +105,7 @@ def _parse_column(table: Table, j: int) -> tuple[Floats, int]:
     return readings[codes], int(np.isin(codes, unread).sum())
 
 
-def _numbers_as_seconds(numbers: Floats) -> Floats:
+def _numbers_as_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     sheet, packed, seconds, milliseconds = (
         (low <= numbers) & (numbers <= high) for low, high in NUMBER_RANGES
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from quadlearn.io.cells import Mask, Text
 from quadlearn.io.decimals import UNSETTLED
@@ -23,10 +24,11 @@ from quadlearn.io.written import (
     parse_duration,
     parse_number,
 )
-from quadlearn.linalg.arrays import Floats
 
 STRAY_SHARE = 0.05
 FEW_VALUES = 20
+
+Floats = NDArray[np.float64]
 
 _PLAIN = {
     mark: re.compile(rf"^[-+]?[0-9]+{fraction}(?:[eE][-+]?[0-9]+)?$")

@@ -80,7 +80,7 @@ def looks_like_counts(table: Table, name: str) -> bool:
     return bool(distinct[0] in (0, 1) and not np.any(distinct % 1) and largest_is_rare)
 
 
-def _are_class_codes(distinct: NDArray[Any], counts: NDArray[np.intp]) -> bool:
+def _are_class_codes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
     """Whether the values are consecutive from 0 or 1 and about equally common, like class codes."""
     consecutive = distinct[0] in (0, 1) and np.all(np.diff(distinct) == 1)
     return bool(consecutive and len(distinct) <= 100 and counts.min() >= max(5, counts.max() / 2))
