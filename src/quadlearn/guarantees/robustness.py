@@ -90,10 +90,9 @@ def _checked(model: Any) -> TermModel:
     if isinstance(model, FittedModel):
         check_is_fitted(model)
     if not (has_term_model(model) and is_classifier(model)):
-        kind = type(
-            getattr(model, "estimator_", model) if isinstance(model, FittedModel) else model
-        )
-        raise ValueError(f"robustness_radius takes quadlearn's classifiers, not a {kind.__name__}.")
+        inner = getattr(model, "estimator_", model) if isinstance(model, FittedModel) else model
+        kind = type(inner).__name__
+        raise ValueError(f"robustness_radius takes quadlearn's classifiers, not a {kind}.")
     fitted: TermModel = model._model
     features = fitted.low_rank.features
     if features.projection is not None or features.degree > 2 or features.matrices:

@@ -14,13 +14,15 @@ from quadlearn.parameters import check_probability
 
 
 def split_rows(
-    n: int, test_size: float, rng: np.random.Generator
+    n: int, test_size: float, rng: np.random.Generator, groups: NDArray[Any] | None = None
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Give the sorted positions of the training rows and of the test rows.
 
     `test_size` is a share or a count. The split looks at neither rows nor labels: a stratified
-    test set is not an independent sample.
+    test set is not an independent sample. With `groups`, this is `split_groups`.
     """
+    if groups is not None:
+        return split_groups(groups, test_size, rng)
     if isinstance(test_size, Integral):
         n_test = int(test_size)
     else:

@@ -1,1 +1,1 @@
-"""Which rows may see what, so that a bound's conditions hold."""
+"""Issue certificates, keeping the rows that certify a model apart from those that fit it."""

@@ -42,12 +42,9 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
         return float(self.estimator_.score(X, y))
 
     def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
-        inner = self.estimator_
-        return (
-            inner._predicted(X, exposure)
-            if isinstance(inner, Certified)
-            else super()._predicted(X, exposure)
-        )
+        if isinstance(self.estimator_, Certified):
+            return self.estimator_._predicted(X, exposure)
+        return super()._predicted(X, exposure)
 
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)

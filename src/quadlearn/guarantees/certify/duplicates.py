@@ -41,37 +41,32 @@ def repeats_in(
 
 def repeated_share(keys: Keys, groups: Any = None) -> float:
     """Copies within one group do no harm, and count once."""
-    pairs = (
-        keys
-        if groups is None
-        else np.unique(np.c_[keys, group_codes(groups).astype(np.uint64)], axis=0)[:, 0]
-    )
-    return 1 - len(np.unique(pairs)) / len(pairs)
+    if groups is not None:
+        keys = np.unique(np.c_[keys, group_codes(groups).astype(np.uint64)], axis=0)[:, 0]
+    return 1 - len(np.unique(keys)) / len(keys)
 
 
 def encoded_keys(model: Any, X: Any) -> Keys | None:
     """The rows as a fitted `TableModel` or pipeline shows them to its last step."""
     if isinstance(model, Pipeline) and len(model) > 1:
         return _row_keys(model[:-1].transform(X))
-    return (
-        _row_keys(encode_rows(model._table_schema, X, warn=False))
-        if isinstance(model, TableModel)
-        else None
-    )
+    if isinstance(model, TableModel):
+        return _row_keys(encode_rows(model._table_schema, X, warn=False))
+    return None
 
 
 def copies_caveats(share: float, name: str = "rows") -> tuple[str, ...]:
     """What a certificate must say of that many repeats. It is also given as a warning."""
     if share <= MANY:
         return ()
-    return (_warn(f"{share:.0%} of the {name} are duplicates of another row.", stacklevel=4),)
+    return (_warn(f"{share:.0%} of the {name} are duplicates of another row."),)
 
 
 def unlabeled_caveats(X: Any, unlabeled: Any) -> tuple[str, ...]:
     """Also refuses unlabelled rows that are the labelled ones."""
     fresh, found = _row_keys(_same_columns(unlabeled, X)), list[str]()
     if (shared := _shared_rows(_row_keys(X), fresh)) > MANY:
-        found.append(_warn(f"{shared:.0%} of the unlabelled rows are also labelled rows.", 4))
+        found.append(_warn(f"{shared:.0%} of the unlabelled rows are also labelled rows."))
     return (*found, *copies_caveats(repeated_share(fresh), "unlabelled rows"))
 
 
@@ -96,12 +91,12 @@ def _shared_rows(keys: Keys, fresh: Keys) -> float:
     return shared
 
 
-def _warn(finding: str, stacklevel: int) -> str:
+def _warn(finding: str) -> str:
     text = (
         f"{finding} If they are copies (from oversampling, or a join) and not independent "
         "observations that happen to agree, the guarantee does not hold."
     )
-    warnings.warn(text, UserWarning, stacklevel=stacklevel)
+    warnings.warn(text, UserWarning, stacklevel=4)
     return text
 
 
@@ -112,10 +107,8 @@ def _same_columns(rows: Any, X: Any) -> Any:
         columns = tuple(rows.columns[j] for j in found)
         return replace(rows, names=tuple(rows.names[j] for j in found), columns=columns)
     if nw.dependencies.is_into_dataframe(rows) and nw.dependencies.is_into_dataframe(X):
-        frame, names = (
-            nw.from_native(rows, eager_only=True),
-            nw.from_native(X, eager_only=True).columns,
-        )
+        frame = nw.from_native(rows, eager_only=True)
+        names = nw.from_native(X, eager_only=True).columns
         if set(names) <= set(frame.columns):
             return frame[:, [frame.columns.index(name) for name in names]].to_native()
     return rows
@@ -133,12 +126,9 @@ def _column_keys(X: Any) -> list[Keys]:
         parts = [each.to_numpy() for each in nw.from_native(X, eager_only=True).iter_columns()]
     elif isinstance(X, list | tuple) and not np.ndim(X[0]):
         parts = [np.array(X, dtype=object)]
+    elif is_sparse(X):
+        parts = [X]
     else:
-        parts = [X if is_sparse(X) else np.asarray(to_host(X))]
-        if (
-            isinstance(parts[0], np.ndarray)
-            and parts[0].ndim == 2
-            and parts[0].shape[1] <= _MOST_COLUMNS
-        ):
-            parts = list(parts[0].T)
+        X = np.asarray(to_host(X))
+        parts = list(X.T) if X.ndim == 2 and X.shape[1] <= _MOST_COLUMNS else [X]
     return [row_keys(part, j) for j, part in enumerate(parts)]

@@ -42,7 +42,7 @@ class Findings:
 
 
 def examine(model: Any, plan: Plan, held: HeldOut, delta: float, y_range: Range) -> Findings:
-    """With groups, all but the bound rest on one random row of each, which are independent."""
+    """Find the bound and the claims. With groups, claims use one random row from each group."""
     draws = one_of_each(held.groups, len(held.y))
     if is_classifier(model):
         return _of_classes(np.asarray(model.classes_), plan, held, draws, delta)
@@ -56,16 +56,11 @@ def examine(model: Any, plan: Plan, held: HeldOut, delta: float, y_range: Range)
     conformal, claim = _intervals(model, plan, held[draws], coverage, delta)
     if y_range is None:
         missed = 1 - (claim.measured or 0)
-        found = Findings(
-            RiskBound({"holdout_misses": missed, "sampling": 1 - coverage - missed}, {})
-        )
+        terms = {"holdout_misses": missed, "sampling": 1 - coverage - missed}
+        found = Findings(RiskBound(terms, {}))
     scales = 1.0 if held.scales is None else float(held.scales.mean())
-    return replace(
-        found,
-        claims=(claim,),
-        conformal=conformal,
-        details={"mean_half_width": conformal.limit * scales},
-    )
+    details: dict[str, float | str] = {"mean_half_width": conformal.limit * scales}
+    return Findings(found.bound, (claim,), conformal=conformal, details=details)
 
 
 def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: float) -> Findings:
@@ -107,9 +102,8 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
 
 
 def thresholded(classes: Any, threshold: Threshold, decisions: Any) -> Any:
-    return classes[
-        np.where(threshold.chosen(decisions), threshold.positive, 1 - threshold.positive)
-    ]
+    chosen = threshold.chosen(decisions)
+    return classes[np.where(chosen, threshold.positive, 1 - threshold.positive)]
 
 
 def _mean_bound(losses: Any, groups: Any, loss_range: float, delta: float) -> RiskBound:
@@ -140,15 +134,14 @@ def _class_limits(
 def _threshold(
     classes: Any, plan: Plan, held: HeldOut, delta: float
 ) -> tuple[Threshold, Claim, int | None]:
-    """Also the row whose score it is, if it is one's."""
+    """Give the threshold, its claim and, for a recall, the row whose score set the threshold."""
     place, promises = plan.positive or 0, plan.promises
     scores, truly = held.decisions * (1 if place else -1), held.y == classes[place]
     label, row = plain_labels(classes)[place], None
     if (share := promises.min_recall) is not None:
         rows = f"held-out {_units(held)} of the class {label!r}"
-        row = int(
-            np.flatnonzero(truly)[deciding_row(-scores[truly], share, delta, "a recall", rows)]
-        )
+        among_positives = deciding_row(-scores[truly], share, delta, "a recall", rows)
+        row = int(np.flatnonzero(truly)[among_positives])
         score = float(loosened(scores[row]))
         claim = _promised("recall", label, share, scores[truly] >= score)
     else:

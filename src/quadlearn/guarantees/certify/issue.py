@@ -12,33 +12,13 @@ from quadlearn.bounds.certificate import METHODS, Certificate
 from quadlearn.bounds.disagreement import disagreement_bound
 from quadlearn.estimators.offsets import checked_exposure
 from quadlearn.estimators.table.model import TableModel
-from quadlearn.guarantees.certify.duplicates import (
-    copies_caveats,
-    encoded_keys,
-    refuse_encoded_copies,
-    repeats_in,
-    unlabeled_caveats,
-)
+from quadlearn.guarantees.certify import duplicates, refusals
 from quadlearn.guarantees.certify.holdout import Findings, examine
 from quadlearn.guarantees.certify.plan import make_plan, observe
 from quadlearn.guarantees.certify.record import ONE_ATTEMPT, UNLABELED, VOUCHED, Scope, record
-from quadlearn.guarantees.certify.refusals import (
-    check_fresh,
-    check_groups,
-    check_targets,
-    check_task,
-    refuse_weights,
-    warn_of_batch_steps,
-)
 from quadlearn.guarantees.certify.uniform import check_covered, refit_and_bound
 from quadlearn.guarantees.promises import Promises, check_promises
-from quadlearn.guarantees.splitting import (
-    count_rows,
-    one_of_each,
-    split_groups,
-    split_rows,
-    take_rows,
-)
+from quadlearn.guarantees.splitting import count_rows, one_of_each, split_rows, take_rows
 from quadlearn.io.batches import Batch
 from quadlearn.io.targets import usual_positive
 from quadlearn.linalg.arrays import beside, to_host
@@ -133,59 +113,44 @@ def certify(
     promises = Promises(
         coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
     )
-    rows, y_range = _checked(
-        estimator, Batch(X, y, sample_weight, groups=groups), exposure, delta, y_range, promises
-    )
+    given = Batch(X, y, sample_weight, groups=groups)
+    rows, y_range = _checked(estimator, given, exposure, delta, y_range, promises)
     y, groups = rows.y, rows.groups
     # Rows are compared and counted on the host. Only the fit needs their device.
     placed, X, unlabeled = X, to_host(X), to_host(unlabeled)
     check_promises(promises, len(set(y.tolist())) if is_classifier(estimator) else None, estimator)
-    _check_method(
-        method,
-        unlabeled,
-        regression=not is_classifier(estimator),
-        plain=not promises.count and groups is None and exposure is None,
-    )
+    plain = not promises.count and groups is None and exposure is None
+    _check_method(method, unlabeled, regression=not is_classifier(estimator), plain=plain)
     model = clone(estimator)
-    check_fresh(estimator, model)
-    rng, test_size = (
-        stream("split", random_state),
-        TEST_SIZES[method] if test_size is None else test_size,
-    )
-    train, test = (
-        split_rows(len(y), test_size, rng)
-        if groups is None
-        else split_groups(groups, test_size, rng)
-    )
+    refusals.check_fresh(estimator, model)
+    rng = stream("split", random_state)
+    test_size = TEST_SIZES[method] if test_size is None else test_size
+    train, test = split_rows(len(y), test_size, rng, groups)
     if method in ("pac_bayes", "margin"):
         check_covered(model, method, y)
     if is_classifier(model) and np.all(y[train] == y[train[0]]) and np.any(y != y[0]):
         raise ValueError(
             f"The {len(train):,} rows that are left to fit on hold only one class. Lower test_size."
         )
-    caveats = () if unlabeled is None else unlabeled_caveats(X, unlabeled)
+    caveats = () if unlabeled is None else duplicates.unlabeled_caveats(X, unlabeled)
     X_train, assumptions = take_rows(X, train), [ONE_ATTEMPT]
     model.fit(beside(X_train, placed), y[train], **_fit_arguments(model, rows[train]))
-    warn_of_batch_steps(model, X)
-    caveats = (
-        *copies_caveats(repeats_in(X, groups, encoded_keys(model, X), rows.offsets)),
-        *caveats,
-    )
+    refusals.warn_of_batch_steps(model, X)
+    repeats = duplicates.repeats_in(X, groups, duplicates.encoded_keys(model, X), rows.offsets)
+    caveats = (*duplicates.copies_caveats(repeats), *caveats)
     scope = Scope(n_groups=_count(rows[test].groups), caveats=caveats)
     if method == "holdout":
-        plan = make_plan(
-            model, replace(rows[train], X=X_train), promises, scope.n_groups or len(test), delta
-        )
+        planned = replace(rows[train], X=X_train)
+        plan = make_plan(model, planned, promises, scope.n_groups or len(test), delta)
         held = observe(model, plan, replace(rows[test], X=take_rows(X, test)))
         found = examine(model, plan, held, delta, y_range)
     elif method == "disagreement":
-        refuse_encoded_copies(model, X, unlabeled)
+        duplicates.refuse_encoded_copies(model, X, unlabeled)
         partial, model = model, clone(estimator).fit(placed, y)
         errors = _differences(partial.predict(take_rows(X, test)), y[test])
         differing = _differences(partial.predict(unlabeled), model.predict(unlabeled))
-        found = Findings(
-            disagreement_bound(errors, len(test), differing, count_rows(unlabeled), delta)
-        )
+        bound = disagreement_bound(errors, len(test), differing, count_rows(unlabeled), delta)
+        found = Findings(bound)
         assumptions.append(UNLABELED)
     else:
         found = Findings(refit_and_bound(model, X, y, test, method, delta, y_range, rng))
@@ -257,27 +222,19 @@ def certify_fitted(
             f"None of the labels, such as {y[:1].tolist()[0]!r}, is one of the model's classes, "
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
-    caveats = copies_caveats(repeats_in(X_test, groups, encoded_keys(model, X_test), rows.offsets))
-    warn_of_batch_steps(model, X_test)
-    test, planning, rng = np.arange(len(y)), np.arange(0), stream("split")
-    if min_precision or (
-        coverage and not is_classifier(model) and (_count(groups) or len(y)) >= _PLANNING_ROWS
-    ):
-        test, planning = (
-            split_rows(len(y), _PLANNING_SHARE, rng)
-            if groups is None
-            else split_groups(groups, _PLANNING_SHARE, rng)
-        )
+    keys = duplicates.encoded_keys(model, X_test)
+    caveats = duplicates.copies_caveats(duplicates.repeats_in(X_test, groups, keys, rows.offsets))
+    refusals.warn_of_batch_steps(model, X_test)
+    test, planning = np.arange(len(y)), np.arange(0)
+    has_intervals = coverage and not is_classifier(model)
+    if min_precision or (has_intervals and (_count(groups) or len(y)) >= _PLANNING_ROWS):
+        test, planning = split_rows(len(y), _PLANNING_SHARE, stream("split"), groups)
     elif is_classifier(model) and positive is None:  # It must not depend on the certified rows.
         usual = usual_positive(np.asarray(model.classes_))
         if min_recall and usual is None:
             raise ValueError("Say which class min_recall is about, with positive=.")
-        promises = replace(
-            promises,
-            positive=model.classes_[1 if usual is None else usual]
-            if len(model.classes_) == 2
-            else None,
-        )
+        if len(model.classes_) == 2:
+            promises = replace(promises, positive=model.classes_[1 if usual is None else usual])
     scope = Scope(n_groups=_count(rows[test].groups), caveats=caveats)
     planned = replace(rows[planning], X=take_rows(X_test, planning) if len(planning) else None)
     plan = make_plan(model, planned, promises, scope.n_groups or len(test), delta)
@@ -301,11 +258,11 @@ def _checked(
 ) -> tuple[Batch, tuple[float, float] | None]:
     """The batch that comes back has no `X`, since a frame's rows cannot be taken by indexing."""
     check_probability("delta", delta)
-    refuse_weights(given.weights)
-    y_range = check_task(model, y_range, promises.coverage)
-    y = check_targets(given.X, given.y, numeric=not is_classifier(model))
+    refusals.refuse_weights(given.weights)
+    y_range = refusals.check_task(model, y_range, promises.coverage)
+    y = refusals.check_targets(given.X, given.y, numeric=not is_classifier(model))
     offsets = None if exposure is None else np.log(checked_exposure(exposure, len(y)))
-    return Batch(None, y, None, offsets, check_groups(given.groups, len(y))), y_range
+    return Batch(None, y, None, offsets, refusals.check_groups(given.groups, len(y))), y_range
 
 
 def _fit_arguments(model: Any, rows: Batch) -> dict[str, Any]:

@@ -53,7 +53,7 @@ class HeldOut:
 
 
 def make_plan(model: Any, batch: Batch, promises: Promises, n_held_out: int, delta: float) -> Plan:
-    """From rows that will not be certified."""
+    """Fix the positive class, thresholds to test and error scale, on rows that certify nothing."""
     X, y = batch.X, batch.y
     rows = np.sort(stream("plan").permutation(len(y))[:MOST_ROWS])
     if is_classifier(model):
@@ -66,9 +66,8 @@ def make_plan(model: Any, batch: Batch, promises: Promises, n_held_out: int, del
         return Plan(promises, positive, candidates=found)
     if promises.coverage is None or not len(rows):
         return Plan(promises)
-    predictions, encoded = _predicted(
-        model, take_rows(X, rows), None if batch.offsets is None else batch.offsets[rows]
-    )
+    offsets = None if batch.offsets is None else batch.offsets[rows]
+    predictions, encoded = _predicted(model, take_rows(X, rows), offsets)
     schema = model._model.schema if has_term_model(model) else None
     return Plan(promises, scale=learn_error_scale(predictions, y[rows], encoded, schema))
 

@@ -1,4 +1,4 @@
-"""From what was found to a certificate, which the model then keeps."""
+"""Build the certificate from the findings on held-out rows, and store it on the model."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -5,16 +5,14 @@ stay on the same side of it under any rounding, even in float32.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from quadlearn.bounds.binomial import clopper_pearson
 from quadlearn.bounds.order import allowed_misses, rows_needed
+from quadlearn.io.cells import Mask
 from quadlearn.linalg.arrays import Floats
 
 SLACK = 1e-4
 _CANDIDATES = 60
-
-Mask = NDArray[np.bool_]
 
 
 class TooFewRowsError(ValueError):
@@ -81,10 +79,7 @@ def precise_threshold(
     found = f"At the first threshold, {called.sum():,} of {len(called):,} positive calls are right."
     needed = rows_needed(share, delta, measured if measured > share else 1.0)
     in_all = f", or about {-(-needed * len(scores) // max(len(called), 1)):,} held-out rows in all"
+    advice = f"No number of rows would do at that rate, and with no mistake it takes {needed:,}."
     if measured > share:
         advice = f"At that rate, the promise takes {needed:,} of them{in_all}."
-    else:
-        advice = (
-            f"No number of rows would do at that rate, and with no mistake it takes {needed:,}."
-        )
     raise TooFewRowsError(f"{start} {found} {advice}")
