@@ -25,10 +25,8 @@ def betting_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05) -> 
     ----------
     losses : array-like of shape (n,)
         The losses on rows that the fit never saw, in a random order. Sorted ones void the bound.
-    loss_range : float
-        Fixed in advance: every possible loss lies in ``[0, loss_range]``.
-    delta : float
-        The probability that the bound fails.
+    loss_range, delta
+        As in `holdout_loss_bound`.
 
     Returns
     -------
@@ -54,6 +52,5 @@ def betting_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05) -> 
         low, high = (low, u) if wealth.max() >= goal else (u, high)
     mean = float(x.mean())
     # An early run of small losses can put the limit under the mean. Raising it keeps it true.
-    return RiskBound(
-        {"holdout_loss": loss_range * mean, "sampling": loss_range * max(high - mean, 0)}, {}
-    )
+    terms = {"holdout_loss": loss_range * mean, "sampling": loss_range * max(high - mean, 0)}
+    return RiskBound(terms, {})

@@ -12,16 +12,8 @@ _BISECTIONS = 60
 def clopper_pearson(errors: int, n: int, delta: float = 0.05) -> float:
     """Give the one-sided Clopper-Pearson limit on an error rate.
 
-    It is the rate ``q`` at which ``P(Binomial(n, q) <= errors) = delta``.
-
-    Parameters
-    ----------
-    errors : int
-        Mistakes among the `n` rows.
-    n : int
-        Independent rows that had no part in choosing the model.
-    delta : float
-        The probability that the limit is under the true rate.
+    It is the rate ``q`` at which ``P(Binomial(n, q) <= errors) = delta``. The parameters are
+    those of `holdout_bound`.
 
     Examples
     --------

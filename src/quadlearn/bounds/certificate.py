@@ -182,9 +182,6 @@ class Certificate:
         if missing := [e.name for e in entries if e.name not in stored and e.default is MISSING]:
             raise ValueError(f"The stored certificate lacks {', '.join(missing)}.")
         values = {entry.name: stored.get(entry.name, entry.default) for entry in entries}
-        values["assumptions"], values["caveats"] = (
-            tuple(values["assumptions"]),
-            tuple(values["caveats"]),
-        )
+        values |= {name: tuple(values[name]) for name in ("assumptions", "caveats")}
         values["claims"] = tuple(Claim(**claim) for claim in values["claims"])
         return cls(**values, model=model)

@@ -57,12 +57,8 @@ def clipped_loss_bound(
     losses = clipped_squared_errors(predictions, y, y_range)
     level = level_holding(norm / (width * _SMALLEST_RADIUS))
     radius = width * _SMALLEST_RADIUS * level_radius(level)
+    risk, n, share = float(np.mean(losses)), len(losses), srm_share(level, delta)
     bound = lipschitz_bound(
-        float(np.mean(losses)),
-        radius * complexity,
-        len(losses),
-        lipschitz=2 * width,
-        loss_range=width**2,
-        delta=srm_share(level, delta),
+        risk, radius * complexity, n, lipschitz=2 * width, loss_range=width**2, delta=share
     )
     return RiskBound(bound.terms, {"norm": float(norm), "radius": radius, "level": level})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from quadlearn.model.features import Space
-from quadlearn.parameters import check_count, check_nonnegative
+from quadlearn.parameters import check_nonnegative, check_sizes
 
 Norm: TypeAlias = Literal["nuclear", "frobenius"]
 
@@ -56,8 +56,7 @@ def intrinsic_dimension_bound(
     >>> round(intrinsic_dimension_bound(n=1000, d=50, max_squared_norm=50, top_eigenvalue=1), 3)
     0.679
     """
-    check_count("n", n)
-    check_count("d", d)
+    check_sizes(n=n, d=d)
     check_nonnegative(
         max_squared_norm=max_squared_norm, top_eigenvalue=top_eigenvalue, radius=radius
     )
@@ -72,12 +71,8 @@ def kakade_bound(*, n: int, d: int, max_squared_norm: float, radius: float = 1.0
 
     Parameters
     ----------
-    n, d : int
-        The numbers of rows and of columns.
-    max_squared_norm : float
-        ``B``, the largest squared length of a row.
-    radius : float
-        The limit on the model's norm.
+    n, d, max_squared_norm, radius
+        As in `intrinsic_dimension_bound`.
 
     Examples
     --------
@@ -109,7 +104,6 @@ def worst_case_bound(*, n: int, max_norm: float, degree: int = 1, radius: float 
     >>> worst_case_bound(n=100, max_norm=3)
     0.3
     """
-    check_count("n", n)
-    check_count("degree", degree)
+    check_sizes(n=n, degree=degree)
     check_nonnegative(max_norm=max_norm, radius=radius)
     return radius * max_norm**degree / math.sqrt(n)

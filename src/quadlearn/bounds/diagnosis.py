@@ -1,11 +1,11 @@
 """The result of `diagnose`: what a table's second moments imply for a quadratic model."""
 
 import json
-import textwrap
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from quadlearn.bounds.statement import bullet
 from quadlearn.linalg.arrays import Floats
 
 
@@ -98,11 +98,8 @@ class Diagnosis:
             "Advice": self.advice,
         }
         for title, items in sections.items():
-            lines += ["", f"{title}:"] if items else []
-            lines += [
-                textwrap.fill(item, 88, initial_indent="  - ", subsequent_indent="    ")
-                for item in items
-            ]
+            if items:
+                lines += ["", f"{title}:", *map(bullet, items)]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:

@@ -35,7 +35,5 @@ def disagreement_bound(
     limit = clopper_pearson(errors, n_holdout, delta / 2)
     limit += clopper_pearson(disagreements, n_unlabeled, delta / 2)
     measured = {"holdout_error": errors / n_holdout, "disagreement": disagreements / n_unlabeled}
-    return RiskBound(
-        measured | {"sampling": limit - sum(measured.values())},
-        {"errors": errors, "disagreements": disagreements, "n_unlabeled": n_unlabeled},
-    )
+    counts = {"errors": errors, "disagreements": disagreements, "n_unlabeled": n_unlabeled}
+    return RiskBound(measured | {"sampling": limit - sum(measured.values())}, counts)

@@ -36,9 +36,8 @@ def holdout_bound(errors: int, n: int, delta: float = 0.05) -> RiskBound:
     0.083
     """
     limit = clopper_pearson(errors, n, delta)
-    return RiskBound(
-        {"holdout_error": errors / n, "sampling": limit - errors / n}, {"errors": errors}
-    )
+    terms = {"holdout_error": errors / n, "sampling": limit - errors / n}
+    return RiskBound(terms, {"errors": errors})
 
 
 def holdout_loss_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05) -> RiskBound:
@@ -71,6 +70,5 @@ def holdout_loss_bound(losses: ArrayLike, loss_range: float, delta: float = 0.05
         raise ValueError(f"Expected at least one loss, and all of them in [0, {loss_range}].")
     mean = float(shares.mean())
     limit = kl_inverse(mean, -math.log(delta) / shares.size)
-    return RiskBound(
-        {"holdout_loss": loss_range * mean, "sampling": loss_range * (limit - mean)}, {}
-    )
+    terms = {"holdout_loss": loss_range * mean, "sampling": loss_range * (limit - mean)}
+    return RiskBound(terms, {})

@@ -50,12 +50,8 @@ def lipschitz_bound(
     """
     check_count("n", n)
     check_probability("delta", delta)
-    check_nonnegative(
-        empirical_risk=empirical_risk,
-        complexity=complexity,
-        lipschitz=lipschitz,
-        loss_range=loss_range,
-    )
+    check_nonnegative(empirical_risk=empirical_risk, complexity=complexity)
+    check_nonnegative(lipschitz=lipschitz, loss_range=loss_range)
     deviation = loss_range * math.sqrt(-math.log(delta) / (2 * n))
     terms = {
         "training_loss": float(empirical_risk),
@@ -73,8 +69,5 @@ def clipped_squared_errors(
     With ``width = high - low``, this loss lies in ``[0, width^2]`` and is ``2 width``-Lipschitz.
     """
     clipped = np.clip(np.array([predictions, y], dtype=np.float64), *y_range)
-    errors: NDArray[np.float64] = np.minimum(
-        (clipped[0] - clipped[1]) ** 2,
-        (y_range[1] - y_range[0]) ** 2,  # against rounding
-    )
-    return errors
+    # Rounding could otherwise put a loss just outside its range.
+    return np.asarray(np.minimum((clipped[0] - clipped[1]) ** 2, (y_range[1] - y_range[0]) ** 2))

@@ -53,13 +53,8 @@ def margin_bound(
     def at(level: int) -> RiskBound:
         rho = level_radius(level)
         ramp = np.clip(1 - values * (rho / norm), 0, 1).mean() if norm > 0 else 1.0
-        bound = lipschitz_bound(
-            ramp,
-            complexity,
-            len(values),
-            lipschitz=rho if outputs == 1 else 2 * rho,
-            delta=srm_share(level, delta),
-        )
+        lipschitz, share = rho if outputs == 1 else 2 * rho, srm_share(level, delta)
+        bound = lipschitz_bound(ramp, complexity, len(values), lipschitz=lipschitz, delta=share)
         return replace(bound, details={"norm": float(norm), "margin": norm / rho, "level": level})
 
     # Past this level the complexity term alone is above 1.

@@ -10,7 +10,7 @@ from quadlearn.bounds.signs import Complexity, Signs, average, draw, enumerate_s
 from quadlearn.io.batches import BATCH_NUMBERS, local_batches
 from quadlearn.linalg.arrays import DenseOrSparse, Floats
 from quadlearn.linalg.rows import Rows
-from quadlearn.model.features import FeatureMap, Space
+from quadlearn.model.features import FeatureMap
 from quadlearn.optim.design.design import CastBlock, Design, build_design
 
 
@@ -87,12 +87,16 @@ class NormBalls:
         return max(1, BATCH_NUMBERS // numbers)
 
     def _suprema(self, penalty: Norm, signs: Signs) -> Floats:
-        sums = self.design.reduce(
-            lambda block: block.rows.adjoint(
-                signs(block.targets[0].astype(int)) * self._scales(block)
-            )
-        )
-        return _dual_norms(sums, self.design.space, penalty)
+        """The dual norm of the signed sum of the samples, for each draw."""
+
+        def signed_sum(block: CastBlock) -> Floats:
+            return block.rows.adjoint(signs(block.targets[0].astype(int)) * self._scales(block))
+
+        sums, space = self.design.reduce(signed_sum), self.design.space
+        if space.linear or penalty == "frobenius":
+            flat = sums.reshape(len(sums), -1)
+            return np.asarray(space.frobenius_scale * np.linalg.norm(flat, axis=1))
+        return np.asarray(np.abs(np.linalg.eigvalsh(sums)).max(axis=1))
 
     def _weak_variance(self, penalty: Norm) -> float:
         """A limit on ``sum (f(z_i) / n)^2`` over the ball."""
@@ -112,10 +116,3 @@ class NormBalls:
 def variance_of(V: Floats) -> Variance:
     """Measure ``V`` with a dense eigensolver."""
     return Variance(float(V.trace()), max(float(np.linalg.eigvalsh(V)[-1]), 0.0))
-
-
-def _dual_norms(sums: Floats, space: Space, penalty: Norm) -> Floats:
-    if space.linear or penalty == "frobenius":
-        flat = sums.reshape(len(sums), -1)
-        return np.asarray(space.frobenius_scale * np.linalg.norm(flat, axis=1))
-    return np.asarray(np.abs(np.linalg.eigvalsh(sums)).max(axis=1))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
-from quadlearn.parameters import check_count, check_nonnegative, check_probability
+from quadlearn.parameters import check_count, check_nonnegative, check_probability, check_sizes
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,8 @@ class Rate:
     conditions: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.name}: {self.value:.4g} (a rate, not a guarantee; it assumes {self.conditions})"
-        )
+        caveat = f"a rate, not a guarantee; it assumes {self.conditions}"
+        return f"{self.name}: {self.value:.4g} ({caveat})"
 
 
 def theorem_1(
@@ -105,12 +104,8 @@ def corollary_1(*, n: int, d: int, max_squared_norm: float, radius: float = 1.0)
 
     Parameters
     ----------
-    n, d : int
-        The numbers of rows and of columns.
-    max_squared_norm : float
-        ``B``, the largest squared length of a row.
-    radius : float
-        The limit on the model's norm.
+    n, d, max_squared_norm, radius
+        As in `theorem_3`.
 
     Examples
     --------
@@ -133,14 +128,12 @@ def corollary_2(
 
     Parameters
     ----------
-    n, d : int
-        The numbers of rows and of columns.
+    n, d, radius
+        As in `theorem_1`.
     s : float
         The exponent in ``r = d^s``, from 0 to 1, where 1 is isotropic.
     penalty : {"nuclear", "frobenius"}
         The norm.
-    radius : float
-        The limit on the model's norm.
 
     Examples
     --------
@@ -273,9 +266,7 @@ def theorem_3_rows(d: int, delta: float = 0.05) -> int:
 
     Parameters
     ----------
-    d : int
-        The number of columns.
-    delta : float
+    d, delta
         As in `theorem_3`.
 
     Examples
@@ -289,6 +280,5 @@ def theorem_3_rows(d: int, delta: float = 0.05) -> int:
 
 
 def _check(n: int, d: int, **sizes: float) -> None:
-    check_count("n", n)
-    check_count("d", d)
+    check_sizes(n=n, d=d)
     check_nonnegative(**sizes)

@@ -71,28 +71,22 @@ def check_method(method: str, n_rows: int, n_draws: int) -> None:
 
 def draw(suprema: Suprema, n_draws: int, block: int, rng: np.random.Generator) -> Floats:
     """Give the supremum for each of `n_draws` independent sign vectors, `block` at a time."""
-    return np.concatenate(
-        [
-            suprema(partial(_random_signs, int(rng.integers(2**63)), draws.stop - draws.start))
-            for draws in row_slices(n_draws, block)
-        ]
-    )
+    counts = [draws.stop - draws.start for draws in row_slices(n_draws, block)]
+    signs = [partial(_random_signs, int(rng.integers(2**63)), count) for count in counts]
+    return np.concatenate([suprema(each) for each in signs])
 
 
 def average(draws: Floats, weak_variance: float) -> Complexity:
     """Average draws, for a class with ``sum (f(z_i) / n)^2 <= weak_variance``."""
     error = float(draws.std(ddof=1)) / math.sqrt(len(draws))
-    return Complexity(
-        float(draws.mean()), "monte_carlo", error, math.sqrt(weak_variance / len(draws))
-    )
+    sensitivity = math.sqrt(weak_variance / len(draws))
+    return Complexity(float(draws.mean()), "monte_carlo", error, sensitivity)
 
 
 def enumerate_signs(suprema: Suprema, free_signs: int, block: int) -> Complexity:
     """Average over every choice of the first `free_signs` signs. Any later one is +1."""
-    total = sum(
-        float(suprema(partial(_binary_signs, patterns)).sum())
-        for patterns in row_slices(2**free_signs, block)
-    )
+    blocks = row_slices(2**free_signs, block)
+    total = sum(float(suprema(partial(_binary_signs, patterns)).sum()) for patterns in blocks)
     return Complexity(total / 2**free_signs, "exact")
 
 

@@ -30,14 +30,11 @@ def summary(certificate: "Certificate") -> str:
     for claim in c.claims:
         if claim.promised:
             parts.append(_promise(c, claim, "them" if parts else c.subject))
-    verdict = (
-        [] if bound < c.baseline else [f"That error is uninformative: always guessing {guess}."]
-    )
-    if len(parts) == 1:
-        verdict = [text.replace("That error", "That") for text in verdict]
-    return " ".join(
-        [f"With {confidence(c.delta)} confidence, {'; and '.join(parts)}.", *verdict, *c.caveats]
-    )
+    sentences = [f"With {confidence(c.delta)} confidence, {'; and '.join(parts)}."]
+    if bound >= c.baseline:
+        that = "That" if len(parts) == 1 else "That error"
+        sentences.append(f"{that} is uninformative: always guessing {guess}.")
+    return " ".join([*sentences, *c.caveats])
 
 
 def _promise(certificate: "Certificate", claim: Claim, rows: str) -> str:
@@ -53,9 +50,9 @@ def _promise(certificate: "Certificate", claim: Claim, rows: str) -> str:
 
 def limits_heading(certificate: "Certificate") -> str:
     delta = certificate.delta
-    these = "These lower limits" + ", in which each group counts the same," * (
-        "n_groups" in certificate.details
-    )
+    these = "These lower limits"
+    if "n_groups" in certificate.details:
+        these += ", in which each group counts the same,"
     if any(claim.promised for claim in certificate.claims):
         return f"{these} hold together with the above, at the same {confidence(delta)}"
     return (
@@ -67,20 +64,13 @@ def limits_heading(certificate: "Certificate") -> str:
 def limit_rows(certificate: "Certificate") -> list[tuple[str, str, str]]:
     """For each claim but coverage: its name, its share on the certified rows, and its limit."""
     claims = [claim for claim in certificate.claims if claim.measure != "coverage"]
-    return [
-        ("AUC", _measured(claim, ".3f"), at_least(claim.at_least, percent=False))
-        if claim.measure == "auc"
-        else (
-            f"{claim.measure} of {claim.label!r}",
-            _measured(claim, ".1%"),
-            at_least(claim.at_least),
-        )
-        for claim in claims[: 2 * _LISTED_CLASSES]
-    ]
-
-
-def _measured(claim: Claim, style: str) -> str:
-    return "no rows" if claim.measured is None else f"{claim.measured:{style}}"
+    rows = []
+    for claim in claims[: 2 * _LISTED_CLASSES]:
+        is_auc = claim.measure == "auc"
+        name, style = ("AUC", ".3f") if is_auc else (f"{claim.measure} of {claim.label!r}", ".1%")
+        measured = "no rows" if claim.measured is None else f"{claim.measured:{style}}"
+        rows.append((name, measured, at_least(claim.at_least, percent=not is_auc)))
+    return rows
 
 
 def full_text(certificate: "Certificate") -> str:
@@ -97,11 +87,12 @@ def full_text(certificate: "Certificate") -> str:
     for name, value in c.terms.items():
         lines.append(f"  {name.replace('_', ' '):<{width}}  {term_text(c, value):>8}")
     lines.append("It assumes:")
-    lines += [
-        textwrap.fill(assumption, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
-        for assumption in c.assumptions
-    ]
+    lines += map(bullet, c.assumptions)
     return "\n".join(lines)
+
+
+def bullet(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
 
 
 def term_text(certificate: "Certificate", value: float) -> str:
