@@ -35,9 +35,7 @@ def inverse_factor(hessian: Floats, penalty: float, sizes: Floats | None = None)
 
 def largest_norm(matrices: Sequence[Floats]) -> float:
     """The largest spectral norm among symmetric matrices."""
-    return max(
-        parallel_map(lambda matrix: float(np.abs(np.linalg.eigvalsh(matrix)).max()), matrices)
-    )
+    return max(float(np.abs(values).max()) for values in parallel_map(np.linalg.eigvalsh, matrices))
 
 
 def orthonormalise(vectors: Floats, against: Floats) -> Floats:
@@ -73,7 +71,7 @@ def block_lanczos(
     bases = [np.empty((size, starts[0].shape[1])) for size in sizes]
     matrices = [np.zeros((size, size)) for size in sizes]
     filled = [0] * len(known)
-    newest, pending = known, starts
+    newest = known
     for step in range(steps + 1):
         images = multiply(newest)
         for k, (vectors, image) in enumerate(zip(newest, images, strict=True)):
@@ -82,16 +80,10 @@ def block_lanczos(
             bases[k][added] = vectors
             matrices[k][added, : added.stop] = image @ bases[k][: added.stop].T
         if step < steps:
-            newest = [
-                orthonormalise(vectors, basis[:count])
-                for vectors, basis, count in zip(
-                    images if step else pending, bases, filled, strict=True
-                )
-            ]
-    lower = [
-        np.tril(matrix[:count, :count]) for matrix, count in zip(matrices, filled, strict=True)
-    ]
-    return [
-        Compression(basis[: len(half)], half + np.tril(half, -1).T)
-        for basis, half in zip(bases, lower, strict=True)
-    ]
+            pending = zip(images if step else starts, bases, filled, strict=True)
+            newest = [orthonormalise(vectors, basis[:count]) for vectors, basis, count in pending]
+    compressions = []
+    for basis, matrix, count in zip(bases, matrices, filled, strict=True):
+        lower = np.tril(matrix[:count, :count])
+        compressions.append(Compression(basis[:count], lower + np.tril(lower, -1).T))
+    return compressions

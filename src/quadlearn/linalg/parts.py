@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from functools import reduce
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -31,11 +32,7 @@ class Parts(Protocol[Part]):
 
 def total(terms: Iterable[Total]) -> Total:
     """Add numbers and arrays in float64 on the host, tuples by position, and join lists."""
-    running: Any = None
-    for term in terms:
-        running = _add(running, term)
-    result: Total = running
-    return result
+    return cast("Total", reduce(_add, terms, None))
 
 
 def _add(running: Any, term: Any) -> Any:

@@ -3,16 +3,7 @@
 from quadlearn.linalg.rows.linear import LinearRows
 from quadlearn.linalg.rows.matrix import MatrixRows
 from quadlearn.linalg.rows.pair import PairRows
-from quadlearn.linalg.rows.protocol import Projection, Rows
-from quadlearn.linalg.rows.vector import SparseRows, VectorRows, vector_rows
+from quadlearn.linalg.rows.protocol import Rows
+from quadlearn.linalg.rows.vector import VectorRows, vector_rows
 
-__all__ = [
-    "LinearRows",
-    "MatrixRows",
-    "PairRows",
-    "Projection",
-    "Rows",
-    "SparseRows",
-    "VectorRows",
-    "vector_rows",
-]
+__all__ = ["LinearRows", "MatrixRows", "PairRows", "Rows", "VectorRows", "vector_rows"]

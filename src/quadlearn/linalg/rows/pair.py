@@ -43,9 +43,8 @@ class PairRows:
 
     def project(self, vectors: Floats) -> _PairProjection:
         split, directions = self.a.shape[1], like(vectors, self.a)
-        return _PairProjection(
-            self, directions[:, :split] @ self.a.T, directions[:, split:] @ self.b.T
-        )
+        with_a, with_b = directions[:, :split] @ self.a.T, directions[:, split:] @ self.b.T
+        return _PairProjection(self, with_a, with_b)
 
     def scores(self, coefficients: Floats) -> Array:
         split = self.a.shape[1]
