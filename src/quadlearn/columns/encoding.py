@@ -116,7 +116,7 @@ def _sparse_rows(schema: Schema, table: Table, from_file: bool, tally: Tally) ->
 
 
 def _kept_columns(schema: Schema, matrix: Any, tally: Tally) -> Any:
-    """At a cost that does not grow with the number of the others."""
+    """Select the sparse columns in `schema.kept`, at a cost that ignores how many are dropped."""
     if (kept := schema.kept) is None:
         return matrix
     places = np.searchsorted(kept, matrix.indices).clip(max=len(kept) - 1)

@@ -54,7 +54,7 @@ class ColumnSettings:
 def infer_schema(
     table: Table, weights: Floats, settings: ColumnSettings, from_file: bool = False
 ) -> Schema:
-    """`weights` are all positive. They place knots, and everything else counts each row once."""
+    """Decide how each column is encoded. The `weights`, all positive, affect only the knots."""
     notes: list[str] = []
     if settings.model == "gam":
         schema = Schema.of(_gam_sources(table, weights, settings, notes), table.named)

@@ -60,9 +60,7 @@ def recognise(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
         numbers = read_numbers(table, j)
     except ValueError:
         # An ambiguous decimal mark matters only if the column is one of numbers.
-        counts = [
-            (fold(tidy(cell)), count) for cell, count in count_cells(table.columns[j]).items()
-        ]
+        counts = [(fold(tidy(cell)), n) for cell, n in count_cells(table.columns[j]).items()]
         if sum(n if parse_number(cell, ".") else -n for cell, n in counts if cell) >= 0:
             raise
         return _text(table, j, policy, notes)
@@ -76,9 +74,8 @@ def recognise(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     if is_bare and (reason := why_codes(table, j, numbers.values)):
         if isinstance(found := _text(table, j, policy, notes), SetAside):
             return SetAside(name, f"codes, since {reason}, that seldom repeat ({keeps} it)")
-        notes.append(
-            Assumed(f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them).")
-        )
+        note = f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them)."
+        notes.append(Assumed(note))
         return found
     if policy.find_identifiers and is_bare:
         notes += map(Assumed, doubts(table, j, numbers.values))
@@ -138,9 +135,8 @@ def _text(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
 def categorical_column(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     name = table.names[j]
     missing = missing_words(table.missing, among_numbers=False)
-    groups = group_spellings(
-        count_cells(table.columns[j]), missing, case_sensitive=policy.case_sensitive
-    )
+    cells = count_cells(table.columns[j])
+    groups = group_spellings(cells, missing, case_sensitive=policy.case_sensitive)
     absent = groups.pop(None, Counter())
     if len(groups) + bool(absent) < 2:
         return SetAside(name, "constant" if groups else "empty")

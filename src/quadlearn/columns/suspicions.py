@@ -11,10 +11,10 @@ from quadlearn.io.text import group_spellings, listed, missing_words, quoted
 from quadlearn.io.wording import TableWarning, encoder_option, warn_of, worded
 from quadlearn.linalg.streams import stream
 
-# The spread of the targets, over that without the farthest one in 200.
+# Warn if the farthest 0.5% of the targets multiply their spread by more than this.
 _WILD = 20
 _LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 15
-# The share of the targets' variation that a column may leave: for a quantity, and for classes.
+# A column leaks if it leaves less than this share of the variation: of a quantity, and of classes.
 _LEFT = (0.02, 0.1)
 
 
@@ -34,28 +34,21 @@ def warn_of_wild_targets(y: Any, place: Callable[[int], str]) -> None:
 
 
 def warn_of_targets(y: Any, weights: Any, classes: Any, loss: Any) -> None:
-    """What a command would have noted of the targets, which Python takes as they are."""
+    """Warn of odd labels, durations or far targets in `y`, which an estimator takes as given."""
     if classes is not None:
         labels = [label for label in classes.tolist() if isinstance(label, str)]
-        groups = group_spellings(
-            dict.fromkeys(labels, 1), missing_words(None, among_numbers=False), case_sensitive=False
-        )
-        odd = [
-            *groups.pop(None, ()),
-            *(each for own in groups.values() if len(own) > 1 for each in own),
-        ]
+        missing = missing_words(None, among_numbers=False)
+        groups = group_spellings(dict.fromkeys(labels, 1), missing, case_sensitive=False)
+        odd = list(groups.pop(None, ()))
+        odd += [each for own in groups.values() if len(own) > 1 for each in own]
         note = "y has labels that mean missing or differ only in spelling, and each is a class"
         warn_of([f"{note}: {listed(map(quoted, odd))}."] * bool(odd))
     elif (y := np.asarray(y)).dtype.kind == "m":
-        warn_of(
-            [f"y holds durations, so predictions are in its unit, {np.datetime_data(y.dtype)[0]}."]
-        )
+        unit = np.datetime_data(y.dtype)[0]
+        warn_of([f"y holds durations, so predictions are in its unit, {unit}."])
     elif y.ndim == 1 and y.dtype.kind in "fiu" and loss == "squared_error":
-        rows = (
-            np.arange(len(y))
-            if np.ndim(np.asarray(weights)) == 0
-            else np.flatnonzero(np.asarray(weights))
-        )
+        weights = np.asarray(weights)
+        rows = np.flatnonzero(weights) if weights.ndim else np.arange(len(y))
         warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
 
 
@@ -71,10 +64,9 @@ def warn_of_leaks(schema: Schema, rows: Any, y: Any, weights: Any, *, classifies
     if len(y) != len(rows):
         return
     present = np.flatnonzero(np.ones(len(rows)) * (1 if weights is None else np.asarray(weights)))
+    count = min(max(_LEAK_CELLS // rows.shape[1], _LEAK_ROWS // 10), _LEAK_ROWS)
     # They are shuffled, or the rows of a sorted table would agree where a column has ties.
-    drawn = stream("leaks").permutation(present)[
-        : max(_LEAK_CELLS // rows.shape[1], _LEAK_ROWS // 10)
-    ][:_LEAK_ROWS]
+    drawn = stream("leaks").permutation(present)[:count]
     codes = np.unique(y[drawn], return_inverse=True)[1]
     shares = np.bincount(codes) / len(codes)
     if len(codes) * (1 - shares @ shares) < _FEWEST_CHANGES:
@@ -86,9 +78,7 @@ def warn_of_leaks(schema: Schema, rows: Any, y: Any, weights: Any, *, classifies
     else:
         ranks = (np.cumsum(shares) - shares / 2)[codes]
         left = np.mean(np.diff(ranks[order]) ** 2, axis=1) / (2 * ranks.var())
-    if names := [
-        quoted(each.name) for each, own in zip(used, left, strict=True) if own < _LEFT[classifies]
-    ]:
+    if names := [quoted(used[j].name) for j in np.flatnonzero(left < _LEFT[classifies])]:
         warnings.warn(
             f"One column alone all but gives the target: {listed(names)}. If it is known only "
             "afterwards, or follows the order of the rows, leave it out with "

@@ -27,24 +27,19 @@ _SENTENCES = _ROUTINE | {
 
 def describe_tally(tally: Tally, where: str = "") -> list[str]:
     """Sentences that each end in `where`."""
-    notes, events = [], {event for (_, event), count in tally.items() if count}
-    for event in filter(events.__contains__, _SENTENCES):
-        found = [
-            f"{quoted(name)} ({n:,})" for (name, own), n in tally.items() if own == event and n
-        ]
-        note = f"{_SENTENCES[event].format(listed(found))}{where}."
-        notes.append(note if event in _ROUTINE else Assumed(note))
+    notes = []
+    for event, sentence in _SENTENCES.items():
+        counts = {name: n for (name, own), n in tally.items() if own == event and n}
+        if counts:
+            found = listed(f"{quoted(name)} ({n:,})" for name, n in counts.items())
+            note = f"{sentence.format(found)}{where}."
+            notes.append(note if event in _ROUTINE else Assumed(note))
     if beyond := tally["", "beyond"]:
-        notes.append(
-            Assumed(
-                f"Ignored {counted(beyond, 'value')} at indices that the model does not have"
-                f"{where}."
-            )
-        )
+        values = counted(beyond, "value")
+        notes.append(Assumed(f"Ignored {values} at indices that the model does not have{where}."))
     if tally["", "by position"]:
-        notes.append(
-            Assumed("Matched columns by position, as the model or the rows have no names.")
-        )
+        note = "Matched columns by position, as the model or the rows have no names."
+        notes.append(Assumed(note))
     return notes
 
 
@@ -58,11 +53,10 @@ def describe_drift(tally: Tally, n_rows: int) -> list[str]:
                 counts[name] = max(counts[name], n)
         return [f"{quoted(name)} ({n:,} of {counted(n_rows, 'row')})" for name, n in counts.items()]
 
+    unlike = shares("unseen", "averaged", "undated", "newly filled")
     found = {
         "Values lie well outside the training range in {}. Check their units": shares("outside"),
         "Dates lie well beyond the training dates in {}": shares("later"),
-        "Cells are unlike any in the training rows in {}. Check their spelling": shares(
-            "unseen", "averaged", "undated", "newly filled"
-        ),
+        "Cells are unlike any in the training rows in {}. Check their spelling": unlike,
     }
     return [f"{text.format(listed(names))}: {DRIFTED}" for text, names in found.items() if names]

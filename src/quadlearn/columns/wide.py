@@ -46,7 +46,7 @@ def write_plain_numbers(
 
 
 def _numbers(columns: Sequence[Any]) -> Any:
-    """Of shape (columns, rows), or None."""
+    """The cells as floats of shape (columns, rows), or None if one cast cannot convert them."""
     if not any(isinstance(column, Text) for column in columns):
         return np.array(columns, float)
     if not all(isinstance(column, Text) and column.codes is None for column in columns):

@@ -123,13 +123,8 @@ class ProjectionDisplay(Display):
         ax.scatter(self.points[order, 0], self.points[order, 1], c=colors, **style)
         names = [name for name, _ in legend]
         handles = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in legend]
-        place = {
-            "loc": "lower center",
-            "bbox_to_anchor": (0.5, 1),
-            "ncols": 3,
-            "columnspacing": 0.4,
-        }
-        add_legend(ax, handles, names, handletextpad=0, **place)
+        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+        add_legend(ax, handles, names, handletextpad=0, columnspacing=0.4, **place)
 
 
 @dataclass(eq=False)
@@ -168,11 +163,8 @@ class DirectionImagesDisplay(Display):
         d = len(ranking.names)
         if np.shape(image_shape) != (2,) or math.prod(image_shape) != d or min(image_shape) < 1:
             raise ValueError(f"image_shape must be (height, width) with {d:,} pixels in all.")
-        found = [
-            one
-            for k in outputs_of(ranking.model, output)
-            for one in ranking.directions(n_directions, k)
-        ]
+        outputs = outputs_of(ranking.model, output)
+        found = [one for k in outputs for one in ranking.directions(n_directions, k)]
         if not found:
             raise ValueError("This model has no direction to draw.")
         vectors = ranking.model.low_rank.spectral.vectors[[one.component for one in found], :d]

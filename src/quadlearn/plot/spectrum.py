@@ -39,13 +39,9 @@ class SpectrumDisplay(Display):
         for stage, values in self.spectra.items():
             shares = values / values[0]
             shown = shares[shares > _LEAST_SHARE]
-            ax.semilogy(
-                np.arange(1, len(shown) + 1),
-                shown,
-                ".-" if len(shown) <= 30 else "-",
-                color=_COLORS.get(stage),
-                label=f"{stage_name(stage)}: {shares.sum():.1f}",
-            )
+            ranks, style = np.arange(1, len(shown) + 1), ".-" if len(shown) <= 30 else "-"
+            label = f"{stage_name(stage)}: {shares.sum():.1f}"
+            ax.semilogy(ranks, shown, style, color=_COLORS.get(stage), label=label)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="direction", ylabel="eigenvalue / largest")
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)

@@ -90,9 +90,8 @@ class Graph:
             producer_name="quadlearn",
             producer_version=__version__,
         )
-        helper.set_model_props(
-            model, {key: json.dumps(value, default=str) for key, value in metadata.items()}
-        )
+        properties = {key: json.dumps(value, default=str) for key, value in metadata.items()}
+        helper.set_model_props(model, properties)
         return model
 
     def _describe(self, name: str, shape: Sequence[int], dtype: Any) -> Any:

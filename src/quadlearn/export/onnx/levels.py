@@ -64,14 +64,14 @@ def _of_number(value: Decimal) -> list[str]:
     whole, _, fraction = f"{abs(value):f}".partition(".")
     sign, fraction = "-" if value < 0 else r"\+?", fraction.rstrip("0")
     digits = rf"\.{fraction}0*" if fraction else r"(?:\.0*)?"
-    words = {0: ["(?i:false)"], 1: ["(?i:true)"]}.get(int(value) if value in (0, 1) else -1, [])
+    words = ["(?i:true)" if value else "(?i:false)"] if value in (0, 1) else []
     start = "0*" if whole == "0" and fraction else f"0*{whole}"
     as_float = [_literal(repr(float(value)))] * (Decimal(repr(float(value))) == value)
     return [sign + start + digits, *as_float, *words]
 
 
 def _of_moment(value: Any) -> list[str]:
-    """As pandas, Polars and NumPy write one."""
+    """A pattern for a date and time, in the forms that pandas, Polars and NumPy write."""
     day, _, clock = str(np.datetime64(round(value[1] * 1e6), "us")).partition("T")
     clock, _, fraction = clock.partition(".")
     digits = rf"\.{fraction.rstrip('0')}0*" if int(fraction) else r"(?:\.0*)?"
