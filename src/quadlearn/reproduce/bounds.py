@@ -47,14 +47,11 @@ def plan(size: Size) -> Iterator[Trial]:
     runs, draws, widest = range(size.runs), size.draws, size.dimensions[-1]
     for shape, d, run in product(SHAPES, size.dimensions, runs):
         yield trial(measure_bounds, run, part="bounds", shape=shape, d=d, draws=draws)
-    for shape, r, run in product(("equal_length", "anisotropic"), _powers_of_two(widest), runs):
+    powers_of_two = [2**k for k in range(1, widest.bit_length())]
+    for shape, r, run in product(("equal_length", "anisotropic"), powers_of_two, runs):
         yield trial(measure_ratio, run, part="lemma_4", shape=shape, d=widest, r=r, draws=draws)
     for shape, d, run in product(("isotropic", "coordinate"), size.dimensions, runs):
         yield trial(measure_logarithm, run, part="remark_2", shape=shape, d=d, draws=draws)
-
-
-def _powers_of_two(limit: int) -> list[int]:
-    return [2**k for k in range(1, limit.bit_length())]
 
 
 def _describe(X: Floats, draws: int, rng: np.random.Generator) -> Row:
@@ -128,13 +125,9 @@ def measure_logarithm(
 
 def _over_truth(rows: list[Row], name: str) -> Floats:
     """The mean of a bound over the mean truth, for each shape and dimension."""
-    return np.concatenate(
-        [
-            curve(rows, "d", name, part="bounds", shape=shape).mean
-            / curve(rows, "d", "truth", part="bounds", shape=shape).mean
-            for shape in SHAPES
-        ]
-    )
+    shapes = [select(rows, part="bounds", shape=shape) for shape in SHAPES]
+    ratios = [curve(own, "d", name).mean / curve(own, "d", "truth").mean for own in shapes]
+    return np.concatenate(ratios)
 
 
 def _ratio_curve(rows: list[Row], shape: str) -> Curve:

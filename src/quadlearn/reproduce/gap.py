@@ -8,12 +8,7 @@ from itertools import product
 import numpy as np
 from matplotlib.figure import Figure
 
-from quadlearn.datasets import (
-    make_anisotropic,
-    make_coin_labels,
-    make_gaussian_teacher,
-    make_sphere,
-)
+from quadlearn import datasets
 from quadlearn.guarantees.maximized_gap import maximized_gap
 from quadlearn.reproduce.curves import Estimate, curve, levels
 from quadlearn.reproduce.drawing import COLOURS, NAMES, log_axes, panels, plot_curve
@@ -41,12 +36,12 @@ def plan(size: Size) -> Iterator[Trial]:
 
 
 def measure(rng: np.random.Generator, d: int, n: int, shape: str, labels: str) -> list[Row]:
-    make_rows = make_sphere if shape == "isotropic" else make_anisotropic
+    make_rows = datasets.make_sphere if shape == "isotropic" else datasets.make_anisotropic
     X = make_rows(2 * n, d, random_state=rng)
     if labels == "teacher":
-        y = make_gaussian_teacher(d, random_state=rng).labels(X)
+        y = datasets.make_gaussian_teacher(d, random_state=rng).labels(X)
     else:
-        y = make_coin_labels(2 * n, random_state=rng)
+        y = datasets.make_coin_labels(2 * n, random_state=rng)
     train, test = np.split(X.astype(np.float32), 2)
     gaps = {norm: maximized_gap(train, y[:n], test, y[n:], penalty=norm) for norm in PENALTIES}
     return [{"penalty": norm, "gap": gap.value, "steps": gap.n_iter} for norm, gap in gaps.items()]

@@ -5,6 +5,7 @@ It tests the exponents that the paper's Corollary 2 predicts.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -44,15 +45,9 @@ def measure(
     X = make_anisotropic(n, d, intrinsic_dimension=d**s, random_state=rng)
     # With the same signs for both norms, noise cannot put the smaller ball above the larger.
     signs = int(rng.integers(2**32))
-    return [
-        {
-            "penalty": penalty,
-            "complexity": rademacher_complexity(
-                X, penalty, method="monte_carlo", n_draws=draws, random_state=signs
-            ).value,
-        }
-        for penalty in PENALTIES
-    ]
+    estimate = partial(rademacher_complexity, method="monte_carlo", n_draws=draws)
+    found = {penalty: estimate(X, penalty, random_state=signs) for penalty in PENALTIES}
+    return [{"penalty": penalty, "complexity": each.value} for penalty, each in found.items()]
 
 
 def predicted_exponent(against: str, penalty: str, s: float) -> float:
@@ -67,16 +62,9 @@ def _exponents(rows: list[Row]) -> list[Row]:
         chosen = select(rows, against=against, penalty=penalty)
         for s in levels(chosen, "s"):
             slope = curve(chosen, against, "complexity", s=s).slope
-            exponents.append(
-                {
-                    "against": against,
-                    "penalty": penalty,
-                    "s": s,
-                    "fitted": slope.value,
-                    "standard_error": slope.standard_error,
-                    "predicted": predicted_exponent(against, penalty, s),
-                }
-            )
+            setting = {"against": against, "penalty": penalty, "s": s}
+            fit = {"fitted": slope.value, "standard_error": slope.standard_error}
+            exponents.append(setting | fit | {"predicted": predicted_exponent(against, penalty, s)})
     return exponents
 
 
@@ -90,19 +78,11 @@ def judge(rows: list[Row]) -> Verdict:
         evidence = f"exponents {fitted}; the largest miss is {miss:.2f}"
         return Claim(name, f"{statement} (exponents within 0.1).", miss <= 0.1, evidence)
 
+    nuclear = "The nuclear complexity grows as d^(1 - s/2) when r = d^s"
+    frobenius = "The Frobenius complexity grows as d, whatever s is"
     claims = (
-        agreement(
-            "nuclear_exponent",
-            "The nuclear complexity grows as d^(1 - s/2) when r = d^s",
-            against="d",
-            penalty="nuclear",
-        ),
-        agreement(
-            "frobenius_exponent",
-            "The Frobenius complexity grows as d, whatever s is",
-            against="d",
-            penalty="frobenius",
-        ),
+        agreement("nuclear_exponent", nuclear, against="d", penalty="nuclear"),
+        agreement("frobenius_exponent", frobenius, against="d", penalty="frobenius"),
         agreement("rows_exponent", "Both fall as n^(-1/2)", against="n"),
     )
     return Verdict(claims, {"exponents": exponents})

@@ -48,9 +48,8 @@ class RealTable:
         if self.encoder is not None and (matrix := self.X.matrix) is not None:
             parts += [matrix.indptr, matrix.indices, matrix.data]
         for part in parts:
-            digest.update(
-                ascii(part.tolist()).encode() if part.dtype.kind in "OT" else part.tobytes()
-            )
+            is_text = part.dtype.kind in "OT"
+            digest.update(ascii(part.tolist()).encode() if is_text else part.tobytes())
         return digest.hexdigest()[:12]
 
 

@@ -46,9 +46,8 @@ def measure(rng: np.random.Generator, d: int) -> list[Row]:
 
 
 def _learn(penalty: str, X: Floats, y: Array, n: int) -> Row:
-    test, validation, train = np.split(
-        np.arange(TEST_ROWS + VALIDATION_ROWS + n), [TEST_ROWS, TEST_ROWS + VALIDATION_ROWS]
-    )
+    held_out = TEST_ROWS + VALIDATION_ROWS
+    test, validation, train = np.split(np.arange(held_out + n), [TEST_ROWS, held_out])
     if len(set(y[train].tolist())) == 1:
         return {"test_error": np.mean(y[test] != y[train[0]]), "converged": True}
     model = QuadraticClassifier(penalty, preprocess=None, tol=TOLERANCE)

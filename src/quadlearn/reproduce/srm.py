@@ -15,7 +15,7 @@ from quadlearn.bounds.complexity import rademacher_complexity
 from quadlearn.datasets import make_gaussian_teacher, make_low_rank_teacher, make_sphere
 from quadlearn.estimators.boosting import QuadraticBoostingClassifier
 from quadlearn.estimators.classifier import QuadraticClassifier
-from quadlearn.linalg.arrays import Array, Floats
+from quadlearn.linalg.arrays import Floats
 from quadlearn.reproduce import drawing
 from quadlearn.reproduce.curves import average, column, curve, levels, select
 from quadlearn.reproduce.drawing import log_axes, panels, plot_curve
@@ -92,8 +92,8 @@ def measure_boosting(rng: np.random.Generator, part: str, n: int) -> list[Row]:
         {
             "complexity": norm * atom,
             "atom_complexity": BOOSTING_RADIUS * atom,
-            "train_error": _error(train, y),
-            "test_error": _error(test, y_test),
+            "train_error": np.mean(train != y),
+            "test_error": np.mean(test != y_test),
         }
         for norm, train, test in zip(
             model.staged_norms_, model.staged_predict(X), model.staged_predict(X_test), strict=True
@@ -101,10 +101,6 @@ def measure_boosting(rng: np.random.Generator, part: str, n: int) -> list[Row]:
     ]
     # A fit that has converged keeps its model for the remaining rounds.
     return [{"round": k + 1} | stages[min(k, len(stages) - 1)] for k in range(ROUNDS)]
-
-
-def _error(predictions: Array, y: Array) -> float:
-    return float(np.mean(predictions != y))
 
 
 def _choices(rows: list[Row], n: int, criterion: str) -> list[Row]:

@@ -1,8 +1,8 @@
 """Choose the penalty weight `alpha` on validation rows, for the experiments that fit models."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -54,9 +54,6 @@ def _score(model: Any, X: Floats, y: Array) -> tuple[float, float]:
     return float(errors), -float(log_probabilities[y[:, None] == model.classes_].sum())
 
 
-@contextmanager
-def unconverged_fits_allowed() -> Iterator[None]:
+def unconverged_fits_allowed() -> AbstractContextManager[None]:
     """Silence convergence warnings, for a caller that records `converged_` in its results."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        yield
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)

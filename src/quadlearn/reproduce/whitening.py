@@ -1,7 +1,7 @@
 """Experiment: how whitening changes test accuracy and intrinsic dimension on real tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -13,6 +13,7 @@ from quadlearn.bounds.dimension import intrinsic_dimension
 from quadlearn.estimators.classifier import QuadraticClassifier
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.splitting import split_rows
+from quadlearn.linalg.arrays import Floats
 from quadlearn.reproduce import drawing
 from quadlearn.reproduce.curves import Estimate, average, column, levels, select
 from quadlearn.reproduce.experiment import PENALTIES, Claim, Experiment, Row, Trial, Verdict
@@ -105,8 +106,11 @@ def _summarise(rows: list[Row]) -> Row:
 def judge(rows: list[Row]) -> Verdict:
     tables = [_summarise(select(rows, table=name)) for name in levels(rows, "table")]
 
-    def beats(name: str, statement: str, first: tuple[str, str], second: tuple[str, str]) -> Claim:
-        points = np.array([100 * (t[first[0]][first[1]] - t[second[0]][second[1]]) for t in tables])
+    def accuracy(stage: str, penalty: str = "nuclear") -> Floats:
+        return np.array([table[penalty][stage] for table in tables])
+
+    def beats(name: str, statement: str, gains: Floats) -> Claim:
+        points = 100 * gains
         wins, losses = int(np.sum(points > 1e-9)), int(np.sum(points < -1e-9))
         evidence = (
             f"better on {wins} and worse on {losses} of {len(tables)} tables; "
@@ -126,33 +130,27 @@ def judge(rows: list[Row]) -> Verdict:
         beats(
             "standardising_helps",
             "The nuclear model is more accurate on standardised rows than on raw ones",
-            ("nuclear", "standardised"),
-            ("nuclear", "raw"),
+            accuracy("standardised") - accuracy("raw"),
         ),
         beats(
             "half_whitening_helps",
             "Half whitening makes it more accurate than standardising",
-            ("nuclear", "half"),
-            ("nuclear", "standardised"),
+            accuracy("half") - accuracy("standardised"),
         ),
         beats(
             "full_whitening_helps",
             "Full whitening makes it more accurate than standardising",
-            ("nuclear", "full"),
-            ("nuclear", "standardised"),
+            accuracy("full") - accuracy("standardised"),
         ),
         beats(
             "nuclear_wins_when_whitened",
             "After full whitening, the nuclear model is more accurate than the Frobenius one",
-            ("nuclear", "full"),
-            ("frobenius", "full"),
+            accuracy("full") - accuracy("full", "frobenius"),
         ),
     )
     unconverged = len(select(rows, converged=False))
-    return Verdict(
-        claims,
-        {"tables": tables, "mean_accuracy": _accuracies(rows), "unconverged_fits": unconverged},
-    )
+    measurements = {"tables": tables, "mean_accuracy": _accuracies(rows)}
+    return Verdict(claims, measurements | {"unconverged_fits": unconverged})
 
 
 def draw(rows: list[Row], figure: Figure) -> None:
@@ -162,14 +160,9 @@ def draw(rows: list[Row], figure: Figure) -> None:
         own = select(rows, table=name)
         for penalty in PENALTIES:
             means = [_mean(own, stage=stage, penalty=penalty) for stage in STRENGTHS]
-            axes.errorbar(
-                positions,
-                [100 * mean.value for mean in means],
-                [100 * mean.standard_error for mean in means],
-                fmt="o-",
-                color=drawing.COLOURS[penalty],
-                label=drawing.NAMES[penalty],
-            )
+            percent, errors = 100 * np.array([astuple(mean) for mean in means]).T
+            colour, label = drawing.COLOURS[penalty], drawing.NAMES[penalty]
+            axes.errorbar(positions, percent, errors, fmt="o-", color=colour, label=label)
         dimensions = _summarise(own)["intrinsic_dimension"]
         axes.set_xticks(positions, [f"{stage}\nr = {r:.1f}" for stage, r in dimensions.items()])
         axes.tick_params(labelsize=8)
