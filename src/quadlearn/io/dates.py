@@ -47,9 +47,7 @@ def holds_dates(table: Table, j: int) -> bool:
     column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
     if not isinstance(column, Text):
         return False
-    filled = np.flatnonzero(column.is_filled())
-    cells = column[filled[:: len(filled) // _SAMPLE_CELLS + 1]].tolist()
-    cells = [cell for cell in cells if fold(tidy(cell)) not in missing]
+    cells = [cell for cell in column.sample(_SAMPLE_CELLS) if fold(tidy(cell)) not in missing]
     return sum(not np.isnan(both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
 
 
