@@ -1,6 +1,6 @@
-"""The GAM's growth with the rows, its planted task, and what its knots leak.
+"""The GAM's growth with the rows, and its planted task.
 
-python -m benchmarks.curves --tables FOLDER [--only growth planted knots]
+python -m benchmarks.curves [--only growth planted]
 """
 
 import argparse
@@ -8,15 +8,13 @@ import resource
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import planted
 from benchmarks.results_table import write_table
-from benchmarks.tables import read_index, split
-from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
+from quadlearn import QuadraticGAMClassifier
 
 
 def fit_rows(n_rows: int) -> None:
@@ -34,7 +32,7 @@ def fit_rows(n_rows: int) -> None:
     print(seconds, peak * 1024 / 1e6, model.relative_gap_, model.score(X[n_rows:], y[n_rows:]))
 
 
-def growth(folder: Path) -> list[dict]:
+def growth() -> list[dict]:
     rows = []
     for n_rows in (10_000, 100_000, 1_000_000):
         command = [sys.executable, "-m", "benchmarks.curves", "--fit-rows", str(n_rows)]
@@ -44,7 +42,7 @@ def growth(folder: Path) -> list[dict]:
     return rows
 
 
-def planted_task(folder: Path) -> list[dict]:
+def planted_task() -> list[dict]:
     rows = []
     for seed in range(3):
         X, y = planted(12_000, 100, noise=0, seed=seed)
@@ -53,26 +51,9 @@ def planted_task(folder: Path) -> list[dict]:
     return rows
 
 
-def knots(folder: Path) -> list[dict]:
-    """A fold's error when the knots have seen its rows, over that when they have not."""
-    rows = []
-    for name in read_index(folder).query("task == 'regression'").index:
-        X, y, *_ = split(folder, name, 0)
-        train = np.arange(len(y)) < 0.8 * len(y)
-        pins = {"degree": 1, "smoothing": 1e-3}
-        honest = QuadraticGAMRegressor(**pins).fit(X[train], y[train])
-        leaky = QuadraticGAMRegressor(**pins).fit(X, y)
-        bases = leaky.encoder_.transform(X)
-        leaky.estimator_.fit(bases[train], y[train])
-        errors = [np.std(model.predict(X[~train]) - y[~train]) for model in (leaky, honest)]
-        rows.append({"table": name, "ratio": errors[0] / errors[1]})
-    return rows
-
-
 def main() -> None:
-    jobs = {"growth": growth, "planted": planted_task, "knots": knots}
+    jobs = {"growth": growth, "planted": planted_task}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tables", type=Path, help="the folder of mixed tables")
     parser.add_argument("--only", nargs="+", choices=list(jobs), default=list(jobs))
     parser.add_argument("--fit-rows", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -81,7 +62,7 @@ def main() -> None:
             fit_rows(options.fit_rows)
             return
         for name in options.only:
-            write_table(f"curves_{name}", jobs[name](options.tables))
+            write_table(f"curves_{name}", jobs[name]())
 
 
 if __name__ == "__main__":

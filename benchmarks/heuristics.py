@@ -1,6 +1,6 @@
 """Measure each solver and search heuristic: the CPU time without it over the time with it.
 
-    python -m benchmarks.heuristics --data FOLDER --tables TABLES [--only Tempering]
+    python -m benchmarks.heuristics --data FOLDER [--only Tempering]
 
 Runs with and without alternate, so that a machine's drift falls on both.
 """
@@ -10,7 +10,6 @@ import time
 import warnings
 from dataclasses import replace
 from math import inf
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -44,11 +43,6 @@ SOLVER = {
     "Tempering": {"outlier_size": inf},
 }
 WIDE = {"Float64 Newton steps on wide fits": {"wide_float32_gap": 0}}
-CURVES = {
-    "Correcting the dual point, with curves": {"correction_shares": ()},
-    "Oversampling rows of rare B-splines": {"rare_spline_weight": 0},
-    "More rows for a Hessian of curves": {"curve_hessian_rows": 0},
-}
 SEARCH = {
     "Screening on the first folds": {"screening_rows": 10**9},
     "Ending a trial on its gain": {"trial_gain": 0},
@@ -90,15 +84,13 @@ def measure(name: str, off: dict, jobs: dict, usual: dict) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_data_options(parser)
-    parser.add_argument("--tables", type=Path, required=True, help="the folder of mixed tables")
-    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *WIDE, *CURVES, *SEARCH])
+    parser.add_argument("--only", nargs="+", choices=[*SOLVER, *WIDE, *SEARCH])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         for heuristics, jobs in (
             (SOLVER, workloads.fits(options.data)),
             (WIDE, workloads.wide()),
-            (CURVES, workloads.curved(options.tables)),
             (SEARCH, workloads.searches(options.data)),
         ):
             usual = {}

@@ -178,7 +178,9 @@ def heuristics() -> str:
 PEERS = {
     "curves": "GAM",
     "curves_auto": 'GAM, `degree="auto"`',
+    "curves_10_pairs": "GAM, `max_interactions=10`",
     "curves_link": 'GAM, `loss="auto"`',
+    "catboost": "CatBoost",
     "ebm": "EBM, 14 bags",
     "ebm_2_bags": "EBM, 2 bags",
     "plain": "plain",
@@ -212,8 +214,6 @@ def mixed_means() -> str:
     first = "rows == 'capped' and shuffle == 0"
     rows = [
         line("**All 23 tables**", first),
-        line("The 11 development tables", f"{first} and not set_aside"),
-        line("The 12 set aside", f"{first} and set_aside"),
         *(line(f"Shuffle {k}", f"rows == 'capped' and shuffle == {k}") for k in (1, 2, 3)),
         line("All rows", "rows == 'all'"),
     ]
@@ -236,6 +236,18 @@ def curves_growth() -> str:
         for r in saved("curves_growth").itertuples()
     ]
     return markdown(["Rows", "CPU seconds", "Peak MB", "Gap", "Accuracy"], rows)
+
+
+def bands() -> str:
+    rows = [
+        [
+            r.case,
+            *map(percent, (r.curves, r.rare_levels, r.differences, r.noise_stable, r.pair_stable)),
+        ]
+        for r in saved("bands").itertuples()
+    ]
+    covered = ["Curves covered", "Rare levels covered", "Differences covered"]
+    return markdown(["Case", *covered, "Noise called stable", "True pair called stable"], rows)
 
 
 def other_tables() -> str:
@@ -296,7 +308,7 @@ def promises() -> str:
 
 TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
-    | {each.__name__: each for each in (counts, intervals, promises, predicting)}
+    | {each.__name__: each for each in (counts, intervals, promises, predicting, bands)}
     | {
         each.__name__: each
         for each in (

@@ -31,20 +31,29 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
     }
     curves = ["--methods", "curves"]
     given = {
-        "tables": [*tables, *curves, "curves_auto", "curves_link", "plain", "spline_glm"],
+        "tables": [
+            *tables,
+            *curves,
+            "curves_auto",
+            "curves_10_pairs",
+            "catboost",
+            "curves_link",
+            "plain",
+            "spline_glm",
+        ],
         "tables --methods ebm": tables,
         **{f"tables --methods ebm_2_bags --shuffles {k}": tables for k in "123"},
         **{f"tables --shuffles {k}": [*tables, *curves, "spline_glm"] for k in "123"},
         "tables --all-rows": [*tables, *curves, "spline_glm"],
         "other_tables": [],
-        **dict.fromkeys(["counts", "intervals", "predicting", "curves"], tables),
+        **dict.fromkeys(["counts", "intervals", "predicting"], tables),
         **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
         **{f"growth --only {case}": [] for case in growth.CASES},
         **{f"layouts --only {case}": data for case in layouts.CASES},
-        "heuristics": [*data, *tables],
+        "heuristics": data,
         **dict.fromkeys(["accuracy", "planted", "tightness", "reproduction"], data),
         **{name: [] for name in ("reading", "streaming", "cluster", "diagnose_cost")},
-        **{name: [] for name in ("coverage", "promises")},
+        **{name: [] for name in ("coverage", "promises", "bands", "curves")},
     }
     if options.sketches:
         given["tables"] += sketches["curves"]

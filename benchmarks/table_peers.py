@@ -65,6 +65,31 @@ def lightgbm(X, y, X_test, regression, weights=None, **settings):
     return answers(trees(leaves, round(1.1 * rounds)).fit(X, y, weights), X_test, regression)
 
 
+def catboost(X, y, X_test, regression):
+    """Its defaults, stopped early on the last fifth, then refitted with 1.1 of the rounds."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    texts = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+    X, X_test = (
+        each.assign(**{n: each[n].astype(object).fillna("").map(str) for n in texts})
+        for each in (X, X_test)
+    )
+    settings = {
+        "cat_features": texts,
+        "thread_count": 1,
+        "verbose": False,
+        "random_seed": 0,
+        "allow_writing_files": False,
+    }
+    kind, cut = CatBoostRegressor if regression else CatBoostClassifier, len(y) * 4 // 5
+    first = kind(**settings).fit(
+        X[:cut], y[:cut], eval_set=(X[cut:], y[cut:]), early_stopping_rounds=PATIENCE
+    )
+    rounds = round(1.1 * (first.best_iteration_ + 1))
+    model = kind(iterations=rounds, learning_rate=first.learning_rate_, **settings).fit(X, y)
+    return answers(model, X_test, regression)
+
+
 def ebm(X, y, X_test, regression, weights=None, **settings):
     """The Explainable Boosting Machine of `interpret-core`, by default with its 14 bags."""
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor

@@ -26,11 +26,15 @@ from benchmarks import table_peers
 from benchmarks.results_table import write_table
 
 MOST_ROWS = 6000
+SIZES: dict[str, int] = {}
+"""What the last method has to say of its model."""
 
 
 def curves(X, y, X_test, regression, **settings):
     kind = quadlearn.QuadraticGAMRegressor if regression else quadlearn.QuadraticGAMClassifier
-    return table_peers.answers(kind(**settings).fit(X, y), X_test, regression)
+    model = kind(**settings).fit(X, y)
+    SIZES["interactions"] = sum(len(columns) > 1 for columns in model.term_names_)
+    return table_peers.answers(model, X_test, regression)
 
 
 def curves_link(X, y, X_test, regression):
@@ -46,9 +50,11 @@ def plain(X, y, X_test, regression):
 METHODS = {
     "curves": curves,
     "curves_auto": partial(curves, degree="auto"),
+    "curves_10_pairs": partial(curves, max_interactions=10),
     "curves_link": curves_link,
     "plain": plain,
     "lightgbm": table_peers.lightgbm,
+    "catboost": table_peers.catboost,
     "ebm": table_peers.ebm,
     "ebm_2_bags": partial(table_peers.ebm, outer_bags=2),
     "spline_glm": table_peers.spline_glm,
@@ -73,6 +79,7 @@ def split(folder: Path, name: str, shuffle: int, all_rows: bool = False) -> tupl
 
 
 def measure(method, X, y, X_test, y_test, regression) -> dict:
+    SIZES.clear()
     started = time.process_time()
     answers = method(X, y, X_test, regression)
     seconds = time.process_time() - started
@@ -104,7 +111,7 @@ def main(arguments: list[str] | None = None) -> None:
                     about = {"table": table, "shuffle": shuffle, "rows": rows, "method": name}
                     row = {"run": "/".join(map(str, about.values())), **about}
                     row |= {"set_aside": index.set_aside[table], "training_rows": len(parts[1])}
-                    row |= measure(method, *parts)
+                    row |= measure(method, *parts) | SIZES
                     if name == "lightgbm":
                         yardstick = {"lightgbm_seconds": row["cpu_seconds"]}
                     write_table(options.name, [row | yardstick], key="run")

@@ -9,13 +9,10 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from benchmarks.data import load_table, planted
-from benchmarks.tables import split
 from quadlearn import (
     MatrixClassifier,
     QuadraticClassifier,
     QuadraticClassifierCV,
-    QuadraticGAMClassifier,
-    QuadraticGAMRegressor,
     QuadraticRegressor,
     QuadraticRegressorCV,
     Whitener,
@@ -153,18 +150,6 @@ def wide() -> dict[str, Callable]:
         "100,000 x 2,000, sparse": fit(words(100_000, 2000)),
         "100,000 x 50,000, sparse": fit((X, y)),
     }
-
-
-def curved(folder: Path) -> dict[str, Callable]:
-    """Each gives the fitted estimator inside a GAM, search included."""
-
-    def fit(name: str, all_rows: bool):
-        X, y, _, _, regression = split(folder, name, 0, all_rows)
-        kind = QuadraticGAMRegressor if regression else QuadraticGAMClassifier
-        return lambda: [kind().fit(X, y).estimator_]
-
-    whole, capped = ("adult", "bike_hourly"), ("power_plant", "airfoil", "taiwan_credit", "compas")
-    return {name: fit(name, name in whole) for name in whole + capped}
 
 
 def searches(folder: Path | None) -> dict[str, Callable]:

@@ -13,12 +13,13 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 @pytest.fixture
 def tune(monkeypatch):
-    """Change fields of the solver's tuning, or of the search's, for one test."""
+    """Change fields of the solver's tuning, the GAM's or the search's, for one test."""
     from quadlearn.optim.problem import tuning as solver
     from quadlearn.search import tuning as search
+    from quadlearn.search.gam import tuning as gam
 
     def tune(**fields):
-        for module, name in ((solver, "SOLVER"), (search, "SEARCH")):
+        for module, name in ((solver, "SOLVER"), (gam, "GAM"), (search, "SEARCH")):
             held = getattr(module, name)
             own = {key: fields.pop(key) for key in vars(held) if key in fields}
             monkeypatch.setattr(module, name, replace(held, **own))

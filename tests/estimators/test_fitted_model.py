@@ -2,6 +2,7 @@
 
 import logging
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,9 +141,23 @@ def test_a_refit_of_the_strongest_directions_cuts_the_error():
     convex.set_params(alpha=convex.alpha_max_ / 5).fit(X[:800], y[:800])
     refitted = QuadraticClassifier(alpha=convex.alpha_, rank=4).fit(X[:800], y[:800])
     assert refitted.rank_.tolist() == [4]
-    assert (refitted.objective_, refitted.relative_gap_) == (
-        convex.objective_,
-        convex.relative_gap_,
+    # Its gap is about the model that predicts, among those with the same directions' span.
+    signs, U = 2 * y[:800] - 1, refitted.transform(X[:800])
+    loss = np.logaddexp(0, -signs * refitted.decision_function(X[:800])).mean()
+    assert refitted.objective_ == pytest.approx(
+        loss + refitted.refit_alpha_ * abs(refitted.eigenvalues_).sum()
+    )
+    M = cp.Variable((4, 4), symmetric=True)
+    scores = cp.sum(cp.multiply(U @ M, U), axis=1) + refitted.offset_
+    objective = cp.mean(
+        cp.logistic(-cp.multiply(signs, scores))
+    ) + refitted.refit_alpha_ * cp.normNuc(M)
+    best = cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+    assert refitted.converged_
+    assert (
+        refitted.objective_ * (1 - refitted.relative_gap_)
+        <= best * (1 + 1e-6)
+        <= refitted.objective_ * (1 + 2e-6)
     )
     assert 1 - refitted.score(X[800:], y[800:]) < 0.7 * (1 - convex.score(X[800:], y[800:]))
 

@@ -40,7 +40,7 @@ def test_one_form_gives_the_same_scores(table, penalty):
     )
     new = table(50, seed=1)[0]
     new.loc[0, "city"], new.loc[1, "hour"] = "Lima", np.nan
-    features, spectral = as_one_form(model._model, model._problem[1])
+    features, spectral = as_one_form(model._model, model._problem[1].design.rotated)
     rows = features.rows(model._rows(new))
     scores = spectral.dense(features.space).scores(rows).T + model.offset_
     np.testing.assert_allclose(scores, model.decision_function(new), atol=1e-7)
@@ -103,7 +103,7 @@ def test_a_dask_frame_is_searched_on_a_sample_and_fitted_in_place(table, tune):
     import dask.dataframe as dd
     from distributed import Client
 
-    tune(curve_rows=400)
+    tune(chosen_rows=400)
     X, y = table(1500)
     with Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address=None):
         rows = dd.from_pandas(X.assign(y=y), npartitions=2)

@@ -22,10 +22,6 @@ from quadlearn import (
     TableEncoder,
     TableModel,
 )
-from quadlearn.search.curves import stages
-from quadlearn.search.curves.stages import within_noise
-from quadlearn.search.results import Results
-from quadlearn.search.scoring import Score
 
 PINNED = {"penalty": "nuclear", "alpha": 1e-3, "smoothing": 1e-3}
 
@@ -136,7 +132,7 @@ def test_a_step_at_a_value_that_many_rows_share_is_sharp():
 def test_a_low_rank_form_of_many_columns_is_found_on_the_lines():
     X, y = planted(5000, 100, noise=0)
     model = QuadraticGAMClassifier().fit(X[:2000], y[:2000])
-    assert model.score(X[2000:], y[2000:]) >= 0.85
+    assert model.score(X[2000:], y[2000:]) >= 0.88
     assert (model.best_params_["coordinates"], model.rank_.tolist()) == ("lines", [4])
 
 
@@ -160,49 +156,12 @@ def test_only_the_columns_named_interact(table, allowed, found):
     assert (model.score(*table(seed=1)) > 0.9) == found
 
 
-def test_the_nuclear_norm_wins_within_noise_and_not_beyond():
-    def within(lead, spread):
-        rows = 1 + 0.1 * np.random.default_rng(0).random(100)
-        behind = rows + lead + spread * np.linspace(-1.7, 1.7, 100)
-        scores = {
-            name: {0: Score(0, e.mean(), 1, np.array([e, 1 + 0 * e]))}
-            for name, e in (("best", rows), ("rival", behind))
-        }
-        return within_noise(Results(scores), "rival", "best")
-
-    assert within(0.004, spread=0.05)
-    assert not within(0.006, spread=0.05)  # The standard error is 0.005.
-    assert not within(0.02, spread=0.5)  # It is 0.05, but the cost is too high.
-
-
-def test_a_frobenius_lead_within_noise_gives_the_nuclear_model(monkeypatch, table):
-    X, y = table(300)
-    chosen = []
-    for verdict in (True, False):
-        monkeypatch.setattr(stages, "within_noise", lambda *_, verdict=verdict: verdict)
-        model = QuadraticGAMRegressor(cv=2, smoothing=0.01, alpha=0.02).fit(X, 0.1 * y)
-        results = pd.DataFrame(model.cv_results_).sort_values("rank_test_score")
-        assert results.param_penalty.iloc[0] == "frobenius"
-        chosen.append(model.best_params_["penalty"])
-    assert chosen == ["nuclear", "frobenius"]
-
-
 def test_validation_does_not_flatter_a_target_of_pure_noise():
-    """The knots see every row's features, but all that looks at a target is inside the folds."""
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 30)), rng.integers(2, size=300)
     model = QuadraticGAMClassifier().fit(X, y)
     assert model.best_score_ < 0.02
     assert log_loss(y, model.predict_proba(rng.normal(size=(300, 30)))) < 0.72
-
-
-def test_a_rare_class_earns_more_folds(table):
-    X, y = table(3000)
-    counts = [
-        QuadraticGAMClassifier(degree=1).fit(X, y > np.quantile(y, q)).n_splits_
-        for q in (0.5, 0.982)
-    ]
-    assert counts == [1, 5]
 
 
 def test_class_weights_groups_scorers_and_threads(table):
@@ -223,17 +182,17 @@ def test_class_weights_groups_scorers_and_threads(table):
 def test_with_no_time_there_is_still_a_proved_model(table, pins, caplog):
     with caplog.at_level(logging.INFO, "quadlearn"):
         model = QuadraticGAMRegressor(max_time=1e-9, **pins).fit(*table(150))
-    assert len(model.cv_results_["params"]) == 1 + bool(pins)
+    assert len(model.cv_results_["params"]) == 1
     assert model.converged_
     assert pins.items() <= model.best_params_.items()
-    assert caplog.messages[0].startswith("search: curves alone")
+    assert caplog.messages[0].startswith("search: weighing the curves")
 
 
 def test_a_large_table_is_searched_on_a_sample_and_fitted_whole(tune, table):
-    tune(curve_rows=300)
+    tune(chosen_rows=300)
     X, y = table(3000)
     model = QuadraticGAMRegressor().fit(X, y)
-    assert model.smoothing_ < model.best_params_["smoothing"] / 5
+    assert model.smoothing_ < QuadraticGAMRegressor().fit(X[:300], y[:300]).smoothing_ / 4
     assert model.score(*table(seed=1)) > 0.96
 
 
@@ -289,25 +248,3 @@ def test_a_row_that_a_classifier_gets_badly_wrong_counts_in_full():
         for scoring in (None, clipped)
     )
     assert (1 - own) * entropy(np.bincount(y)) == pytest.approx(-scored, rel=0.02)
-
-
-def test_a_slow_nuclear_fit_gives_way_to_an_equal_frobenius_one(monkeypatch, tune, table):
-    X, y = table(300)
-    monkeypatch.setattr(
-        stages, "within_noise", lambda _, rival, best: rival.coordinates.kind != "none"
-    )
-    tune(slow_nuclear=(1, np.inf))
-    assert QuadraticGAMRegressor(cv=2).fit(X, y).best_params_["penalty"] == "nuclear"
-    tune(slow_nuclear=(1, 0))
-    model = QuadraticGAMRegressor(cv=2).fit(X, y)
-    assert (model.best_params_["penalty"], model.converged_) == ("frobenius", True)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_light_smoothing_needs_the_curves_in_the_newton_step(tune, table):
-    model = QuadraticGAMRegressor(
-        penalty="nuclear", alpha=1e-3, smoothing=1e-5, tol=1e-9, max_iter=6
-    )
-    gap = model.fit(*table(600)).relative_gap_
-    tune(joint_newton_step=False)
-    assert model.fit(*table(600)).relative_gap_ > 3 * gap

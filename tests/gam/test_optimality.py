@@ -1,6 +1,7 @@
 """The joint fit against CVXPY, and its bases against their definition."""
 
 import warnings
+from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -8,14 +9,13 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn import QuadraticGAMClassifier, QuadraticGAMRegressor
-from quadlearn.optim.solvers import driver
 from tests.oracle import mean_loss
 
 TASKS = [("logistic", 2), ("logistic", 3), ("smooth_hinge", 3), ("squared_error", 0), ("huber", 0)]
 QUANTITIES = [(loss, 0) for loss in ("poisson", "gamma", "tweedie", "quantile")]
 
 
-def problem(n_classes, loss=None, n=50):
+def problem(n_classes, loss=None, n=120):
     rng = np.random.default_rng(n_classes)
     X = np.c_[rng.integers(0, 4, n), rng.integers(0, 3, n) ** 2].astype(float)
     score = (X[:, 0] - 1.5) * (X[:, 1] - 1) + (X[:, 0] == 2) + rng.normal(size=n)
@@ -25,23 +25,36 @@ def problem(n_classes, loss=None, n=50):
     return X, y, rng.uniform(0.3, 2, n)
 
 
-def optimum(model, X, y, weights):
-    """From the model's bases and coordinates alone, with nothing that the solver found."""
-    curves, hats = model._problem[1], model.encoder_.transform(X)
-    B, Z, K = hats @ curves.rotated.matrix.toarray(), hats @ curves.projection, len(model.rank_)
-    # A Frobenius optimum is symmetric anyway, and CVXPY 1.6 gets it wrong if told so.
-    W, As = (
-        cp.Variable((B.shape[1], K)),
-        [cp.Variable((Z.shape[1],) * 2, symmetric=model.penalty == "nuclear") for _ in range(K)],
+def posed(model, X):
+    """The last problem's features at these rows, formed in full, and their ridge in y's units."""
+    problem, splines = model._problem[1], model.encoder_.transform(X)
+    design, rotated = problem.design, problem.design.rotated
+    functions = splines @ rotated.matrix(np.arange(len(rotated.owners)))
+    functions[:, 0] = 1
+    products, squares = (
+        functions[:, design.products].prod(axis=2),
+        (splines @ design.directions) ** 2,
     )
-    forms = cp.vstack([cp.sum(cp.multiply(Z @ A, Z), axis=1) for A in As]).T
-    sizes = [cp.normNuc(A) if model.penalty == "nuclear" else cp.sum_squares(A) / 2 for A in As]
-    loss = mean_loss(model, B @ W + forms, y, weights / weights.sum())
-    objective = loss + model.smoothing * cp.sum_squares(W) / 2 + model.alpha * sum(sizes)
+    return np.c_[functions, products, squares], problem.precisions * problem.targets.units.ridge
+
+
+def optimum(model, X, y, weights):
+    """From the model's features and penalties alone, with nothing that the solver found."""
+    (features, ridge), problem = posed(model, X), model._problem[1]
+    # In units of the prior's deviations. A direction has no weight in the other outputs.
+    W, deviations = cp.Variable(ridge.shape), np.where(ridge < 1e20, ridge**-0.5, 0)
+    units = problem.targets.units
+    fixed = SimpleNamespace(
+        **model.get_params(), offset_=units.shift + units.unit * problem.targets.intercept
+    )
+    vars(fixed).update({"classes_": model.classes_} if hasattr(model, "classes_") else {})
+    loss = mean_loss(fixed, features @ cp.multiply(deviations, W), y, weights / weights.sum())
+    bounded = np.flatnonzero(problem.design.rotated.bounded)
     with warnings.catch_warnings(action="ignore"):
-        return cp.Problem(
-            cp.Minimize(objective), [W[curves.rotated.bounded] >= 0] if model.monotonic else []
-        ).solve(solver="CLARABEL")
+        objective = cp.Minimize(loss + cp.sum_squares(W) / 2)
+        return cp.Problem(objective, [W[bounded] >= 0] * bool(len(bounded))).solve(
+            solver="CLARABEL"
+        )
 
 
 def estimator(loss, n_classes, penalty, **settings):
@@ -60,17 +73,32 @@ def test_the_joint_fit_agrees_with_cvxpy(loss, n_classes, penalty):
     assert model.objective_ == pytest.approx(optimum(model, X, y, weights), rel=3e-6)
 
 
-@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
-@pytest.mark.parametrize(("loss", "n_classes"), TASKS[1::2])
-def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes, penalty):
-    tune(
-        additive_steps=1,
-        hessian_basis_functions=2,
-        hessian_products=(2, 2),
-        entry_steps=(1, 0),
-        cold_steps=1,
-        float32_numbers=0,
+@pytest.mark.parametrize("settings", [{}, {"degree": 3}, {"degree": 4}])
+def test_a_fit_that_chose_its_own_terms_agrees_with_cvxpy(settings):
+    rng = np.random.default_rng(0)
+    X, weights = rng.integers(-1, 2, (300, 4)).astype(float), rng.uniform(0.5, 2, 300)
+    y = (
+        X[:, :2].prod(axis=1)
+        + X[:, 1:].prod(axis=1)
+        + 2 * X.prod(axis=1)
+        + rng.normal(size=300) / 3
     )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = QuadraticGAMRegressor(tol=1e-7, **settings).fit(X, y, weights)
+    assert max(map(len, model.term_names_)) == settings.get("degree", 2)
+    assert model.objective_ == pytest.approx(optimum(model, X, y, weights), rel=1e-6)
+    features, ridge = posed(model, X)
+    mean, shares = np.average(y, weights=weights), weights / weights.sum()
+    exact = np.linalg.solve(
+        (features.T * shares) @ features + np.diag(ridge[:, 0]), features.T @ (shares * (y - mean))
+    )
+    np.testing.assert_allclose(model.predict(X), mean + features @ exact, atol=1e-3)
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
+@pytest.mark.parametrize(("loss", "n_classes"), [*TASKS[1::2], QUANTITIES[-1]])
+def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes, penalty):
+    tune(ridge_steps=1, leading=(3, 3))
     X, y, weights = problem(n_classes)
     for rounds in (1, 2):
         with pytest.warns(ConvergenceWarning):
@@ -79,41 +107,16 @@ def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes
         assert model.objective_ * (1 - model.relative_gap_) <= best * (1 + 1e-7) < model.objective_
 
 
-@pytest.mark.parametrize(("loss", "n_classes"), [*TASKS, QUANTITIES[0]])
-def test_a_corrected_dual_point_gives_a_true_gap(monkeypatch, tune, loss, n_classes):
-    tune(cold_steps=2, more_steps=1, subspace_newton_share=0, correction_passes=1e9)
-    proved, looks = [], driver.corrected_gap_checks
-
-    def watched(*arguments):
-        for look in looks(*arguments):
-            proved.append(look.dual / look.primal)
-            yield look
-
-    monkeypatch.setattr(driver, "corrected_gap_checks", watched)
-    X, y, weights = problem(n_classes, loss)
-    model = estimator(loss, n_classes, "nuclear", tol=1e-3).fit(X, y, weights)
-    assert 0.99 < max(proved) <= 1
-    best = optimum(model, X, y, weights)
-    assert model.objective_ * (1 - model.relative_gap_) <= best * (1 + 1e-7)
-    assert best <= model.objective_ * (1 + 1e-7)
-
-
 @pytest.mark.parametrize("penalty", ["nuclear", "frobenius"])
 def test_the_objective_is_that_of_the_model_that_predicts(penalty):
     X, y, weights = problem(0)
     model = estimator("squared_error", 0, penalty).fit(X, y, weights)
-    hats = model.encoder_.transform(X)
-    B = hats @ model._problem[1].rotated.matrix.toarray()
-    w = np.linalg.lstsq(
-        B, hats @ np.concatenate([t.coefficients[:, 0] for t in model._model.terms])
-    )[0]
-    size = (
-        abs(model.eigenvalues_).sum() if penalty == "nuclear" else (model.eigenvalues_**2).sum() / 2
-    )
-    loss = np.average((model.predict(X) - y) ** 2, weights=weights) / 2
-    assert loss + 0.02 * w @ w / 2 + model.alpha_ * size == pytest.approx(
-        model.objective_, rel=1e-5
-    )
+    (features, ridge), predictions = posed(model, X), model.predict(X)
+    # Of all the weights that give these predictions, the optimum's have the least penalty.
+    scores = predictions - np.average(y, weights=weights)
+    w = np.linalg.lstsq(features / np.sqrt(ridge.T), scores)[0]
+    loss = np.average((predictions - y) ** 2, weights=weights) / 2
+    assert loss + w @ w / 2 == pytest.approx(model.objective_, rel=1e-4)
 
 
 def test_the_bases_interpolate_between_knots_and_level_off(table):

@@ -175,29 +175,18 @@ def planted(seed, n=2500):
 def test_planted_terms_are_recovered_and_no_false_pair_is_stable(kind, seed):
     model = clone(kind).fit(*planted(seed))
     pairs = [term for term in model.importances() if len(term.columns) == 2]
-    assert [term.columns for term in pairs if term.stable] == [pairs[0].columns] == [("c", "d")]
+    assert pairs[0].columns == ("c", "d")
     assert pairs[0].support > 500
     assert not model.importances()[0].columns[0].startswith(("shop", "brand"))
-    if isinstance(model, QuadraticGAMRegressor):
+    if not isinstance(model, QuadraticGAMRegressor):  # It has no posterior.
+        assert {term.stable for term in pairs} == {None}
+    else:
+        assert [term.columns for term in pairs if term.stable] == [("c", "d")]
         grid = np.linspace(-1.9, 1.9, 50)
         for name, truth in (("a", np.sin(2 * grid)), ("b", np.abs(grid) - 1), ("e", 0 * grid)):
             curve = model.curve(name, values=grid)
             assert np.abs(curve.scores - truth).mean() < 0.1
             assert np.mean((curve.lower <= truth) & (truth <= curve.upper)) > 0.6
-
-
-def test_noise_is_not_given_pairs(tune):
-    rng = np.random.default_rng(0)
-    tables = [(X, X[:, 0] + rng.normal(size=300)) for X in rng.normal(size=(4, 300, 3))]
-
-    def count():
-        return sum(
-            QuadraticGAMRegressor(cv=2).fit(*each).best_params_["degree"] == 2 for each in tables
-        )
-
-    with_the_rule = count()
-    tune(prefers_curves_alone=False)
-    assert with_the_rule < count()
 
 
 def test_a_direction_is_the_sum_of_its_curves_and_has_two_ends():

@@ -210,10 +210,10 @@ def test_one_wild_validation_row_does_not_decide_the_search(tune):
     X = rng.uniform(-1, 1, (3000, 3))
     truth = X[:, 0] * X[:, 1]
     y, folds = truth + 0.3 * rng.normal(size=3000), [(np.arange(2000), np.arange(2000, 3000))]
-    X[-1], y[-1] = 1, -300
-    assert QuadraticGAMRegressor(cv=folds).fit(X, y).best_params_["degree"] == 2
+    X[-1], y[-1] = 1, -60
+    alpha = QuadraticGAMRegressor(cv=folds).fit(X, y).alpha_
     tune(row_cap=np.inf)
-    assert QuadraticGAMRegressor(cv=folds).fit(X, y).best_params_["degree"] == 1
+    assert QuadraticGAMRegressor(cv=folds).fit(X, y).alpha_ > 10 * alpha
 
 
 def test_a_claim_in_a_short_exposure_is_no_wild_row(tune):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.data import planted
-from benchmarks.heuristics import CURVES, SEARCH, SOLVER, WIDE
+from benchmarks.heuristics import SEARCH, SOLVER, WIDE
 from benchmarks.workloads import decaying, scaled_covariances, with_outliers, words
 from quadlearn import (
     MatrixClassifier,
@@ -109,7 +109,6 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
     [
         ("Subspace Newton step", "five classes"),
         ("Correcting the dual point", "path"),
-        ("Oversampling rows of rare B-splines", "rare amounts"),
         ("Gauss-Newton coordinates", "outliers"),
         ("Gauss-Newton by output, on matrices", "matrices"),
         ("Tempering", "outliers"),
@@ -126,15 +125,8 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
 def test_without_a_heuristic_a_fit_takes_more_passes(tune, heuristic, name):
     work, _ = CEILINGS[name]
     passes = count_passes(work)
-    tune(**(SOLVER | CURVES | SEARCH)[heuristic])
+    tune(**(SOLVER | SEARCH)[heuristic])
     assert count_passes(work) > 1.05 * passes
-
-
-def test_a_hessian_of_curves_needs_more_rows_than_others(tune):
-    tune(least_hessian_rows=300, rows_per_unknown=1)
-    passes = count_passes(lambda: gam_surface(3000))
-    tune(**CURVES["More rows for a Hessian of curves"])
-    assert count_passes(lambda: gam_surface(3000)) > 1.3 * passes
 
 
 def test_newton_steps_in_float64_prove_a_smaller_gap_on_wide_rows(tune):

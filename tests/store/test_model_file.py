@@ -29,6 +29,9 @@ OPTIONAL_SETTINGS = [
     "monotonic",
     "cyclic",
     "date_order",
+    "max_interactions",
+    "rank",
+    "coordinates",
 ]
 
 

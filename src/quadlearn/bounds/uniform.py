@@ -18,6 +18,7 @@ from quadlearn.bounds.result import RiskBound
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.model.features import FeatureMap, Space
 from quadlearn.model.term_model import TermModel
+from quadlearn.optim.design.rotated_basis import RotatedBasis
 
 _MONTE_CARLO_SHARE = 0.1
 _MONTE_CARLO_COST = 3e11
@@ -30,7 +31,7 @@ class Refit:
 
     model: TermModel
     reference: TermModel
-    features: FeatureMap
+    features: FeatureMap | RotatedBasis
 
 
 def model_margin_bound(

@@ -9,13 +9,14 @@ from cyclopts import Parameter
 from quadlearn.atomic import atomic_write, check_writable
 from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Output, Reading
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
+from quadlearn.io.text import counted
 from quadlearn.io.writer import CsvWriter
 
 if TYPE_CHECKING:
     from quadlearn.commands.explain import ExplainedRows
     from quadlearn.inspection.scale import Scale
 
-_SHOWN_REASONS = 3
+_TOP, _SHOWN_REASONS = 10, 3
 _WRITTEN_CELLS = 1_000_000
 
 
@@ -24,7 +25,7 @@ def explain(
     data: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
     /,
     *,
-    top: int = 10,
+    top: int | None = None,
     label: Annotated[str | None, Parameter(name="--class", allow_leading_hyphen=True)] = None,
     output: Output = None,
     background: Path | None = None,
@@ -38,18 +39,19 @@ def explain(
     data
         A table. Each row's score is split among its columns, as exact Shapley values.
     top
-        How many terms, or rows, to print.
+        How many terms, or rows, to print; by default 10. It also limits the interactions that
+        --output writes.
     label
         Explain only the score of this class.
     output
-        Write CSV here: every row's contributions or, without DATA, the curves and top surfaces.
+        Write CSV here: every row's contributions or, without DATA, every term.
     background
         A table of rows to measure from, in place of the training rows.
     """
     from quadlearn.commands.explain import explain_file, find_output, read_background
     from quadlearn.export.file.archive import load
 
-    if top < 1:
+    if top is not None and top < 1:
         raise ValueError(f"--top must be at least 1, not {top}.")
     if output is not None:
         if str(output) == "-":
@@ -68,17 +70,18 @@ def explain(
         listing = {"explanations": _records(rows)} if output is None else {"output": output}
         print_json({"rows": len(rows.labels), **listing, "notes": notes})
     else:
-        _print_rows(rows, top)
+        _print_rows(rows, top or _TOP)
     if output is not None:
         note(f"Wrote {output}.")
 
 
 def _explain_model(
-    fitted: Any, k: int | None, background: Any, top: int, output: Path | None, json: bool
+    fitted: Any, k: int | None, background: Any, most: int | None, output: Path | None, json: bool
 ) -> None:
     from quadlearn.commands.explain import read_terms, term_table
     from quadlearn.estimators.terms import explained
 
+    top = most or _TOP
     model, notes, importances = explained(fitted)._explained_model(), [], []
     try:
         scale = read_terms(fitted, k, background)
@@ -89,7 +92,7 @@ def _explain_model(
         notes.append(str(refusal))
     if output is not None:
         with atomic_write(output) as stream:
-            (writer := CsvWriter(stream)).write(list(term_table(scale, k, top)))
+            (writer := CsvWriter(stream)).write(list(term_table(scale, k, most, notes)))
         notes += writer.notes()
     print_notes(notes)
     terms = {
@@ -99,17 +102,19 @@ def _explain_model(
     }
     if json:
         every = terms | {"importances": importances}
-        print_json({kind: list(map(asdict, records)) for kind, records in every.items()})
+        rest = scale.reader.rest(importances, k) if importances else (None, None)
+        listed = {kind: list(map(asdict, records)) for kind, records in every.items()}
+        print_json(listed | {"other_terms": dict(zip(("count", "share"), rest, strict=True))})
     elif importances:
-        _print_importances(importances, scale)
+        _print_importances(importances, scale, k)
     if not json and (not model.schema.is_gam or not importances):
         _print_terms(terms, model.labels)
     if output is not None:
         note(f"Wrote {output}.")
 
 
-def _print_importances(terms: list[Any], scale: "Scale") -> None:
-    from quadlearn.inspection.scale import shown_range, signed_number, value_text
+def _print_importances(terms: list[Any], scale: "Scale", output: int | None) -> None:
+    from quadlearn.inspection.scale import MINUS, shown_range, signed_number, value_text
 
     def ends(term: Any) -> str:
         if len(term.titles) > 1:
@@ -119,7 +124,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
         return ", ".join(
             f"{signed_number(scores[k])} at {value_text(values[k], curve.column)}"
             for k in (scores.argmin(), scores.argmax())
-        )
+        ).replace(MINUS, "-")
 
     several, label = len(scale.reader.labels) > 1, scale.reader.labels[0]
     goal = (
@@ -130,7 +135,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
         else f"the score of {label!r}"
     )
     unit = ", as a logarithm" * (scale.link == "log") + ", in log odds" * (scale.link == "logit")
-    say(printable(f"How far each column or pair moves {goal}{unit}, on average over the rows"))
+    say(printable(f"How far each term moves {goal}{unit}, on average over the rows"))
     steady = {True: "yes", False: "NO", None: "-"}
     rows = [
         [
@@ -138,6 +143,7 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
             signed_number(t.importance)[1:],
             f"{t.support:,}",
             steady[t.stable],
+            "-" if t.edf is None else f"{t.edf:.1f}",
             *[t.label] * several,
             ends(t),
         ]
@@ -145,8 +151,21 @@ def _print_importances(terms: list[Any], scale: "Scale") -> None:
     ]
     print_table(
         rows,
-        ["term", "importance", "rows", "stable", *["most for"] * several, "lowest and highest"],
+        [
+            "term",
+            "importance",
+            "rows",
+            "stable",
+            "edf",
+            *["most for"] * several,
+            "lowest and highest",
+        ],
     )
+    count, share = scale.reader.rest(terms, output)
+    if share:
+        say(f"  and {counted(count, 'other term')}, with {100 * share:.2g}% of the importance")
+    say("rows: how many hold most of the term. edf: how many free numbers it uses.")
+    say("stable: whether the rows clearly favour the term over none.")
     say()
 
 

@@ -38,6 +38,7 @@ def fit_record(result: "FitResult") -> dict[str, Any]:
         "interval": certificate.to_dict() if certificate and not classifies else None,
         "settings": result.settings,
         "rank": list(model.rank_),
+        "interactions": result.n_interactions if schema.is_gam else None,
         "relative_gap": model.relative_gap_,
         "converged": model.converged_,
         "gap_is_exact": model.gap_is_exact_,
@@ -88,7 +89,7 @@ def _print_certificate(certificate: "Certificate") -> None:
 
 
 def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, str]]:
-    settings, ranks = dict(result.settings), record["rank"]
+    settings, ranks = dict(result.settings), result.model._model.low_rank.spectral.ranks
     heading = "tuned settings" if settings.pop("searched") else "settings"
     if gam := settings.pop("curves"):
         del settings["whitening"]
@@ -101,18 +102,20 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
     if len(ranks) > _LISTED_RANKS:
         rank = f"{min(ranks)} to {max(ranks)} for each class"
     if heading == "tuned settings" and settings["degree"] == 2 and settings["penalty"] != "nuclear":
-        rank += f" ({'--curves ' * gam}--penalty nuclear keeps few directions)"
-    stage = ", for the convex fit before the rank was cut" if settings["rank"] else ""
+        rank += " (--penalty nuclear keeps few directions)"
+    stage = ", among models with these directions" * bool(settings["rank"])
+    stage = ", among models with these terms and penalties" if gam else stage
     verdict = "converged" if record["converged"] else "NOT converged"
     if not record["gap_is_exact"]:
         verdict += "; an estimate, not a proof, at this width"
     kind = "a polynomial in the columns"
     if gam:
-        kind = "a curve for each column" + ", and their interactions" * any(ranks)
+        count = result.n_interactions
+        kind = "a curve for each column" + f", and {counted(count, 'interaction')}" * bool(count)
     rows = [
         ("kind", kind),
         (heading, ", ".join(shown)),
-        ("rank", rank),
+        *[("rank", rank)] * (not gam or settings["penalty"] == "nuclear"),
         ("relative duality gap", f"{record['relative_gap']:.1e} ({verdict}{stage})"),
     ]
     if result.dimension_before is not None and result.dimension_after is not None:

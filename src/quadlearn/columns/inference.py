@@ -28,7 +28,7 @@ Selection = Sequence[str | int] | str
 
 _MOST_GAM_COLUMNS, _MOST_GAM_LEVELS = 500, 20_000
 # A GAM's numeric columns share this many knots, within these limits for each.
-_ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 200
+_ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 300
 # Sparse rows with more empty columns than this lose them, so that cost follows the data.
 _EMPTY_COLUMNS = 20_000
 

@@ -19,8 +19,13 @@ from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.source import open_source
 from quadlearn.io.table import Table
 from quadlearn.io.targets import find_class
-from quadlearn.io.text import quoted
+from quadlearn.io.text import counted, quoted
 from quadlearn.io.typed import plain_labels
+
+_TERM_COLUMNS = (
+    *("label", "column", "value", "second_column", "second_value"),
+    *("score", "factor", "lower", "upper", "share", "error"),
+)
 
 
 @dataclass(frozen=True)
@@ -84,53 +89,46 @@ def read_terms(model: Any, output: int | None, background: Table | None) -> Scal
     return scale_of(model, output if len(model._explained_model().labels) > 1 else None, rows)
 
 
-def term_table(scale: Scale, output: int | None, n_pairs: int) -> Iterator[list[Any]]:
-    """A header, then the intercept, every curve and the leading surfaces, a point in each row."""
-    yield [
-        "label",
-        "column",
-        "value",
-        "second_column",
-        "second_value",
-        "score",
-        "factor",
-        "lower",
-        "upper",
-        "share",
-    ]
+def term_table(
+    scale: Scale, output: int | None, most: int | None, notes: list[str]
+) -> Iterator[list[Any]]:
+    """A header, then the intercept, the curves and up to `most` interactions, point by point."""
     reader = scale.reader
+    header = [*_TERM_COLUMNS, *("third_column", "third_value") * (reader.model.degree > 2)]
+    yield header
 
-    def row(k: int, place: tuple[Any, ...], score: Any, *rest: float) -> list[Any]:
-        factor = np.exp(min(score, 700)) if scale.multiplies else np.nan
-        numbers = (score, factor, *rest, *[np.nan] * (3 - len(rest)))
-        cells = [str(each) if isinstance(each, np.datetime64) else each for each in place]
-        return [
-            reader.labels[k],
-            *cells,
-            *[None] * (4 - len(place)),
-            *(None if np.isnan(each) else float(each) for each in numbers),
-        ]
+    def row(k: int, score: Any, **cells: Any) -> list[Any]:
+        factor = np.exp(min(score, 700)) if scale.multiplies else None
+        cells |= {"label": reader.labels[k], "score": score, "factor": factor}
+        return [_written(cells.get(name)) for name in header]
 
+    left_out = 0
     for k in range(len(reader.labels)) if output is None else [output]:
-        yield row(k, ("(intercept)",), reader.outputs[k].intercept)
+        yield row(k, reader.outputs[k].intercept, column="(intercept)")
         terms = reader.importances(k)
-        for curve in (reader.curve(term.titles[0], k) for term in terms if len(term.titles) == 1):
-            for value, *numbers in zip(
-                curve.values, curve.scores, curve.lower, curve.upper, curve.shares, strict=True
-            ):
-                yield row(k, (curve.column, value), *numbers)
-            if curve.missing is not None:
-                yield row(
-                    k,
-                    (curve.column, "(missing)"),
-                    curve.missing,
-                    np.nan,
-                    np.nan,
-                    curve.missing_share,
-                )
-        for first, second in [term.titles for term in terms if len(term.titles) == 2][:n_pairs]:
-            surface = reader.surface(first, second, k)
-            for (i, j), score in np.ndenumerate(surface.scores):
-                yield row(
-                    k, (first, surface.first_values[i], second, surface.second_values[j]), score
-                )
+        singles = [term for term in terms if len(term.titles) == 1]
+        others = [term for term in terms if len(term.titles) > 1][:most]
+        for curve in (reader.curve(term.titles[0], k) for term in singles):
+            for point in curve:
+                point["value"] = "(missing)" if point["value"] is None else point["value"]
+                yield row(k, column=curve.column, **point)
+        for term in others:
+            names = dict(
+                zip(("column", "second_column", "third_column"), term.titles, strict=False)
+            )
+            for point in reader.surface(term.titles, k):
+                values = {"value": point["first"], "second_value": point["second"]}
+                yield row(k, point["score"], **names, **values, third_value=point.get("third"))
+        left_out = max(left_out, reader.rest(singles + others, k)[0])
+    if left_out:
+        notes.append(
+            f"The file leaves out {counted(left_out, 'interaction')}, so its sums are off."
+        )
+
+
+def _written(cell: Any) -> Any:
+    if isinstance(cell, np.datetime64):
+        return str(cell)
+    if isinstance(cell, float | np.floating):
+        return None if np.isnan(cell) else float(cell)
+    return cell

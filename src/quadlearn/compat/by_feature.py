@@ -11,14 +11,15 @@ from quadlearn.columns.categorical import OneHot
 from quadlearn.columns.numeric import Indicator, Linear
 from quadlearn.columns.schema import Schema
 from quadlearn.linalg.arrays import Floats
-from quadlearn.model.term_model import TermModel, TermTable
+from quadlearn.model.interactions import TermTable
+from quadlearn.model.term_model import TermModel
 
 
 def feature_terms(model: TermModel) -> tuple[Floats, Floats]:
     """The model's terms as `x @ slopes + (x - x^2) @ bends`, for features `x`. Both are (d, K)."""
     schema = model.schema
     slopes, bends = np.zeros((2, schema.n_features, len(model.intercept)))
-    for term in model.terms:
+    for term in model.curves:
         column, own = schema.columns[term.columns[0]], schema.slices[term.columns[0]]
         if isinstance(column, OneHot):
             bends[own] += term.coefficients[-1] / (column.unseen @ (1 - column.unseen))

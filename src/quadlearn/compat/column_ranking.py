@@ -102,7 +102,7 @@ class ColumnRanking(FeatureRanking):
 
     def _interaction(self, output: int, i: int, j: int) -> Interaction:
         first, second = self._trends[i], self._trends[j]
-        surface = self._effects[output].surface(i, first.positions, j, second.positions)
+        surface = self._effects[output].surface((i, j), (first.positions, second.positions))
         trends = first.of(second.of(surface).T).T
         a, b = divmod(_most_telling(trends.ravel()), trends.shape[1])
         return Interaction(

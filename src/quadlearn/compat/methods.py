@@ -129,13 +129,13 @@ class FeatureMethods:
             raise ValueError(
                 f"output must be an integer from 0 to {n_outputs - 1}; got {output!r}."
             )
-        if features.degree > 2:
-            raise ValueError(f"polynomial() needs degree 1 or 2; this model has {features.degree}.")
+        if model.degree > 2:
+            raise ValueError(f"polynomial() needs degree 1 or 2; this model has {model.degree}.")
         check_matrix_fits(features.n_features)
-        return polynomial(model, output)
+        return polynomial(model.quadratic, output)
 
     def _ranking(self, feature_names: Sequence[str] | None = None) -> FeatureRanking:
-        model = self._explained_model()
+        model = self._explained_model().quadratic
         assert model.moments is not None
         names = tuple(
             map(str, model.schema.feature_names() if feature_names is None else feature_names)
@@ -148,7 +148,10 @@ class FeatureMethods:
 
         def importances() -> tuple[Floats, Floats] | None:
             own = self._term_statistics()
-            return own and (own.pairs, own.importance[:, model.schema.n_columns :])
+            return own and (
+                own.pairs,
+                own.importance[:, model.schema.n_columns :][:, : len(own.pairs)],
+            )
 
         return ColumnRanking(model, model.moments, names, importances)
 

@@ -137,7 +137,7 @@ def show_by_feature(view: Any, model: TableModel) -> None:
     if schema.is_one_hot:
         state.pop("_statistics", None)
         if (sample := state.get("_sample")) is not None:
-            state["_sample"] = replace(sample, rows=schema.features(sample.rows), folds=tuple)
+            state["_sample"] = replace(sample, rows=schema.features(sample.rows))
 
 
 def replace_part(model: Any, name: str, part: Any) -> None:

@@ -86,7 +86,8 @@ class QuadraticClassifier(BaseClassifier):
         penalise the coefficient tensor flattened to a matrix.
     rank : int, optional
         Keep this many directions of each output and refit them under a weaker nuclear penalty.
-        The refit is not convex: `objective_` and `relative_gap_` describe the fit before it.
+        Finding them is not convex. `objective_` and `relative_gap_` describe a last, convex fit
+        in their span.
     refit_alpha : float or "auto", default="auto"
         The refit's penalty. "auto" is a tenth of the spectral norm of the convex fit's gradient,
         which for the nuclear norm is `alpha_ / 10`.

@@ -46,27 +46,30 @@ class FittedModel(Certified, TermsMixin, BaseEstimator):
     @fitted_attribute
     def components_(self) -> Floats:
         """The directions in `z`, of shape (n_components, p): by output, strongest first."""
-        return self._fitted_model().low_rank.spectral.vectors
+        return self._fitted_model().quadratic.low_rank.spectral.vectors
 
     @fitted_attribute
     def eigenvalues_(self) -> Floats:
         """The signed weight of each direction."""
-        return self._fitted_model().low_rank.spectral.values
+        return self._fitted_model().quadratic.low_rank.spectral.values
 
     @fitted_attribute
     def component_outputs_(self) -> Integers:
         """The output that each direction belongs to."""
-        return self._fitted_model().low_rank.spectral.outputs
+        return self._fitted_model().quadratic.low_rank.spectral.outputs
 
     @fitted_attribute
     def rank_(self) -> Integers:
         """The number of directions of each output."""
-        return self._fitted_model().low_rank.spectral.ranks
+        return self._fitted_model().quadratic.low_rank.spectral.ranks
 
     @fitted_attribute
     def offset_(self) -> Floats:
         """The fixed intercept `b` of each output."""
         return self._fitted_model().intercept
+
+    term_names_ = fitted_attribute(TermsMixin._term_names)
+    feature_importances_ = fitted_attribute(TermsMixin._feature_importances)
 
     @property
     def has_exposure_(self) -> bool:
@@ -156,7 +159,7 @@ class ArrayModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             `z @ components_.T`. For matrix samples and degrees over 2, each direction's term of
             the score before it is multiplied by its eigenvalue.
         """
-        projections: Array = self._answer(self._fitted_model().project, X)
+        projections: Array = self._answer(self._fitted_model().quadratic.project, X)
         return projections
 
     def _rows(self, X: Any) -> Any:

@@ -26,8 +26,15 @@ def notebook_view(model: Any) -> str:
         rows.append(
             "".join(f'<td style="text-align:left">{cell}</td>' for cell in (*cells, remark))
         )
+    scope = (
+        " for these terms"
+        if model._model.schema.is_gam
+        else " in its directions' span" * bool(model._settings.get("rank"))
+    )
     proof = "proved" if model.gap_is_exact_ else "estimated"
-    lines = [f"The fit is {proof} to be within {at_most(model.relative_gap_)} of its optimum."]
+    lines = [
+        f"The fit is {proof} to be within {at_most(model.relative_gap_)} of its optimum{scope}."
+    ]
     if (certificate := getattr(model, "certificate_", None)) is not None:
         lines.insert(0, certificate.summary())
     # MathJax would read two dollar signs as a formula.

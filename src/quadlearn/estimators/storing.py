@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from quadlearn.estimators.fitted import FIT_STATE, Fitted
 from quadlearn.io.batches import Inputs
-from quadlearn.optim.fitting.background import Folds, survey
+from quadlearn.optim.fitting.background import LazyPosterior, survey
 from quadlearn.optim.fitting.solve import Fit
 
 SETTINGS = (
@@ -18,7 +18,9 @@ SETTINGS = (
 )
 
 
-def store_fit(estimator: Fitted, fit: Fit, inputs: Inputs | None, folds: Folds = tuple) -> Fitted:
+def store_fit(
+    estimator: Fitted, fit: Fit, inputs: Inputs | None, posterior: LazyPosterior | None = None
+) -> Fitted:
     """A search's trial has no `inputs`."""
     model, sample = (fit.model, None) if inputs is None else survey(fit.model, inputs)
     state: dict[str, Any] = estimator.__dict__
@@ -32,7 +34,7 @@ def store_fit(estimator: Fitted, fit: Fit, inputs: Inputs | None, folds: Folds =
     state["_problem"] = fit.spec, fit.features
     optional = {
         "refit_alpha_": fit.refit_alpha,
-        "_sample": sample and replace(sample, folds=folds),
+        "_sample": sample and replace(sample, posterior=posterior),
         "_stages": fit.stages if fit.spec.staged else None,
     }
     state.update({name: value for name, value in optional.items() if value is not None})

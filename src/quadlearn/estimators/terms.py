@@ -17,7 +17,7 @@ from quadlearn.inspection.shapley import dense, shapley_values
 from quadlearn.inspection.statistics import TermStatistics, measure
 from quadlearn.inspection.term_records import Curve, Surface, Term, Terms
 from quadlearn.io.wording import option
-from quadlearn.linalg.arrays import Integers
+from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.linalg.streams import stream
 from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.background import MOST_COLUMNS, BackgroundSample
@@ -27,7 +27,7 @@ _BACKGROUND_ROWS = 3000
 
 
 class TermsMixin(FeatureMethods):
-    """For models of degree 1 or 2.
+    """For models of degree 1 or 2, and GAMs of degree 3.
 
     `background`, wherever it is taken, is rows to measure on in place of the training rows. A model
     from a format 1 file needs it.
@@ -36,9 +36,32 @@ class TermsMixin(FeatureMethods):
     _named_model: Callable[[], TermModel]
     _local_rows: Callable[[Any], Any]
 
+    def _term_names(self) -> list[tuple[str, ...]]:
+        """Every term that the model has, by its columns. A date's parts are as in "when (hour)"."""
+        model = self._named_model()
+        if model.schema.n_columns > MOST_COLUMNS or model.low_rank.features.degree > 2:
+            raise AttributeError("This model is read by its directions, and has no term_names_.")
+        titles = [column.title for column in model.schema.columns]
+        return [tuple(titles[j] for j in columns) for columns in model.term_places()]
+
+    def _feature_importances(self) -> Floats:
+        """Each input column's share of the `importances`. An interaction's is split evenly."""
+        schema = self._named_model().schema
+        totals = dict.fromkeys(schema.input_names, 0.0)
+        try:
+            terms = term_reader(self).importances()
+        except ValueError as refusal:
+            raise AttributeError(str(refusal)) from None
+        for term in terms:
+            for name in term.columns:
+                totals[name] += term.importance / len(term.columns)
+        shares = np.zeros(schema.n_inputs)
+        shares[slice(None) if schema.kept is None else schema.kept] = list(totals.values())
+        return shares / float(shares.sum() or 1)
+
     @available_if(has_terms)
     def importances(self, output: int | None = None, *, background: Any = None) -> list[Term]:
-        """Every column's curve and the leading pairs, by how far they move the rows' scores.
+        """Every term, by how far it moves the rows' scores. Of a low-rank block, the top pairs.
 
         Parameters
         ----------
@@ -85,10 +108,23 @@ class TermsMixin(FeatureMethods):
 
     @available_if(has_terms)
     def surface(
-        self, first: Any, second: Any, output: int | None = None, *, background: Any = None
+        self,
+        first: Any,
+        second: Any,
+        output: Any = None,
+        *,
+        background: Any = None,
+        third: Any = None,
     ) -> Surface:
-        """What two columns add together, beyond their curves. The arguments are as for `curve`."""
-        return term_reader(self, background).surface(first, second, output)
+        """What two columns add together, beyond their curves. The arguments are as for `curve`.
+
+        `surface("a", "b", "c")` is a triple. To give its column by position, or an output, use
+        `third`.
+        """
+        if isinstance(output, str) and third is None:
+            output, third = None, output
+        columns = (first, second) if third is None else (first, second, third)
+        return term_reader(self, background).surface(columns, output)
 
     @available_if(has_terms)
     def terms(self, X: Any, output: int | None = None, *, background: Any = None) -> Terms:
@@ -110,7 +146,7 @@ class TermsMixin(FeatureMethods):
 
         Each starts from the most extreme. For images or embedded texts, these show what it means.
         """
-        model = self._explained_model()
+        model = self._explained_model().quadratic
         check_number("n", n, whole=True)
         check_number(
             "component",
@@ -175,9 +211,10 @@ class TermsMixin(FeatureMethods):
 
     def _explained_model(self) -> TermModel:
         model = self._named_model()
-        if (degree := model.low_rank.features.degree) > 2:
+        if model.low_rank.features.degree > 2 or model.degree > 3:
             raise ValueError(
-                f"Explanations need degree 1 or 2; this model has {degree}. "
+                f"Explanations need degree 1 or 2, or a GAM's triples; "
+                f"this model has {model.degree}. "
                 "sklearn.inspection's tools work at any degree."
             )
         if model.moments is None:

@@ -1,5 +1,6 @@
 """A model's terms under the table's names and in its units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -19,7 +20,8 @@ from quadlearn.io.text import listed, quoted
 from quadlearn.linalg.arrays import Floats
 from quadlearn.model.term_model import TermModel
 
-_SURFACE_POINTS = 250
+# The most levels on a surface's axis, and the most numbers or levels on a triple's.
+_SURFACE_LEVELS, _TRIPLE_POINTS = 250, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,8 @@ class TermReader:
             range(len(self.labels)) if output is None else [one_output(self.model, output)],
         )
         sizes = statistics.importance[chosen]
-        places = [(j,) for j in range(len(self.grids))] + statistics.pairs.tolist()
+        places: list[tuple[int, ...]] = [(j,) for j in range(len(self.grids))]
+        places += statistics.interactions
         found = []
         for t in np.argsort(-sizes.mean(axis=0), kind="stable"):
             k, own = chosen[int(sizes[:, t].argmax())], [self.grids[j].column for j in places[t]]
@@ -79,15 +82,29 @@ class TermReader:
                 titles=tuple(column.title for column in own),
                 output=k,
                 label=self.labels[k],
+                edf=float(statistics.freedom[k, t])
+                if measured and statistics.freedom is not None
+                else None,
             )
             found.append(term)
         return found
+
+    def rest(self, shown: Sequence[Term], output: int | None = None) -> tuple[int, float]:
+        """How many terms are not among those shown, and their share of the measured importance."""
+        whole = sum(term.importance for term in self.importances(output))
+        count = len({*self.model.term_places(), *self.statistics.interactions}) - len(shown)
+        return count, max(0.0, 1 - sum(term.importance for term in shown) / whole) if whole else 0.0
 
     def curve(self, column: Any, output: int | None = None, values: Any = None) -> Curve:
         j, k = self.place(column), one_output(self.model, output)
         own, start = self.grids[j], sum(len(each.shares) for each in self.grids[:j])
         scores = self.outputs[k].curve(j, own.positions)
         curve = self._record(own, k, scores, self.statistics.bands[k, start : start + len(scores)])
+        if (differences := self.statistics.differences) is not None:
+            base = self.statistics.means[self.model.schema.slices[j]].argmax()
+            found = own.values[own.positions[: len(own.values)] == base]
+            errors = differences[k, start : start + len(own.values)]
+            curve = replace(curve, base=found[0] if len(found) else None, errors=errors)
         if values is None:
             return curve
         if np.ndim(values) != 1:
@@ -97,7 +114,14 @@ class TermReader:
             if absent := [quoted(value) for value in values if str(value) not in levels]:
                 raise ValueError(f"{quoted(curve.column)} has no level {listed(absent)}.")
             places = [levels.index(str(value)) for value in values]
-            parts = ("values", "scores", "lower", "upper", "shares")
+            parts = (
+                "values",
+                "scores",
+                "lower",
+                "upper",
+                "shares",
+                *["errors"] * (curve.errors is not None),
+            )
             return replace(curve, **{name: getattr(curve, name)[places] for name in parts})
         values = np.asarray(values, own.values.dtype)
         scores = self.outputs[k].curve(j, own.positions_at(values))
@@ -110,6 +134,7 @@ class TermReader:
             lower=scores - reach,
             upper=scores + reach,
             shares=unknown,
+            errors=None,
         )
 
     def _record(self, own: Grid, k: int, scores: Floats, bands: Floats) -> Curve:
@@ -127,42 +152,42 @@ class TermReader:
             label=self.labels[k],
         )
 
-    def surface(self, first: Any, second: Any, output: int | None = None) -> Surface:
-        k, places = one_output(self.model, output), (self.place(first), self.place(second))
-        if places[0] == places[1]:
-            raise ValueError("A surface is of two columns. One column's term is its curve.")
-        first, second = grids = [self.grids[j] for j in places]
-        a, b = (
-            np.sort(np.argsort(-own.shares[: len(own.values)], kind="stable")[:_SURFACE_POINTS])
-            for own in grids
-        )
-        scores = self.outputs[k].surface(
-            places[0], first.positions[a], places[1], second.positions[b]
-        )
+    def surface(self, columns: Sequence[Any], output: int | None = None) -> Surface:
+        k, places = one_output(self.model, output), list(map(self.place, columns))
+        if len(set(places)) < len(places):
+            raise ValueError(
+                "A surface is of two columns, or three. One column's term is its curve."
+            )
+        fields, positions = dict[str, Any](), []
+        for name, j in zip(("first", "second", "third"), places, strict=False):
+            grid = self.grids[j]
+            shown, shares = _shown_points(grid, len(places))
+            fields |= {
+                name: grid.column.title,
+                f"{name}_values": grid.values[shown],
+                f"{name}_shares": shares,
+            }
+            positions.append(grid.positions[shown])
         return Surface(
-            first.column.title,
-            second.column.title,
-            first.values[a],
-            second.values[b],
-            scores,
-            first.shares[a],
-            second.shares[b],
-            k,
-            self.labels[k],
+            **fields,
+            scores=self.outputs[k].surface(places, positions),
+            output=k,
+            label=self.labels[k],
         )
 
     def terms(self, rows: Floats, output: int | None = None) -> Terms:
         own, columns = self.outputs[one_output(self.model, output)], self.model.schema.columns
-        pairs = list(combinations(range(len(columns)), 2)) if len(own.expansion.values) else []
-        check_room(len(rows), len(columns) + len(pairs))
-        places = [(j,) for j in range(len(columns))] + pairs
-        titles = tuple(tuple(columns[j].title for j in each) for each in places)
-        return Terms(own.on_rows(rows, np.array(pairs, np.intp)).T, own.intercept, titles)
+        pairs = combinations(range(len(columns)), 2) if len(own.expansion.values) else ()
+        interactions = sorted(dict.fromkeys([*pairs, *own.tables]), key=len)
+        check_room(len(rows), len(columns) + len(interactions))
+        titles = [(column.title,) for column in columns]
+        others = [tuple(columns[j].title for j in each) for each in interactions]
+        return Terms(own.on_rows(rows, interactions).T, own.intercept, (*titles, *others))
 
     def direction(self, component: int) -> list[Curve]:
         """The columns' parts of one direction, largest first. They have no bands."""
-        spectral = self.model.low_rank.spectral
-        if self.model.low_rank.features.degree != 2 or not len(spectral.values):
+        spectral = (model := self.model.quadratic).low_rank.spectral
+        if model.low_rank.features.degree != 2 or not len(spectral.values):
             raise ValueError("This model has no directions.")
         if not isinstance(component, Integral) or not 0 <= component < len(spectral.values):
             raise ValueError(
@@ -170,9 +195,22 @@ class TermReader:
             )
         k = int(spectral.outputs[component])
         r, found = component - spectral.slices[k].start, []
+        effects = Effects(model, k, self.grids, self.statistics.means)
         for j, own in enumerate(self.grids):
-            scores = self.outputs[k].parts(j, own.positions)[:, r]
+            scores = effects.parts(j, own.positions)[:, r]
             found.append(
                 (float(own.shares @ scores**2), self._record(own, k, scores, scores * np.nan))
             )
         return [curve for size, curve in sorted(found, key=lambda pair: -pair[0]) if size > 0]
+
+
+def _shown_points(grid: Grid, order: int) -> tuple[Any, Floats]:
+    """The places of the values that a surface shows, and the share of the rows near each."""
+    shares, count = grid.shares[: len(grid.values)], len(grid.values)
+    if grid.values.dtype == object:
+        most = _SURFACE_LEVELS if order == 2 else _TRIPLE_POINTS
+        shown = np.sort(np.argsort(-shares, kind="stable")[:most])
+        return shown, shares[shown]
+    spaced = np.linspace(0, count - 1, count if order == 2 else min(count, _TRIPLE_POINTS)).round()
+    nearest = np.searchsorted(spaced[:-1] / 2 + spaced[1:] / 2, np.arange(count))
+    return spaced.astype(np.intp), 1.0 * np.bincount(nearest, shares)

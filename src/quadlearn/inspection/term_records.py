@@ -1,32 +1,37 @@
 """A model's terms, as its methods return them. Scores are on the scale of the model's score."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from quadlearn.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Term:
-    """One column's curve, or one pair's surface. pandas and Polars make a frame of a list of these.
+    """One column's curve, or an interaction. pandas and Polars make a frame of a list of these.
 
     Attributes
     ----------
-    columns : tuple of one or two str
+    columns : tuple of one to three str
     importance : float
         How far the term moves a training row's score, on average.
     support : int
         About how many training rows hold nine tenths of the term's variance.
     stability : float or None
-        From 0 to 1: the share of the term that fits to folds with no row in common agree on.
+        From 0 to 1: the share of the term's posterior mean square that is not noise.
     stable : bool or None
-        Whether they agree better than noise would, allowing for the number of pairs. Both are None
-        unless the model's settings were searched.
+        Whether the posterior favours it clearly over no term, allowing for the number of pairs or
+        triples. Both are None where a curve has no band.
     titles : tuple of str
         The names that `curve` and `surface` take: `columns`, with a date's part, as "when (hour)".
     output : int
     label : object
         The class that a higher score favours; None for regression.
+    edf : float or None
+        Its effective degrees of freedom: about how many free numbers the rows spent on it.
     """
 
     columns: tuple[str, ...]
@@ -37,11 +42,14 @@ class Term:
     titles: tuple[str, ...]
     output: int
     label: Any
+    edf: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     """What one column adds to the score, on average over the others. Its mean is 0.
+
+    `pandas.DataFrame(curve)` has a row for each value, and for a missing number.
 
     Attributes
     ----------
@@ -49,7 +57,7 @@ class Curve:
     values : ndarray
         Numbers or dates in rising order, or levels.
     scores, lower, upper : ndarray
-        The curve, and a rough 95% band from the folds' spread. It is NaN if there was no search.
+        The curve, and a GAM's pointwise 95% posterior band. It is NaN where none would be honest.
     shares : ndarray
         The share of the training rows at, or near, each value.
     missing : float or None
@@ -57,6 +65,10 @@ class Curve:
         The same for a missing number, if training rows had any and it is not filled in.
     output : int
     label : object
+    base : object
+        The commonest value, which is None if that is the missing one.
+    errors : ndarray or None
+        The standard error of each score's difference from the base's.
     """
 
     column: str
@@ -69,11 +81,29 @@ class Curve:
     missing_share: float
     output: int
     label: Any
+    base: Any = None
+    errors: Floats | None = None
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        errors = np.full(len(self.values), np.nan) if self.errors is None else self.errors
+        names = ("value", "score", "lower", "upper", "share", "error")
+        for row in zip(
+            self.values, self.scores, self.lower, self.upper, self.shares, errors, strict=True
+        ):
+            yield dict(zip(names, row, strict=True))
+        if self.missing is not None:
+            yield dict.fromkeys(names, np.nan) | {
+                "value": None,
+                "score": self.missing,
+                "share": self.missing_share,
+            }
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """What two columns add together, beyond their two curves.
+    """What two or three columns add together, beyond their terms of fewer columns.
+
+    `pandas.DataFrame(surface)` has a row for each point of its grid.
 
     Attributes
     ----------
@@ -84,6 +114,9 @@ class Surface:
     first_shares, second_shares : ndarray
     output : int
     label : object
+    third, third_values, third_shares
+        A triple's other column, for which `scores` has a last axis. Its numbers have at most 30
+        values each.
     """
 
     first: str
@@ -95,6 +128,20 @@ class Surface:
     second_shares: Floats
     output: int
     label: Any
+    third: str | None = None
+    third_values: Any = None
+    third_shares: Floats | None = None
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        axes = {
+            "first": self.first_values,
+            "second": self.second_values,
+            "third": self.third_values,
+        }
+        for index, score in np.ndenumerate(self.scores):
+            yield {name: axes[name][k] for name, k in zip(axes, index, strict=False)} | {
+                "score": score
+            }
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +153,7 @@ class Terms:
     values : ndarray of shape (n_samples, n_terms)
     intercept : float
     titles : tuple of tuples of str
-        Each term's one or two columns.
+        Each term's columns.
     """
 
     values: Floats

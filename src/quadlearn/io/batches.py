@@ -77,11 +77,13 @@ class Inputs:
     foreign: bool = False
 
 
-def local_inputs(X: Array, y: Any, weights: Floats) -> Inputs:
+def local_inputs(X: Array, y: Any, weights: Floats, offsets: Any = None) -> Inputs:
     """Samples that are in this process, and have been checked."""
-    if not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
+    if offsets is None and not is_foreign(X) and max(X.size, X.shape[0]) <= _MERGED_NUMBERS:
         X, y, weights = _merged(X, y, weights)
-    return Inputs(local_batches(X, y, weights), len(y), X.shape[1], is_sparse(X), is_foreign(X))
+    return Inputs(
+        local_batches(X, y, weights, offsets), len(y), X.shape[1], is_sparse(X), is_foreign(X)
+    )
 
 
 def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
@@ -96,11 +98,13 @@ def _merged(X: Array, y: Any, weights: Floats) -> tuple[Array, Any, Floats]:
     return X[used[first]], y[used[first]], np.bincount(group, weights[used]).astype(float)
 
 
-def local_batches(X: Array, y: Any = None, weights: Any = None) -> LocalParts[Batch]:
+def local_batches(
+    X: Array, y: Any = None, weights: Any = None, offsets: Any = None
+) -> LocalParts[Batch]:
     """Views of samples in this process, small enough to copy one at a time."""
     n_rows = X.shape[0]
     y = np.zeros(n_rows) if y is None else y
-    whole = Batch(X, y, np.ones(n_rows) if weights is None else weights)
+    whole = Batch(X, y, np.ones(n_rows) if weights is None else weights, offsets)
     return LocalParts(whole.split(batch_rows(X)))
 
 

@@ -20,22 +20,33 @@ def diagonalise(vectors: Floats, values: Floats) -> tuple[Floats, Floats]:
     return eigenvalues, rotation.T @ basis.T
 
 
-def inverse_factor(hessian: Floats, penalty: float, sizes: Floats | None = None) -> Floats:
-    """`R^-1`, where `R'R` is the Hessian plus the penalty and a ridge against rounding error.
+def factorise(hessian: Floats, penalty: Floats, least_ridge: float) -> Floats:
+    """The upper `R` whose `R'R` is the Hessian plus a diagonal penalty, in the Hessian's precision.
 
-    The ridge scales with the diagonal, or `sizes` if the Hessian is a difference of larger terms.
+    Against rounding error, the diagonal grows by `least_ridge` of itself, or by more if need be.
     """
-    sizes = np.diag(hessian) if sizes is None else sizes
-    for ridge in 1e-5 * 10.0 ** np.arange(8):
-        factor, failed = lapack.dpotrf(hessian + np.diag(penalty + ridge * sizes), overwrite_a=True)
+    cholesky = lapack.get_lapack_funcs("potrf", (hessian,))
+    for ridge in np.geomspace(least_ridge, 100, 12):
+        matrix = hessian.copy()
+        np.fill_diagonal(matrix, np.diag(hessian) * (1 + ridge) + penalty)
+        factor, failed = cholesky(matrix.T, overwrite_a=True)
         if not failed:
-            return np.asarray(lapack.dtrtri(factor, overwrite_c=True)[0])
+            return np.asarray(factor)
     raise np.linalg.LinAlgError("The Hessian is not finite.")
+
+
+def inverse_factor(hessian: Floats, penalty: Floats, least_ridge: float) -> Floats:
+    """`R^-1`, for the `R` of `factorise`."""
+    invert = lapack.get_lapack_funcs("trtri", (hessian,))
+    return np.asarray(invert(factorise(hessian, penalty, least_ridge), overwrite_c=True)[0])
 
 
 def largest_norm(matrices: Sequence[Floats]) -> float:
     """The largest spectral norm among symmetric matrices."""
-    return max(float(np.abs(values).max()) for values in parallel_map(np.linalg.eigvalsh, matrices))
+    return max(
+        float(np.abs(values).max(initial=0))
+        for values in parallel_map(np.linalg.eigvalsh, matrices)
+    )
 
 
 def orthonormalise(vectors: Floats, against: Floats) -> Floats:

@@ -7,6 +7,7 @@ from quadlearn.linalg.tensor import pair_products, triangle, unpack
 
 # Below this many columns, one fused product beats gathering rows for a symmetric update.
 _FUSED_COLUMNS = 24
+_NEGLIGIBLE = 0.01
 
 
 def weighted_grams(Z: Array, weights: Array) -> Floats:
@@ -28,6 +29,23 @@ def weighted_grams(Z: Array, weights: Array) -> Floats:
                 chosen = take_rows(Z, index)
                 chosen *= like(np.sqrt(sign * row_weights[index, None]), Z)
                 accumulate(gram, to_host(chosen.T @ chosen), out=gram)
+    return grams
+
+
+def row_grams(features: Floats, weights: Floats) -> Floats:
+    """The same for `features` (p, m) on the host, leaving out rows of negligible weight."""
+    grams = np.empty((len(weights), len(features), len(features)), features.dtype)
+    for gram, own in zip(grams, weights, strict=True):
+        kept = own > _NEGLIGIBLE * own.mean()
+        if not np.ptp(own):
+            np.multiply(features @ features.T, own[0], out=gram, casting="unsafe")
+            continue
+        if kept.mean() > 0.8:
+            scaled = features * np.sqrt(own).astype(features.dtype)
+        else:
+            scaled = features.compress(kept, axis=1)
+            scaled *= np.sqrt(own[kept]).astype(features.dtype)
+        np.matmul(scaled, scaled.T, out=gram)
     return grams
 
 

@@ -28,3 +28,6 @@ class Background:
 
     mean: Floats  # (d,)
     scatter: Floats  # (K, d)
+    products: Floats | None = None
+    """For a GAM's interactions: the means of the products, in pairs, of `Interactions.table`."""
+    term_means: Floats | None = None  # (interactions, K)

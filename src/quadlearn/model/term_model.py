@@ -6,17 +6,15 @@ Its methods take *rows*: the positions that its columns give to a table's cells.
 plain numbers, those are the numbers themselves.
 """
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from quadlearn.columns.column import Column
 from quadlearn.columns.schema import Schema
 from quadlearn.linalg.arrays import (
     Array,
@@ -29,27 +27,12 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.model.conformal import Conformal, Threshold
+from quadlearn.model.interactions import Interactions, TermTable
 from quadlearn.model.links import Link, inverse_link, log_softmax, per_class
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import Background, ColumnMoments
 
 _BLOCK_NUMBERS = 2**18
-
-
-@dataclass(frozen=True, eq=False)
-class TermTable:
-    """A function of one, two or three columns, as a coefficient for each product of their bases."""
-
-    columns: tuple[int, ...]
-    coefficients: Floats  # (*the columns' sizes, K)
-
-    def at(self, columns: Sequence[Column], rows: Floats) -> Floats:
-        """Its values (n, K). `columns` and `rows` are all of the model's."""
-        total = np.zeros((len(rows), self.coefficients.shape[-1]))
-        for corner in product(*[columns[j].basis(rows[:, j]) for j in self.columns]):
-            indices, values = zip(*corner, strict=True)
-            total += self.coefficients[indices] * math.prod(values, start=np.ones(1))[:, None]
-        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +51,42 @@ class TermModel:
     conformal: Conformal | None = None
     moments: ColumnMoments | None = field(default=None, compare=False)
     background: Background | None = field(default=None, compare=False)
+    interaction_bases: tuple[Floats, ...] | None = None
+    """If any term has several columns: the functions of each column that such terms multiply."""
+
+    @cached_property
+    def curves(self) -> tuple[TermTable, ...]:
+        return tuple(term for term in self.terms if len(term.columns) == 1)
+
+    @cached_property
+    def interactions(self) -> Interactions | None:
+        terms = tuple(term for term in self.terms if len(term.columns) > 1)
+        return Interactions(self.interaction_bases or (), terms) if terms else None
+
+    @property
+    def degree(self) -> int:
+        """The most columns, or coordinates, that it multiplies."""
+        return max(
+            self.low_rank.features.degree, self.interactions.order if self.interactions else 1
+        )
+
+    @cached_property
+    def quadratic(self) -> "TermModel":
+        """The curves, and one low-rank block that holds the pairs too. Triples are left out."""
+        if self.interactions is None:
+            return self
+        block = self.interactions.with_pairs(self.low_rank)
+        return replace(self, terms=self.curves, low_rank=block, interaction_bases=None)
+
+    def term_places(self) -> list[tuple[int, ...]]:
+        """The columns of every term. A low-rank block joins all the columns that it uses."""
+        places: dict[tuple[int, ...], None] = {(j,): None for j in range(self.schema.n_columns)}
+        if len(self.low_rank.spectral.values):
+            loadings = self.low_rank.affine.loadings
+            joined = [j for j, own in enumerate(self.schema.slices) if loadings[:, own].any()]
+            for order in range(2, self.low_rank.features.degree + 1):
+                places |= dict.fromkeys(combinations(joined, order))
+        return sorted(places | dict.fromkeys(term.columns for term in self.terms), key=len)
 
     @property
     def labels(self) -> tuple[Any, ...]:
@@ -112,15 +131,18 @@ class TermModel:
         parts = []
         with np.errstate(over="ignore", invalid="ignore"):
             for block, matrix in self._blocks(rows):
-                scores = self.low_rank.scores(self._mapped(block, matrix))
+                curves, linear = self._joined_curves
+                scores: Array = np.zeros(1) if matrix is None or curves is None else matrix @ curves
+                if curves is None or len(self.low_rank.spectral.values):
+                    own = self.low_rank.scores(self._mapped(block, matrix))
+                    scores = own if curves is None else scores + own
                 scores = scores + like(self.intercept, scores)
-                curves, others = self._curves_and_others
-                if matrix is not None and curves is not None:
-                    scores += matrix @ curves
-                if others:
+                if self.interactions is not None:
+                    scores += self.interactions.scores(matrix)
+                if linear:
                     dense = block.toarray() if is_sparse(block) else to_host(block)
-                    for term in others:
-                        scores += like(term.at(self.schema.columns, dense), scores)
+                    for (j,), table in linear:
+                        scores += like(self.schema.columns[j].lookup(dense[:, j], table), scores)
                 parts.append(scores)
         xp = namespace(scores)
         scores = xp.concat(parts) if len(parts) > 1 else scores
@@ -156,7 +178,11 @@ class TermModel:
         if features.matrices:
             numbers *= features.space.dimension
         elif self.schema.basis is not None and features.degree <= 2:
-            numbers = rank + 4 * self.schema.n_columns
+            numbers = (
+                rank
+                + 4 * self.schema.n_columns
+                + (self.interactions.table.shape[1] if self.interactions else 0)
+            )
         return max(256, _BLOCK_NUMBERS // numbers)
 
     def _mapped(self, rows: Array, matrix: csr_array | None) -> Array:
@@ -194,16 +220,14 @@ class TermModel:
         return table, affine.loadings.T[linear], affine.origin[linear]
 
     @cached_property
-    def _curves_and_others(self) -> tuple[Floats | None, list[TermTable]]:
-        """The terms of one column of the basis, joined into one table, and the other terms."""
-        basis, others = self.schema.basis, []
-        if basis is None or not self.terms:
-            return None, list(self.terms)
-        curves = np.zeros((basis.size, len(self.intercept)))
-        places = np.cumsum(~self.schema.is_linear) - 1
-        for term in self.terms:
-            if len(term.columns) > 1 or self.schema.is_linear[j := term.columns[0]]:
-                others.append(term)
-            else:
-                curves[basis.slices[places[j]]] += term.coefficients
-        return curves, others
+    def _joined_curves(self) -> tuple[Floats | None, list[tuple[tuple[int, ...], Floats]]]:
+        """The curves of the basis's columns as one table, and those of linear columns."""
+        schema, tables = self.schema, [(term.columns, term.coefficients) for term in self.curves]
+        if schema.basis is None or not tables:
+            return None, tables
+        joined = np.zeros((schema.basis.size, len(self.intercept)))
+        places = np.cumsum(~schema.is_linear) - 1
+        for (j,), table in tables:
+            if not schema.is_linear[j]:
+                joined[schema.basis.slices[places[j]]] += table
+        return joined, [each for each in tables if schema.is_linear[each[0]]]

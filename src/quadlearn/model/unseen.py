@@ -7,8 +7,9 @@ import numpy as np
 from quadlearn.columns.categorical import OneHot
 from quadlearn.columns.schema import Schema
 from quadlearn.linalg.arrays import Floats
+from quadlearn.model.interactions import TermTable
 from quadlearn.model.low_rank import LowRank
-from quadlearn.model.term_model import TermModel, TermTable
+from quadlearn.model.term_model import TermModel
 
 
 def curve_tables(
@@ -18,7 +19,7 @@ def curve_tables(
 
     A column's last basis function is its missing cell, or its unseen level. If no row has that,
     its coordinates are 0, which is their mean, so products with other columns average out. Its
-    coefficient takes the mean of the rest: the curve and, at degree 2, the column's own squares.
+    coefficient takes the mean of the rest: the curve, and the column's own squares.
     """
     terms, spectral, projection = [], low_rank.spectral, low_rank.features.projection
     assert projection is not None
@@ -26,10 +27,8 @@ def curve_tables(
         table = coefficients[own].copy()
         if not means[own][-1]:
             table[-1] = means[own] @ table
-            if low_rank.features.degree == 2:
-                used = np.flatnonzero(projection[own].any(axis=0))
-                squares = (spectral.vectors[:, used] @ projection[own][:, used].T) ** 2
-                table[-1] += spectral.spread(spectral.values) @ squares @ means[own]
+            squares = (spectral.vectors @ projection[own].T) ** 2
+            table[-1] += spectral.spread(spectral.values) @ squares @ means[own]
         terms.append(TermTable((j,), table))
     return tuple(terms)
 

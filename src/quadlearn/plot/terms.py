@@ -27,6 +27,7 @@ from quadlearn.plot.display import BLUE, DIVERGING, GREY, PALE, RED, Display, wr
 _MOST_LEVELS = 15
 # A surface shows this many levels, or each of this many numbers, or else this many ranges.
 _CELLS, _FEW_VALUES, _RANGES = 12, 25, 10
+_PANELS, _PANEL_CELLS = 4, 6
 
 
 @dataclass(eq=False)
@@ -74,7 +75,7 @@ class ImportanceDisplay(Display):
 class CurveDisplay(Display):
     """What is predicted as one column varies in a row that is otherwise typical.
 
-    Red is above the typical prediction. The band is the folds' spread, and the grey strip shows
+    Red is above the typical prediction. The band is a GAM's posterior, and the grey strip shows
     where the training rows lie. With no `scale`, the curve's own scores are drawn.
 
     Examples
@@ -152,7 +153,8 @@ class CurveDisplay(Display):
 class SurfaceDisplay(Display):
     """What two columns do together, beyond their curves. Red raises the prediction.
 
-    A number is cut into ranges with about equal shares of the rows.
+    A number is cut into ranges with about equal shares of the rows. A triple has a small surface
+    for each of a few ranges or levels of its third column, all on one scale.
 
     Examples
     --------
@@ -169,21 +171,51 @@ class SurfaceDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, first: Any, second: Any, *, label: Any = None, ax: Axes | None = None
+        cls,
+        estimator: Any,
+        first: Any,
+        second: Any,
+        third: Any = None,
+        *,
+        label: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
-        """Draw a pair. For classes it is the odds of `label`, which is by default the last."""
-        scale = _scale(estimator, label)
-        return cls(scale.reader.surface(first, second, scale.output), scale).plot(ax)
+        """Draw a pair or a triple. For classes it is the odds of `label`, by default the last."""
+        scale, columns = _scale(estimator, label), (first, second, third)[: 2 + (third is not None)]
+        return cls(scale.reader.surface(columns, scale.output), scale).plot(ax)
 
     def _size(self) -> tuple[float, float]:
-        return 6.2, 4.8
+        return (6.2, 4.8) if self.surface.third is None else (10, 3.8)
 
     def _draw(self, ax: Axes) -> None:
         surface, scale = self.surface, self.scale
-        rows, row_names = _cells(surface.first_values, surface.first_shares, surface.first)
-        columns, column_names = _cells(surface.second_values, surface.second_shares, surface.second)
-        scores = scale.sign * rows @ surface.scores @ columns.T
-        reach = float(np.abs(scores).max()) or 1.0
+        most = _CELLS if surface.third is None else _PANEL_CELLS
+        rows, row_names = _cells(surface.first_values, surface.first_shares, surface.first, most)
+        columns, column_names = _cells(
+            surface.second_values, surface.second_shares, surface.second, most
+        )
+        panels, axes = surface.scores[None], [ax]
+        if surface.third is not None and surface.third_shares is not None:
+            layers, titles = _cells(
+                surface.third_values, surface.third_shares, surface.third, _PANELS
+            )
+            panels, width = np.tensordot(layers, surface.scores, (1, 2)), 1 / len(layers)
+            axes = [ax.inset_axes((k * width, 0, 0.94 * width, 0.9)) for k in range(len(layers))]
+            ax.set_axis_off()
+            ax.set_title(wrapped(surface.third, 60, 1), fontsize="medium")
+            for own, title in zip(axes, titles, strict=True):
+                own.set_title(title, fontsize="small")
+        panels = scale.sign * rows @ panels @ columns.T
+        reach = float(np.abs(panels).max()) or 1.0
+        for own, scores in zip(axes, panels, strict=True):
+            mesh = self._draw_panel(own, scores, reach, column_names)
+        axes[0].set_yticks(np.arange(len(rows)) + 0.5, row_names)
+        axes[0].set_ylabel(wrapped(surface.first, 30, 2))
+        bar = ax.figure.colorbar(mesh, ax=ax, aspect=25, ticks=[-reach, 0, reach])
+        bar.set_ticklabels([scale.change(scale.sign * value) for value in (-reach, 0, reach)])
+        bar.ax.spines[:].set_visible(False)
+
+    def _draw_panel(self, ax: Axes, scores: Floats, reach: float, column_names: list[str]) -> Any:
         mesh = ax.pcolormesh(
             scores,
             cmap=colormaps[DIVERGING],
@@ -193,19 +225,16 @@ class SurfaceDisplay(Display):
             linewidth=0.6,
         )
         ax.set_xticks(
-            np.arange(len(columns)) + 0.5,
+            np.arange(len(column_names)) + 0.5,
             column_names,
             rotation=55,
             ha="right",
             rotation_mode="anchor",
         )
-        ax.set_yticks(np.arange(len(rows)) + 0.5, row_names)
-        ax.set(xlabel=wrapped(surface.second, 36, 2), ylabel=wrapped(surface.first, 30, 2))
+        ax.set(xlabel=wrapped(self.surface.second, 36, 2), yticks=[])
         ax.tick_params(length=0, labelsize="small")
         ax.spines[:].set_visible(False)
-        bar = ax.figure.colorbar(mesh, ax=ax, aspect=25, ticks=[-reach, 0, reach])
-        bar.set_ticklabels([scale.change(scale.sign * value) for value in (-reach, 0, reach)])
-        bar.ax.spines[:].set_visible(False)
+        return mesh
 
 
 @dataclass(eq=False)
@@ -290,23 +319,26 @@ def axis_name(scale: Scale) -> str:
     return f"{'chance' if scale.link == 'logit' else 'score'} of {scale.classes[scale.place]}"
 
 
-def _cells(values: Any, shares: Floats, column: str) -> tuple[Floats, list[str]]:
+def _cells(values: Any, shares: Floats, column: str, most: int) -> tuple[Floats, list[str]]:
     """A matrix that averages the values into a few cells, and the cells' names."""
-    if values.dtype == object or len(values) <= _FEW_VALUES:
-        most = _CELLS if values.dtype == object else np.count_nonzero(shares)
+    if values.dtype == object or len(values) <= (_FEW_VALUES if most == _CELLS else most):
+        most = most if values.dtype == object else int(np.count_nonzero(shares))
         shown = np.sort(np.argsort(-shares, kind="stable")[:most])
         names = [wrapped(value_text(value, column), 16, 2) for value in values[shown]]
         return np.eye(len(values))[shown], names
     places = (
-        ((np.cumsum(shares) - shares / 2) / shares.sum() * _RANGES)
+        ((np.cumsum(shares) - shares / 2) / shares.sum() * min(most, _RANGES))
         .astype(int)
-        .clip(max=_RANGES - 1)
+        .clip(max=min(most, _RANGES) - 1)
     )
     cells = places == np.unique(places)[:, None]
-    names = [
-        " to ".join(dict.fromkeys(value_text(end, column) for end in values[own][[0, -1]]))
-        for own in cells
-    ]
+    ends = np.array([values[own][[0, -1]] for own in cells])
+    if values.dtype.kind == "f" and (values % 1).any():
+        # Neighbouring ranges meet halfway, at as few digits as tell the edges apart.
+        edges = np.r_[ends[0, 0], (ends[1:, 0] + ends[:-1, 1]) / 2, ends[-1, 1]]
+        edges = edges.round(1 - int(np.floor(np.log10(np.diff(edges).min()))))
+        ends = np.c_[edges[:-1], edges[1:]]
+    names = [" to ".join(dict.fromkeys(value_text(end, column) for end in own)) for own in ends]
     weights = cells * (shares + 1e-12)
     return weights / weights.sum(axis=1, keepdims=True), names
 

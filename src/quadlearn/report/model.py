@@ -53,6 +53,8 @@ class Reading:
     several: bool
     terms: list[tuple[Term, str, float]]
     """Each with its usual effect in words, and its share of the strongest."""
+    rest: tuple[int, float]
+    """How many other terms there are, and their share of the importance."""
     columns: list[Panel]
     n_columns: int
     pairs: list[Panel]
@@ -77,7 +79,7 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
 
     large = [term for term in terms if term.importance > _LEAST_SHARE * top]
     singles = [term for term in large if len(term.columns) == 1][:_COLUMNS]
-    pairs = [term for term in large if len(term.columns) == 2 and term.stable is not False]
+    pairs = [term for term in large if len(term.columns) > 1 and term.stable is not False]
     curves = [scale_for(term).curve(term.titles[0]) for term in singles]
     return Reading(
         scale=scale,
@@ -87,14 +89,17 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
             for term in terms[:_TERMS]
             if term.importance
         ],
+        rest=scale.reader.rest(
+            [t for t in terms[:_TERMS] if t.importance], None if several else scale.output
+        ),
         columns=[
             _column(scale_for(term), term, curve, several)
             for term, curve in zip(singles, curves, strict=True)
         ],
         n_columns=len(scale.reader.grids),
         pairs=[_pair(scale_for(term), term, several) for term in pairs[:_PAIRS]],
-        has_pairs=any(len(term.columns) == 2 for term in terms),
-        measured=terms[0].stable is not None,
+        has_pairs=any(len(term.columns) > 1 for term in terms),
+        measured=any(term.stable is not None for term in terms),
         directions=_directions(model, scale),
     )
 
@@ -163,7 +168,7 @@ def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
 
 
 def _pair(scale: Scale, term: Term, several: bool) -> Panel:
-    surface = scale.reader.surface(term.titles[0], term.titles[1], scale.output)
+    surface = scale.reader.surface(term.titles, scale.output)
     remark = (
         f"For “{term.label}”. " * several
         + f"Most of it falls on about {term.support:,} of the training rows."

@@ -20,7 +20,7 @@ class Sample(Batch):
     """For a classifier, each row's class as a number."""
 
     def inputs(self) -> Inputs:
-        return local_inputs(self.X, self.y, self.weights)
+        return local_inputs(self.X, self.y, self.weights, self.offsets)
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,12 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
     for split in splits:
         train, test = (rows[np.asarray(part)] if len(part) else rows[:0] for part in split)
         train, test = train[used[train]], test[used[test]]
-        if len(train) and len(test) and (sample.codes is None or np.ptp(sample.codes[train])):
+        if len(train) and len(test) and _teaches(sample, train):
             folds.append(Fold(train, test))
     if not folds and (cv is not None or groups is not None):
-        needs = "a training row" if sample.codes is None else "two classes to train on"
+        needs = (
+            "a training row that is not 0" if sample.codes is None else "two classes to train on"
+        )
         raise ValueError(
             f"cv gave no usable split of the {n_rows} sample(s): one needs {needs} and a "
             "validation row, with positive weights."
@@ -69,6 +71,13 @@ def make_folds(cv: Any, sample: Sample, used: Any, groups: Any, seed: int) -> li
         )
         folds = [Fold(rows[used], rows[used])]
     return folds
+
+
+def _teaches(sample: Sample, rows: Integers) -> bool:
+    """Whether the rows hold two classes, or a quantity that is not all 0 unless every one is."""
+    if sample.codes is not None:
+        return bool(np.ptp(sample.codes[rows]))
+    return bool(sample.y[rows].any() or not sample.y.any())
 
 
 def is_forward(cv: Any) -> bool:

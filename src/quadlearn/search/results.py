@@ -65,9 +65,10 @@ def choose_winner(results: Results[Candidate], one_standard_error: bool) -> Cand
     )
 
 
-def results_table(results: Results[Any], n_folds: int) -> dict[str, Any]:
+def results_table(
+    results: Results[Any], n_folds: int, params: list[dict[str, Any]]
+) -> dict[str, Any]:
     """Columns with one entry for each candidate, in the order in which they were tried."""
-    params = [candidate.params() for candidate in results.scores]
     table: dict[str, Any] = {"params": params}
     for name in params[0]:
         kind = float if name in ("alpha", "smoothing") else object

@@ -12,8 +12,8 @@ from sklearn import config_context
 from quadlearn.io.batches import local_batches
 from quadlearn.linalg.arrays import Floats
 from quadlearn.model.links import inverse_link
+from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.quantities import as_numbers
-from quadlearn.optim.fitting.solve import Fit
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import Targets, class_factors, learn_targets
 from quadlearn.search import tuning
@@ -75,7 +75,7 @@ def distinct_count(values: Floats) -> int:
 class Validation:
     """How the fits of one search are scored: by the loss's own error, and by the user's scorer.
 
-    Without a scorer, a score's value is one minus its error. For a `curved` model, a quantity's
+    Without a scorer, a score's value is one minus its error. For a GAM, a quantity's
     errors are `damped`, and probabilities are judged by the log loss over the classes' entropy.
     """
 
@@ -84,7 +84,7 @@ class Validation:
         sample: Sample,
         spec: Spec,
         scorer: Callable[..., float] | None,
-        curved: bool = False,
+        is_gam: bool = False,
     ) -> None:
         # A quantity's error is measured against its mean, even for a model without an intercept.
         self.used = sample.weights > 0
@@ -95,7 +95,7 @@ class Validation:
         self.loss, self.units = targets.loss, targets.units
         self.scorer, self.n_outputs, self.null_error = scorer, len(targets.intercept), 1.0
         self.has_offset = spec.offset_scale is not None
-        self.curved, self.log_loss = curved, curved and self.loss.has_probabilities
+        self.is_gam, self.log_loss = is_gam, is_gam and self.loss.has_probabilities
         if self.loss.classifies:
             classes, codes = np.unique(sample.y, return_inverse=True)
             totals = np.bincount(codes, sample.weights).astype(float)
@@ -109,19 +109,21 @@ class Validation:
             self.null_error = self._null_error(targets) or 1.0
         self.weighted = bool(np.ptp(sample.weights[self.used]))
 
-    def score(self, fit: Fit, rows: Sample, estimator: Callable[[], Any]) -> Score:
+    def score(self, model: TermModel, rows: Sample, estimator: Callable[[], Any]) -> Score:
         """`estimator` makes what the user's scorer is given."""
-        scores, weights = fit.model.scores(rows.X), rows.weights
+        scores, weights = model.scores(rows.X), rows.weights
+        if rows.offsets is not None:
+            scores += rows.offsets.reshape(len(scores), -1)
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
             # Not so for classes: where those nearly separate, a few rows are all of the log loss.
-            if self.curved:
+            if self.is_gam:
                 # A claim in a short exposure is a huge rate, but no outlier: the row's own error
                 # is that of the rate times its weight.
                 sizes = np.where(weights > 0, weights, 1) if self.has_offset else 1
                 errors = damped(errors * sizes, weights / sizes) / sizes
         else:
-            truth = rows.y[:, None] == fit.model.classes
+            truth = rows.y[:, None] == model.classes
             errors = self.loss.validation_errors(scores, truth)
             if self.log_loss:
                 errors = (

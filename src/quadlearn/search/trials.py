@@ -83,7 +83,7 @@ class Trials:
             fitter = self._fitter(fold)
             fit = fitter.fit(alpha, rank)
             estimator = partial(self.search.estimator, candidate, fit)
-            scores[fold] = self.search.validation.score(fit, fitter.held_out, estimator)
+            scores[fold] = self.search.validation.score(fit.model, fitter.held_out, estimator)
             self.full_rank = max(self.full_rank, int(fit.convex.ranks.max()))
             self.nearly_empty = fit.gain < tuning.SEARCH.nearly_empty
             if fold < tuning.SEARCH.kept_folds:

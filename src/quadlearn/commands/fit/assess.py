@@ -259,7 +259,7 @@ def _link_remark(target: str, loss: str, plain: float, logs: float) -> str:
 
 def _dimensions(model: TermModel, plain: Split, own: Any) -> tuple[float | None, float | None]:
     """Of the plainly encoded rows, and of the coordinates that the model makes of its `own`."""
-    features, basis, before = model.low_rank.features, model.schema.basis, plain.sample.X
+    features, basis, before = model.quadratic.low_rank.features, model.schema.basis, plain.sample.X
     if isinstance(before, np.ndarray):
         width = max(plain.schema.n_features, features.width)
         stride = max(len(before) * width // _DIMENSION_CELLS, 1)

@@ -71,6 +71,7 @@ def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -
             smoothing=options.smoothing,
             degree=options.degree,
             interactions=options.interactions,
+            max_interactions=options.max_interactions,
             max_time=options.max_time,
             n_jobs=options.jobs,
             loss=None if classifies or options.loss else "auto",
@@ -149,7 +150,7 @@ def chosen_settings(model: TableModel) -> dict[str, Any]:
     own, is_gam = model._settings, model._model.schema.is_gam
     name = {"quantile": "quantile", "tweedie": "power"}.get(own["loss"])
     return {
-        "searched": getattr(model, "n_splits_", 0) > 0,
+        "searched": _is_tuned(model) if is_gam else hasattr(model, "n_splits_"),
         "curves": is_gam,
         "degree": own["degree"],
         "penalty": None if own["degree"] == 1 else own["penalty"],
@@ -161,6 +162,12 @@ def chosen_settings(model: TableModel) -> dict[str, Any]:
         "rank": own["rank"],
         **({} if name is None else {name: own[name]}),
     }
+
+
+def _is_tuned(model: TableModel) -> bool:
+    """Whether the GAM had a strength left to choose."""
+    gam = model if model._inner is None else model._inner
+    return "auto" in (gam.smoothing, *(gam.alpha, gam.penalty) * (gam.degree != 1))
 
 
 def _strength(model: TableModel) -> float:

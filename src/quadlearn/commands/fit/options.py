@@ -27,6 +27,8 @@ class ModelOptions:
         The strength of the curves' penalty.
     interactions
         A column that may interact in the GAM. Repeat it for several; by default all may.
+    max_interactions
+        The most terms of two or three columns that the GAM may have.
     increasing
         A column whose rise may never lower the prediction. It takes no part in interactions.
     decreasing
@@ -48,7 +50,7 @@ class ModelOptions:
         The Tweedie loss's power, from 1 (Poisson) to 2 (gamma). The default is 1.5.
     degree
         1 is a linear model. Degrees 3 and 4 turn the search off. With --curves, 1 is the curves
-        alone, and auto also tries 3 and 4.
+        alone, and 3 or auto adds the terms of three columns that pay.
     rank
         Keep this many directions for each output, and refit them.
     whitening
@@ -68,6 +70,7 @@ class ModelOptions:
     curves: bool | None = None
     smoothing: float | None = None
     interactions: tuple[str, ...] | None = None
+    max_interactions: int | None = None
     increasing: tuple[str, ...] | None = None
     decreasing: tuple[str, ...] | None = None
     cyclic: tuple[str, ...] | None = None
@@ -99,6 +102,8 @@ class ModelOptions:
         ).items():
             if value is not None and not 0 < value < float("inf"):
                 raise ValueError(f"--{flag} must be a positive number, not {value}.")
+        if self.max_interactions is not None and self.max_interactions < 0:
+            raise ValueError(f"--max-interactions must be 0 or more, not {self.max_interactions}.")
         if self.quantile is not None and not 0 < self.quantile < 1:
             raise ValueError(f"--quantile must be between 0 and 1, not {self.quantile}.")
         if self.power is not None and not 1 <= self.power <= 2:
@@ -157,6 +162,7 @@ class ModelOptions:
             "--curves": self.curves,
             "--smoothing": self.smoothing,
             "--interactions": self.interactions,
+            "--max-interactions": self.max_interactions is not None,
             "--increasing": self.increasing,
             "--decreasing": self.decreasing,
             "--cyclic": self.cyclic,

@@ -56,6 +56,11 @@ class FitResult:
     refitted: bool = False
 
     @property
+    def n_interactions(self) -> int:
+        """Of a GAM."""
+        return sum(len(columns) > 1 for columns in self.model._model.term_places())
+
+    @property
     def positive_label(self) -> Any:
         return None if self.positive is None else plain_labels(self.model.classes_)[self.positive]
 

@@ -17,7 +17,8 @@ from quadlearn.compat.attach import View
 from quadlearn.estimators.base import report_round, seed_of
 from quadlearn.estimators.classifier import has_probabilities
 from quadlearn.estimators.fitted import on_positions
-from quadlearn.estimators.inputs import check_local, fit_inputs
+from quadlearn.estimators.gam.advice import warn_of_negative_predictions, warn_of_triples
+from quadlearn.estimators.inputs import check_local, check_weights, fit_inputs
 from quadlearn.estimators.offsets import absorb_offsets
 from quadlearn.estimators.search.base import checked_scorer
 from quadlearn.estimators.storing import store_fit
@@ -25,22 +26,21 @@ from quadlearn.estimators.table.encoder import TableEncoder, column_settings
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.io.batches import Batch, Inputs, local_inputs, read
 from quadlearn.io.cluster import is_dask
+from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
-from quadlearn.optim.fitting.background import Folds
-from quadlearn.optim.fitting.curves import ADDITIVE
+from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.quantities import as_numbers
-from quadlearn.optim.fitting.solve import Fit
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.problem.losses import loss_class, loss_names
-from quadlearn.parameters import check_choice, check_number
-from quadlearn.search import tuning
-from quadlearn.search.curves.choice import find_settings
-from quadlearn.search.curves.links import LOG_LOSS
-from quadlearn.search.curves.stages import fit_choice
-from quadlearn.search.curves.trials import CurveCandidate, CurveSearch
+from quadlearn.parameters import check_choice, check_number, contradiction
 from quadlearn.search.folds import Sample
+from quadlearn.search.gam import tuning
+from quadlearn.search.gam.fit import fit_gam
+from quadlearn.search.gam.links import LOG_LOSS
+from quadlearn.search.gam.plan import Plan
+from quadlearn.search.gam.request import Request
 from quadlearn.search.results import results_table
-from quadlearn.search.stability import fold_models
+from quadlearn.search.trials import say
 
 
 class GAM(TableModel):
@@ -50,7 +50,7 @@ class GAM(TableModel):
     estimator = View()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
-        """Choose the settings on folds of the rows, and fit them on all rows.
+        """Choose the terms and their penalties by marginal likelihood, and fit all rows.
 
         Parameters
         ----------
@@ -60,7 +60,8 @@ class GAM(TableModel):
         sample_weight : array of shape (n_samples,), optional
             Non-negative. An integer weight is the same as repeating the row.
         groups : array of shape (n_samples,), optional
-            Passed to a `cv` splitter. Without one, no group is divided between folds.
+            Rows of one group are not taken as independent, and folds that keep each group
+            whole validate the penalties. A `cv` splitter is given them too.
         """
         return super().fit(X, y, sample_weight, groups=groups)
 
@@ -69,55 +70,72 @@ class GAM(TableModel):
         shapes = {name: getattr(self, name) for name in ("monotonic", "cyclic", "date_order")}
         return column_settings(encoder or self.encoder, model="gam", **shapes)
 
+    def set_params(self, **params: Any) -> Self:
+        """It also takes `best_params_`, whose "whitening" follows from its "coordinates"."""
+        super().set_params(**{n: value for n, value in params.items() if n != "whitening"})
+        return self
+
     def _fit_encoded(self, batch: Batch, schema: Schema) -> Self:
-        """Choose the open settings, on a sample if the rows are many, and then fit all rows."""
         self._check_parameters()
         loss, any_link = self.loss, self.loss == "auto" and batch.offsets is None
         if loss == "auto":
             loss = "squared_error" if any_link else LOG_LOSS
-        search = self._search(loss, schema)
-        spec, batch = absorb_offsets(search.spec, batch)
-        inputs, sample = self._inputs(batch, spec.seed)
-        # The search may see only a sample, which can miss a negative target.
-        any_link = any_link and not inputs.batches.reduce(_negative_targets)
-        search, scorer = replace(search, spec=spec), checked_scorer(self)
-        found = find_settings(search, sample, self.cv, sample.groups, scorer, any_link=any_link)
-        weight = inputs.batches.reduce(lambda batch: batch.weights.sum())
-        share = (found.weight or weight) / weight
-        choice, fit = fit_choice(found.search, inputs, found.choice, share)
-        fit = replace(fit, spec=choice.settings.spec(found.search.spec))
-        folds = fold_models(fit, sample) if found.n_splits else tuple
-        fitted = self._fitted(choice.settings, fit, inputs, folds)
-        results, winner = found.results, choice.winner
-        fitted.cv_results_ = results_table(results, max(found.n_splits, 1))
-        fitted.n_splits_, fitted.best_index_ = found.n_splits, list(results.scores).index(winner)
-        fitted.link_errors_ = found.link_errors
-        fitted.best_params_, fitted.best_score_ = winner.params(), results.mean(winner).value
+        request, given = self._request(loss, schema), batch.weights
+        spec, batch = absorb_offsets(request.spec, batch)
+        inputs, sample, given = self._inputs(batch, given, spec)
+        # The sample can miss a negative target.
+        is_positive = not (is_classifier(self) or inputs.batches.reduce(_negative_targets))
+        found = fit_gam(
+            replace(request, spec=spec), inputs, sample, given, any_link=any_link and is_positive
+        )
+        fitted = store_fit(clone(self), found.fit, inputs, found.posterior)
+        fitted.loss_, fitted.link_errors_ = found.fit.spec.loss, found.link_errors
+        fitted._keep_choices(found.plan)
+        warn_of_triples(found.plan.gain_of_triples)
+        if is_positive and self.loss == "squared_error":
+            warn_of_negative_predictions(found.fit.model, sample)
         return self._take_fit(fitted, replace(fitted._model, schema=schema))
 
-    def _inputs(self, batch: Batch, seed: int) -> tuple[Inputs, Sample]:
-        """All rows, and those that the search uses."""
-        most, checker, groups = tuning.SEARCH.curve_rows, clone(self), batch.groups
+    def _keep_choices(self, plan: Plan) -> None:
+        results, params = plan.results, plan.params(plan.strengths)
+        self.best_params_, self.smoothing_, winner = (
+            params,
+            params["smoothing"],
+            results.ranking()[0],
+        )
+        self._settings |= {name: params[name] for name in ("penalty", "degree", "rank", "alpha")}
+        self._settings["loss"] = self.loss_
+        self.n_splits_ = 0 if plan.trials is None else len(plan.trials.folds)
+        tried = list(map(plan.params, results.scores))
+        self.cv_results_ = results_table(results, max(self.n_splits_, 1), tried)
+        self.best_index_ = list(results.scores).index(winner)
+        self.best_score_ = results.mean(winner).value
+
+    def _inputs(self, batch: Batch, given: Any, spec: Spec) -> tuple[Inputs, Sample, Floats]:
+        """All rows, those that the terms are chosen on, and their weights before any exposure."""
+        most, checker, groups, seed = tuning.GAM.chosen_rows, clone(self), batch.groups, spec.seed
         if is_dask(batch.X):
             if groups is not None or not isinstance(self.cv, int | None):
                 raise ValueError(
                     "With Dask rows, cv must be a number of folds, and groups must be None."
                 )
             inputs = fit_inputs(checker, batch)
-            return inputs, Sample.joined(
+            sample = Sample.joined(
                 inputs.batches.reduce(partial(_draw, most / inputs.n_rows, seed))
             )
+            return inputs, sample, sample.weights
         X, y, weights = check_local(checker, batch)
         if groups is not None and np.shape(groups) != y.shape:
             raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {len(y)} rows.")
         sample = Sample(X, y, weights, groups=None if groups is None else np.asarray(groups))
+        given = check_weights(given, len(y))
         # A splitter of the user's own may depend on the rows' order and number.
         if len(y) > most and isinstance(self.cv, int | str | None):
-            used = np.flatnonzero(weights)
-            sample = sample[np.sort(stream("search rows", seed).permutation(used)[:most])]
-        return local_inputs(X, y, weights), replace(sample, X=np.asarray(read(sample.X)))
+            rows = np.sort(stream("search rows", seed).permutation(np.flatnonzero(weights))[:most])
+            sample, given = sample[rows], given[rows]
+        return local_inputs(X, y, weights), replace(sample, X=np.asarray(read(sample.X))), given
 
-    def _search(self, loss: str, schema: Schema) -> CurveSearch:
+    def _request(self, loss: str, schema: Schema) -> Request:
         given = self.get_params(deep=False)
         pinned = {
             name: None if given[name] == "auto" else given[name]
@@ -134,27 +152,27 @@ class GAM(TableModel):
             on_round=partial(report_round, bool(self.verbose)),
         )
         assert schema.basis is not None
-        return CurveSearch(
+        return Request(
             spec=spec,
             basis=schema.basis,
             interactions=interacting_columns(self.interactions, schema),
+            max_interactions=self.max_interactions,
             **pinned,
-            estimator=lambda candidate, fit: on_positions(self._fitted(candidate, fit, None)),
+            ranks=None if self.rank == "auto" else (self.rank,),
+            coordinates=self.coordinates if self.coordinates in ("smooth", "lines") else None,
+            cv=self.cv,
+            scorer=checked_scorer(self),
+            estimator=self._on_trial,
             deadline=time.time() + (self.max_time or math.inf),
             n_jobs=self.n_jobs,
-            verbose=self.verbose,
+            say=partial(say, self.verbose),
         )
 
-    def _fitted(
-        self, candidate: CurveCandidate, fit: Fit, inputs: Inputs | None, folds: Folds = tuple
-    ) -> Self:
-        fitted: Self = store_fit(clone(self), fit, inputs, folds)
-        fitted.smoothing_, fitted.loss_ = candidate.smoothing, fit.spec.loss
-        if candidate.coordinates == ADDITIVE:
-            fitted.alpha_ = fitted.smoothing_
-        chosen = {name: candidate.params()[name] for name in ("penalty", "degree", "rank")}
-        fitted._settings |= chosen | {"loss": fitted.loss_, "alpha": fitted.alpha_}
-        return fitted
+    def _on_trial(self, model: TermModel, spec: Spec) -> Self:
+        """The estimator that a scorer is given. It takes rows of positions."""
+        trial: Self = clone(self)
+        trial._model, trial._settings = model, {"loss": spec.loss}
+        return on_positions(trial)
 
     def _offers(self, method: str) -> bool:
         return is_classifier(self) and (method != "predict_proba" or has_probabilities(self))
@@ -163,7 +181,13 @@ class GAM(TableModel):
         losses = loss_names(classifies=is_classifier(self))
         losses = [name for name in losses if loss_class(name).takes_curves]
         check_choice("loss", self.loss, losses if is_classifier(self) else [*losses, "auto"])
-        check_choice("penalty", self.penalty, ("auto", "nuclear", "frobenius"))
+        check_choice("penalty", self.penalty, ("auto", "nuclear", "frobenius", "linear"))
+        check_choice("coordinates", self.coordinates, ("auto", "smooth", "lines", "none"))
+        check_number("rank", self.rank, whole=True, also=[None, "auto"])
+        check_number("max_interactions", self.max_interactions, whole=True, zero=True, also=[None])
+        if self.penalty == "nuclear" and self.max_interactions is not None:
+            reason = "a low-rank block joins every pair of its columns"
+            raise contradiction('penalty="nuclear"', "max_interactions", reason)
         check_choice("degree", self.degree, (1, 2, 3, 4, "auto"))
         for name in ("alpha", "smoothing"):
             check_number(name, getattr(self, name), also=["auto"])

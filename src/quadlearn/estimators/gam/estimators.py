@@ -14,28 +14,37 @@ from quadlearn.io.options import DateOrder
 
 
 class QuadraticGAMClassifier(ClassifierMixin, GAM):
-    """A curve for each column and a surface for each pair, fitted to a proved duality gap.
+    """A curve for each column and a few interactions, with honest bands and a proved duality gap.
 
-    It takes a table with text and empty cells, and tunes itself. Each column gets a bounded basis
-    `b_j`. Output k scores `intercept_k + sum_j w_kj' b_j + z'A_k z`, where `z` holds the leading
-    coordinates of all the bases. The fit minimises the mean loss plus `smoothing ||w||^2 / 2` plus
-    `alpha * sum_k penalty(A_k)`, which is convex.
+    It takes a table with text and empty cells, and tunes itself. The score is an intercept plus a
+    sum of terms, each of one, two or three columns. Every term has a ridge penalty of its own,
+    chosen by marginal likelihood, and the fewest interactions are kept that matter. A low-rank
+    quadratic form joins them where the rows show one.
 
     A missing cell is a value of its own. A level that training rows did not have scores as the
     average of those that they had, and beyond their range a curve levels off.
 
     Parameters
     ----------
-    penalty : {"auto", "nuclear", "frobenius"}, default="auto"
-        "auto" tries both, and takes the nuclear norm unless the other leads it by a standard error.
+    penalty : {"auto", "nuclear", "frobenius", "linear"}, default="auto"
+        How pairs are modelled: as a low-rank block ("nuclear"), as terms with a ridge
+        ("frobenius"), or not at all ("linear"). "auto" takes terms, and a block if it pays.
     alpha, smoothing : float or "auto", default="auto"
-        The weights of the two penalties. Pin both and `penalty` to skip the search.
+        The overall strengths of the penalty on the interactions, and on the curves. Their shares
+        among the terms are learned either way. With `penalty="nuclear"`, `alpha` is the norm's.
     degree : {1, 2, 3, 4, "auto"}, default=2
-        1 is the curves alone, which 2 also tries. 3 and 4 add products of three or four
-        coordinates, and give up the explanations. "auto" tries them on up to 12 columns.
+        The most columns in a term. "auto" keeps triples if they gain 1% of the loss. Terms of four
+        columns have no explanations.
     interactions : sequence of str or int, or int, optional
         The columns that may interact, by name or position from 0; or how many of those with the
         largest curves. By default all may.
+    max_interactions : int, optional
+        The most terms of several columns. Such a model has no low-rank block.
+    rank : int, None or "auto", default="auto"
+        The most directions for each output in a low-rank block. None is no limit.
+    coordinates : {"auto", "smooth", "lines", "none"}, default="auto"
+        What the block of `penalty="nuclear"` multiplies: the columns' leading smooth functions, or
+        their straight lines. Otherwise both are tried, unless `alpha` is pinned.
     monotonic : dict, optional
         1 for a column whose rise may never lower the score, and -1 for the reverse, as in
         `{"age": 1}`. It holds for every input. Such a column takes no part in interactions. With
@@ -50,35 +59,40 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
     encoder : TableEncoder, optional
         Says which columns to drop, or to read as categories or numbers.
     cv : int, "forward", splitter or iterable of (train, test), optional
-        As for `QuadraticClassifierCV`.
-        The default is five stratified folds, of which only enough for 500 validation rows, and
-        for 50 outside the commonest class, are used.
-        Unless it is a splitter, the search runs on a sample of at most 40,000 rows.
+        As for `QuadraticClassifierCV`. With `cv`, `scoring` or `groups`, the two overall strengths
+        are validated on folds. Unless `cv` is a splitter, all choices are made on a sample of at
+        most 40,000 rows.
     scoring : str or callable, optional
         Any scikit-learn scorer; it is given encoded rows. The default is one minus the log loss
         over the classes' entropy.
     n_jobs : int, optional
         Threads, each with a fold. It changes the result by rounding only.
     max_time : float, optional
-        Seconds after which no new trial starts. The final fit comes on top.
+        Seconds after which no new round or trial starts. The curves and the final fit come on top.
     tol, max_iter, random_state, verbose
         As for `QuadraticClassifierCV`.
 
     Attributes
     ----------
-    encoder_ : TableEncoder
-        Its features are the bases: `age@30` is 1 at the age 30, and 0 at the neighbouring knots.
-    estimator_ : estimator
-        The model on those features. `polynomial` is over them too.
+    term_names_ : list of tuples of str
+        Every term, by its columns.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the `importances`.
     best_params_ : dict
-        The winning trial's "penalty" ("linear" for the curves alone), "alpha", "smoothing", "rank",
-        "degree", "coordinates" ("smooth", "fine", "lines" or "none") and "whitening".
+        "penalty", "alpha", "smoothing", "rank", "degree", "coordinates" and "whitening", as they
+        were chosen. `set_params` takes them.
     alpha_, smoothing_ : float
-        The weights of the final fit: those near the winner's that its neighbours' scores point to,
-        eased because it has more rows than a trial.
+        The overall strengths of the final fit.
+    best_score_ : float
+        The best score on the folds. Where `n_splits_` is 0, it is Akaike's estimate of that. Either
+        flatters the model a little, since the terms were chosen on the same rows.
     relative_gap_ : float
-        No model on these bases has an objective under `objective_ * (1 - relative_gap_)`. The other
-        fitted attributes of `QuadraticClassifierCV` are here too.
+        No model with these terms, directions and penalties has an objective under
+        `objective_ * (1 - relative_gap_)`.
+    encoder_, estimator_
+        Views of the model by encoded feature: `age@30` is 1 at the age 30, and 0 at the
+        neighbouring knots. The other fitted attributes of `QuadraticClassifierCV` are here too.
+        `components_` and `rank_` are those of all the pairs, written as one quadratic form.
 
     Examples
     --------
@@ -105,6 +119,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         smoothing: float | str = "auto",
         degree: int | str = 2,
         interactions: Any = None,
+        max_interactions: int | None = None,
+        rank: int | str | None = "auto",
+        coordinates: str = "auto",
         monotonic: Any = None,
         cyclic: Any = None,
         date_order: DateOrder | None = None,
@@ -125,6 +142,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         self.smoothing = smoothing
         self.degree = degree
         self.interactions = interactions
+        self.max_interactions = max_interactions
+        self.rank = rank
+        self.coordinates = coordinates
         self.monotonic = monotonic
         self.cyclic = cyclic
         self.date_order = date_order
@@ -147,14 +167,14 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
 
 
 class QuadraticGAMRegressor(Regressor, GAM):
-    """A curve for each column and a surface for each pair, for a quantity.
+    """A curve for each column and a few interactions, for a quantity.
 
     Other parameters and the fitted attributes are those of `QuadraticGAMClassifier`.
 
     Parameters
     ----------
     loss, huber_threshold, power, quantile
-        As for `QuadraticRegressor`. `loss="auto"` also searches the Poisson loss if the target is
+        As for `QuadraticRegressor`. `loss="auto"` also fits the Poisson loss if the target is
         skewed and never negative, and keeps the one with the lower squared error, as `loss_`.
     scoring : str or callable, optional
         The default is that of `QuadraticRegressorCV`.
@@ -177,6 +197,9 @@ class QuadraticGAMRegressor(Regressor, GAM):
         smoothing: float | str = "auto",
         degree: int | str = 2,
         interactions: Any = None,
+        max_interactions: int | None = None,
+        rank: int | str | None = "auto",
+        coordinates: str = "auto",
         monotonic: Any = None,
         cyclic: Any = None,
         date_order: DateOrder | None = None,
@@ -199,6 +222,9 @@ class QuadraticGAMRegressor(Regressor, GAM):
         self.smoothing = smoothing
         self.degree = degree
         self.interactions = interactions
+        self.max_interactions = max_interactions
+        self.rank = rank
+        self.coordinates = coordinates
         self.monotonic = monotonic
         self.cyclic = cyclic
         self.date_order = date_order

@@ -23,7 +23,6 @@ from quadlearn.io.batches import Batch, Inputs
 from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.arrays import is_foreign
 from quadlearn.optim.design.whitening import WhiteningRule
-from quadlearn.optim.fitting.background import Folds
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.parameters import check_number, contradiction
@@ -32,7 +31,6 @@ from quadlearn.search.candidates import Candidate, Choices, as_choices
 from quadlearn.search.folds import Sample, is_automatic, make_folds
 from quadlearn.search.results import choose_winner, results_table
 from quadlearn.search.scoring import Validation
-from quadlearn.search.stability import fold_models
 from quadlearn.search.stages import run_search
 from quadlearn.search.trials import Search, say
 
@@ -105,10 +103,9 @@ class QuadraticSearch(ArrayModel):
         warn_of_far_values(template, task)
         fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
 
-        apart = fold_models(fit, replace(validation.sample, groups=groups))
-        take_fit(self, _fitted(template, winner, fit, inputs, apart))
+        take_fit(self, _fitted(template, winner, fit, inputs))
         self._settings["random_state"], self.n_splits_ = spec.seed, len(folds)
-        self.cv_results_ = results_table(results, len(folds))
+        self.cv_results_ = results_table(results, len(folds), [c.params() for c in results.scores])
         self.best_index_ = list(results.scores).index(winner)
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
@@ -168,7 +165,6 @@ def _fitted(
     candidate: Candidate,
     fit: Fit,
     inputs: Inputs | None = None,
-    folds: Folds = tuple,
 ) -> QuadraticEstimator:
     """The estimator whose own `fit` would solve the candidate's problem."""
     spec, rule = candidate.family.spec(spec_of(template)), candidate.family.rule
@@ -178,6 +174,6 @@ def _fitted(
     fitted.preprocess = (
         clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
     )
-    fitted.n_features_in_ = fit.features.n_features
-    fitted = store_fit(fitted, fit, inputs, folds)
+    fitted.n_features_in_ = fit.model.schema.n_features
+    fitted = store_fit(fitted, fit, inputs)
     return on_positions(fitted) if inputs is None else fitted

@@ -9,6 +9,7 @@ from quadlearn.columns.numeric import Spline
 from quadlearn.columns.schema import Schema
 from quadlearn.inspection.statistics import TermStatistics
 from quadlearn.model.conformal import Conformal
+from quadlearn.model.interactions import Interactions
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.term_model import TermModel
 
@@ -55,12 +56,12 @@ def check_model(model: TermModel) -> None:
     if model.classes is not None:
         require(len(model.classes) == max(n_outputs, 2), "the number of classes")
     require((model.classes is None) == (model.link in ("identity", "log")), "the link")
-    for term in model.terms:
-        sizes = [model.schema.columns[j].size for j in term.columns]
-        require(
-            len(sizes) == 1 and term.coefficients.shape == (*sizes, n_outputs), "a term's shape"
-        )
-        numbers.append(term.coefficients)
+    for term in model.curves:
+        shape = model.schema.columns[term.columns[0]].size, n_outputs
+        require(term.coefficients.shape == shape, "a term's shape")
+    numbers += [term.coefficients for term in model.terms]
+    if model.interactions is not None:
+        numbers += _interaction_numbers(model.interactions, model)
     if (moments := model.moments) is not None:
         require(moments.mean.shape == moments.spread.shape == (width,), "the columns' moments")
         ends = {getattr(end, "shape", None) for end in (moments.low, moments.high)}
@@ -92,6 +93,25 @@ def _low_rank_numbers(low_rank: LowRank, width: int) -> list[Any]:
     return numbers
 
 
+def _interaction_numbers(interactions: Interactions, model: TermModel) -> list[Any]:
+    sizes = [column.size for column in model.schema.columns]
+    require(
+        model.schema.is_gam and list(map(len, interactions.bases)) == sizes, "an interaction basis"
+    )
+    for term in interactions.terms:
+        *counts, n_outputs = term.coefficients.shape
+        most = [interactions.bases[j].shape[1] for j in term.columns]
+        fits = len(counts) == len(most) <= 4 and np.less_equal(counts, most).all()
+        require(fits and n_outputs == len(model.intercept), "a term's shape")
+        require((np.diff(term.columns) > 0).all(), "the order of a term's columns")
+    if (background := model.background) is None:
+        return list(interactions.bases)
+    shapes = np.shape(background.products), np.shape(background.term_means)  # type: ignore[arg-type]
+    expected = (interactions.starts[-1],) * 2, (len(interactions.terms), n_outputs)
+    require(shapes == expected, "the background")
+    return [*interactions.bases, background.products, background.term_means]
+
+
 def check_conformal(conformal: Conformal, n_columns: int) -> None:
     require(np.isfinite(conformal.limit), "the intervals' limit")
     if (scale := conformal.scale) is not None:
@@ -103,12 +123,21 @@ def check_conformal(conformal: Conformal, n_columns: int) -> None:
 
 
 def _check_statistics(statistics: TermStatistics, model: TermModel) -> None:
-    tables = (statistics.importance, statistics.support, statistics.stability, statistics.chance)
-    shape = len(model.intercept), statistics.n_columns + len(statistics.pairs)
+    tables: tuple[Any, ...] = (
+        statistics.importance,
+        statistics.support,
+        statistics.stability,
+        statistics.chance,
+    )
+    tables += () if statistics.freedom is None else (statistics.freedom,)
+    shape = len(model.intercept), statistics.n_columns + len(statistics.interactions)
     require({table.shape for table in tables} == {shape}, "the term statistics' shape")
     require(len(statistics.means) == model.schema.n_features, "the term statistics' means")
     require(
-        np.isin(statistics.pairs, range(statistics.n_columns)).all(), "the term statistics' pairs"
+        np.isin(
+            [j for each in statistics.interactions for j in each], range(statistics.n_columns)
+        ).all(),
+        "the term statistics' pairs",
     )
 
 

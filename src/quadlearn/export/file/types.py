@@ -45,10 +45,11 @@ from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.conformal import Conformal, ErrorScale, Threshold
 from quadlearn.model.features import FeatureMap
+from quadlearn.model.interactions import TermTable
 from quadlearn.model.links import Link
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import Background, ColumnMoments
-from quadlearn.model.term_model import TermModel, TermTable
+from quadlearn.model.term_model import TermModel
 
 _NUMERIC = {"name": TEXT, "unit": TEXT}
 _DECIMAL: dict[str, Check] = {"decimal": (".", ",").__contains__}
@@ -107,6 +108,7 @@ _MODEL = {
             "conformal": one_of(Conformal),
             "moments": one_of(ColumnMoments),
             "background": one_of(Background),
+            "interaction_bases": tuple_of(MATRIX),
         },
     ),
     "term_table": SavedType(
@@ -135,11 +137,14 @@ _MODEL = {
     "column_moments": SavedType(
         ColumnMoments, each("mean spread", VECTOR), each("low high", VECTOR)
     ),
-    "background": SavedType(Background, {"mean": VECTOR, "scatter": MATRIX}),
+    "background": SavedType(
+        Background, {"mean": VECTOR, "scatter": MATRIX}, each("products term_means", MATRIX)
+    ),
     "term_statistics": SavedType(
         TermStatistics,
         {"means": VECTOR, "pairs": array_of("i", 2)}
         | each("grids shares importance support stability chance bands", MATRIX),
+        {"triples": array_of("i", 2), **each("freedom differences", MATRIX)},
     ),
     "threshold": SavedType(
         Threshold, {"positive": lambda place: is_count(place) and place < 2, "score": NUMBER}

@@ -1,6 +1,8 @@
 """A fitted model as ONNX nodes. It stays factored, so a row costs `d * rank` and not `d^2`."""
 
+import math
 import warnings
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.tensor import triangle
 from quadlearn.linalg.whitening import Whitening
+from quadlearn.model.interactions import Interactions
 from quadlearn.model.links import LARGEST_SCORE
 from quadlearn.model.term_model import TermModel
 
@@ -33,7 +36,7 @@ def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
         )
         weights = spectral.spread(spectral.values).T
         parts.append(graph.op("MatMul", forms(graph, model, positions), weights))
-    for term in model.terms:
+    for term in model.curves:
         if (j := term.columns[0]) in positions.indices:
             parts.append(positions.lookup(j, term.coefficients))
             continue
@@ -41,6 +44,8 @@ def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
         if isinstance(columns[j], Indicator):
             values = graph.op("Mul", values, graph.op("Sub", 1.0, values))
         parts.append(graph.op("Mul", values, term.coefficients))
+    if model.interactions is not None:
+        parts += _of_interactions(graph, model.interactions, positions)
     if len(parts) == 1:  # The scores still need a row for each of the input's.
         first = graph.op("Flatten", positions.of(0), axis=1)
         parts.append(
@@ -115,6 +120,28 @@ def _mapped(graph: "Graph", model: TermModel, positions: Positions) -> str:
         constants = constants + affine.loadings[:, linear] @ rest
         parts.append(graph.op("MatMul", centred, affine.loadings.T[linear]))
     return graph.total([*parts, constants])
+
+
+def _of_interactions(graph: "Graph", interactions: Interactions, positions: Positions) -> list[str]:
+    """Each term's scores (n, K), at about one multiplication for each of its coefficients."""
+
+    @cache
+    def functions(j: int, count: int | None = None) -> str:
+        if count is None:
+            return positions.lookup(j, interactions.bases[j])
+        return graph.op("Slice", functions(j), [0], [count], [1])
+
+    parts = []
+    for term in interactions.terms:
+        table, (first, *others) = term.coefficients, term.columns
+        total = graph.op("MatMul", functions(first, len(table)), table.reshape(len(table), -1))
+        for axis, j in enumerate(others, 1):
+            size, rest = table.shape[axis], math.prod(table.shape[axis + 1 :])
+            own = graph.op("Unsqueeze", functions(j, size), [2])
+            products = graph.op("Mul", graph.op("Reshape", total, [-1, size, rest]), own)
+            total = graph.op("ReduceSum", products, [1], keepdims=0)
+        parts.append(total)
+    return parts
 
 
 def _of_rows(graph: "Graph", model: TermModel, positions: Positions) -> str:

@@ -33,6 +33,7 @@ from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.model.features import FeatureMap
 from quadlearn.optim.fitting.solve import solve
 from quadlearn.optim.fitting.task import prepare
+from quadlearn.optim.fitting.terms import TermProblem, solve_terms
 
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
@@ -66,7 +67,7 @@ def refit_and_bound(
     """Refit the last step of `model`, which has not seen the `certified` rows, and bound it."""
     estimator, X = _last_step(model, X)
     _check_quadratic(estimator, method)
-    schema, features = estimator._model.schema, estimator._problem[1]
+    schema, features = estimator._model.schema, estimator._model.low_rank.features
     if schema.is_gam and features.n_features > MOST_BASIS_FUNCTIONS:
         raise ValueError(
             f'"{method}" takes a GAM of at most {MOST_BASIS_FUNCTIONS:,} bases, and this one has '
@@ -94,10 +95,15 @@ def _refit(estimator: FittedModel, X: Any, y: Any, weights: Floats) -> Refit:
     """Solve the estimator's last problem on these rows. An unseen level gets no term of its own."""
     reference, settings, alpha = estimator._model, estimator._settings, estimator.alpha_
     (spec, features), inputs = estimator._problem, local_inputs(X, y, weights)
-    store_fit(estimator, fit := solve(prepare(inputs, spec, features), spec), inputs)
-    estimator._settings = settings
-    if reference.schema.is_gam:  # Without interactions, the problem's own alpha is a stand-in.
-        estimator.alpha_ = alpha
+    if isinstance(features, TermProblem):
+        fit = solve_terms(features, inputs.batches, inputs.n_rows, spec)[0]
+        fit, features = (
+            replace(fit, alpha=alpha, alpha_max=estimator.alpha_max_),
+            features.design.rotated,
+        )
+    else:
+        fit = solve(prepare(inputs, spec, features), spec)
+    store_fit(estimator, fit, inputs)._settings = settings
     if isinstance(estimator, TableModel):
         estimator._take_fit(estimator, replace(estimator._model, schema=reference.schema))
     return Refit(fit.model, reference, features)

@@ -27,9 +27,8 @@ from quadlearn.linalg.arrays import Array, Floats, is_sparse
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.features import Space
-from quadlearn.optim.design.interaction_basis import leading_modes
+from quadlearn.optim.design.interaction_basis import smooth_coordinates
 from quadlearn.optim.design.rotated_basis import rotate_basis
-from quadlearn.optim.fitting.curves import COORDINATES
 from quadlearn.parameters import check_nonnegative, check_probability
 
 _MOST_EIGENVALUES = 4096
@@ -140,8 +139,8 @@ def diagnose(
 def gam_coordinates(schema: Schema, X: Any) -> Floats:
     """The coordinates `z` of a table's rows, with the same prior scale for every column."""
     basis = Basis(schema.columns)
-    axes = rotate_basis(batches := local_batches(positions := encode(schema, X)), basis)
-    leading = leading_modes(batches, basis, axes, np.ones(len(axes.variances)), COORDINATES[2])
+    rotated = rotate_basis(batches := local_batches(positions := encode(schema, X)), basis)
+    leading = smooth_coordinates(batches, rotated, np.ones(schema.n_columns))
     return np.asarray(basis.matrix(positions) @ leading)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
 from quadlearn.io.batches import BATCH_NUMBERS, Batch, is_on_disk, read, stored_numbers
 from quadlearn.linalg.arrays import (
@@ -26,14 +26,11 @@ from quadlearn.linalg.rows.vector import PairedRows, VectorRows
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.tensor import pair_products
 from quadlearn.model.features import FeatureMap, Space
-from quadlearn.optim.design.spline_features import SplineFeatures
 
 Total = TypeVar("Total")
 
 # Rows are kept ready in a precision only while all of them take less than this.
 _CACHE_BYTES = 2**29
-# A million rows of a GAM's coordinates, which are dear to make again.
-_CURVE_CACHE_BYTES = 700_000_000
 _PAIRED_DIMENSION, _KEPT_PAIRS = 40, 2**23
 _WIDE_SPARSE_DIMENSION = 1024
 _WIDE_DENSE_DIMENSION = 4097
@@ -47,7 +44,6 @@ class Samples:
     features: FeatureMap
     kept_precisions: tuple[Precision, ...] = ("float32", "float64")
     _kept: dict[Precision, Rows] = field(default_factory=dict, repr=False)
-    _matrix: dict[Precision, Array] = field(default_factory=dict, repr=False)
 
     def rows(self, precision: Precision) -> Rows:
         if precision in self._kept:
@@ -68,15 +64,6 @@ class Samples:
         if keep and precision in self._kept:
             self._kept[precision] = paired
         return paired
-
-    def basis_matrix(self, precision: Precision) -> csr_array:
-        """A GAM's basis functions at each row, as a sparse matrix."""
-        if (matrix := self._matrix.get(precision)) is None:
-            assert isinstance(self.features, SplineFeatures)
-            matrix = self.features.basis.matrix(read(self.X), precision)
-        if precision in self.kept_precisions:
-            self._matrix[precision] = matrix
-        return matrix
 
     @cached_property
     def sizes(self) -> Array:
@@ -108,9 +95,9 @@ class Block:
 
 @dataclass(frozen=True)
 class CastBlock:
-    """A block in one precision. Its rows and basis matrix are loaded when they are first used.
+    """A block in one precision. Its rows are loaded when they are first used.
 
-    They are not `cached_property`, whose lock in Python 3.11 would let one block load at a time.
+    They are no `cached_property`, whose lock in Python 3.11 would let one block load at a time.
     """
 
     samples: Samples
@@ -125,12 +112,6 @@ class CastBlock:
         if "_rows" not in vars(self):
             vars(self)["_rows"] = self.samples.rows(self.precision)
         return vars(self)["_rows"]  # type: ignore[no-any-return]
-
-    @property
-    def basis_matrix(self) -> csr_array:
-        if "_matrix" not in vars(self):
-            vars(self)["_matrix"] = self.samples.basis_matrix(self.precision)
-        return vars(self)["_matrix"]
 
 
 @dataclass(frozen=True)
@@ -179,15 +160,6 @@ class Design:
         blocks, total = self.blocks.update(visit)
         return replace(self, blocks=blocks), total
 
-    def with_offsets(
-        self, function: Callable[[CastBlock], Array], precision: Precision
-    ) -> "Design":
-        """Leave the result of `function` with each block, as an addition to its scores."""
-        blocks, _ = self.blocks.update(
-            lambda b: (replace(b, offsets=function(b.cast(precision))), 0)
-        )
-        return replace(self, blocks=blocks)
-
     def sample(self, stride: int) -> "Design":
         """About one row in `stride`, drawn from each block where it is."""
         kept = _kept_precisions(self.n_rows / stride * self.row_numbers, _CACHE_BYTES)
@@ -200,7 +172,8 @@ class Design:
             X = take_rows(read(block.samples.X), index)
             weights = take_rows(block.weights, index)
             targets = take_rows(block.targets.T, index).T
-            drawn = Block(Samples(X, block.samples.features, kept), targets, weights)
+            offsets = None if block.offsets is None else take_rows(block.offsets.T, index).T
+            drawn = Block(Samples(X, block.samples.features, kept), targets, weights, None, offsets)
             return drawn, (len(index), float(to_host(weights).sum()))
 
         drawn, totals = self.blocks.update(draw)
@@ -252,8 +225,6 @@ def build_design(
         row_numbers = space.dimension ** (2 if features.matrices else 1)
     # A user who could hold the rows in memory can hold them again in float32.
     room = _CACHE_BYTES if n_mapped else max(_CACHE_BYTES, 5 * stored)
-    if isinstance(features, SplineFeatures):
-        room = max(room, _CURVE_CACHE_BYTES * (not n_mapped))
     kept = _kept_precisions(n_rows * row_numbers, room)
     make = partial(_blocks, features, kept, encode, n_outputs, weight)
     wide = is_wide(features, bool(n_sparse))
@@ -291,6 +262,9 @@ def _blocks(
             Samples(piece.X, features, kept),
             beside(encode(piece.y), piece.X),
             beside(piece.weights / total_weight, piece.X),
+            offsets=None
+            if piece.offsets is None
+            else beside(np.atleast_2d(piece.offsets.T), piece.X),
         )
         for piece in batch.split(_block_rows(batch.X, features, n_outputs))
     ]

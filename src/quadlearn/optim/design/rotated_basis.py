@@ -1,12 +1,15 @@
-"""Each column's basis, scaled so that a ridge on it prefers smooth curves, on principal axes.
+"""Each column's functions, scaled so that a ridge on them prefers smooth curves.
 
-A number's basis is its softly clipped line, a ramp between each pair of knots, and an indicator of
-a missing cell. A ramp is as high as the root of its step in rank, so a ridge on the ramps is a
-first-difference penalty. A category's basis is its indicators. A cyclic number has a sine and a
-cosine in place of the line, and ramps that end where they began.
+A number's functions are its softly clipped line, a ramp between each pair of knots, and an
+indicator of a missing cell. A ramp is as high as the root of its step in rank, so a ridge on the
+ramps is a first-difference penalty. A category's functions are its indicators. A cyclic number has
+a sine and a cosine in place of the line, and ramps that end where they began.
+
+They are centred, and rotated until they are uncorrelated over the training rows, which changes no
+ridge. The first few then hold nearly all the variance.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,46 +17,86 @@ from scipy import sparse
 from scipy.linalg import block_diag
 
 from quadlearn.columns.basis import Basis
+from quadlearn.columns.numeric import Spline
 from quadlearn.io.batches import Batch, read
-from quadlearn.linalg.arrays import Array, Floats, Integers
+from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
 from quadlearn.linalg.parts import Parts
 
-# Indicators of more levels are nearly uncorrelated already, and stay sparse.
-_MOST_ROTATED_LEVELS = 64
-# The constant is this large, so that its ridge is light.
-_CONSTANT = 3.0
+# Indicators of further, rarer levels are nearly uncorrelated already, and stay sparse.
+_MOST_ROTATED_LEVELS = 128
 _LINE_HEIGHT, _RAMP_HEIGHT = 0.5, 2.0
 # This share of a curve's freedom is spread evenly over its knots, so rare values get some too.
 _EVEN_SHARE = 0.3
-_CLIPPED_SPREADS = 4
+_CLIPPED_SPREADS = 8
 # Monotone columns share this many ramps, within these limits for each: their Hessian is dense.
 _ALL_RAMPS, _FEWEST_RAMPS, _MOST_RAMPS = 400, 8, 64
 
 
 @dataclass(frozen=True, eq=False)
 class RotatedBasis:
-    """`splines @ matrix` are the bases `B`. The last is a constant, which no column owns."""
+    """Functions are numbered: the constant, each column's `tables`, and the `rare` levels."""
 
-    matrix: sparse.csc_array  # (D, Q)
-    variances: Floats  # (Q,), falling within each column that is not monotone
-    owners: Integers  # (Q,), ascending
-    means: Floats  # (D,), of the splines
+    basis: Basis
+    tables: tuple[Floats, ...]
+    """For each column, its functions' coefficients on its basis, of shape (size, functions)."""
+    rare: Integers
+    """Levels that have an indicator of their own, by their places in the basis."""
+    variances: Floats  # (Q,)
+    bounded: Array  # (Q,), true where a weight may not be negative
+    means: Floats  # (D,), of the basis functions
     squares: Floats  # (D,), their mean squares
     lines: Floats  # (D,), each knot's value on its column's standardised, clipped line
-    bounded: Array  # (Q,), true where a weight may not be negative
 
     @cached_property
-    def transposed(self) -> sparse.csr_array:
-        return self.matrix.T
+    def starts(self) -> Integers:
+        """Each column's first function, and then the first of the rare levels."""
+        return np.cumsum([1, *(table.shape[1] for table in self.tables)])
 
-    @property
-    def places(self) -> Integers:
-        """Each axis's place among its column's."""
-        return np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
+    @cached_property
+    def owners(self) -> Integers:
+        """Each function's column. The constant's is -1."""
+        rotated = np.repeat(np.arange(len(self.tables)), np.diff(self.starts))
+        return np.concatenate([[-1], rotated, self.basis.owners[self.rare]])
 
-    def scaled(self, gains: Floats) -> "RotatedBasis":
-        matrix = sparse.csc_array(self.matrix * gains)
-        return replace(self, matrix=matrix, variances=self.variances * gains**2)
+    def coefficients(self, weights: Floats) -> Floats:
+        """Weights (Q, K) as coefficients (D, K) on the basis, leaving out the constant."""
+        pieces = np.split(weights, self.starts)[1:]
+        found = np.concatenate([t @ own for t, own in zip(self.tables, pieces, strict=False)])
+        found[self.rare] += pieces[-1]
+        return found
+
+    def adjoint(self, sums: Floats, power: int = 1) -> Floats:
+        """Sums (D, K) by basis function, as sums (Q, K) by each function to this power."""
+        slices, tables = self.basis.slices, self.tables if power == 1 else self._squared_tables
+        rotated = [table.T @ sums[own] for table, own in zip(tables, slices, strict=True)]
+        return np.concatenate([sums[slices[0]].sum(axis=0)[None], *rotated, sums[self.rare]])
+
+    @cached_property
+    def _squared_tables(self) -> tuple[Floats, ...]:
+        return tuple(table**2 for table in self.tables)
+
+    def values(self, rows: Floats, functions: Integers, precision: Precision) -> Floats:
+        """These rotated functions, in ascending order, at rows of positions: (functions, rows)."""
+        values, ends = (
+            np.empty((len(functions), len(rows)), precision),
+            functions.searchsorted(self.starts),
+        )
+        values[: ends[0]] = 1
+        for j in np.flatnonzero(np.diff(ends)).tolist():
+            own = slice(ends[j], ends[j + 1])
+            table = self.tables[j].T[functions[own] - self.starts[j]].astype(precision)
+            index = rows[:, j].astype(np.intp)
+            np.take(table, index, axis=1, out=values[own], mode="clip")
+            if (fractions := (rows[:, j] - index).astype(precision)).any():
+                rises = np.diff(table, axis=1).take(index, axis=1, mode="clip")
+                rises *= fractions
+                values[own] += rises
+        return values
+
+    def matrix(self, functions: Integers) -> Floats:
+        """These functions' coefficients (D, functions) on the basis."""
+        chosen = sparse.eye_array(len(self.owners), format="csc")[:, functions]
+        return self.coefficients(chosen.toarray())
 
 
 def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
@@ -64,53 +107,52 @@ def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
         low = X.astype(np.intp)
         above, low, size = (X - low).ravel(), (low + basis.starts).ravel(), basis.size
         total, first, second = (np.bincount(low, weights * above**k, size) for k in range(3))
-        means = total - first + np.roll(first, 1)
-        return (
-            batch.weights.sum(),
-            means,
-            total - 2 * first + second + np.roll(second, 1),
-            first - second,
-        )
+        means, squares = total - first + np.roll(first, 1), total - 2 * first + second
+        return batch.weights.sum(), means, squares + np.roll(second, 1), first - second
 
     weight, *totals = batches.reduce(sums)
     means, squares, neighbours = (each.clip(0) / weight for each in totals)
-    blocks, variances, lines = [], [], np.zeros(len(means))
-    bounded, monotone = list[int](), basis.monotone
+    tables, variances, bounded, rare = [], [np.ones(1)], [np.zeros(1, bool)], []
+    lines = np.zeros(basis.size)
     for j, own in enumerate(basis.slices):
         shares, spline = means[own], basis.splines.get(j)
-        if spline is None and len(shares) - 1 > _MOST_ROTATED_LEVELS:
-            order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-            blocks.append(sparse.eye_array(len(shares), format="csc")[:, order])
-            variances.append(shares[order])
-            continue
-        raw: Floats = np.eye(len(shares))
         if spline is not None and shares[:-1].any():
-            present = shares[:-1] / shares[:-1].sum()
-            if spline.period:
-                raw = _with_indicator(_cyclic_basis(spline.knots, present), present)
-            else:
-                lines[own][:-1] = line = _line(spline.knots, present)
-                ramps = _ramps(present, _ALL_RAMPS // len(monotone) if j in monotone else None)
-                raw = _with_indicator(np.c_[_LINE_HEIGHT * line, ramps], present)
+            ramps = _ALL_RAMPS // len(basis.monotone) if spline.trend else None
+            raw = _spline_functions(spline, shares, ramps, lines[own][:-1])
+        else:
+            order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+            raw = 1.0 * (np.arange(len(shares))[:, None] == order[:_MOST_ROTATED_LEVELS])
+            rare += sorted(own.start + order[_MOST_ROTATED_LEVELS:])
         raw = centred(raw, shares)
         cross = (raw[:-1].T * neighbours[own][:-1]) @ raw[1:]
         moment = (raw.T * squares[own]) @ raw + cross + cross.T
-        if j in monotone:  # A rotation would lose the signs that make the curve monotone.
-            values, vectors = np.diag(moment), np.eye(len(moment)) * basis.splines[j].trend
+        if spline is not None and spline.trend:  # A rotation would lose the signs of the ramps.
+            values, vectors = np.diag(moment), np.eye(len(moment)) * spline.trend
             kept = np.flatnonzero(values > 1e-10)
-            bounded += (sum(map(len, variances)) + np.flatnonzero(kept < len(values) - 1)).tolist()
         else:
             values, vectors = np.linalg.eigh(moment)
             kept = np.flatnonzero(values > 1e-10)[::-1]
-        blocks.append(sparse.csc_array(raw @ vectors[:, kept]))
+        tables.append(raw @ vectors[:, kept])
         variances.append(values[kept])
-    constant = sparse.csc_array(_CONSTANT * (np.arange(len(means)) < basis.sizes[0])[:, None])
-    matrix = sparse.hstack([sparse.block_diag(blocks), constant], format="csc")
-    owners = np.repeat(np.arange(len(blocks) + 1), [*map(len, variances), 1])
-    is_bounded = np.isin(np.arange(len(owners)), bounded)
-    return RotatedBasis(
-        matrix, np.concatenate([*variances, [0.0]]), owners, means, squares, lines, is_bounded
-    )
+        bounded.append((kept < len(values) - 1) & (j in basis.monotone))
+    levels = np.array(rare, np.intp)
+    variances.append(means[levels])
+    bounded.append(np.zeros(len(levels), bool))
+    by_function = np.concatenate(variances), np.concatenate(bounded)
+    return RotatedBasis(basis, tuple(tables), levels, *by_function, means, squares, lines)
+
+
+def _spline_functions(
+    spline: Spline, shares: Floats, most_ramps: int | None, line: Floats
+) -> Floats:
+    """The last is the indicator of a missing cell. The column's line is also written to `line`."""
+    present = shares[:-1] / shares[:-1].sum()
+    if spline.period:
+        functions = _cyclic_basis(spline.knots, present)
+    else:
+        line[:] = _line(spline.knots, present)
+        functions = np.c_[_LINE_HEIGHT * line, _ramps(present, most_ramps)]
+    return np.asarray(block_diag(functions - present @ functions, 1.0))
 
 
 def centred(values: Floats, shares: Floats) -> Floats:
@@ -129,7 +171,7 @@ def _line(knots: Floats, shares: Floats) -> Floats:
     spread = np.sqrt(shares @ (inner - shares @ inner) ** 2) or 1
     with np.errstate(over="ignore"):
         line = ((values - middle) / spread).clip(-1e6, 1e6)
-    line /= (1 + (line / _CLIPPED_SPREADS) ** 4) ** 0.25
+    line /= (1 + (line / _CLIPPED_SPREADS) ** 8) ** 0.125
     centred_line: Floats = line - shares @ line
     return centred_line
 
@@ -149,8 +191,3 @@ def _cyclic_basis(knots: Floats, shares: Floats) -> Floats:
     ramps -= np.outer(ramps @ ramps[-1], ramps[-1]) / (ramps[-1] @ ramps[-1])
     functions = np.c_[_LINE_HEIGHT * np.c_[np.sin(angles), np.cos(angles)], ramps]
     return np.vstack([functions[:-1], functions[0]])
-
-
-def _with_indicator(functions: Floats, shares: Floats) -> Floats:
-    """By B-spline. The indicator of a missing cell is measured from the curve's mean."""
-    return np.asarray(block_diag(functions - shares @ functions, 1.0))

@@ -1,6 +1,7 @@
 """The one way to fit: `solve(task, spec)`."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
@@ -9,7 +10,6 @@ from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting import defaults
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import Task
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.gap import GapCheck
 from quadlearn.optim.problem.penalties import Ball, Penalty
 from quadlearn.optim.problem.problem import Problem
@@ -17,7 +17,10 @@ from quadlearn.optim.problem.tempering import Tempering
 from quadlearn.optim.solvers.driver import Settings, Solution, drive
 from quadlearn.optim.solvers.factored import Factored
 from quadlearn.optim.solvers.fit import fit_convex
-from quadlearn.optim.solvers.refit import refit
+from quadlearn.optim.solvers.refit import find_directions, solve_in_span
+
+if TYPE_CHECKING:
+    from quadlearn.optim.fitting.terms import TermProblem
 
 # An objective this far under the null model's is zero for every purpose.
 _LEAST_OBJECTIVE = 1e-6
@@ -30,7 +33,7 @@ class Fit:
 
     model: TermModel
     spec: Spec
-    features: FeatureMap
+    features: "FeatureMap | TermProblem"
     """With `spec`, all that it takes to pose the same problem on other rows."""
     alpha: float
     alpha_max: float
@@ -41,41 +44,37 @@ class Fit:
     gaps: tuple[float, ...]
     convex: Spectral
     """The model before any refit, in the task's coordinates, so that it can start another fit."""
-    gain: float
+    gain: float = 0.0
     """What that model gains on the empty one, as a share of its own objective."""
-    additive: Additive | None = None
-    """A GAM's other block at that point, which can start another fit too."""
     refit_alpha: float | None = None
     stages: tuple[Spectral, ...] = ()
 
 
-def solve(
-    task: Task, spec: Spec, start: Spectral | None = None, additive: Additive | None = None
-) -> Fit:
-    """Fit the task, from `start` and `additive` if given. A fit that falls short only says so."""
+def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
+    """Fit the task, from `start` if given. A fit that falls short only says so."""
     design, units = task.design, task.targets.units
     nuclear_unit = units.strength(nuclear=True)
     stages: list[Spectral] = []
     with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
         regulariser = _regulariser(task, spec)
         problem = task.problem(regulariser)
-        if (additive := additive or task.additive) is not None:
-            problem = replace(
-                problem, additive=replace(additive, smoothing=spec.smoothing / units.ridge)
-            )
         solution = _solve_convex(task, spec, problem, start, stages)
         spectral = convex = solution.model.canonical(design.space)
-        refit_alpha, additive = None, solution.additive
+        refit_alpha = None
         if spec.rank is not None:
             usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * nuclear_unit
             refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
-            weaker = replace(
-                task.problem(Penalty(refit_alpha / nuclear_unit, nuclear=True)), additive=additive
-            )
-            spectral, additive = refit(
+            weaker = task.problem(Penalty(refit_alpha / nuclear_unit, nuclear=True))
+            spectral = find_directions(
                 weaker, convex.strongest(spec.rank), spec.tol, task.precision
             )
-        model = task.to_model(spectral, additive)
+            if len(spectral.values) and not spec.least_gain:
+                spectral, objective, gaps = solve_in_span(weaker, spectral, spec.tol, spec.max_iter)
+                gaps_so_far = (*solution.gaps, *gaps)
+                solution = replace(
+                    solution, objective=objective, relative_gap=gaps[-1], gaps=gaps_so_far
+                )
+        model = task.to_model(spectral)
     alpha = regulariser.alpha
     if isinstance(regulariser, Ball):
         alpha = regulariser.multiplier(solution.dual_norm)
@@ -88,11 +87,10 @@ def solve(
         objective=units.objective(solution.objective),
         relative_gap=solution.relative_gap,
         converged=solution.relative_gap <= spec.tol,
-        gap_is_exact=problem.gap_is_exact,
+        gap_is_exact=problem.gap_is_exact or (refit_alpha is not None and len(spectral.values) > 0),
         gaps=solution.gaps,
         convex=convex,
         gain=task.null_loss / solution.objective - 1 if solution.objective else float("inf"),
-        additive=solution.additive,
         refit_alpha=refit_alpha,
         stages=tuple(task.to_model(stage).low_rank.spectral for stage in stages[1:-1]),
     )
@@ -113,10 +111,7 @@ def _solve_convex(
     task: Task, spec: Spec, problem: Problem, start: Spectral | None, stages: list[Spectral]
 ) -> Solution:
     """A staged fit adds the best model so far to `stages` after each gap check."""
-    plain = problem.additive is None
-    if plain and (
-        not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max)
-    ):
+    if not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max):
         return Solution(task.empty(), task.null_loss, 0.0, task.null_gradient, 0.0, (0.0,))
     is_trial = spec.least_gain and start is not None and len(start.values)
     if problem.loss.can_be_tempered and not is_trial:
@@ -145,5 +140,5 @@ def _solve_convex(
         algorithm = Factored(one_atom_a_round=True)
         return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
     if start is None or not len(start.values):
-        return fit_convex(problem, task.empty(), settings, task.null_gradient if plain else None)
+        return fit_convex(problem, task.empty(), settings, task.null_gradient)
     return fit_convex(problem, start, settings)

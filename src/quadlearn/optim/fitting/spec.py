@@ -28,8 +28,6 @@ class Spec:
     # Read by `solve`.
     penalty: str = "nuclear"
     alpha: float | None = None
-    smoothing: float = 1.0
-    """The additive block's penalty, for a task with curves."""
     radius: float | None = None
     rank: int | None = None
     refit_alpha: float | None = None

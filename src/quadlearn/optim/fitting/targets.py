@@ -22,13 +22,19 @@ class Targets:
     """What is to be learned."""
 
     batches: Parts[Batch]
-    """With class weights multiplied into the rows' weights."""
+    """With class weights multiplied into the rows' weights, and offsets in the solver's units."""
     loss: Loss
     intercept: Floats
     encode: Callable[[Any], Any]
     classes: Any = None
     """Sorted, and without those that have no weight."""
     units: Units = field(default_factory=Units)
+    weigh: Callable[[Batch], list[Batch]] = lambda batch: [batch]
+    """Makes any rows like `batches`."""
+
+    @property
+    def has_offsets(self) -> bool:
+        return bool(self.batches.reduce(lambda batch: int(batch.offsets is not None)))
 
 
 def learn_targets(batches: Parts[Batch], spec: Spec) -> Targets:
@@ -39,14 +45,16 @@ def _quantities(batches: Parts[Batch], spec: Spec) -> Targets:
     loss = spec.make_loss()
     units = loss.units(BatchQuantities(batches), spec.homogeneous)
     units = replace(units, ridge=units.ridge * (spec.offset_scale or 1.0))
-    return Targets(
-        batches,
-        loss,
-        np.zeros(1),
-        lambda y: loss.scaled(as_numbers(y)[None, :], units),
-        None,
-        units,
-    )
+
+    def weigh(batch: Batch) -> list[Batch]:
+        return [
+            batch if batch.offsets is None else replace(batch, offsets=batch.offsets / units.unit)
+        ]
+
+    def encode(y: Any) -> Floats:
+        return loss.scaled(as_numbers(y)[None, :], units)
+
+    return Targets(batches.expand(weigh), loss, np.zeros(1), encode, None, units, weigh)
 
 
 def _classes(batches: Parts[Batch], spec: Spec) -> Targets:
@@ -59,12 +67,6 @@ def _classes(batches: Parts[Batch], spec: Spec) -> Targets:
     if len(classes) < 2:
         which = f"only one class, {classes.tolist()[0]!r}," if len(classes) else "no class"
         raise ValueError(f"y has {which} of positive weight; a classifier needs two or more.")
-    if spec.class_weight is not None:
-        batches = batches.expand(
-            lambda batch: [
-                replace(batch, weights=batch.weights * factors[np.searchsorted(seen, batch.y)])
-            ]
-        )
     scored = np.flatnonzero(totals > 0)[1 if len(classes) == 2 else 0 :]
     loss = spec.make_loss(len(scored))
     assert isinstance(loss, ClassLoss)
@@ -75,7 +77,13 @@ def _classes(batches: Parts[Batch], spec: Spec) -> Targets:
     def encode(y: Any) -> Floats:
         return np.asarray(np.searchsorted(seen, y) == scored[:, None], np.float32)
 
-    return Targets(batches, loss, intercept, encode, classes)
+    def weigh(batch: Batch) -> list[Batch]:
+        if spec.class_weight is None:
+            return [batch]
+        places = np.searchsorted(seen, batch.y).clip(max=len(seen) - 1)
+        return [replace(batch, weights=batch.weights * factors[places])]
+
+    return Targets(batches.expand(weigh), loss, intercept, encode, classes, weigh=weigh)
 
 
 def _class_totals(batch: Batch) -> tuple[list[Any], list[Any]]:

@@ -17,16 +17,13 @@ from quadlearn.model.coefficients import Spectral
 from quadlearn.model.features import FeatureMap
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import ColumnMoments
-from quadlearn.model.term_model import TermModel, TermTable
-from quadlearn.model.unseen import curve_tables
+from quadlearn.model.term_model import TermModel
 from quadlearn.optim.design.design import CastBlock, Design, build_design, is_wide
 from quadlearn.optim.design.moments import measure_columns
-from quadlearn.optim.design.spline_features import SplineFeatures
 from quadlearn.optim.fitting.defaults import default_whitening
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import Targets, learn_targets
 from quadlearn.optim.problem import tuning
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import FullGradient, Gradient
 from quadlearn.optim.problem.losses.logistic import Softmax
@@ -52,13 +49,15 @@ class Task:
     """The weighted mean of `||C||_F`, which is `||z||^degree`."""
     largest_size: float
     null_loss: float
-    additive: Additive | None = None
-    """With curves: the block from which fits start, and at which `alpha_max` is taken."""
 
     @cached_property
     def _null(self) -> GapCheck:
         problem, gradient = self.problem(Penalty(1.0, nuclear=True)), None
-        if isinstance(problem.loss, Softmax) and problem.gap_is_exact and self.additive is None:
+        if (
+            isinstance(problem.loss, Softmax)
+            and problem.gap_is_exact
+            and not self.targets.has_offsets
+        ):
             # Every row has the same probabilities, so each class's rows need only be summed once.
             sums = self.design.reduce(
                 lambda block: block.rows.adjoint(block.targets * block.weights)
@@ -91,9 +90,6 @@ class Task:
 
     @cached_property
     def columns(self) -> ColumnMoments:
-        if self.additive is not None:
-            means, squares = self.additive.rotated.means, self.additive.rotated.squares
-            return ColumnMoments(means, np.sqrt((squares - means**2).clip(0)))
         return measure_columns(self.targets.batches)
 
     def top_alpha(self, nuclear: bool) -> float:
@@ -101,40 +97,30 @@ class Task:
         top = self.alpha_max if nuclear else self.sample_size**2
         return (top or 1.0) * self.targets.units.strength(nuclear)
 
-    def frobenius_top(self) -> float:
-        """The alpha at which the first gradient promises a Frobenius fit half the objective."""
-        gradient, objective = self.null_gradient, self._null.primal
-        assert isinstance(gradient, FullGradient)
-        top = gradient.frobenius_norm() ** 2 / objective if self.alpha_max and objective else 1.0
-        return top * self.targets.units.ridge
-
     def problem(self, regulariser: Regulariser) -> Problem:
         return Problem(
             self.design,
             self.targets.loss,
             regulariser,
             self.targets.intercept,
-            additive=self.additive,
         )
 
     def empty(self) -> Spectral:
         return Spectral.empty(self.design.space, self.design.n_outputs)
 
-    def to_model(self, spectral: Spectral, additive: Additive | None = None) -> TermModel:
+    def to_model(self, spectral: Spectral) -> TermModel:
         """A solver's result in the user's units."""
         if self.span is not None:
             spectral = replace(spectral, vectors=spectral.vectors @ self.span)
             spectral = spectral.canonical(self.features.space)
         unit = self.targets.units.unit
         intercept = self.targets.units.shift + unit * self.targets.intercept
-        features, spectral, terms = self.features, spectral.scaled(unit), tuple[TermTable, ...]()
-        schema, low_rank = Schema((), features.n_features), LowRank(features, spectral)
-        if isinstance(features, SplineFeatures) and additive is not None:
-            schema = Schema.of(features.basis.columns)
-            low_rank = LowRank(features.of_features(), spectral)
-            terms = curve_tables(schema, low_rank, unit * additive.coefficients, self.columns.mean)
+        schema, low_rank = (
+            Schema((), self.features.n_features),
+            LowRank(self.features, spectral.scaled(unit)),
+        )
         link, classes = self.targets.loss.link, self.targets.classes
-        return TermModel(schema, terms, low_rank, intercept, link, classes, moments=self.columns)
+        return TermModel(schema, (), low_rank, intercept, link, classes, moments=self.columns)
 
     def to_start(self, spectral: Spectral) -> Spectral:
         """An earlier model as a starting point; the empty model if it scores worse than that."""
@@ -161,18 +147,17 @@ def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> T
     with threads_for(inputs.n_rows, 0 if inputs.sparse else inputs.n_features, inputs.foreign):
         if features is None and rule is not None:
             features = replace(plain, whitening=rule.learn(inputs, spec.matrices))
-        task = _build_task(features or plain, targets, spec.seed)
-    if not isinstance(features, SplineFeatures) or (axes := features.rotated) is None:
-        return task
-    weights = np.zeros((len(targets.intercept), len(axes.variances)))
-    return replace(task, additive=Additive(axes, spec.smoothing / targets.units.ridge, weights))
+        return _build_task(features or plain, targets, spec.seed)
 
 
 def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
     batches, solver_features, span = targets.batches, features, None
     if (table := _few_rows(batches, features)) is not None:
         columns, coordinates = np.linalg.qr(features.embed(table.X).T)
-        batches, span = local_batches(coordinates.T, table.y, table.weights), columns.T
+        batches, span = (
+            local_batches(coordinates.T, table.y, table.weights, table.offsets),
+            columns.T,
+        )
         solver_features = FeatureMap(len(span), homogeneous=True, degree=features.degree)
     design = build_design(batches, solver_features, len(targets.intercept), targets.encode)
     loss, intercept = targets.loss, targets.intercept
@@ -181,17 +166,14 @@ def _build_task(features: FeatureMap, targets: Targets, seed: int) -> Task:
         xp = namespace(block.weights)
         sizes = xp.sqrt(block.rows.squared_norms())  # `samples.sizes` would keep n numbers.
         null_scores = like(intercept[:, None], block.targets) + 0 * block.targets
+        null_scores += 0 if block.offsets is None else block.offsets
         losses = loss.value(null_scores, block.targets)
         largest = float(xp.max(xp.where(block.weights > 0, sizes, xp.zeros_like(sizes))))
         return weighted_sum(sizes, block.weights), weighted_sum(losses, block.weights), [largest]
 
     with np.errstate(over="ignore", invalid="ignore"):
         sample_size, null_loss, largest = design.reduce(survey)
-    underflow = (
-        sample_size < 1e-60
-        and not (features.whitening or isinstance(features, SplineFeatures))
-        and batches.reduce(_any_value)
-    )
+    underflow = sample_size < 1e-60 and not features.whitening and batches.reduce(_any_value)
     if underflow or not sample_size < 1e60:
         raise ValueError(
             f"The values in X are too {'small' if sample_size < 1 else 'large'} to be raised to "
@@ -234,8 +216,6 @@ def _any_value(batch: Batch) -> int:
 def _few_rows(batches: Parts[Batch], features: FeatureMap) -> Batch | None:
     """The whole table, if it is dense, at hand, quadratic, and has more columns than rows."""
     if not isinstance(batches, LocalParts) or features.degree != 2 or features.matrices:
-        return None
-    if isinstance(features, SplineFeatures):
         return None
     items: Sequence[Batch] = batches.items
     if not isinstance(items[0].X, np.ndarray) or sum(len(c.y) for c in items) >= features.width:

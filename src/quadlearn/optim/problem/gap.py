@@ -4,8 +4,7 @@ For any dual point `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
 
     optimum >= sum_i w_i (t_i'b - loss*(t_i)) - regulariser*(-G).
 
-Here `t` is the loss's derivative by the scores, scaled down until the last term is finite. A GAM's
-additive block with the basis `B` lowers the bound by `||B' diag(w) t||^2 / (2 smoothing)`.
+Here `t` is the loss's derivative by the scores, scaled down until the last term is finite.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +15,6 @@ import numpy as np
 from quadlearn.linalg.arrays import Array, Floats, Precision, cast, like, namespace, weighted_sum
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.optim.design.design import Block, CastBlock, Design
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.gradient import FullGradient, Gradient, KrylovGradient
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.problem import Problem
@@ -38,7 +36,6 @@ class GapCheck:
     """The part of the gap that is due to smoothing the loss."""
     design: Design
     """The design, with the loss derivatives at this model stored in its blocks."""
-    additive: Additive | None
 
 
 def check_gap(
@@ -46,16 +43,19 @@ def check_gap(
     model: Coefficients,
     precision: Precision = "float64",
     gradient: Gradient | None = None,
+    *,
+    in_span: bool = False,
 ) -> GapCheck:
     """The objective of the model, or of a feasible multiple, and a lower bound on the optimum.
 
-    `gradient` saves work if the gradient at this model is already known.
+    `gradient` saves work if the gradient at this model is already known. With `in_span`, the
+    optimum is that of the models whose directions lie in this one's span.
     """
     regulariser, norm = problem.regulariser, model.norm()
     scales = regulariser.feasible_scales(norm)
-    form_gradient = gradient is None and problem.gap_is_exact
+    form_gradient = gradient is None and problem.gap_is_exact and not in_span
 
-    def visit(block: CastBlock) -> tuple[Array, tuple[Floats, Any, Any]]:
+    def visit(block: CastBlock) -> tuple[Array, tuple[Floats, Any]]:
         scores = model.scores(block.rows)
         value, derivatives = problem.smooth_loss(scores, block)
         derivatives = problem.dual_point(derivatives, block)
@@ -70,16 +70,18 @@ def check_gap(
         )
         weighted = derivatives * block.weights
         adjoint = _adjoint(problem, block, weighted) if form_gradient else 0.0
-        return derivatives, (np.array(values), adjoint, problem.basis_sums(weighted, block))
+        return derivatives, (np.array(values), adjoint)
 
-    design, (losses, adjoint, basis_sums) = problem.design.with_derivatives(visit, precision)
+    design, (losses, adjoint) = problem.design.with_derivatives(visit, precision)
     if form_gradient:
         gradient = FullGradient(adjoint, design.space)
         if gradient.is_large and precision == "float32" and isinstance(model, Spectral):
             gradient = gradient.compressed(model)
     elif gradient is None:
         assert isinstance(model, Spectral)
-        gradient = KrylovGradient.estimate(design, model, precision, *_KRYLOV[precision])
+        gradient = KrylovGradient.estimate(
+            design, model, precision, *((0, 0) if in_span else _KRYLOV[precision])
+        )
     if regulariser.nuclear:
         dual_norm = gradient.spectral_norm()
     else:
@@ -88,13 +90,12 @@ def check_gap(
     best = int(np.argmin(losses[:-1]))
     return GapCheck(
         feasible=model.scaled(scales[best]),
-        primal=float(losses[best]) + problem.penalty(norm),
-        dual=_dual_value(replace(problem, design=design), dual_norm, basis_sums, precision),
+        primal=float(losses[best]) + problem.regulariser.value(norm),
+        dual=_dual_value(replace(problem, design=design), dual_norm, precision),
         gradient=gradient,
         dual_norm=dual_norm,
         smoothing_gap=float(losses[-1]),
         design=design,
-        additive=problem.additive,
     )
 
 
@@ -116,13 +117,9 @@ def _smoothing_gap(problem: Problem, forms: Array, derivatives: Array, block: Ca
     return weighted_sum(slack - namespace(scores).sum(scores * derivatives, axis=0), block.weights)
 
 
-def _dual_value(
-    problem: Problem, dual_norm: float, basis_sums: Floats, precision: Precision
-) -> float:
+def _dual_value(problem: Problem, dual_norm: float, precision: Precision) -> float:
     shrink, regulariser_conjugate = problem.regulariser.dual(dual_norm)
     loss, intercept = problem.loss, problem.intercept
-    if (additive := problem.additive) is not None:
-        regulariser_conjugate += additive.conjugate(shrink * additive.gradient(basis_sums))
 
     def term(block: Block) -> float:
         assert block.derivatives is not None

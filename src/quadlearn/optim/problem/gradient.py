@@ -96,7 +96,10 @@ class KrylovGradient:
     def estimate(
         cls, design: Design, model: Spectral, precision: Precision, width: int, steps: int
     ) -> "KrylovGradient":
-        """Run block Lanczos, with the loss derivatives that the design stores."""
+        """Run block Lanczos, with the loss derivatives that the design stores.
+
+        With no steps, it is `G` on the model's span alone.
+        """
 
         def multiply(vectors: list[Floats]) -> list[Floats]:
             stacked = Spectral.stack([(np.ones(len(own)), own) for own in vectors])
@@ -110,6 +113,10 @@ class KrylovGradient:
             images = design.reduce(term, precision)
             return [images[own] for own in stacked.slices]
 
+        if not steps:
+            own = [vectors for _, vectors in model.pairs()]
+            pairs = zip(own, multiply(own), strict=True)
+            return cls([Compression(span, span @ images.T) for span, images in pairs], design.space)
         random = stream("Lanczos", design.seed, len(model.values))
         starts = [random.standard_normal((width, design.space.dimension)) for _ in model.slices]
         spans = _spans(model, design.space)

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from quadlearn.linalg.arrays import Array, Floats, like, weighted_sum
 from quadlearn.optim.design.design import CastBlock, Design
 from quadlearn.optim.problem import tuning
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.losses.base import Loss
 from quadlearn.optim.problem.penalties import Regulariser
 from quadlearn.optim.problem.tempering import Tempering
@@ -25,8 +22,6 @@ class Problem:
     cutoff: float = 0.0
     """Smaller loss derivatives are zeroed in the dual point, for a cheaper but still valid gap."""
     tempering: Tempering | None = None
-    additive: Additive | None = None
-    """A GAM's additive block, at its current weights."""
     working: Design | None = None
     """A weighted subsample with nearly the loss of all rows, on which L-BFGS then runs."""
     tuning: SolverTuning = field(default_factory=lambda: tuning.SOLVER)
@@ -41,17 +36,7 @@ class Problem:
         scores = forms + like(self.intercept[:, None], forms)
         if block.offsets is not None:
             scores += block.offsets
-        if self.additive is not None:
-            scores += self.additive.scores(block)
         return scores
-
-    def basis_sums(self, weighted_derivatives: Array, block: CastBlock) -> Array:
-        """A block's part of the loss's gradient by the B-spline coefficients."""
-        return block.basis_matrix.T @ weighted_derivatives.T if self.additive else np.empty(0)
-
-    def penalty(self, norm: float) -> float:
-        """The objective's terms beside the loss, for a feasible model of this norm."""
-        return self.regulariser.value(norm) + (self.additive.penalty() if self.additive else 0.0)
 
     def true_loss(self, forms: Array, block: CastBlock) -> float:
         """A block's share of the objective."""

@@ -90,10 +90,6 @@ class SolverTuning:
     """A Hessian is estimated from this many sampled rows for each unknown."""
     least_hessian_rows: float = 5000
     """The fewest rows sampled for a Hessian. With fewer, Newton steps are too inexact."""
-    curve_hessian_rows: float = 20_000
-    """The fewest rows sampled for a GAM's subspace Hessian, whose features are nearly sparse."""
-    rare_spline_weight: float = 2
-    """The weight, in sampling rows for a GAM's Hessian, of lying under a rare B-spline."""
     size_power: float = 0.5
     """The Kronecker preconditioner weights a row by its squared projection to this power."""
     eigenvector_cost: float = 30
@@ -101,20 +97,10 @@ class SolverTuning:
     moment_reuses: int = 8
     """A costly eigendecomposition is reused until the passes have cost this many times as much."""
 
-    hessian_basis_functions: int = 200
-    """A GAM's Hessian is full among this many basis functions, and diagonal for the others."""
-    hessian_products: tuple[int, int] = (600, 300)
-    """A Frobenius GAM's Hessian is full among this many products: for one output, and for more."""
-    product_reductions: tuple[float, float] = (0.1, 0.5)
-    """The range of factors by which a round of a Frobenius GAM aims to shrink the gradient."""
-    joint_newton_step: bool = True
-    """Whether a GAM's curves join the subspace Newton step, which light smoothing needs."""
-    additive_share: float = 0.1
-    """After a step, a GAM's curves are optimised until they cause this fraction of the gap."""
-    additive_steps: int = 60
-    """The most L-BFGS iterations in one run on a GAM's curves alone."""
-    bound_steps: int = 6
-    """The most active-set Newton steps in a round, for monotone curves."""
+    ridge_steps: int = 60
+    """The most L-BFGS iterations in a round of a GAM's fit."""
+    stale_curvature: float = 0.25
+    """A GAM's last Hessian is renewed if the squared derivatives have changed by this fraction."""
 
     lanczos_dimension: float = 400
     """From this dimension, new directions come from Lanczos, not a full eigendecomposition."""

@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from quadlearn.linalg.arrays import Floats, Precision
+from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import FullGradient, Gradient, KrylovGradient
@@ -23,9 +23,8 @@ from quadlearn.optim.problem.passes.hessians import pair_hessians
 from quadlearn.optim.problem.passes.values import true_objective
 from quadlearn.optim.problem.penalties import Penalty
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.additive import finish_additive
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
-from quadlearn.optim.solvers.subspace import Span, joint_basis_indices, unknowns
+from quadlearn.optim.solvers.subspace import Span, unknowns
 
 
 def corrected_gap_checks(
@@ -42,11 +41,7 @@ def corrected_gap_checks(
             return
         if (found := _correction(near, model, shifted, gradient, precision)) is None:
             return
-        shifted = shifted.joined(found[0])
-        if near.additive is not None:
-            near = replace(near, additive=near.additive.moved(joint_basis_indices(near), found[1]))
-            gap_target = tuning.additive_share * tol * check.primal
-            near = replace(near, additive=finish_additive(near, shifted, gap_target, precision))
+        shifted = shifted.joined(found)
         primal, seen = primal or true_objective(problem, model), check_gap(near, shifted)
         check, gradient = replace(check, primal=primal, dual=seen.dual), seen.gradient
         yield check
@@ -61,8 +56,8 @@ def _can_correct(problem: Problem) -> bool:
 
 def _correction(
     problem: Problem, model: Spectral, shifted: Spectral, gradient: Gradient, precision: Precision
-) -> tuple[Spectral, Floats] | None:
-    """The Newton step from `shifted`, and that of the weights at `joint_basis_indices`."""
+) -> Spectral | None:
+    """The Newton step from `shifted`."""
     design, tuning, alpha = problem.design, problem.tuning, problem.regulariser.alpha
     excess = abs(gradient.spectral_norm() - alpha)
     whole = gradient.whole if isinstance(gradient, KrylovGradient) else gradient
@@ -71,12 +66,12 @@ def _correction(
     leading = whole.leading(alpha - tuning.correction_band * excess)
     leading = leading.strongest(model.ranks + tuning.correction_more)
     count = int(unknowns(leading).sum())
-    cost = hessian_cost(problem, count + len(joint_basis_indices(problem)))
+    cost = hessian_cost(problem, count)
     if not count or cost > tuning.correction_passes * pass_cost(design, len(model.values)):
         return None
     span = Span.of(leading)
-    [hessian] = pair_hessians(problem, shifted, span.features(problem), precision)
-    hessian = span.by_entries(problem, hessian, precision)
+    [hessian] = pair_hessians(problem, shifted, span.features, precision)
+    hessian = span.by_entries(hessian, precision)
     # Where the model has weight, an eigenvalue under alpha loosens the bound too.
     overlaps = (leading.vectors @ model.vectors.T) ** 2
     weights = (overlaps * (leading.outputs[:, None] == model.outputs)) @ model.values
@@ -88,4 +83,4 @@ def _correction(
         step = cho_solve(factor, wanted, check_finite=False)
     except LinAlgError:
         return None
-    return (span.spectral(step[:count]), step[count:]) if np.isfinite(step).all() else None
+    return span.spectral(step) if np.isfinite(step).all() else None

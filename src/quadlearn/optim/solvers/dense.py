@@ -13,15 +13,17 @@ from quadlearn.model.coefficients import Coefficients, Dense
 from quadlearn.model.features import Space
 from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.passes.curvature import row_moments
-from quadlearn.optim.problem.passes.gradients import ValueAndGradient, entry_gradient
+from quadlearn.optim.problem.passes.gradients import entry_gradient
 from quadlearn.optim.problem.passes.hessians import PairFeatures, output_hessians
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.additive import minimise_jointly
 from quadlearn.optim.solvers.driver import Round, Step
 from quadlearn.optim.solvers.hessians import MOST_UNKNOWNS, pass_cost, ridged_cholesky, solve_blocks
 from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
-from quadlearn.optim.solvers.schur import SchurComplement
-from quadlearn.optim.solvers.working import on_working_rows, with_working_rows
+from quadlearn.optim.solvers.working import (
+    minimise_on_working_rows,
+    on_working_rows,
+    with_working_rows,
+)
 
 
 class EntryCoordinates(Protocol):
@@ -54,14 +56,14 @@ class DenseLBFGS:
             coordinates, cost = self._coordinates(on_working_rows(problem), model, state.precision)
             # A Hessian is kept for one more iteration for each pass over the rows that it cost.
             run = min(steps, tuning.entry_hessian_steps + int(cost / each_pass)) if cost else steps
-            model, descent, problem = descend_entries(
+            model, descent = descend_entries(
                 problem, model, coordinates, replace(stopping, steps=run)
             )
             self.flop_budget += descent.evaluations * each_pass
             steps -= run
             if steps <= 0 or descent.stalled or descent.reduction <= stopping.reduction:
                 break
-        return Step(model, problem.additive, descent.stalled)
+        return Step(model, descent.stalled)
 
     def _coordinates(
         self, problem: Problem, model: Dense, precision: Precision
@@ -86,9 +88,8 @@ def descend_entries(
     model: Dense,
     coordinates: EntryCoordinates,
     stopping: StoppingRule,
-    schur: SchurComplement | None = None,
-) -> tuple[Dense, Descent, Problem]:
-    """Run L-BFGS once. The problem that is returned has the additive block's new weights."""
+) -> tuple[Dense, Descent]:
+    """Run L-BFGS once."""
     space, precision = model.space, stopping.precision
     stretch, sums_to_zero = space.frobenius_scale**-2, isinstance(problem.loss, Softmax)
 
@@ -96,17 +97,17 @@ def descend_entries(
         # Adding one matrix to every class changes no probability, so the optimum sums to zero.
         return space.restrict(array - array.mean(axis=0) if sums_to_zero else array)
 
-    def objective(problem: Problem, point: Floats) -> tuple[float, Floats, ValueAndGradient]:
+    def objective(problem: Problem, point: Floats) -> tuple[float, Floats]:
         array = centre(model.array + coordinates.to_coefficients(point))
         at = entry_gradient(problem, Dense(array, space), precision)
         penalty, slope = problem.regulariser.smooth(stretch * float(np.vdot(array, array)) / 2)
         gradient = at.gradient + slope * stretch * array
         gradient = coordinates.from_coefficients(centre(gradient)).astype(precision)
-        return at.loss + penalty, gradient, at
+        return at.loss + penalty, gradient
 
-    descent, moved = minimise_jointly(problem, objective, coordinates.size, stopping, 0.0, schur)
+    descent = minimise_on_working_rows(problem, objective, coordinates.size, stopping)
     array = centre(model.array + coordinates.to_coefficients(descent.point))
-    return Dense(array, space), descent, moved
+    return Dense(array, space), descent
 
 
 @dataclass(frozen=True)

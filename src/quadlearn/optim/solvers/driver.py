@@ -7,11 +7,9 @@ from typing import Protocol
 from quadlearn.linalg.arrays import Precision
 from quadlearn.model.coefficients import Coefficients
 from quadlearn.optim.design.design import Design
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.gap import GapCheck, check_gap
 from quadlearn.optim.problem.gradient import Gradient
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.additive import finish_additive
 from quadlearn.optim.solvers.correction import corrected_gap_checks
 from quadlearn.optim.solvers.lbfgs import StoppingRule
 
@@ -40,7 +38,6 @@ class Round:
 @dataclass(frozen=True)
 class Step:
     model: Coefficients
-    additive: Additive | None
     stalled: bool = False
     """Whether rounding error ended the step."""
     cutoff: float = 0.0
@@ -81,7 +78,6 @@ class Solution:
     dual_norm: float
     gaps: tuple[float, ...]
     """The gap before the first round and after each one."""
-    additive: Additive | None = None
 
 
 def drive(
@@ -108,7 +104,6 @@ def drive(
         if seen_in == "float32" and (gap <= settings.tol or last):
             if last:
                 model, check = record.best
-                problem = replace(problem, additive=check.additive)
             if settings.confirm:
                 check = check_gap(problem, model)
             gap = record.add(model, check, "float64")
@@ -139,19 +134,13 @@ def drive(
         step = algorithm.step(
             problem, model, Round(number, gap, settings.tol, precision, check, settings.confirm)
         )
-        model, problem = step.model, replace(problem, cutoff=step.cutoff, additive=step.additive)
-        if problem.additive is not None:
-            gap_target = tuning.additive_share * max(settings.tol, gap**2) * check.primal
-            additive = finish_additive(problem, model, gap_target, precision)
-            problem = replace(problem, additive=additive)
+        model, problem = step.model, replace(problem, cutoff=step.cutoff)
         precise = step.precise
         if step.stalled:
             precision = "float64"
     best, gap = record.proved, record.proved_gap()
     assert best is not None
-    return Solution(
-        best.feasible, best.primal, gap, best.gradient, best.dual_norm, tuple(gaps), best.additive
-    )
+    return Solution(best.feasible, best.primal, gap, best.gradient, best.dual_norm, tuple(gaps))
 
 
 class _Record:

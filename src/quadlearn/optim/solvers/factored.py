@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from quadlearn.model.coefficients import Coefficients, Spectral
 from quadlearn.optim.problem.problem import Problem
-from quadlearn.optim.solvers.additive import with_curvature
 from quadlearn.optim.solvers.atoms import revise_atoms
 from quadlearn.optim.solvers.descent import descend
 from quadlearn.optim.solvers.driver import Round, Step
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
 from quadlearn.optim.solvers.kronecker import KroneckerBuilder
-from quadlearn.optim.solvers.subspace import joint_basis_indices, subspace_newton_step, unknowns
+from quadlearn.optim.solvers.subspace import subspace_newton_step, unknowns
 
 
 class Factored:
@@ -28,21 +27,16 @@ class Factored:
         assert isinstance(model, Spectral)
         design, tuning, precision = problem.design, problem.tuning, state.precision
         gradient, primal = state.check.gradient, state.check.primal
-        if (additive := problem.additive) is not None:
-            # Curvature settles as a fit goes on, so it is renewed in rounds 2, 4, 8 and so on.
-            due = state.number > 1 and state.number.bit_count() == 1
-            if additive.curvature is None or (due and not problem.loss.has_fixed_curvature):
-                problem = with_curvature(problem, precision)
         model = revise_atoms(problem, model, gradient, precision, self.one_atom_a_round)
         if not len(model.values):
-            return Step(model, problem.additive)
+            return Step(model)
 
         slow = state.number >= tuning.slow_rounds
         loose = state.tol > tuning.loose_tol and not slow
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
         steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
         stopping = state.stopping_rule(min(steps, tuning.most_steps), tuning.reductions)
-        model, descent, problem = descend(problem, model, stopping, self.builder)
+        model, descent = descend(problem, model, stopping, self.builder)
         each_pass = pass_cost(design, len(model.values))
         self.flop_budget += descent.evaluations * each_pass
 
@@ -57,20 +51,19 @@ class Factored:
             steering = tuning.steering_cutoff * cutoff
             if state.needs_gap:
                 steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
-            return Step(model, problem.additive, descent.stalled, steering)
-        cost = hessian_cost(problem, int(unknowns(model).sum()) + len(joint_basis_indices(problem)))
+            return Step(model, descent.stalled, steering)
+        cost = hessian_cost(problem, int(unknowns(model).sum()))
         if not 0 < cost <= tuning.subspace_newton_share * self.flop_budget:
-            return Step(model, problem.additive, descent.stalled)
+            return Step(model, descent.stalled)
         precise = design.wide and state.needs_gap and state.gap < tuning.wide_float32_gap
         for _ in range(tuning.wide_newton_steps if precise else 1):
-            model, additive, passes = subspace_newton_step(
+            model, passes = subspace_newton_step(
                 replace(problem, cutoff=cutoff), model, "float64" if precise else precision, slack
             )
-            problem = replace(problem, additive=additive)
             self.flop_budget -= cost + passes * each_pass
             if cost > tuning.subspace_newton_share * self.flop_budget:
                 break
-        return Step(model, problem.additive, descent.stalled, cutoff, precise)
+        return Step(model, descent.stalled, cutoff, precise)
 
 
 def _cutoff_pays(problem: Problem, model: Spectral) -> bool:

@@ -9,7 +9,6 @@ from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.dense import DenseLBFGS
 from quadlearn.optim.solvers.driver import Algorithm, Settings, Solution, drive
 from quadlearn.optim.solvers.factored import Factored
-from quadlearn.optim.solvers.products import GAMDenseLBFGS
 
 
 def fit_convex(
@@ -20,10 +19,10 @@ def fit_convex(
         start if problem.regulariser.nuclear else start.dense(problem.design.space)
     )
     if not len(start.values) and (first := _from_sample(problem, start, settings)) is not None:
-        model, gradient, problem = first.model, None, replace(problem, additive=first.additive)
-    algorithm: Algorithm = DenseLBFGS() if problem.additive is None else GAMDenseLBFGS()
+        model, gradient = first.model, None
+    algorithm: Algorithm = DenseLBFGS()
     if problem.regulariser.nuclear:
-        algorithm = Factored(warm=bool(len(start.values)) and problem.additive is None)
+        algorithm = Factored(warm=bool(len(start.values)))
     return drive(problem, algorithm, model, settings, gradient)
 
 
@@ -37,7 +36,7 @@ def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solut
     rough = replace(settings, tol=tol, max_rounds=rounds, confirm=False, on_round=None)
     first = fit_convex(replace(problem, design=design.sample(tuning.sample_stride)), empty, rough)
     suits = (
-        true_objective(replace(problem, additive=first.additive), first.model, settings.precision)
+        true_objective(problem, first.model, settings.precision)
         < tuning.sample_excess * first.objective
     )
     return first if suits and first.model.norm() else None

@@ -70,17 +70,22 @@ class _History:
 
 
 def minimise(
-    objective: Objective, size: int, stopping: StoppingRule, done: Callable[[], bool] = bool
+    objective: Objective,
+    size: int,
+    stopping: StoppingRule,
+    done: Callable[[], bool] = bool,
+    noise: float = 0.0,
 ) -> Descent:
     """Descend from the origin. `objective` returns a value and a gradient in `stopping.precision`.
 
-    `done` may end the descent early, from what the last evaluation showed.
+    `done` may end the descent early, from what the last evaluation showed. `noise` is the
+    values' relative rounding error, if that is more than their precision suggests.
     """
     point: Floats = np.zeros(size, stopping.precision)
     value, gradient = objective(point)
     pairs = max(3, min(_MOST_PAIRS, stopping.steps, _HISTORY_BYTES // (2 * point.nbytes + 1)))
     history = _History(size, pairs, stopping.precision)
-    noise = 20 * float(np.finfo(stopping.precision).eps)
+    noise = max(noise, 20 * float(np.finfo(stopping.precision).eps))
     first_norm = norm = float(np.linalg.norm(gradient))
     evaluations, stalled = 1, False
     for taken in range(stopping.steps):

@@ -1,41 +1,36 @@
 """An active-set Newton step for a GAM's monotone curves, whose weights may not be negative."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from quadlearn.linalg.arrays import Array, Floats, Precision
-from quadlearn.optim.problem.passes.gradients import additive_gradient
-from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.problem.ridge import Hessian, Ridge
 
 _PIVOTS = 30
 _BACKTRACKS = 10
 
 
-def step_within_bounds(problem: Problem, gap_target: float, precision: Precision) -> Problem | None:
-    """Take the step. None if none helps, or the block adds under `gap_target` to the gap."""
-    additive, at = problem.additive, additive_gradient(problem, precision)
-    assert additive is not None
-    assert additive.curvature is not None
-    gradient = additive.gradient(at.basis_sums)
-    if additive.gap_share(gradient) < gap_target:
-        return None
-    leading, hessian = additive.curvature.leading, additive.curvature.hessians[0]
-    hessian = hessian + np.diag(additive.smoothing + 1e-5 * np.diag(hessian))
-    start = additive.weights[0, leading]
-    slope = gradient[0, leading] + additive.smoothing * start
-    bounded, active = additive.rotated.bounded[leading], additive.active_set[leading] & (slope > 0)
-    goal = _least_within_bounds(hessian, slope - hessian @ start, bounded, active)
-    to_beat = (at.loss + additive.penalty()) * (1 + 10 * np.finfo(precision).eps)
+def step_within_bounds(
+    problem: Ridge, weights: Floats, hessian: Hessian, precision: Precision
+) -> Floats:
+    """Weights that are no worse, with one output. The bounded ones are all among the leading."""
+    at, leading = problem.evaluate(weights, precision), hessian.leading
+    matrix = hessian.matrices[0]
+    matrix = matrix + np.diag(problem.precisions[leading, 0] + 1e-5 * np.diag(matrix))
+    start, slope, bounded = (
+        weights[leading, 0],
+        at.gradient[leading, 0],
+        problem.bounded[leading, 0],
+    )
+    active = bounded & (start <= 0) & (slope > 0)
+    goal = _least_within_bounds(matrix, slope - matrix @ start, bounded, active)
+    to_beat = at.value * (1 + 10 * np.finfo(precision).eps)
     for power in range(_BACKTRACKS):
-        weights = additive.weights.copy()
-        weights[0, leading] = goal + (start - goal) * (1 - 0.3**power)
-        trial = replace(additive, weights=weights)
-        moved = replace(problem, additive=trial)
-        if additive_gradient(moved, precision).loss + trial.penalty() <= to_beat:
-            return moved
-    return None
+        trial = weights.copy()
+        trial[leading, 0] = goal + (start - goal) * (1 - 0.3**power)
+        if problem.evaluate(trial, precision).value <= to_beat:
+            return trial
+    return weights
 
 
 def _least_within_bounds(hessian: Floats, linear: Floats, bounded: Array, active: Array) -> Floats:

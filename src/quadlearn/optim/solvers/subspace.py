@@ -16,7 +16,6 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
 from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
-from quadlearn.optim.problem.additive import Additive
 from quadlearn.optim.problem.passes.gradients import direction_gradient
 from quadlearn.optim.problem.passes.hessians import PairFeatures, joint_hessian
 from quadlearn.optim.problem.passes.values import smooth_objectives
@@ -33,49 +32,26 @@ def unknowns(model: Spectral) -> Integers:
 
 def subspace_newton_step(
     problem: Problem, model: Spectral, precision: Precision, slack: float
-) -> tuple[Spectral, Additive | None, int]:
-    """A better model in the same span, its additive block, and the number of passes made.
+) -> tuple[Spectral, int]:
+    """A better model in the same span, and the number of passes made.
 
     The objective may rise by `slack`, which is rounding error or the effect of a cutoff.
     """
-    span, additive, moved = Span.of(model), problem.additive, joint_basis_indices(problem)
-    at = direction_gradient(problem, model, precision, span.features(problem))
+    span = Span.of(model)
+    at = direction_gradient(problem, model, precision, span.features)
     penalty, slope = problem.regulariser.smooth(model.norm())
     gradient = at.gradient @ model.vectors.T + np.diag(slope * np.sign(model.values))
-    gradient, count = gradient[span.first, span.second] * span.copies, len(span.first)
-    hessian = span.by_entries(problem, joint_hessian(at.hessians, model.n_outputs), precision)
-    hessian[:count, :count] += _penalty_hessian(problem, span)
+    gradient = gradient[span.first, span.second] * span.copies
+    hessian = span.by_entries(joint_hessian(at.hessians, model.n_outputs), precision)
+    hessian += _penalty_hessian(problem, span)
     entries, passes = np.where(span.diagonal, model.values[span.first], 0.0), 1
-    to_beat = at.loss + penalty + slack + (additive.penalty() if additive else 0)
     with suppress(LinAlgError):
-        elimination = None
-        if additive is not None and len(moved):
-            # A product within one column is itself a curve, so the curves are eliminated.
-            factor = cho_factor(hessian[count:, count:])
-            elimination = -cho_solve(factor, hessian[count:, :count])
-            whole = additive.gradient(at.basis_sums) + additive.smoothing * additive.weights
-            by_weights = whole[0, moved]
-            gradient, alone = gradient + by_weights @ elimination, -cho_solve(factor, by_weights)
-            hessian = hessian[:count, :count] + hessian[:count, count:] @ elimination
         for step in _trial_steps(problem, span, entries, gradient, hessian):
-            trial, passes, other = span.spectral(entries + step), passes + 1, additive
-            if additive is not None and elimination is not None:
-                other = additive.moved(moved, alone + elimination @ step)
-            value = smooth_objectives(
-                replace(problem, additive=other), trial, [trial.values], precision
-            )[0]
-            if value + (other.penalty() if other else 0) <= to_beat:
-                return trial.canonical(problem.design.space), other, passes
-    return model, additive, passes
-
-
-def joint_basis_indices(problem: Problem) -> Integers:
-    """The GAM's basis functions that a step moves too. Monotone columns do not interact."""
-    additive = problem.additive
-    if additive is None or additive.curvature is None or problem.design.n_outputs > 1:
-        return np.empty(0, np.intp)
-    leading = additive.curvature.leading
-    return leading.compress(~additive.rotated.bounded[leading] & problem.tuning.joint_newton_step)
+            trial, passes = span.spectral(entries + step), passes + 1
+            value = smooth_objectives(problem, trial, [trial.values], precision)[0]
+            if value <= at.loss + penalty + slack:
+                return trial.canonical(problem.design.space), passes
+    return model, passes
 
 
 @dataclass(frozen=True)
@@ -103,22 +79,16 @@ class Span:
         """How often each entry stands in its matrix."""
         return np.where(self.diagonal, 1.0, 2.0)
 
-    def features(self, problem: Problem) -> PairFeatures:
-        """The features whose coefficients are the entries, then the joint basis functions."""
-        functions, moved = None, joint_basis_indices(problem)
-        if problem.additive is not None and len(moved):
-            functions = problem.additive.rotated.matrix[:, moved].toarray(order="C")
-        return PairFeatures(self.model.vectors, self.first, self.second, self.own, functions)
+    @property
+    def features(self) -> PairFeatures:
+        """The features whose coefficients are the entries."""
+        return PairFeatures(self.model.vectors, self.first, self.second, self.own)
 
-    def by_entries(self, problem: Problem, hessian: Floats, precision: Precision) -> Floats:
-        """Rescale the Hessian by `features` in place, adding a ridge and the curves' penalty."""
-        extra = np.arange(len(self.first), len(hessian))
-        copies = np.r_[self.copies, np.ones(len(extra))]
-        hessian *= copies
-        hessian *= copies[:, None]
+    def by_entries(self, hessian: Floats, precision: Precision) -> Floats:
+        """Rescale the Hessian by `features` in place, and add a ridge."""
+        hessian *= self.copies
+        hessian *= self.copies[:, None]
         hessian[np.diag_indices_from(hessian)] *= 1 + RIDGE[precision]
-        if problem.additive is not None:
-            hessian[extra, extra] += problem.additive.smoothing
         return hessian
 
     def spectral(self, entries: Floats) -> Spectral:

@@ -33,6 +33,7 @@ def with_working_rows(problem: Problem) -> Problem:
     blocks: Any = design.blocks.items
     if (
         not isinstance(blocks[0].samples.X, np.ndarray)
+        or blocks[0].offsets is not None
         or "float32" not in blocks[0].samples.kept_precisions
     ):
         return problem
@@ -60,11 +61,10 @@ def minimise_on_working_rows(
     objective: Objective,
     size: int,
     stopping: StoppingRule,
-    done: Callable[[], bool] = bool,
 ) -> Descent:
     """`minimise` on the working set, if there is one, with a pass over all rows at each end."""
     if problem.working is None:
-        return minimise(lambda point: objective(problem, point), size, stopping, done)
+        return minimise(lambda point: objective(problem, point), size, stopping)
     few, origin = on_working_rows(problem), np.zeros(size, stopping.precision)
     value, gradient = objective(problem, origin)
     own_value, own_gradient = objective(few, origin)
@@ -84,4 +84,4 @@ def minimise_on_working_rows(
             reduction = float(np.linalg.norm(new_gradient) / (np.linalg.norm(gradient) or 1))
             return replace(descent, point=point, reduction=reduction, stalled=False)
         point = point / 2
-    return minimise(lambda point: objective(problem, point), size, stopping, done)
+    return minimise(lambda point: objective(problem, point), size, stopping)

@@ -51,6 +51,14 @@ class Loss(ABC):
     def curvature(self, derivatives: Array, targets: Array) -> Array:
         """The diagonal of the second derivative (K, m), or a stand-in where it is zero."""
 
+    def exact_curvature(self, derivatives: Array, targets: Array) -> Array:
+        """The same, without a stand-in if the curvature is constant."""
+        return (
+            np.ones_like(targets)
+            if self.has_fixed_curvature
+            else self.curvature(derivatives, targets)
+        )
+
     def coupling(self, derivatives: Array, targets: Array) -> Array | None:
         """`c` (K, m) if the second derivative has `-c_k c_l` off its diagonal."""
         return None

@@ -3,14 +3,10 @@
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
-from quadlearn.linalg.gram import thinned, weighted_grams
 from quadlearn.linalg.rows import Rows
-from quadlearn.linalg.tensor import triangle
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.design.design import CastBlock
-from quadlearn.optim.design.rotated_basis import RotatedBasis
-from quadlearn.optim.problem.additive import BasisCurvature, ProductCurvature
-from quadlearn.optim.problem.passes.hessians import boost_rare_splines, hessian_rows, output_sizes
+from quadlearn.optim.problem.passes.hessians import output_sizes
 from quadlearn.optim.problem.problem import Problem
 
 
@@ -66,65 +62,6 @@ def factor_moments(
 
     images, sums = problem.design.reduce(term, precision)
     return images, _means(*sums) if sums else None
-
-
-def basis_curvature(
-    problem: Problem, rotated: RotatedBasis, precision: Precision, n_products: int = 0
-) -> BasisCurvature:
-    """The Hessian of a GAM's additive block, and of the `n_products` leading entries of `A`.
-
-    Basis functions and products of small variance are nearly uncorrelated, so they get only a
-    diagonal. Those of monotone curves always get the full Hessian.
-    """
-    design, order = problem.design, np.lexsort((-rotated.variances[:-1], ~rotated.bounded[:-1]))
-    count = problem.tuning.hessian_basis_functions + rotated.bounded.sum()
-    leading = np.r_[order[:count], len(order)]
-    matrix, q = rotated.matrix[:, leading].toarray(order="C").astype(precision), len(leading)
-    identity = np.eye(design.space.dimension)
-    first, second, lengths = triangle(design.space.dimension)
-    diagonals, products = np.empty((design.n_outputs, 0)), np.empty(0, np.intp)
-    if n_products:
-
-        def squares(block: CastBlock) -> Floats:
-            forms = block.rows.psd_surrogate().project(identity).forms()
-            return weighted_grams(forms.T, row_curvature(problem, block))
-
-        diagonals = (
-            design.space.restrict(design.reduce(squares, precision))[:, first, second] * lengths**2
-        )
-        products = np.argsort(-diagonals.sum(axis=0), kind="stable")[:n_products]
-    share = hessian_rows(problem, q + n_products, in_span=False) / design.n_rows
-
-    def term(block: CastBlock) -> tuple[Floats, Array]:
-        curvature = row_curvature(problem, block)
-        kept = _sampled_curvature(problem, block, curvature, share)
-        rows = np.flatnonzero(kept.any(axis=0))
-        features = (block.basis_matrix[rows] @ matrix).T
-        if n_products:
-            projection = block.rows.map(lambda Z: Z[rows]).project(identity)
-            features = np.r_[features, projection.cross_forms(first[products], second[products])]
-        roots = np.sqrt(kept[:, rows])
-        scaled = (
-            features * root if root.all() else features[:, root > 0] * root[root > 0]
-            for root in roots
-        )
-        return np.stack([each @ each.T for each in scaled]), block.basis_matrix.T @ curvature.T
-
-    hessians, masses = design.reduce(term, precision)
-    scale = np.r_[np.ones(q), lengths[products]]
-    hessians *= np.outer(scale, scale)
-    pairs, own_diagonals = None, (rotated.matrix.power(2).T @ masses).T
-    if n_products:
-        pairs = ProductCurvature(products, hessians[:, q:, q:], diagonals, hessians[:, :q, q:])
-    return BasisCurvature(leading, hessians[:, :q, :q], own_diagonals, pairs)
-
-
-def _sampled_curvature(problem: Problem, block: CastBlock, curvature: Array, share: float) -> Array:
-    if share >= 1:
-        return curvature
-    totals = curvature.sum(axis=0)
-    sizes = boost_rare_splines(problem, block, totals, 1 + 0 * totals)
-    return thinned(curvature, share * len(totals), sizes)
 
 
 def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Array, Array]:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from quadlearn.linalg.arrays import Array, Floats, Precision, like, take_rows
 from quadlearn.model.coefficients import Dense, Spectral
 from quadlearn.optim.design.design import CastBlock
@@ -15,18 +13,17 @@ from quadlearn.optim.problem.problem import Problem
 class ValueAndGradient:
     loss: float
     gradient: Floats
-    basis_sums: Floats
     hessians: tuple[Floats, ...] = ()
 
 
 def entry_gradient(problem: Problem, model: Dense, precision: Precision) -> ValueAndGradient:
     """The gradient `G`, with the shape of the model."""
 
-    def term(block: CastBlock) -> tuple[float, Floats, Array]:
+    def term(block: CastBlock) -> tuple[float, Floats]:
         rows = problem.design.entry_rows(block)
         value, derivatives = problem.smooth_loss(model.scores(rows), block)
         derivatives *= block.weights
-        return value, rows.adjoint(derivatives), problem.basis_sums(derivatives, block)
+        return value, rows.adjoint(derivatives)
 
     return ValueAndGradient(*problem.design.reduce(term, precision))
 
@@ -40,7 +37,7 @@ def direction_gradient(
     # A cluster is sent all that `term` names, so the float64 vectors are left behind.
     model = replace(model, vectors=vectors)
 
-    def term(block: CastBlock) -> tuple[float, Array, Array, tuple[Array, ...]]:
+    def term(block: CastBlock) -> tuple[float, Array, tuple[Array, ...]]:
         projection = block.rows.project(vectors)
         forms = projection.forms()
         value, derivatives = problem.smooth_loss(like(combine, forms) @ forms, block)
@@ -49,19 +46,8 @@ def direction_gradient(
             hessians = pairs.hessians(problem, block, derivatives, output_sizes(model, forms))
         del forms
         weights = problem.dual_point(derivatives, block) * block.weights
-        basis_sums = problem.basis_sums(weights, block)
         if model.n_outputs > 1:
             weights = take_rows(weights, model.outputs)
-        return value, projection.adjoint_times(weights), basis_sums, hessians
-
-    return ValueAndGradient(*problem.design.reduce(term, precision))
-
-
-def additive_gradient(problem: Problem, precision: Precision) -> ValueAndGradient:
-    """The gradient by the additive block alone. The offsets must hold the rest of the scores."""
-
-    def term(block: CastBlock) -> tuple[float, Floats, Array]:
-        value, derivatives = problem.smooth_loss(0 * block.targets, block)
-        return value, np.empty(0), problem.basis_sums(derivatives * block.weights, block)
+        return value, projection.adjoint_times(weights), hessians
 
     return ValueAndGradient(*problem.design.reduce(term, precision))

@@ -24,22 +24,10 @@ from quadlearn.optim.design.design import CastBlock
 from quadlearn.optim.problem.problem import Problem
 
 
-def hessian_rows(problem: Problem, side: int, in_span: bool = True) -> int:
+def hessian_rows(problem: Problem, side: int) -> int:
     """How many rows to sample for a Hessian of shape (side, side)."""
-    tuning, is_gam = problem.tuning, in_span and problem.additive is not None
-    least = max(tuning.least_hessian_rows, tuning.curve_hessian_rows * is_gam)
-    return int(min(problem.design.n_rows, max(tuning.rows_per_unknown * side, least)))
-
-
-def boost_rare_splines(problem: Problem, block: CastBlock, curvature: Array, sizes: Array) -> Array:
-    """Raise the sampling `sizes` of rows that hold much of the curvature under some B-spline.
-
-    A sample that misses those rows makes the objective look flat there, and Newton steps overshoot.
-    """
-    masses = block.basis_matrix.T @ curvature
-    rarity: Array = block.basis_matrix @ (1 / (masses + 1e-6 * masses.mean() + 1e-30))
-    usual = float(curvature @ sizes) / (float(curvature @ rarity) or 1)
-    return sizes + problem.tuning.rare_spline_weight * usual * rarity
+    wanted = max(problem.tuning.rows_per_unknown * side, problem.tuning.least_hessian_rows)
+    return int(min(problem.design.n_rows, wanted))
 
 
 def output_sizes(model: Spectral, forms: Array) -> Array:
@@ -51,7 +39,6 @@ def output_sizes(model: Spectral, forms: Array) -> Array:
 class PairFeatures:
     """The features `u_a' C u_b`, for pairs of `vectors`. Output k uses the pairs `own[k]`.
 
-    With one output, `basis_functions` (D, q) appends these combinations of a GAM's B-splines.
     Unless `coupled`, the Hessian's blocks between different outputs are left out.
     """
 
@@ -59,7 +46,6 @@ class PairFeatures:
     first: Integers
     second: Integers
     own: Sequence[slice]
-    basis_functions: Floats | None = None
     coupled: bool = True
 
     def hessians(
@@ -69,25 +55,17 @@ class PairFeatures:
         design, loss, xp = problem.design, problem.loss, namespace(derivatives)
         rows, weights, targets = block.rows, problem.curvature_weights(block), block.targets
         share = hessian_rows(problem, len(self.first)) / design.n_rows
-        splines = None if self.basis_functions is None else block.basis_matrix
         if share < 1:
             curvature = loss.curvature(derivatives, targets) * weights
-            if splines is not None:
-                sizes = boost_rare_splines(problem, block, curvature[0], sizes[0])
             importance = to_host(xp.sum(curvature * sizes, axis=0))
             kept = thinned(importance[None, :], share * len(importance))[0]
             index = np.flatnonzero(kept)
             rows, weights = rows.map(partial(take_rows, index=index)), take_rows(weights, index)
-            splines = None if splines is None else splines[index]
             weights = weights * like(kept[index] / importance[index], weights)
             derivatives, targets = (take_rows(each.T, index).T for each in (derivatives, targets))
-        features, own = rows.project(self.vectors).cross_forms(self.first, self.second), self.own
-        if self.basis_functions is not None:
-            features = np.r_[features, (splines @ like(self.basis_functions, features)).T]
-            own = [slice(0, len(features))]
         return feature_hessians(
-            features,
-            own,
+            rows.project(self.vectors).cross_forms(self.first, self.second),
+            self.own,
             loss.curvature(derivatives, targets) * weights,
             loss.coupling(derivatives, targets) if self.coupled else None,
             weights,

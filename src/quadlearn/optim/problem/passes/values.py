@@ -15,7 +15,7 @@ def true_objective(
 ) -> float:
     """The objective of a feasible model."""
     loss = problem.design.reduce(lambda b: problem.true_loss(model.scores(b.rows), b), precision)
-    return loss + problem.penalty(model.norm())
+    return loss + problem.regulariser.value(model.norm())
 
 
 def smooth_objectives(
@@ -47,4 +47,4 @@ def hold_derivatives(
         return derivatives, value
 
     design, loss = problem.design.with_derivatives(visit, precision)
-    return replace(problem, design=design), loss + problem.penalty(model.norm())
+    return replace(problem, design=design), loss + problem.regulariser.value(model.norm())

@@ -1,0 +1,38 @@
+"""What a GAM's fit tells its user about a model that would suit the rows better."""
+
+import warnings
+
+import numpy as np
+
+from quadlearn.io.batches import Batch
+from quadlearn.io.wording import worded
+from quadlearn.model.term_model import TermModel
+from quadlearn.search.gam import tuning
+
+_WATCHED_ROWS, _MANY_NEGATIVE = 2000, 0.01
+
+
+def warn_of_triples(gain: float) -> None:
+    if gain > tuning.GAM.triple_gains[1]:
+        warnings.warn(
+            "Terms of three columns would probably lower the loss by over "
+            f"{tuning.GAM.triple_gains[1]:.0%}. Allow them with "
+            + worded("--degree auto.", 'degree="auto".'),
+            stacklevel=5,
+        )
+
+
+def warn_of_negative_predictions(model: TermModel, rows: Batch) -> None:
+    """For a target that is never negative."""
+    rows = rows[:: len(rows.y) // _WATCHED_ROWS + 1]
+    if not rows.weights.any():
+        return
+    predictions = model.predict(rows.X)
+    # A hair under 0 is no cause to change the model.
+    share = np.average(predictions < -1e-3 * predictions.std(), weights=rows.weights)
+    if share > _MANY_NEGATIVE:
+        warnings.warn(
+            f"The target is never negative, but {share:.1%} of the predictions are. A log link "
+            "keeps them above 0, and " + worded("--loss auto", 'loss="auto"') + " tries one.",
+            stacklevel=5,
+        )

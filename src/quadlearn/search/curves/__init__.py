@@ -1,1 +1,0 @@
-"""The GAM's search."""

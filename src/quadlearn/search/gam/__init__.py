@@ -1,0 +1,1 @@
+"""Choosing a GAM's terms and penalties by marginal likelihood."""
