@@ -276,6 +276,15 @@ def counts() -> str:
     return markdown(["Table", "Loss", "GAM", "glum with splines", "EBM, 14 bags", "LightGBM"], rows)
 
 
+def scorecards() -> str:
+    means = saved("scorecards").groupby(["table", "method"], sort=False)[["auc", "seconds"]].mean()
+    rows = [
+        [table, *(f"{each.auc:.4f} ({figure(each.seconds)})" for each in own.itertuples())]
+        for table, own in means.groupby("table", sort=False)
+    ]
+    return markdown(["Table", *means.index.unique("method")], rows)
+
+
 def intervals() -> str:
     results, rows = saved("intervals"), []
     names = {
@@ -308,7 +317,7 @@ def promises() -> str:
 
 TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
-    | {each.__name__: each for each in (counts, intervals, promises, predicting, bands)}
+    | {each.__name__: each for each in (counts, intervals, promises, predicting, bands, scorecards)}
     | {
         each.__name__: each
         for each in (

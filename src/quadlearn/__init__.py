@@ -33,6 +33,7 @@ _HOMES = {
     "robustness_radius": "guarantees.robustness",
     "save": "export.file.archive",
     "to_onnx": "export.onnx.export",
+    "write_report": "report.pages",
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
 
@@ -63,6 +64,7 @@ __all__ = [
     "robustness_radius",
     "save",
     "to_onnx",
+    "write_report",
 ]
 
 if TYPE_CHECKING:
@@ -91,6 +93,7 @@ if TYPE_CHECKING:
     from quadlearn.guarantees.maximized_gap import maximized_gap
     from quadlearn.guarantees.robustness import robustness_radius
     from quadlearn.io.wording import TableWarning
+    from quadlearn.report.pages import write_report
 else:
 
     def __getattr__(name: str) -> Any:

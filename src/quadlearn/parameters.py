@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -62,3 +63,8 @@ def check_sizes(**sizes: int) -> None:
 def check_nonnegative(**values: float) -> None:
     for name, value in values.items():
         check_number(name, value, zero=True)
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    """Those that are not None."""
+    return {name: value for name, value in arguments.items() if value is not None}

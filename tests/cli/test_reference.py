@@ -49,6 +49,8 @@ def test_every_json_key_is_described_under_its_command(run, customers):
     for command, *arguments in [
         ("fit", *quick, "plan", "-o", "classes"),
         ("fit", *quick, "x", "-o", "numbers"),
+        ("fit", "t.csv", "--target", "x", "-o", "gam"),
+        ("edit", "gam", "--drop", "city", "-o", "edited"),
         ("certify", *quick, "plan"),
         ("diagnose", "t.csv"),
         ("predict", "classes", "t.csv"),

@@ -38,7 +38,7 @@ def posed(model, X):
     return np.c_[functions, products, squares], problem.precisions * problem.targets.units.ridge
 
 
-def optimum(model, X, y, weights):
+def optimum(model, X, y, weights, offsets=None):
     """From the model's features and penalties alone, with nothing that the solver found."""
     (features, ridge), problem = posed(model, X), model._problem[1]
     # In units of the prior's deviations. A direction has no weight in the other outputs.
@@ -48,8 +48,13 @@ def optimum(model, X, y, weights):
         **model.get_params(), offset_=units.shift + units.unit * problem.targets.intercept
     )
     vars(fixed).update({"classes_": model.classes_} if hasattr(model, "classes_") else {})
-    loss = mean_loss(fixed, features @ cp.multiply(deviations, W), y, weights / weights.sum())
-    bounded = np.flatnonzero(problem.design.rotated.bounded)
+    scores, shares = features @ cp.multiply(deviations, W), weights / weights.sum()
+    if offsets is not None:  # A regression's intercept is fixed on what the offsets leave.
+        fixed.homogeneous = True
+        scores = scores + offsets.reshape(len(y), -1) + fixed.offset_[None]
+    loss, design = mean_loss(fixed, scores, y, shares), problem.design
+    of_pairs = np.isin(design.rotated.owners[design.products], design.rotated.basis.monotone)
+    bounded = np.flatnonzero(np.append(design.rotated.bounded, of_pairs.any(axis=1)))
     with warnings.catch_warnings(action="ignore"):
         objective = cp.Minimize(loss + cp.sum_squares(W) / 2)
         return cp.Problem(objective, [W[bounded] >= 0] * bool(len(bounded))).solve(
@@ -142,3 +147,28 @@ def test_a_monotone_fit_agrees_with_cvxpy(loss, n_classes, penalty, trend):
     steps = trend * np.diff(model.polynomial()[1][-len(model.encoder_.rules_[2].knots) - 1 : -1])
     assert steps.min() > -1e-12
     assert steps.max() > 1e-3
+
+
+@pytest.mark.parametrize(("loss", "n_classes"), [*TASKS[:4], *QUANTITIES])
+def test_a_fit_with_offsets_agrees_with_cvxpy(loss, n_classes):
+    X, y, weights = problem(n_classes, loss)
+    offsets = np.random.default_rng(1).normal(0.5, 1, (len(y), 3) if n_classes == 3 else len(y))
+    model = estimator(loss, n_classes, "frobenius", tol=1e-6).fit(X, y, weights, offset=offsets)
+    assert model.objective_ == pytest.approx(optimum(model, X, y, weights, offsets), rel=3e-6)
+
+
+@pytest.mark.filterwarnings("ignore:The constraint on")
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        {"bins": {0: [1.5], 1: 3}},
+        {"bins": 3, "monotonic": {0: 1}},
+        {"monotonic": {0: 1}, "interactions": [(0, 1)]},
+        {"monotonic": {0: 1, 1: -1}, "interactions": [(0, 1)], "special": {0: [2]}},
+    ],
+)
+@pytest.mark.parametrize(("loss", "n_classes"), [TASKS[0], TASKS[3], QUANTITIES[0]])
+def test_bins_and_monotone_pairs_agree_with_cvxpy(loss, n_classes, shapes):
+    X, y, weights = problem(n_classes, loss)
+    model = estimator(loss, n_classes, "frobenius", tol=1e-6, **shapes).fit(X, y, weights)
+    assert model.objective_ == pytest.approx(optimum(model, X, y, weights), rel=3e-6)

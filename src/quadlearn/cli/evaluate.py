@@ -20,6 +20,7 @@ def evaluate(
     delta: float = 0.05,
     positive: Label = None,
     exposure: str | None = None,
+    offset: str | None = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
 ) -> None:
@@ -33,6 +34,8 @@ def evaluate(
         The class whose precision and recall are given.
     exposure
         The column of exposures, if it is not the one that the model was fitted with.
+    offset
+        The column of offsets, likewise.
     """
     from quadlearn.commands.evaluate import evaluate_file
     from quadlearn.export.file.archive import load
@@ -44,6 +47,7 @@ def evaluate(
         delta=delta,
         positive=positive,
         exposure=exposure,
+        offset=offset,
         reading=reading,
     )
     print_notes(result.notes)

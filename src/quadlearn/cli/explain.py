@@ -29,6 +29,7 @@ def explain(
     label: Annotated[str | None, Parameter(name="--class", allow_leading_hyphen=True)] = None,
     output: Output = None,
     background: Path | None = None,
+    offset: str | None = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
 ) -> None:
@@ -47,6 +48,8 @@ def explain(
         Write CSV here: every row's contributions or, without DATA, every term.
     background
         A table of rows to measure from, in place of the training rows.
+    offset
+        The column of offsets, if it is not the one that the model was fitted with.
     """
     from quadlearn.commands.explain import explain_file, find_output, read_background
     from quadlearn.export.file.archive import load
@@ -63,7 +66,7 @@ def explain(
     if data is None:
         _explain_model(fitted, k, others, top, output, json)
         return
-    rows = explain_file(fitted, data, k, reading, others)
+    rows = explain_file(fitted, data, k, reading, others, offset)
     notes = [*rows.notes, *([] if output is None else _write_csv(rows, output))]
     print_notes(notes)
     if json:
@@ -94,7 +97,7 @@ def _explain_model(
         with atomic_write(output) as stream:
             (writer := CsvWriter(stream)).write(list(term_table(scale, k, most, notes)))
         notes += writer.notes()
-    print_notes(notes)
+    print_notes([*notes, *(f"Edited: {edit}" for edit in model.edits or ())])
     terms = {
         "features": fitted.top_features(top, k),
         "interactions": fitted.top_interactions(top, k),
@@ -119,7 +122,7 @@ def _print_importances(terms: list[Any], scale: "Scale", output: int | None) -> 
     def ends(term: Any) -> str:
         if len(term.titles) > 1:
             return ""
-        curve = scale.reader.curve(term.titles[0], term.output)
+        curve = scale.reader.curve(term.titles[0], term.output).as_levels()
         values, scores = curve.values[shown := shown_range(curve)], curve.scores[shown]
         return ", ".join(
             f"{signed_number(scores[k])} at {value_text(values[k], curve.column)}"

@@ -40,6 +40,7 @@ def predict(
     threshold: float | None = None,
     positive: Label = None,
     exposure: str | None = None,
+    offset: str | None = None,
     id_column: Annotated[str | None, Parameter(name="--id")] = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
@@ -62,6 +63,8 @@ def predict(
         The class that --threshold is for.
     exposure
         The column of exposures, if it is not the one that the model was fitted with.
+    offset
+        The column of offsets, likewise.
     id_column
         A column to copy into the result.
     """
@@ -81,7 +84,7 @@ def predict(
         positive=positive,
     )
     batches = predict_file(
-        answers, data, notes, id_column=id_column, exposure=exposure, reading=reading
+        answers, data, notes, id_column=id_column, exposure=exposure, offset=offset, reading=reading
     )
     with _destination(output) as stream:
         if json and output is None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from quadlearn.columns.column import Column
+from quadlearn.columns.column import Axis, Column
 from quadlearn.columns.numeric import Spline
 from quadlearn.linalg.arrays import Floats, Integers, Precision
 
@@ -44,8 +44,12 @@ class Basis:
         return {j: column for j, column in enumerate(self.columns) if isinstance(column, Spline)}
 
     @cached_property
+    def axes(self) -> dict[int, Axis]:
+        return {j: column.axis for j, column in enumerate(self.columns) if column.axis}
+
+    @cached_property
     def monotone(self) -> list[int]:
-        return [j for j, spline in self.splines.items() if spline.trend]
+        return [j for j, axis in self.axes.items() if axis.trend]
 
     def matrix(self, positions: Floats, precision: Precision = "float64") -> csr_array:
         """`Column.basis` for all columns at once, of shape (rows, size)."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from quadlearn.columns.column import Column
+from quadlearn.columns.column import Axis, Column
 from quadlearn.io.cells import map_cells
 from quadlearn.io.spellings import Spellings
 from quadlearn.io.table import Table
@@ -25,6 +25,13 @@ class Categorical(Column):
     case_sensitive: bool = False
     spellings: tuple[str, ...] | None = None
     """Other ways in which training rows wrote the levels, which an export must be told."""
+    trend: int | None = None
+    """None unless the levels are in order. Then it is as a spline's."""
+
+    @cached_property
+    def axis(self) -> Axis | None:
+        points = 1.0 * np.arange(len(self.levels))
+        return None if self.trend is None else Axis(points, trend=self.trend)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ itself. A function of the column is a table of coefficients, looked up at a posi
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -31,6 +32,15 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class Axis:
+    """The places of a column's first basis functions, where those have an order."""
+
+    points: Floats
+    period: float | None = None
+    trend: int = 0
+
+
+@dataclass(frozen=True, eq=False)
 class Column(ABC):
     """One of a model's columns. By default each of its basis functions is also a feature."""
 
@@ -44,6 +54,10 @@ class Column(ABC):
     @property
     def parts(self) -> "tuple[Column, ...]":
         return (self,)
+
+    @cached_property
+    def axis(self) -> Axis | None:
+        return None
 
     @property
     @abstractmethod

@@ -9,17 +9,18 @@ import numpy as np
 from quadlearn.columns.categorical import Categorical
 from quadlearn.columns.column import SetAside, Source
 from quadlearn.columns.dates import infer_date
-from quadlearn.columns.numeric import Linear, Spline, choose_knots
 from quadlearn.columns.recognising import Policy, categorical_column, numeric_column, recognise
 from quadlearn.columns.schema import Schema
-from quadlearn.columns.shapes import check_shaped_columns, column_place, declared_shapes
+from quadlearn.columns.shapes import Shapes, column_place
+from quadlearn.columns.shaping import flag_order, shaped_sources
 from quadlearn.io.dates import holds_dates
 from quadlearn.io.identifiers import counts_time, is_date_name
 from quadlearn.io.limits import MAX_FEATURES
-from quadlearn.io.numbers import is_numeric, read_numbers, read_values
+from quadlearn.io.numbers import is_numeric, read_numbers
 from quadlearn.io.options import DateOrder
 from quadlearn.io.table import Table
 from quadlearn.io.text import Assumed, listed, quoted
+from quadlearn.io.typed import Ordered
 from quadlearn.io.wording import warn_of, worded
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_choice, check_number
@@ -27,8 +28,6 @@ from quadlearn.parameters import check_choice, check_number
 Selection = Sequence[str | int] | str
 
 _MOST_GAM_COLUMNS, _MOST_GAM_LEVELS = 500, 20_000
-# A GAM's numeric columns share this many knots, within these limits for each.
-_ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 300
 # Sparse rows with more empty columns than this lose them, so that cost follows the data.
 _EMPTY_COLUMNS = 20_000
 
@@ -49,12 +48,15 @@ class ColumnSettings:
     monotonic: Any = None
     cyclic: Any = None
     date_order: DateOrder | None = None
+    special: Any = None
+    bins: Any = None
+    ordered: Any = None
 
 
 def infer_schema(
     table: Table, weights: Floats, settings: ColumnSettings, from_file: bool = False
 ) -> Schema:
-    """Decide how each column is encoded. The `weights`, all positive, affect only the knots."""
+    """Decide how each column is encoded. The `weights`, all positive, place knots and cuts."""
     notes: list[str] = []
     if settings.model == "gam":
         schema = Schema.of(_gam_sources(table, weights, settings, notes), table.named)
@@ -86,32 +88,22 @@ def _gam_sources(
         )
     check_choice("date_order", settings.date_order, (None, "dmy", "mdy"))
     table = replace(table, date_order=settings.date_order or table.date_order)
-    periods, trends = declared_shapes(table.names, settings.cyclic, settings.monotonic)
-    given, later_notes = _roles(table, settings), list[str]()
-    for j in sorted(set(range(len(table.names))) - given.keys()):
-        if j not in periods and _is_dated(table, j):
-            given[j] = infer_date(table, j, weights, trends.get(j, 0), later_notes)
-        elif (j in periods or j in trends) and is_numeric(table, j, read_numbers(table, j)):
-            given[j] = "numeric"
-    sources = _sources(table, given, _policy(table, settings), notes)
-    check_shaped_columns(sources, periods, trends)
-    linear = {j: source for j, source in enumerate(sources) if isinstance(source, Linear)}
-    most = min(max(_ALL_KNOTS // max(len(linear), 1), _FEWEST_KNOTS), _MOST_KNOTS)
-    for j, column in linear.items():
-        sources[j] = Spline(
-            column.name,
-            unit=column.unit,
-            decimal=column.decimal,
-            knots=choose_knots(read_values(table, j, column.unit), weights, most, periods.get(j)),
-            has_missing=not column.complete,
-            period=periods.get(j),
-            trend=trends.get(j, 0),
-        )
+    shapes, policy = Shapes.declared(table.names, settings), _policy(table, settings)
+    given, later_notes, numeric = _roles(table, settings), list[str](), shapes.numeric
+    for j, name in enumerate(table.names):
+        is_ordered = isinstance(table.kinds.get(name), Ordered)
+        order = shapes.orders.get(j) or (flag_order(table, j) if j in shapes.trends else None)
+        if order and given.get(j, "categorical") == "categorical":
+            given[j] = categorical_column(table, j, policy, later_notes, order)
+        elif j in given:
+            continue
+        elif j not in shapes.periods and _is_dated(table, j):
+            given[j] = infer_date(table, j, weights, shapes.trends.get(j, 0), later_notes)
+        elif j in numeric or (j in shapes.trends and not is_ordered):
+            given |= {j: "numeric"} if is_numeric(table, j, read_numbers(table, j)) else {}
+    sources = _sources(table, given, policy, notes)
     notes += later_notes
-    if trends:
-        names = listed((quoted(table.names[j]) for j in trends), 20)
-        notes.append(f"Kept {names} monotone. Such a column takes no part in interactions.")
-    return sources
+    return shaped_sources(sources, table, weights, shapes, notes)
 
 
 def _is_dated(table: Table, j: int) -> bool:

@@ -1,7 +1,7 @@
 """Line up a new file's columns with those that a model was fitted on."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,19 +13,20 @@ from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.reader import TableReader, read_table
 from quadlearn.io.readers.source import Source
-from quadlearn.io.roles import read_offsets
+from quadlearn.io.roles import read_exposures, read_offsets
 from quadlearn.io.table import Origin, Table, locate
 from quadlearn.io.text import counted, listed, quoted
 
 
 @dataclass(frozen=True)
 class MatchedRows:
-    """The rows of `table` as the positions `X`, with their offsets if they have any."""
+    """The rows of `table` as the positions `X`, with any offsets and exposures."""
 
     X: Any
     table: Table
     schema: Schema
     offsets: Any = None
+    exposures: Any = None
 
 
 class Matcher:
@@ -35,14 +36,14 @@ class Matcher:
         self,
         schema: Schema,
         takes_any_sparse: bool = False,
-        exposure: str | None = None,
-        has_offset: bool = False,
+        offset_columns: Mapping[str, str | None] | None = None,
     ) -> None:
-        """`exposure` names a column of exposures, in place of the one that the model knows."""
+        """`offset_columns` has "exposure" or "offset" if the rows are to have one: with a column's
+        name, or None for the one that the model knows."""
         self.schema, self._origin = schema, schema.origin
-        self._takes_any_sparse, self._has_offset = takes_any_sparse, has_offset
+        self._takes_any_sparse, self._offset_columns = takes_any_sparse, offset_columns or {}
         self.target = schema.origin and schema.origin.target
-        self.tally, self.n_rows, self._exposure_column = Tally(), 0, exposure
+        self.tally, self.n_rows = Tally(), 0
         self._notes: list[str] = []
 
     def reader(self, source: Source, reading: ReadOptions | None) -> TableReader:
@@ -69,18 +70,21 @@ class Matcher:
         same_layout = len(table.names) == len(self._origin.columns)
         return table.names[self._origin.columns.index(name)] if same_layout else None
 
-    def _offsets(self, table: Table) -> tuple[str | None, Any]:
-        wanted = self._origin.exposure if self._origin else None
-        name = self.column_in(table, wanted)
-        if self._exposure_column is not None:
-            name = find_column(table, self._exposure_column, "--exposure")
-        if name is not None:
-            return name, read_offsets(table, name)
-        lack = f"There is no column {quoted(wanted)}" if wanted else "No --exposure was given"
-        note = f"{lack}, so predictions are for an exposure of 1."
-        if self._has_offset and note not in self._notes:
+    def _offset_column(self, table: Table, role: str) -> str | None:
+        if role not in self._offset_columns:
+            return None
+        if (named := self._offset_columns[role]) is not None:
+            return find_column(table, named, f"--{role}")
+        if name := self.column_in(table, wanted := getattr(self._origin, role, None)):
+            return name
+        lack = f"There is no column {quoted(wanted)}" if wanted else f"No --{role} was given"
+        if role == "offset":
+            raise ValueError(
+                f"{lack}, and the model was fitted with an offset. Name its column with --offset."
+            )
+        if (note := f"{lack}, so predictions are for an exposure of 1.") not in self._notes:
             self._notes.append(note)
-        return None, None
+        return None
 
     def _features(self, table: Table, others: Sequence[str]) -> Table:
         if table.matrix is not None or (self.schema.named and table.named):
@@ -100,10 +104,14 @@ class Matcher:
             first = int(not (table.matrix.indices == 0).any())
             self.schema = replace(self.schema, sources=(), first_index=first)
             self._notes.append(f"Took index {first} as the model's first feature.")
-        column, offsets = self._offsets(table)
-        table = self._features(table, [*others, column or ""])
+        offset, exposure = (self._offset_column(table, role) for role in ("offset", "exposure"))
+        offsets = (
+            offset and read_offsets(table, offset),
+            exposure and read_exposures(table, exposure),
+        )
+        table = self._features(table, [*others, offset or "", exposure or ""])
         self.n_rows += len(table)
-        return MatchedRows(encode(self.schema, table, self.tally), table, self.schema, offsets)
+        return MatchedRows(encode(self.schema, table, self.tally), table, self.schema, *offsets)
 
     def notes(self) -> list[str]:
         """What has been assumed, filled in or ignored so far."""

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from quadlearn.columns.column import Column
+from quadlearn.columns.column import Axis, Column
 from quadlearn.io.cells import Text
 from quadlearn.io.numbers import read_values
 from quadlearn.io.table import Table
 from quadlearn.io.written import SECONDS
-from quadlearn.linalg.arrays import Floats, Integers, is_outside
+from quadlearn.linalg.arrays import Array, Floats, Integers, is_outside
 
 _LONG_COLUMN = 2000
 
@@ -94,7 +95,7 @@ class Indicator(Linear):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spline(Numeric):
-    """A linear B-spline at each knot, and then the indicator of a missing cell.
+    """A linear B-spline at each knot, then an indicator of each special value and of no value.
 
     Beyond the outer knots, nothing changes.
     """
@@ -106,39 +107,68 @@ class Spline(Numeric):
     """If there is one, the last knot is the first, one period on."""
     trend: int = 0
     """1 if the curve may only rise, and -1 if it may only fall."""
+    special: tuple[float, ...] | None = None
+    """Numbers with a score of their own, outside the curve and its order."""
 
     @property
     def size(self) -> int:
-        return len(self.knots) + 1
+        return len(self.knots) + len(self.special or ()) + 1
+
+    @cached_property
+    def axis(self) -> Axis:
+        return Axis(self.knots, self.period, self.trend)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.knots[0]), float(self.knots[-1])
 
     def feature_names(self) -> list[str]:
-        return [*(f"{self.title}@{knot:.6g}" for knot in self.knots), f"{self.title}=(missing)"]
+        others = (*(f"{value:.12g}" for value in self.special or ()), "(missing)")
+        knots = [f"{self.title}@{knot:.6g}" for knot in self.knots]
+        return [*knots, *(f"{self.title}={name}" for name in others)]
 
     def place(self, values: Floats, out: Floats) -> Counter[str]:
-        knots, absent = self.knots, np.isnan(values)
+        given, knots, absent = values, self.knots, np.isnan(values)
         if self.period is not None:
             values = values % self.period
             values = np.where(values < knots[0], values + self.period, values)
+        out[:], outside = (
+            self.positions_on_axis(values),
+            is_outside(values, *np.array(self.extremes)),
+        )
+        out[absent] = self.size - 1
+        for position, value in enumerate(self.special or (), len(knots)):
+            out[is_special := is_value(given, value)] = position
+            outside &= ~is_special
+        return Counter(
+            averaged=0 if self.has_missing else int(absent.sum()), outside=int(outside.sum())
+        )
+
+    def positions_on_axis(self, values: Floats) -> Floats:
         # A long column of few whole numbers is interpolated once for each of them.
         is_long = len(values) >= _LONG_COLUMN and values.max() - len(values) < values.min()
         is_whole = is_long and (values == np.rint(values)).all()
         at = values.min() + np.arange(np.ptp(values) + 1) if is_whole else values
         with np.errstate(all="ignore"):
-            positions = np.interp(at / 2, knots / 2, np.arange(len(knots)))
-        positions = np.nan_to_num(positions).clip(0, len(knots) - 1)
-        if is_whole:
-            out[:] = positions.take((values - at[0]).astype(np.intp))
-        else:
-            out[:] = np.where(absent, len(knots), positions)
-        return Counter(
-            averaged=0 if self.has_missing else int(absent.sum()),
-            outside=int(is_outside(values, knots[0], knots[-1]).sum()),
+            positions = np.interp(at / 2, self.knots / 2, np.arange(len(self.knots)))
+        positions = np.nan_to_num(positions).clip(0, len(self.knots) - 1)
+        return np.asarray(
+            positions.take((values - at[0]).astype(np.intp)) if is_whole else positions
         )
 
     def basis(self, positions: Floats) -> list[tuple[Integers, Floats]]:
         index = positions.astype(np.intp)
         fraction = positions - index
         return [(index, 1 - fraction), (np.minimum(index + 1, self.size - 1), fraction)]
+
+
+def is_value(values: Floats, value: float) -> Array:
+    """Also where a column of float32 has rounded a fraction, such as -99.9."""
+    return np.isin(values, same_values(value))
+
+
+def same_values(value: float) -> list[float]:
+    return sorted({value, float(np.float32(value)) if value % 1 else value})
 
 
 def choose_knots(values: Floats, weights: Floats, most: int, period: float | None) -> Floats:

@@ -1,7 +1,8 @@
 """Deciding what a column is from its training rows, and saying so."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from quadlearn.io.numbers import (
     read_numbers,
     usual_unit,
 )
+from quadlearn.io.spellings import Spellings
 from quadlearn.io.table import Table
 from quadlearn.io.text import (
     Assumed,
@@ -132,17 +134,26 @@ def _text(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     return categorical_column(table, j, policy, notes)
 
 
-def categorical_column(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
+def categorical_column(
+    table: Table, j: int, policy: Policy, notes: list[str], order: Sequence[str] | None = None
+) -> Source:
+    """`order` has the levels from lowest to highest, in place of any that the source declares."""
     name = table.names[j]
+    order = order or getattr(table.kinds.get(name), "levels", None)
     missing = missing_words(table.missing, among_numbers=False)
     cells = count_cells(table.columns[j])
     groups = group_spellings(cells, missing, case_sensitive=policy.case_sensitive)
     absent = groups.pop(None, Counter())
     if len(groups) + bool(absent) < 2:
         return SetAside(name, "constant" if groups else "empty")
+    ranks = {} if order is None else _ranks(name, order, groups, missing, policy)
+    if ranks and policy.model == "gam":
+        # No level is pooled or left out, since each can borrow from its neighbours.
+        groups = {key: groups.get(key) or Counter({str(key): 0}) for key in ranks}
+        policy = replace(policy, min_frequency=0, max_categories=len(groups))
     by_count = sorted(groups, key=lambda key: (-groups[key].total(), key))
     kept = [key for key in by_count if groups[key].total() >= policy.min_frequency]
-    kept = kept[: policy.max_categories]
+    kept = sorted(kept[: policy.max_categories], key=lambda key: (ranks.get(key, 0), str(key)))
     if not kept:
         return SetAside(name, f"no category has {policy.min_frequency} rows")
     if merged := merged_spellings(groups):
@@ -153,7 +164,7 @@ def categorical_column(table: Table, j: int, policy: Policy, notes: list[str]) -
     if words := [quoted(word) for word in absent if word]:
         notes.append(Assumed(f"{quoted(name)}: read {listed(words)} as missing."))
     rest = sorted(groups.keys() - set(kept), key=str)
-    counts = [groups[key].total() for key in sorted(kept, key=str)]
+    counts = [groups[key].total() for key in kept]
     counts += filter(None, [sum(groups[key].total() for key in rest), absent.total()])
     names_rare = policy.model == "plain" and 0 < len(rest) <= _MOST_RARE_LEVELS
     spellings = [
@@ -164,14 +175,36 @@ def categorical_column(table: Table, j: int, policy: Policy, notes: list[str]) -
     ]
     column = Categorical(
         name,
-        levels=tuple(usual_spelling(groups[key]) for key in sorted(kept, key=str)),
+        levels=tuple(usual_spelling(groups[key]) for key in kept),
         pooled=len(kept) < len(groups),
         has_missing=bool(absent),
         case_sensitive=policy.case_sensitive,
         spellings=tuple(spellings) or None,
     )
     if policy.model == "gam":
-        return column
+        return replace(column, trend=0) if ranks else column
     shares = tuple(count / sum(counts) for count in counts) if policy.model == "plain" else None
     rare = tuple(usual_spelling(groups[key]) for key in rest) if names_rare else None
     return OneHot(**vars(column), shares=shares, rare=rare)
+
+
+def _ranks(
+    name: str,
+    order: Sequence[str],
+    groups: dict[str | None, Counter[str]],
+    missing: frozenset[str],
+    policy: Policy,
+) -> dict[str | None, int]:
+    """The place of each group of spellings, and of each level that no row has."""
+    finder = Spellings(levels := tuple(map(tidy, order)), policy.case_sensitive)
+    ranks = {key: finder.find(usual_spelling(own), frozenset()) for key, own in groups.items()}
+    if unknown := [quoted(usual_spelling(groups[key])) for key in ranks if ranks[key] < 0]:
+        raise ValueError(
+            f"The order of {quoted(name)} lacks {listed(unknown)}, which its rows have."
+        )
+    seen = set(ranks.values())
+    return ranks | {
+        level: k
+        for k, level in enumerate(levels)
+        if k not in seen and level not in ranks and fold(level) not in missing
+    }

@@ -1,28 +1,123 @@
-"""The columns that a user's settings name, and which of them are to be monotone or cyclic."""
+"""The columns that a user's settings name, and the shapes that those give a GAM's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from quadlearn.columns.categorical import Categorical
-from quadlearn.columns.column import SetAside, Source
-from quadlearn.columns.numeric import Spline
-from quadlearn.columns.schema import Schema
 from quadlearn.io.table import locate
 from quadlearn.io.text import listed, quoted
-from quadlearn.parameters import check_number, contradiction
+from quadlearn.io.typed import object_text
+from quadlearn.linalg.arrays import Floats
+from quadlearn.parameters import check_number
+
+SHAPES = ("monotonic", "cyclic", "date_order", "special", "bins", "ordered")
+"""The parameters of a GAM that decide its columns."""
+
+_MOST_BINS, _MOST_SPECIAL = 200, 50
+_EXAMPLES = {
+    "cyclic": 'periods, as in {"hour": 24}',
+    "special": 'values, as in {"months": [-7, -8]}',
+    "bins": 'cuts or a number of bins, as in {"age": [25, 40], "income": 6}',
+    "ordered": 'their levels, as in {"size": ["S", "M", "L"]}',
+}
 
 
-def declared_shapes(
-    names: Sequence[str], cyclic: Any, monotonic: Any
-) -> tuple[dict[int, float], dict[int, int]]:
-    """The periods and the trends, by the columns' positions."""
-    if not isinstance(cyclic, Mapping | None):
-        raise ValueError(
-            f'cyclic must map columns to periods, as in {{"hour": 24}}; got {cyclic!r}.'
+@dataclass(frozen=True)
+class Shapes:
+    """Checked, and by the places of the table's columns."""
+
+    periods: dict[int, float]
+    special: dict[int, Floats]
+    bins: dict[int, int | Floats]
+    orders: dict[int, list[str]]
+    usual_bins: int | None
+    """For every other number that is not cyclic."""
+    trends: dict[int, int] = field(default_factory=dict)
+
+    @classmethod
+    def declared(cls, names: Sequence[str], settings: Any) -> "Shapes":
+        def by_place(setting: str, checked: Callable[[str, Any], Any]) -> dict[int, Any]:
+            if not isinstance(given := getattr(settings, setting), Mapping | None):
+                rule = f"{setting} must map columns to {_EXAMPLES[setting]}"
+                raise ValueError(f"{rule}; got {given!r}.")
+            items: Any = (given or {}).items()
+            return {
+                j: checked(repr(item), value)
+                for item, value in items
+                if item is not None
+                for j in column_places(names, item, setting)
+            }
+
+        is_one_count = np.isscalar(settings.bins)
+        usual = settings.bins.get(None) if isinstance(settings.bins, Mapping) else settings.bins
+        shapes = cls(
+            by_place("cyclic", _period),
+            by_place(
+                "special", lambda name, values: _numbers("special", name, values, _MOST_SPECIAL)
+            ),
+            {} if is_one_count else by_place("bins", _bins),
+            by_place("ordered", _levels),
+            None if usual is None else _bin_count("bins", usual),
+            _trends(names, settings.monotonic),
         )
+        for other, places in (("monotone", shapes.trends), ("binned", shapes.bins)):
+            if both := places.keys() & shapes.periods:
+                raise ValueError(f"{quoted(names[min(both)])} cannot be both cyclic and {other}.")
+        return shapes
+
+    @property
+    def numeric(self) -> dict[int, str]:
+        """The columns that must hold numbers, and what they were asked to be or have."""
+        wishes: dict[str, Mapping[int, Any]] = {
+            "have special values": self.special,
+            "be binned": self.bins,
+        }
+        wishes["be cyclic"] = self.periods
+        return {j: wish for wish, places in wishes.items() for j in places}
+
+
+def _period(name: str, period: Any) -> float:
+    check_number(f"The period of {name}", period)
+    return float(period)
+
+
+def _bin_count(name: str, count: Any) -> int:
+    check_number(name, count, whole=True, most=_MOST_BINS)
+    if count < 2:
+        raise ValueError(f"{name} must be at least 2; got {count!r}.")
+    return int(count)
+
+
+def _bins(name: str, bins: Any) -> int | Floats:
+    if isinstance(bins, str) or not np.iterable(bins):
+        return _bin_count(f"The number of bins of {name}", bins)
+    # The outer edges that pandas.cut takes are no cuts.
+    cuts: Any = bins
+    return _numbers("bins", name, [cut for cut in cuts if cut not in (-np.inf, np.inf)], _MOST_BINS)
+
+
+def _numbers(setting: str, name: str, values: Any, most: int) -> Floats:
+    try:
+        numbers = np.unique(np.array(list(values) if np.iterable(values) else values, float))
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if isinstance(values, str) or not np.isfinite(numbers).all() or not 0 < len(numbers) <= most:
+        raise ValueError(f"{setting} takes 1 to {most} finite numbers for {name}; got {values!r}.")
+    return numbers
+
+
+def _levels(name: str, levels: Any) -> list[str]:
+    is_list = np.iterable(levels) and not isinstance(levels, str | set)
+    texts = list(map(object_text, levels)) if is_list else []
+    if not 1 < len(set(texts)) == len(texts):
+        raise ValueError(f"ordered takes a list of different levels for {name}; got {levels!r}.")
+    return texts
+
+
+def _trends(names: Sequence[str], monotonic: Any) -> dict[int, int]:
     if not isinstance(monotonic, Mapping | None):
         if np.shape(monotonic) != (len(names),):
             raise ValueError(
@@ -30,18 +125,14 @@ def declared_shapes(
                 f"each of the {len(names)} columns; got {monotonic!r}."
             )
         monotonic = dict(enumerate(monotonic))
-    periods, trends = dict[int, float](), dict[int, int]()
-    for item, period in (cyclic or {}).items():
-        check_number(f"The period of {item!r}", period)
-        periods |= dict.fromkeys(column_places(names, item, "cyclic"), float(period))
+    trends = dict[int, int]()
     for item, trend in (monotonic or {}).items():
         if isinstance(trend, bool | np.bool_) or np.ndim(trend) or trend not in (1, 0, -1):
             raise ValueError(f"monotonic[{item!r}] must be 1, 0 or -1; got {trend!r}.")
         for j in column_places(names, item, "monotonic"):
-            if trend and (trends.setdefault(j, int(trend)) != trend or j in periods):
-                both = "cyclic and monotone" if j in periods else "increasing and decreasing"
-                raise ValueError(f"{quoted(names[j])} cannot be both {both}.")
-    return periods, trends
+            if trend and trends.setdefault(j, int(trend)) != trend:
+                raise ValueError(f"{quoted(names[j])} cannot be both increasing and decreasing.")
+    return trends
 
 
 def column_place(names: Sequence[str], item: Any, setting: str) -> int:
@@ -60,41 +151,3 @@ def column_places(names: Sequence[str], item: Any, setting: str) -> list[int]:
     """One column, or several whose names have commas between them."""
     is_list = isinstance(item, str) and locate(names, [item])[0] is None
     return [column_place(names, one, setting) for one in (item.split(",") if is_list else [item])]
-
-
-def check_shaped_columns(
-    sources: Sequence[Source], periods: Mapping[int, float], trends: Mapping[int, int]
-) -> None:
-    for j in (*periods, *trends):
-        if isinstance(source := sources[j], Categorical | SetAside):
-            why = (
-                f"was set aside ({source.reason})"
-                if isinstance(source, SetAside)
-                else "holds categories"
-            )
-            raise ValueError(
-                f"{quoted(source.name)} {why}, so it cannot be "
-                f"{'cyclic' if j in periods else 'monotone'}. That takes a column of numbers."
-            )
-
-
-def interacting_columns(interactions: Any, schema: Schema) -> int | tuple[int, ...] | None:
-    """The `interactions` of a GAM, with any columns that it lists as places among the model's."""
-    if interactions is None or not np.iterable(interactions):
-        name = "interactions, unless it lists columns,"
-        check_number(name, interactions, whole=True, zero=True, also=[None])
-        return None if interactions is None else int(interactions)
-    items = [interactions] if isinstance(interactions, str) else list(interactions)
-    if any(isinstance(item, bool | np.bool_ | tuple | list) for item in items):
-        raise ValueError(
-            "interactions lists single columns, any of which may interact, not a mask or pairs."
-        )
-    names = schema.input_names
-    chosen = {names[j] for item in items for j in column_places(names, item, "interactions")}
-    for column in schema.columns:
-        if column.name in chosen and isinstance(column, Spline) and column.trend:
-            reason = (
-                f"{quoted(column.name)} is in both, and a monotone column takes no part in them"
-            )
-            raise contradiction("monotonic", "interactions", reason)
-    return tuple(j for j, column in enumerate(schema.columns) if column.name in chosen)

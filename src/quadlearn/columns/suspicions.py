@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from quadlearn.columns.codes import likely_codes, listed_codes
 from quadlearn.columns.schema import Schema
 from quadlearn.io.text import group_spellings, listed, missing_words, quoted
 from quadlearn.io.wording import TableWarning, encoder_option, warn_of, worded
@@ -16,6 +17,16 @@ _WILD = 20
 _LEAK_ROWS, _LEAK_CELLS, _FEWEST_CHANGES = 3000, 500_000, 15
 # A column leaks if it leaves less than this share of the variation: of a quantity, and of classes.
 _LEFT = (0.02, 0.1)
+
+
+def warn_of_target_codes(y: Any) -> None:
+    if codes := likely_codes(np.asarray(y, float)):
+        warnings.warn(
+            f"The target has {listed_codes(codes)}, apart from its other values. If such a value "
+            "is a code and no quantity, leave those rows out" + worded(", as --missing does.", "."),
+            TableWarning,
+            stacklevel=2,
+        )
 
 
 def warn_of_wild_targets(y: Any, place: Callable[[int], str]) -> None:
@@ -46,10 +57,12 @@ def warn_of_targets(y: Any, weights: Any, classes: Any, loss: Any) -> None:
     elif (y := np.asarray(y)).dtype.kind == "m":
         unit = np.datetime_data(y.dtype)[0]
         warn_of([f"y holds durations, so predictions are in its unit, {unit}."])
-    elif y.ndim == 1 and y.dtype.kind in "fiu" and loss == "squared_error":
+    elif y.ndim == 1 and y.dtype.kind in "fiu":
         weights = np.asarray(weights)
         rows = np.flatnonzero(weights) if weights.ndim else np.arange(len(y))
-        warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
+        warn_of_target_codes(y[rows])
+        if loss == "squared_error":
+            warn_of_wild_targets(y[rows], lambda row: f"row {rows[row]}")
 
 
 def warn_of_leaks(schema: Schema, rows: Any, y: Any, weights: Any, *, classifies: bool) -> None:

@@ -67,6 +67,8 @@ def certify_file(
         sparse=data.X.matrix is not None,
         date_order=reading.date_order,
     )
+    if data.task == "classification":
+        options = options.speaking_of(np.unique(data.y), promises.positive, chosen)
     estimator = make_estimator(options, at, gam=gam)
     certificate = certify(
         table_model(data, estimator),
@@ -79,7 +81,7 @@ def certify_file(
         y_range=y_range,
         random_state=seed,
         groups=data.batch.groups,
-        exposure=None if data.batch.offsets is None else np.exp(data.batch.offsets),
+        **data.batch.offset_arguments,
         **vars(promises),
     )
     if data.skipped:

@@ -28,7 +28,7 @@ def read_features(
     origin = Origin(table.names, "")
     if target or table.default_target:
         origin = find_origin(table, target, columns)
-    for role in ("weight", "exposure", "group"):
+    for role in ("weight", "exposure", "offset", "group"):
         if (name := getattr(columns, role)) is not None:
             roles: dict[str, Any] = {role: find_column(table, name, f"--{role}")}
             origin = replace(origin, **roles)

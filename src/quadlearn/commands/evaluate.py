@@ -9,24 +9,23 @@ from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
 from quadlearn.bounds.holdout import holdout_bound
-from quadlearn.columns.matching import MatchedRows, Matcher
+from quadlearn.columns.matching import MatchedRows
 from quadlearn.commands.applying import (
     SHIFTED,
     apply,
     chosen_positive,
     has_class_weights,
     matcher_for,
+    target_column,
 )
 from quadlearn.commands.fit.options import check_quantities
 from quadlearn.commands.scores import classification_scores, regression_scores
 from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.guarantees.monitor import Check, check_certificate
 from quadlearn.guarantees.splitting import one_of_each
-from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.source import open_source
 from quadlearn.io.roles import read_groups
-from quadlearn.io.table import Table
 from quadlearn.io.targets import read_labels, read_quantities
 from quadlearn.io.text import counted, listed, quoted
 from quadlearn.io.typed import plain_labels
@@ -59,18 +58,19 @@ def evaluate_file(
     delta: float = 0.05,
     positive: str | None = None,
     exposure: str | None = None,
+    offset: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Evaluation:
     """Compare the model's predictions with the file's target, a batch of rows at a time."""
     check_probability("delta", delta)
     if positive is not None and not is_classifier(model):
         raise ValueError("--positive does not suit a regression model.")
-    matcher, parts, skipped, unknown = matcher_for(model, exposure), [], 0, dict[str, int]()
+    matcher, parts, skipped, unknown = matcher_for(model, exposure, offset), [], 0, dict[str, int]()
     grouped_by = getattr(matcher.schema.origin, "group", None)
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():
-            name = _target_column(batch, target, matcher)
+            name = target_column(batch, target, matcher)
             if is_classifier(model):
                 targets, others = read_labels(batch, name, model.classes_)
                 y = _numbering(len(model.classes_), others, unknown)[targets.values]
@@ -88,7 +88,7 @@ def evaluate_file(
             if len(y):
                 table, group = batch[targets.present], matcher.column_in(batch, grouped_by)
                 rows = matcher.encode(table, [name])
-                if rows.offsets is None and model._model.has_offset:
+                if rows.exposures is None and "exposure" in model._model.offset_inputs:
                     raise ValueError(
                         f"The model was fitted with an exposure, so it cannot be scored on "
                         f"{source.name} without one. Name its column with --exposure."
@@ -160,17 +160,6 @@ def _checks(model: Any, held: HeldOut, delta: float, notes: list[str]) -> list[C
     if held.groups is not None:
         notes.append("Bounds and tests use one random row of each group.")
     return check_certificate(certificate, held[one_of_each(held.groups, len(held.y))], delta)
-
-
-def _target_column(batch: Table, target: str | None, matcher: Matcher) -> str:
-    name = matcher.target_in(batch) if target is None else find_column(batch, target, "--target")
-    if name is None:
-        fitted = f" The model predicts {quoted(matcher.target)}." if matcher.target else ""
-        raise ValueError(
-            f"Cannot tell which column of {batch.source} is the target; give --target.{fitted} "
-            f"The columns are {listed(map(quoted, batch.names), 20)}."
-        )
-    return name
 
 
 def _numbering(n_classes: int, others: list[str], unknown: dict[str, int]) -> NDArray[np.int32]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from quadlearn.atomic import StrPath
 from quadlearn.columns.encoding import written_cells
+from quadlearn.columns.matching import MatchedRows, Matcher
 from quadlearn.commands.applying import apply, matcher_for
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.estimators.terms import explained, scale_of
@@ -22,6 +23,7 @@ from quadlearn.io.targets import find_class
 from quadlearn.io.text import counted, quoted
 from quadlearn.io.typed import plain_labels
 
+INTERCEPT = "(intercept)"
 _TERM_COLUMNS = (
     *("label", "column", "value", "second_column", "second_value"),
     *("score", "factor", "lower", "upper", "share", "error"),
@@ -61,15 +63,16 @@ def explain_file(
     output: int | None = None,
     reading: ReadOptions | None = None,
     background: Table | None = None,
+    offset: str | None = None,
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
-    matcher, fitted = matcher_for(model), model._explained_model()
+    matcher, fitted = matcher_for(model, offset=offset), model._explained_model()
     with open_source(path) as source:
         table = matcher.reader(source, reading).read()
     rows = matcher.encode(table)
     predictions = apply(model, "predict", rows).tolist()
-    others = None if background is None else matcher_for(model).encode(background).X
-    contributions = shapley_values(fitted, rows.X, output, others)
+    others = None if background is None else _matched(model, background).X
+    contributions = shapley_values(fitted, rows.X, output, others, rows.offsets)
     contributions = replace(contributions, cells=written_cells(rows.schema, rows.table))
     matcher.warn_of_drift()
     labels = [fitted.labels[k] for k in contributions.outputs]
@@ -81,10 +84,15 @@ def read_background(model: Any, path: StrPath, reading: ReadOptions | None = Non
         return matcher_for(model).reader(source, reading).read()
 
 
+def _matched(model: Any, background: Table) -> MatchedRows:
+    """Such rows need no offsets."""
+    return Matcher(matcher_for(model).schema, not isinstance(model, TableModel)).encode(background)
+
+
 def read_terms(model: Any, output: int | None, background: Table | None) -> Scale:
     rows = None
     if background is not None:
-        matched = matcher_for(model).encode(background)
+        matched = _matched(model, background)
         rows = matched.table if isinstance(model, TableModel) else matched.X
     return scale_of(model, output if len(model._explained_model().labels) > 1 else None, rows)
 
@@ -95,6 +103,7 @@ def term_table(
     """A header, then the intercept, the curves and up to `most` interactions, point by point."""
     reader = scale.reader
     header = [*_TERM_COLUMNS, *("third_column", "third_value") * (reader.model.degree > 2)]
+    header += ["bin"] * any(grid.kind == "steps" for grid in reader.grids)
     yield header
 
     def row(k: int, score: Any, **cells: Any) -> list[Any]:
@@ -104,7 +113,7 @@ def term_table(
 
     left_out = 0
     for k in range(len(reader.labels)) if output is None else [output]:
-        yield row(k, reader.outputs[k].intercept, column="(intercept)")
+        yield row(k, reader.outputs[k].intercept, column=INTERCEPT)
         terms = reader.importances(k)
         singles = [term for term in terms if len(term.titles) == 1]
         others = [term for term in terms if len(term.titles) > 1][:most]
@@ -116,7 +125,7 @@ def term_table(
             names = dict(
                 zip(("column", "second_column", "third_column"), term.titles, strict=False)
             )
-            for point in reader.surface(term.titles, k):
+            for point in reader.surface(term.titles, k, every_cell=True):
                 values = {"value": point["first"], "second_value": point["second"]}
                 yield row(k, point["score"], **names, **values, third_value=point.get("third"))
         left_out = max(left_out, reader.rest(singles + others, k)[0])

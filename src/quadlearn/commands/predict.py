@@ -95,10 +95,11 @@ def predict_file(
     *,
     id_column: str | None = None,
     exposure: str | None = None,
+    offset: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Iterator[Predictions]:
     """Yield a prediction for each row, in order. At the end, `notes` gets what was assumed."""
-    matcher, names = matcher_for(answers.model, exposure), answers.names
+    matcher, names = matcher_for(answers.model, exposure, offset), answers.names
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():

@@ -70,7 +70,10 @@ class ColumnRanking(FeatureRanking):
                 continue
             unit = np.abs(column.knots).max() or 1.0  # The squares of huge knots would overflow.
             steps = column.knots / unit
-            steps = np.append(steps - steps @ shares[:-1] / (shares[:-1].sum() or 1), 0)
+            usual = shares[: len(steps)]
+            steps = np.pad(
+                steps - steps @ usual / (usual.sum() or 1), (0, column.size - len(steps))
+            )
             spread = np.sqrt(shares @ steps**2) or 1.0
             spreads, positions = np.array([spread * unit]), 1.0 * np.arange(column.size)
             found.append(_Trends(positions, shares, (self._title(j),), spreads, steps / spread))

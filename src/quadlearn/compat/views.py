@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import check_array
 
 from quadlearn.columns.schema import Schema
+from quadlearn.columns.shapes import SHAPES
 from quadlearn.compat.by_feature import by_column, by_feature
 from quadlearn.estimators.classifier import ClassPredictions
 from quadlearn.estimators.fitted import ArrayModel, has_term_model, take_fit
@@ -33,11 +34,18 @@ class OnFeatures(ArrayModel):
         self.basis = basis
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        exposure: Any = None,
+        offset: Any = None,
     ) -> Self:
         assert self.basis is not None
         rows = self.basis.positions_of(dense(check_array(X, accept_sparse="csr")))
-        batch = training_batch(self.settings.loss, rows, y, sample_weight, groups, exposure)
+        batch = training_batch(self.settings.loss, rows, y, sample_weight, groups, exposure, offset)
         show_by_feature(self, clone(self.settings)._fit_encoded(batch, self.basis))
         return self
 
@@ -121,7 +129,7 @@ def encoder_(model: TableModel) -> TableEncoder:
     encoder = clone(model.encoder or TableEncoder())
     encoder.set_params(**{name: getattr(settings, name) for name in TableEncoder().get_params()})
     if schema.is_gam:
-        shapes = {name: getattr(settings, name) for name in ("monotonic", "cyclic", "date_order")}
+        shapes = {name: getattr(settings, name) for name in SHAPES}
         vars(encoder).update(shapes, _shapes=shapes | {"model": "gam"})
     fitted: TableEncoder = keep_schema(encoder, replace(schema, origin=None))
     return fitted

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 
 from quadlearn.estimators.fitted import ArrayModel
 from quadlearn.estimators.inputs import fit_inputs, warn_of_far_values, warn_of_noise
-from quadlearn.estimators.offsets import absorb_offsets
+from quadlearn.estimators.offsets import absorb_offsets, training_batch
 from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.io.batches import Batch
@@ -44,7 +44,7 @@ class QuadraticEstimator(ArrayModel):
     verbose: int
     _staged: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -55,8 +55,11 @@ class QuadraticEstimator(ArrayModel):
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
             Non-negative. An integer weight is the same as repeating the row.
+        offset : array of shape (n_samples,), optional
+            Added to the score, such as an older model's log odds. Give it to the predicting methods
+            too. With over two classes, it has a column for each.
         """
-        return self._fit_batch(Batch(X, y, sample_weight))
+        return self._fit_batch(training_batch(self.loss, X, y, sample_weight, offset=offset))
 
     def _fit_batch(self, batch: Batch) -> Self:
         before = dict(vars(self))

@@ -69,15 +69,15 @@ class QuadraticBoostingClassifier(BaseClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def staged_decision_function(self, X: Any) -> Iterator[Array]:
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """`decision_function` after each of the `n_iter_` rounds."""
         for model in self._staged_models():
-            yield self._answer(model.decisions, X)
+            yield self._answer(model.decisions, X, offset=offset)
 
-    def staged_predict(self, X: Any) -> Iterator[Array]:
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """`predict` after each of the `n_iter_` rounds."""
         for model in self._staged_models():
-            yield self._answer(model.predict, X)
+            yield self._answer(model.predict, X, offset=offset)
 
     @property
     def staged_norms_(self) -> list[float]:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.linalg.arrays import Floats, to_host
 from quadlearn.model.conformal import Conformal
+from quadlearn.parameters import given
 
 
 def _with_coverage(classifies: bool) -> Any:
@@ -48,29 +49,28 @@ class Certified:
         del vars(self)["certificate_"]
 
     @_with_coverage(classifies=False)
-    def predict_interval(self, X: Any, exposure: Any = None) -> Floats:
+    def predict_interval(self, X: Any, exposure: Any = None, *, offset: Any = None) -> Floats:
         """Lower and upper ends, of shape (n_samples, 2), of a model certified with `coverage`.
 
         They hold that share of new targets, and are wider where a row's error is usually larger.
-        `exposure` is as for `predict`.
+        `exposure` and `offset` are as for `predict`.
         """
         conformal = certified_conformal(self)
-        predictions, rows = self._predicted(X, exposure)
+        predictions, rows = self._predicted(X, **given(exposure=exposure, offset=offset))
         return conformal.intervals(np.asarray(to_host(predictions), float).ravel(), rows)
 
     @_with_coverage(classifies=True)
-    def predict_set(self, X: Any) -> Any:
+    def predict_set(self, X: Any, *, offset: Any = None) -> Any:
         """Booleans of shape (n_samples, n_classes), of a model certified with `coverage`.
 
         The marked classes hold the true one for that share of new rows. A set may be empty.
         """
-        probabilities = self.predict_proba(X)  # type: ignore[attr-defined]
+        probabilities = self.predict_proba(X, **given(offset=offset))  # type: ignore[attr-defined]
         return certified_conformal(self).sets(np.asarray(to_host(probabilities)))
 
-    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+    def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:
         """The predictions, and the encoded rows if they are at hand."""
-        more = {} if exposure is None else {"exposure": exposure}
-        return self.predict(X, **more), None  # type: ignore[attr-defined]
+        return self.predict(X, **offsets), None  # type: ignore[attr-defined]
 
 
 def certified_conformal(model: Any) -> Conformal:

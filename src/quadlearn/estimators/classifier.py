@@ -11,6 +11,7 @@ from quadlearn.estimators.whitener import Whitener
 from quadlearn.io.targets import comparable
 from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.problem.losses import LOSSES, loss_class
+from quadlearn.parameters import given
 
 
 def has_probabilities(estimator: Any) -> bool:
@@ -25,11 +26,11 @@ def has_probabilities(estimator: Any) -> bool:
 class Classifier(ClassifierMixin):
     """The score of every classifier here."""
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows whose class is predicted."""
         from sklearn.metrics import accuracy_score  # Predicting does not need it.
 
-        predicted, classes = self.predict(X), to_host(self.classes_)
+        predicted, classes = self.predict(X, **given(offset=offset)), to_host(self.classes_)
         y, predicted = (comparable(to_host(each), classes) for each in (y, predicted))
         return float(accuracy_score(y, predicted, sample_weight=to_host(sample_weight)))
 
@@ -37,23 +38,23 @@ class Classifier(ClassifierMixin):
 class ClassPredictions(Classifier, ArrayModel):
     """What a fitted model of classes predicts."""
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, *, offset: Any = None) -> Any:
         """Scores (n_samples, n_classes); for two classes, that of `classes_[1]` (n_samples,)."""
-        return self._answer(self._fitted_model().decisions, X)
+        return self._answer(self._fitted_model().decisions, X, offset=offset)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
         """The class with the highest score, unless a threshold was certified, of shape (n,)."""
-        return self._answer(self._fitted_model().predict, X)
+        return self._answer(self._fitted_model().predict, X, offset=offset)
 
     @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
         """Probabilities (n_samples, n_classes), in the order of `classes_`. Logistic loss only."""
-        return self._answer(self._fitted_model().probabilities, X)
+        return self._answer(self._fitted_model().probabilities, X, offset=offset)
 
     @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        return self._answer(self._fitted_model().log_probabilities, X)
+        return self._answer(self._fitted_model().log_probabilities, X, offset=offset)
 
 
 class BaseClassifier(ClassPredictions, QuadraticEstimator):

@@ -14,8 +14,9 @@ from quadlearn.columns.numeric import Linear
 from quadlearn.columns.schema import Schema
 from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.inputs import check_samples, warn_of_drift
-from quadlearn.estimators.offsets import exposure_offsets
+from quadlearn.estimators.offsets import checked_exposure, checked_offset, require_log_link
 from quadlearn.estimators.terms import TermsMixin
+from quadlearn.io.batches import total_offsets
 from quadlearn.io.cluster import as_array, is_dask, map_rows
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers, to_host
 from quadlearn.model.conformal import Conformal
@@ -74,7 +75,7 @@ class FittedModel(Certified, TermsMixin, BaseEstimator):
     @property
     def has_exposure_(self) -> bool:
         """Present only if the model was fitted with an exposure."""
-        if not self._fitted_model().has_offset:
+        if "exposure" not in self._fitted_model().offset_inputs:
             raise AttributeError("has_exposure_")
         return True
 
@@ -114,20 +115,31 @@ class FittedModel(Certified, TermsMixin, BaseEstimator):
     def _local_rows(self, X: Any) -> Any:
         return to_host(self._rows(X.compute() if is_dask(X) else X))
 
-    def _offsets(self, X: Any, n_rows: int, exposure: Any) -> Any:
-        return (
-            None if exposure is None else exposure_offsets(self._settings["loss"], exposure, n_rows)
-        )
+    def _offsets(self, X: Any, n_rows: int, exposure: Any = None, offset: Any = None) -> Any:
+        model, state = self._fitted_model(), vars(self)
+        offset = state.get("_fold_offsets") if offset is None else offset
+        if offset is None and "offset" in model.offset_inputs:
+            warnings.warn(
+                "This model was fitted with an offset, and none was given, so it counts as 0. "
+                "Give offset=, or offset=0 if that is meant.",
+                stacklevel=4,
+            )
+        if exposure is not None:
+            require_log_link(self._settings["loss"])
+        offsets = checked_offset(offset, n_rows, n_outputs=len(model.intercept))
+        return total_offsets(offsets, checked_exposure(exposure, n_rows))
 
-    def _answer(self, function: Callable[[Any, Any], Any], X: Any, exposure: Any = None) -> Any:
+    def _answer(
+        self, function: Callable[[Any, Any], Any], X: Any, exposure: Any = None, offset: Any = None
+    ) -> Any:
         """A function of the rows and their offsets, such as the model's `predict`."""
         rows = self._rows(X)
-        offsets = self._offsets(X, rows.shape[0], exposure)
+        offsets = self._offsets(X, rows.shape[0], exposure, offset)
         return map_rows(function, rows, offsets) if is_dask(rows) else function(rows, offsets)
 
-    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+    def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:
         model, rows = self._fitted_model(), self._local_rows(X)
-        return model.predict(rows, self._offsets(X, rows.shape[0], exposure)), rows
+        return model.predict(rows, self._offsets(X, rows.shape[0], **offsets)), rows
 
     @property
     def _conformal(self) -> Conformal | None:
@@ -159,7 +171,8 @@ class ArrayModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             `z @ components_.T`. For matrix samples and degrees over 2, each direction's term of
             the score before it is multiplied by its eigenvalue.
         """
-        projections: Array = self._answer(self._fitted_model().quadratic.project, X)
+        project, rows = self._fitted_model().quadratic.project, self._rows(X)
+        projections: Array = map_rows(project, rows, None) if is_dask(rows) else project(rows)
         return projections
 
     def _rows(self, X: Any) -> Any:

@@ -49,10 +49,10 @@ _LONG_FIT = 2e9
 def fit_inputs(estimator: BaseEstimator, batch: Batch, *, matrices: bool = False) -> Inputs:
     """Checked training data. Records the number and names of the estimator's features."""
     if not is_dask(batch.X):
-        return local_inputs(*check_local(estimator, batch, matrices=matrices))
+        return local_inputs(*check_local(estimator, batch, matrices=matrices), batch.offsets)
     _require_y(estimator, batch.y)
     X = check_samples(estimator, batch.X, reset=True, matrices=matrices)
-    batches = cluster_batches(X, batch.y, batch.weights).expand(_checked_on_worker)
+    batches = cluster_batches(X, batch.y, batch.weights, batch.offsets).expand(_checked_on_worker)
     totals = batches.reduce(lambda batch: (len(batch.y), float(batch.weights.sum())))
     if totals is None:
         raise ValueError("X has no rows.")
@@ -68,6 +68,8 @@ def check_local(
     X = check_samples(estimator, batch.X, reset=True, matrices=matrices)
     y, weights = check_targets(batch.y, X.shape[0]), check_weights(batch.weights, X.shape[0])
     _require_weight(weights.sum())
+    if is_dask(batch.offsets):
+        raise ValueError("offset is a Dask collection, and X is not. Give offset.compute().")
     return X, y, weights
 
 
@@ -148,7 +150,7 @@ def _checked_on_worker(batch: Batch) -> list[Batch]:
         return []
     checked_numbers(batch.X)
     batches: LocalParts[Batch] = local_batches(
-        batch.X, check_targets(batch.y, n_rows), check_weights(batch.weights, n_rows)
+        batch.X, check_targets(batch.y, n_rows), check_weights(batch.weights, n_rows), batch.offsets
     )
     return list(batches.items)
 

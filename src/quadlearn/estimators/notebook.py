@@ -4,6 +4,7 @@ from html import escape
 from typing import Any
 
 from quadlearn.bounds.wording import at_most
+from quadlearn.model.edit import edits_caveat
 from quadlearn.printable import printable
 
 _TERMS = 10
@@ -16,7 +17,7 @@ def notebook_view(model: Any) -> str:
         terms = model.importances()[:_TERMS]
     except (ValueError, AttributeError):
         return ""
-    top, rows = terms[0].importance or 1, []
+    top, rows = max((term.importance for term in terms), default=0) or 1, []
     for term in terms:
         bar = _BAR.format(
             12 * term.importance / top, "#b4bbc5" if term.stable is False else "#1f5fa8"
@@ -32,9 +33,11 @@ def notebook_view(model: Any) -> str:
         else " in its directions' span" * bool(model._settings.get("rank"))
     )
     proof = "proved" if model.gap_is_exact_ else "estimated"
-    lines = [
-        f"The fit is {proof} to be within {at_most(model.relative_gap_)} of its optimum{scope}."
-    ]
+    if edits := model._model.edits:
+        lines = [*map(str, edits), edits_caveat(model.relative_gap_)]
+    else:
+        gap = at_most(model.relative_gap_)
+        lines = [f"The fit is {proof} to be within {gap} of its optimum{scope}."]
     if (certificate := getattr(model, "certificate_", None)) is not None:
         lines.insert(0, certificate.summary())
     # MathJax would read two dollar signs as a formula.

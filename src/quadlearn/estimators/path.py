@@ -63,6 +63,7 @@ def regularization_path(
     alphas: Any = 20,
     sample_weight: Any = None,
     exposure: Any = None,
+    offset: Any = None,
 ) -> RegularizationPath:
     """Fit copies of an estimator at falling penalties, each starting from the one before.
 
@@ -70,7 +71,7 @@ def regularization_path(
     ----------
     estimator : QuadraticClassifier, QuadraticRegressor or MatrixClassifier
         Gives every setting but `alpha`. It is left as it is.
-    X, y, sample_weight, exposure
+    X, y, sample_weight, exposure, offset
         As for `fit`. Preprocessing is learned once.
     alphas : int or array, default=20
         The penalties, in any order; or how many, evenly spaced in the logarithm. A nuclear path
@@ -94,7 +95,7 @@ def regularization_path(
         raise contradiction("alphas", f"radius={estimator.radius}", "a radius replaces the penalty")
     check_alphas(alphas)
     template = clone(estimator)
-    batch = training_batch(template.loss, X, y, sample_weight, None, exposure)
+    batch = training_batch(template.loss, X, y, sample_weight, None, exposure, offset)
     spec, batch = absorb_offsets(spec_of(template), batch)
     inputs = fit_inputs(template, batch, matrices=spec.matrices)
     task = prepare(inputs, spec)

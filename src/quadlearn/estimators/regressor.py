@@ -11,17 +11,19 @@ from quadlearn.estimators.offsets import training_batch
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.problem.losses import LOSSES, loss_class
-from quadlearn.parameters import check_number
+from quadlearn.parameters import check_number, given
 
 
 class Regressor(RegressorMixin):
     """The score and the tags of every regressor here."""
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None
+    ) -> float:
         """R^2 of the predictions, whatever the loss."""
         from sklearn.metrics import r2_score  # Predicting does not need it.
 
-        predicted = to_host(self.predict(X, exposure=exposure))
+        predicted = to_host(self.predict(X, exposure=exposure, **given(offset=offset)))
         return float(r2_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
 
     def __sklearn_tags__(self) -> Tags:
@@ -32,12 +34,13 @@ class Regressor(RegressorMixin):
 
 
 class QuantityPredictions(Regressor, ArrayModel):
-    def predict(self, X: Any, exposure: Any = None) -> Any:
+    def predict(self, X: Any, exposure: Any = None, *, offset: Any = None) -> Any:
         """The predicted targets, of shape (n_samples,).
 
         Under a log link they are `exposure * exp(score)`: without `exposure`, rates for one unit.
+        `offset` is added to the score.
         """
-        return self._answer(self._fitted_model().predict, X, exposure)
+        return self._answer(self._fitted_model().predict, X, exposure, offset)
 
 
 class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
@@ -110,7 +113,9 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None
+    ) -> Self:
         """As `QuadraticClassifier.fit`, with one more parameter.
 
         Parameters
@@ -119,7 +124,9 @@ class QuadraticRegressor(QuantityPredictions, QuadraticEstimator):
             Positive, such as the years that each policy ran. The mean of `y` is then
             `exposure * exp(score)`. It needs a loss with a log link.
         """
-        return self._fit_batch(training_batch(self.loss, X, y, sample_weight, None, exposure))
+        return self._fit_batch(
+            training_batch(self.loss, X, y, sample_weight, None, exposure, offset)
+        )
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

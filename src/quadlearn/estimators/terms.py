@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from quadlearn.compat.methods import FeatureMethods, has_terms
 from quadlearn.estimators.notebook import notebook_view
+from quadlearn.estimators.offsets import checked_offset
 from quadlearn.inspection.reader import TermReader
 from quadlearn.inspection.records import Contributions
 from quadlearn.inspection.scale import Scale
@@ -160,7 +161,7 @@ class TermsMixin(FeatureMethods):
 
     @available_if(has_terms)
     def contributions(
-        self, X: Any, output: int | None = None, *, background: Any = None
+        self, X: Any, output: int | None = None, *, background: Any = None, offset: Any = None
     ) -> Contributions:
         """Split each row's score among its features, as exact Shapley values.
 
@@ -174,6 +175,8 @@ class TermsMixin(FeatureMethods):
             A feature that is left out takes its values from these rows, and the baseline is their
             mean score. By default they are the training rows, exactly. A model from a format 1
             file lacks their moments, and its baseline is the score at their mean.
+        offset : array, optional
+            As for `predict`. It is added to the baselines.
 
         Returns
         -------
@@ -198,7 +201,9 @@ class TermsMixin(FeatureMethods):
                 "transform(X) * eigenvalues_ splits a score among the filters."
             )
         others = None if background is None else self._local_rows(background)
-        shares = shapley_values(model, rows := self._local_rows(X), output, others)
+        rows = self._local_rows(X)
+        offsets = checked_offset(offset, rows.shape[0], n_outputs=len(model.intercept))
+        shares = shapley_values(model, rows, output, others, offsets)
         is_numbers = not issparse(rows) and rows.shape[1] == len(shares.feature_names)
         return replace(shares, cells=self._cells(X) or (tuple(rows.T) if is_numbers else ()))
 

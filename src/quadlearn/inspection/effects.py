@@ -16,7 +16,7 @@ import numpy as np
 from quadlearn.inspection.expansion import Expansion
 from quadlearn.inspection.grids import Grid
 from quadlearn.linalg.arrays import Floats
-from quadlearn.model.interactions import Interactions, contract
+from quadlearn.model.interactions import Interactions, contract, summed
 from quadlearn.model.term_model import TermModel
 
 # Pairs are screened on this many of the columns' principal parts, and at most this many of one's.
@@ -100,7 +100,7 @@ class Effects:
         """About other means, a product leaves terms of fewer columns: `ab = (a - m)b + mb`."""
         bases = zip(interactions.bases, self._slices, strict=True)
         means = [self._means[own] @ basis for basis, own in bases]
-        means = [own * (np.abs(own).max(initial=0) > _ROUNDING) for own in means]
+        means = [own * (np.abs(own) > _ROUNDING) for own in means]
         self._bases = [basis - own for basis, own in zip(interactions.bases, means, strict=True)]
         for term in interactions.terms:
             moved = [axis for axis, j in enumerate(term.columns) if means[j].any()]
@@ -110,19 +110,16 @@ class Effects:
                     for axis in averaged[::-1]:
                         own = means[term.columns[axis]][: table.shape[axis]]
                         table = np.tensordot(table, own, (axis, 0))
-                    self._add(tuple(np.delete(term.columns, averaged).tolist()), table)
+                    if table.any() or not count:
+                        self._add(tuple(np.delete(term.columns, averaged).tolist()), table)
 
     def _add(self, columns: tuple[int, ...], table: Floats) -> None:
         if len(columns) < 2:
             j = columns[0] if columns else 0
             values = self._bases[j][:, : len(table)] @ table if columns else table
             self._curves[j] = self._curves[j] + np.reshape(values, (-1, 1))
-        elif (known := self.tables.get(columns)) is None:
-            self.tables[columns] = table
         else:
-            shape = np.maximum(known.shape, table.shape)
-            padded = (np.pad(t, np.c_[0 * shape, shape - t.shape]) for t in (known, table))
-            self.tables[columns] = np.add(*padded)
+            self.tables[columns] = summed(self.tables.get(columns, 0 * table), table)
 
     def _functions(self, j: int, positions: Floats) -> Floats:
         return self.grids[j].column.lookup(positions, self._bases[j])

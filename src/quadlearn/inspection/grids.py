@@ -10,6 +10,8 @@ from quadlearn.columns.column import Column
 from quadlearn.columns.dates import DatePart
 from quadlearn.columns.numeric import Numeric, Spline
 from quadlearn.columns.schema import Schema
+from quadlearn.columns.steps import Step
+from quadlearn.inspection.term_records import CurveKind
 from quadlearn.io.dates import DAY
 from quadlearn.linalg.arrays import Floats
 
@@ -19,16 +21,21 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`values` are numbers, dates or levels. A last position beyond them is a missing cell's."""
+    """`values` are numbers, dates or levels. Special and missing cells' positions follow theirs."""
 
     column: Column
     values: Any
     positions: Floats
     shares: Floats
+    kind: CurveKind = "line"
+
+    @property
+    def special(self) -> Floats:
+        return np.array(getattr(self.column, "special", None) or (), float)
 
     @property
     def has_missing(self) -> bool:
-        return len(self.positions) > len(self.values)
+        return len(self.positions) > len(self.values) + len(self.special)
 
     def positions_at(self, values: Any) -> Floats:
         """Of other numbers or dates."""
@@ -60,9 +67,12 @@ def grids_of(schema: Schema, means: Floats, points: Any = (), shares: Any = ()) 
         if isinstance(column, Spline):
             grids.append(_of_knots(column, means[own]))
         elif isinstance(column, Categorical):
-            seen = np.flatnonzero(means[own] > 1e-12)
+            is_shown = means[own] > 1e-12
+            is_shown[: len(column.levels)] |= column.axis is not None
+            seen = np.flatnonzero(is_shown)
+            kind: CurveKind = "ordered" if column.axis else "levels"
             levels = np.array(column.labels, object)[seen]
-            grids.append(Grid(column, levels, 1.0 * seen, means[own][seen]))
+            grids.append(Grid(column, levels, 1.0 * seen, means[own][seen], kind))
         else:
             repeated, near = next(quantiles)
             values, places = np.unique(repeated, return_inverse=True)
@@ -72,11 +82,12 @@ def grids_of(schema: Schema, means: Floats, points: Any = (), shares: Any = ()) 
 
 def _of_knots(column: Spline, shares: Floats) -> Grid:
     values: Any = column.knots
-    shown = np.arange(len(values) + (shares[-1] > 1e-12))
+    shown = np.arange(column.size - (shares[-1] <= 1e-12))
+    kind: CurveKind = "steps" if isinstance(column, Step) else "line"
     if isinstance(column, DatePart) and column.kind == "day of week":
         # The last knot is the first again, a week on.
         shown = np.delete(shown, len(values) - 1)
-        values = np.array(_WEEKDAYS, object)[values[:-1].astype(int)]
+        values, kind = np.array(_WEEKDAYS, object)[values[:-1].astype(int)], "ordered"
     elif isinstance(column, DatePart) and column.kind == "trend":
         values = np.round(values * DAY).astype("datetime64[s]")
-    return Grid(column, values, 1.0 * shown, shares[shown])
+    return Grid(column, values, 1.0 * shown, shares[shown], kind)

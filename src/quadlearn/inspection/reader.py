@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from quadlearn.inspection.effects import Effects
-from quadlearn.inspection.grids import Grid, as_numbers, grids_of
+from quadlearn.inspection.grids import Grid, grids_of
 from quadlearn.inspection.outputs import one_output
 from quadlearn.inspection.shapley import check_room
 from quadlearn.inspection.statistics import TermStatistics
@@ -43,10 +43,13 @@ class TermReader:
         means = self.statistics.means
         return [Effects(self.model, k, self.grids, means) for k in range(len(self.labels))]
 
+    @cached_property
+    def titles(self) -> list[str]:
+        return [column.title for column in self.model.schema.columns]
+
     def place(self, column: Any) -> int:
         """By its title, or by its position among the columns that are used. A date is its trend."""
-        titles = [own.title for own in self.model.schema.columns]
-        names = [own.name for own in self.model.schema.columns]
+        titles, names = self.titles, [own.name for own in self.model.schema.columns]
         if isinstance(column, Integral):
             firsts = [names.index(name) for name in dict.fromkeys(names)]
             found = firsts[column] if 0 <= int(column) < len(firsts) else None
@@ -86,7 +89,7 @@ class TermReader:
                 if measured and statistics.freedom is not None
                 else None,
             )
-            found.append(term)
+            found += [term] * (places[t] not in self.model.dropped_curves)
         return found
 
     def rest(self, shown: Sequence[Term], output: int | None = None) -> tuple[int, float]:
@@ -99,12 +102,14 @@ class TermReader:
         j, k = self.place(column), one_output(self.model, output)
         own, start = self.grids[j], sum(len(each.shares) for each in self.grids[:j])
         scores = self.outputs[k].curve(j, own.positions)
-        curve = self._record(own, k, scores, self.statistics.bands[k, start : start + len(scores)])
-        if (differences := self.statistics.differences) is not None:
+        span, differences = (k, slice(start, start + len(scores))), self.statistics.differences
+        errors = None if differences is None else differences[span]
+        curve = self._record(own, k, scores, self.statistics.bands[span], errors)
+        if errors is not None:
             base = self.statistics.means[self.model.schema.slices[j]].argmax()
-            found = own.values[own.positions[: len(own.values)] == base]
-            errors = differences[k, start : start + len(own.values)]
-            curve = replace(curve, base=found[0] if len(found) else None, errors=errors)
+            every = [*own.values, *own.special, None]
+            found = [each for each, at in zip(every, own.positions, strict=False) if at == base]
+            curve = replace(curve, base=found[0] if found else None)
         if values is None:
             return curve
         if np.ndim(values) != 1:
@@ -113,19 +118,10 @@ class TermReader:
             levels = own.values.tolist()
             if absent := [quoted(value) for value in values if str(value) not in levels]:
                 raise ValueError(f"{quoted(curve.column)} has no level {listed(absent)}.")
-            places = [levels.index(str(value)) for value in values]
-            parts = (
-                "values",
-                "scores",
-                "lower",
-                "upper",
-                "shares",
-                *["errors"] * (curve.errors is not None),
-            )
-            return replace(curve, **{name: getattr(curve, name)[places] for name in parts})
+            return curve.at([levels.index(str(value)) for value in values])
         values = np.asarray(values, own.values.dtype)
-        scores = self.outputs[k].curve(j, own.positions_at(values))
-        reach = np.interp(as_numbers(values), as_numbers(curve.values), curve.upper - curve.scores)
+        scores = self.outputs[k].curve(j, positions := own.positions_at(values))
+        reach = np.interp(positions, own.positions, self.statistics.bands[span])
         unknown = np.full(len(values), np.nan)
         return replace(
             curve,
@@ -135,24 +131,40 @@ class TermReader:
             upper=scores + reach,
             shares=unknown,
             errors=None,
+            kind="line",
         )
 
-    def _record(self, own: Grid, k: int, scores: Floats, bands: Floats) -> Curve:
-        count = len(own.values)
-        return Curve(
+    def _record(
+        self, own: Grid, k: int, scores: Floats, bands: Floats, errors: Floats | None = None
+    ) -> Curve:
+        whole = Curve(
             column=own.column.title,
-            values=own.values,
-            scores=scores[:count],
-            lower=(scores - bands)[:count],
-            upper=(scores + bands)[:count],
-            shares=own.shares[:count],
-            missing=float(scores[-1]) if own.has_missing else None,
-            missing_share=float(own.shares[-1]) if own.has_missing else 0.0,
+            values=own.positions,
+            scores=scores,
+            lower=scores - bands,
+            upper=scores + bands,
+            shares=own.shares,
+            missing=None,
+            missing_share=0.0,
             output=k,
             label=self.labels[k],
+            errors=errors,
+        )
+        count = len(own.values)
+        special = replace(whole.at(slice(count, count + len(own.special))), values=own.special)
+        return replace(
+            whole.at(slice(count)),
+            values=own.values,
+            missing=float(scores[-1]) if own.has_missing else None,
+            missing_share=float(own.shares[-1]) if own.has_missing else 0.0,
+            kind=own.kind,
+            special=special if len(own.special) else None,
         )
 
-    def surface(self, columns: Sequence[Any], output: int | None = None) -> Surface:
+    def surface(
+        self, columns: Sequence[Any], output: int | None = None, *, every_cell: bool = False
+    ) -> Surface:
+        """With `every_cell`, a number's special and missing cells follow its other values."""
         k, places = one_output(self.model, output), list(map(self.place, columns))
         if len(set(places)) < len(places):
             raise ValueError(
@@ -162,9 +174,14 @@ class TermReader:
         for name, j in zip(("first", "second", "third"), places, strict=False):
             grid = self.grids[j]
             shown, shares = _shown_points(grid, len(places))
+            values = grid.values[shown]
+            if every_cell and len(others := np.arange(len(grid.values), len(grid.positions))):
+                every = [*values, *grid.special, "(missing)"][: len(values) + len(others)]
+                values, shown = np.array(every, object), np.append(shown, others)
+                shares = np.append(shares, grid.shares[others])
             fields |= {
                 name: grid.column.title,
-                f"{name}_values": grid.values[shown],
+                f"{name}_values": values,
                 f"{name}_shares": shares,
             }
             positions.append(grid.positions[shown])
@@ -180,9 +197,10 @@ class TermReader:
         pairs = combinations(range(len(columns)), 2) if len(own.expansion.values) else ()
         interactions = sorted(dict.fromkeys([*pairs, *own.tables]), key=len)
         check_room(len(rows), len(columns) + len(interactions))
-        titles = [(column.title,) for column in columns]
-        others = [tuple(columns[j].title for j in each) for each in interactions]
-        return Terms(own.on_rows(rows, interactions).T, own.intercept, (*titles, *others))
+        places = [(j,) for j in range(len(columns))] + interactions
+        kept = [t for t, each in enumerate(places) if each not in self.model.dropped_curves]
+        titles = tuple(tuple(self.titles[j] for j in places[t]) for t in kept)
+        return Terms(own.on_rows(rows, interactions)[kept].T, own.intercept, titles)
 
     def direction(self, component: int) -> list[Curve]:
         """The columns' parts of one direction, largest first. They have no bands."""

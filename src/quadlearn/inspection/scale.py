@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -60,7 +60,9 @@ class Scale:
 
     def curve(self, column: Any) -> Curve:
         """The column's curve, on this scale."""
-        curves = [self.reader.curve(column, k) for k in range(len(self.reader.labels))]
+        return self._scaled([self.reader.curve(column, k) for k in range(len(self.reader.labels))])
+
+    def _scaled(self, curves: list[Any]) -> Curve:
         own, scores = curves[self.output], np.column_stack([each.scores for each in curves])
 
         def moved(values: Floats) -> Floats:
@@ -73,11 +75,12 @@ class Scale:
             else float(self.of(np.array([[each.missing for each in curves]]))[0])
         )
         return replace(
-            own,
+            cast(Curve, own),
             scores=self.of(scores),
             lower=np.minimum(*ends),
             upper=np.maximum(*ends),
             missing=missing,
+            special=own.special and self._scaled([each.special for each in curves]),
         )
 
     def text(self, value: float) -> str:
@@ -107,15 +110,18 @@ def plain_number(value: float) -> str:
 
 
 def shown_levels(curve: Curve, most: int) -> Any:
-    """The commonest levels: weekdays in their order, and others from the highest score down."""
+    """The commonest levels: in their own order, or else from the highest score down."""
     common = np.sort(np.argsort(-curve.shares, kind="stable")[:most])
-    in_order = curve.column.endswith("(day of week)")
-    return common if in_order else common[np.argsort(-curve.scores[common], kind="stable")]
+    return (
+        common
+        if curve.kind == "ordered"
+        else common[np.argsort(-curve.scores[common], kind="stable")]
+    )
 
 
 def shown_range(curve: Curve) -> slice:
     """A number's values, without a thin tail that would be over a quarter of the axis."""
-    if curve.values.dtype.kind != "f" or np.isnan(curve.shares).any():
+    if curve.values.dtype.kind != "f" or curve.kind == "steps" or np.isnan(curve.shares).any():
         return slice(None)
     ranks = np.cumsum(curve.shares) / curve.shares.sum()
     low, high = np.searchsorted(ranks, [_TAIL, 1 - _TAIL]).clip(max=len(ranks) - 1)
@@ -126,6 +132,12 @@ def shown_range(curve: Curve) -> slice:
         low if values[low] - values[0] > width / 3 else 0,
         high + 1 if values[-1] - values[high] > width / 3 else None,
     )
+
+
+def other_cells(curve: Curve) -> list[tuple[str, float]]:
+    """The names and scores of the cells that lie outside a number's curve."""
+    special = [(value_text(point["value"]), point["score"]) for point in curve.special or ()]
+    return special + ([] if curve.missing is None else [("empty", curve.missing)])
 
 
 def signed_number(value: float) -> str:

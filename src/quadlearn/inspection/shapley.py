@@ -23,13 +23,21 @@ _BLOCK_NUMBERS = 2**20
 
 
 def shapley_values(
-    model: TermModel, rows: Any, output: int | None = None, background: Any = None
+    model: TermModel,
+    rows: Any,
+    output: int | None = None,
+    background: Any = None,
+    offsets: Any = None,
 ) -> Contributions:
-    """By default, each row's own class is explained."""
+    """By default, each row's own class is explained. Offsets go into the baselines."""
     schema, allowed = model.schema, outputs_of(model, output)
     names = tuple(schema.used or schema.input_names)
     check_room(n_rows := rows.shape[0], len(names))
-    outputs = model.scores(rows).argmax(axis=1) if len(allowed) > 1 else np.full(n_rows, allowed[0])
+    outputs = (
+        model.scores(rows, offsets).argmax(axis=1)
+        if len(allowed) > 1
+        else np.full(n_rows, allowed[0])
+    )
     if background is not None:
         sums = (schema.features(block).sum(axis=0) for _, block in _blocks(model, background))
         reference = sum(sums) / background.shape[0]
@@ -55,6 +63,8 @@ def shapley_values(
         baselines[own] = (
             split.expansion.level + mean.sum() + (joint.means[:, k].sum() if joint else 0)
         )
+    if offsets is not None:
+        baselines += offsets.reshape(n_rows, -1)[np.arange(n_rows), outputs]
     return Contributions(values, baselines, outputs, names)
 
 

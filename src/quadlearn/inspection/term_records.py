@@ -1,12 +1,16 @@
 """A model's terms, as its methods return them. Scores are on the scale of the model's score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
+from quadlearn.columns.steps import bin_names
 from quadlearn.linalg.arrays import Floats
+
+CurveKind = Literal["line", "steps", "levels", "ordered"]
+_BY_VALUE = ("values", "scores", "lower", "upper", "shares", "errors")
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,13 @@ class Term:
 class Curve:
     """What one column adds to the score, on average over the others. Its mean is 0.
 
-    `pandas.DataFrame(curve)` has a row for each value, and for a missing number.
+    `pandas.DataFrame(curve)` has a row for each value, each special one, and a missing number.
 
     Attributes
     ----------
     column : str
     values : ndarray
-        Numbers or dates in rising order, or levels.
+        Numbers or dates in rising order, or levels. For steps, the number at which each bin starts.
     scores, lower, upper : ndarray
         The curve, and a GAM's pointwise 95% posterior band. It is NaN where none would be honest.
     shares : ndarray
@@ -69,6 +73,9 @@ class Curve:
         The commonest value, which is None if that is the missing one.
     errors : ndarray or None
         The standard error of each score's difference from the base's.
+    kind : {"line", "steps", "levels", "ordered"}
+    special : Curve or None
+        The same for the column's special values.
     """
 
     column: str
@@ -83,14 +90,37 @@ class Curve:
     label: Any
     base: Any = None
     errors: Floats | None = None
+    kind: CurveKind = "line"
+    special: "Curve | None" = None
+
+    def at(self, places: Any) -> "Curve":
+        """Some of its values, by their places."""
+        parts = {name: getattr(self, name) for name in _BY_VALUE}
+        return replace(self, **{n: own[places] for n, own in parts.items() if own is not None})
+
+    def as_levels(self) -> "Curve":
+        """Steps as named bins, followed by the special values. Any other curve is as it was."""
+        if self.kind != "steps":
+            return self
+        curves = [replace(self, values=np.array(bin_names(self.values), object))]
+        if self.special is not None:
+            names = [f"{value:.12g}" for value in self.special.values]
+            curves.append(replace(self.special, values=np.array(names, object)))
+        parts: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in curves])
+            for name in _BY_VALUE
+            if getattr(self, name) is not None
+        }
+        return replace(self, **parts, kind="ordered", special=None)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         errors = np.full(len(self.values), np.nan) if self.errors is None else self.errors
         names = ("value", "score", "lower", "upper", "share", "error")
-        for row in zip(
-            self.values, self.scores, self.lower, self.upper, self.shares, errors, strict=True
-        ):
-            yield dict(zip(names, row, strict=True))
+        parts = self.values, self.scores, self.lower, self.upper, self.shares, errors
+        bins = bin_names(self.values) if self.kind == "steps" else None
+        for k, row in enumerate(zip(*parts, strict=True)):
+            yield dict(zip(names, row, strict=True)) | ({"bin": bins[k]} if bins else {})
+        yield from self.special or ()
         if self.missing is not None:
             yield dict.fromkeys(names, np.nan) | {
                 "value": None,

@@ -30,9 +30,21 @@ class Batch:
     y: Any
     weights: Any = None
     offsets: Any = None
-    """Added to the scores. An exposure is the offset `log(exposure)`."""
+    """Added to the scores: (n,), or (n, K) for over two classes."""
     groups: Any = None
     times: Any = None
+    exposures: Any = None
+    """Each is the further offset `log(exposure)`. A fit first takes them into the others."""
+
+    @property
+    def total_offsets(self) -> Any:
+        return total_offsets(self.offsets, self.exposures)
+
+    @property
+    def offset_arguments(self) -> dict[str, Any]:
+        """As an estimator's methods take them."""
+        given = {"exposure": self.exposures, "offset": self.offsets}
+        return {name: values for name, values in given.items() if values is not None}
 
     def __getitem__(self, rows: Any) -> Self:
         X, *rest = vars(self).values()
@@ -64,6 +76,10 @@ class Batch:
 
     def __sizeof__(self) -> int:
         return 8 * stored_numbers(self.X)
+
+
+def total_offsets(offsets: Any, exposures: Any) -> Any:
+    return offsets if exposures is None else np.log(exposures) + (0 if offsets is None else offsets)
 
 
 @dataclass(frozen=True)

@@ -44,9 +44,10 @@ def map_rows(function: Callable[[Any, Any], Any], X: Any, offsets: Any) -> Any:
 
     example, shifts = function(np.zeros((1, *X.shape[1:])), None), None
     if offsets is not None:
-        shifts = dask.array.asarray(offsets).rechunk(X.chunks[:1])[:, None]
+        shifts = dask.array.asarray(offsets).reshape(len(X), -1).rechunk((X.chunks[0], -1))
+        shifts = shifts[(..., *[None] * (X.ndim - 2))]
     return dask.array.map_blocks(
-        lambda rows, own: function(rows, own if own is None else own[:, 0]),
+        function,
         X,
         shifts,
         chunks=(X.chunks[0], *example.shape[1:]),
@@ -122,7 +123,7 @@ class ClusterParts(Parts[Part]):
         return terms[0].result()
 
 
-def cluster_batches(X: Any, y: Any, weights: Any) -> ClusterParts[Batch]:
+def cluster_batches(X: Any, y: Any, weights: Any, offsets: Any) -> ClusterParts[Batch]:
     """One batch for each partition of `X`, computed and kept on the current client's workers."""
     try:
         import dask.array
@@ -145,17 +146,17 @@ def cluster_batches(X: Any, y: Any, weights: Any) -> ClusterParts[Batch]:
         column = (
             as_array(column) if is_dask(column) else dask.array.from_array(np.asarray(column), -1)
         )
-        if column.shape != X.shape[:1]:
+        if column.shape[: 1 if name == "offset" else None] != X.shape[:1]:
             raise ValueError(f"{name} has the shape {column.shape}, but X has {X.shape[0]} rows.")
-        return list(column.rechunk(X.chunks[:1]).to_delayed())
+        return list(column.rechunk((X.chunks[0], *column.shape[1:])).to_delayed().ravel())
 
     targets, weights = aligned("y", y), aligned("sample_weight", weights)
-    pieces = zip(X.to_delayed().ravel(), targets, weights, strict=True)
+    pieces = zip(X.to_delayed().ravel(), targets, weights, aligned("offset", offsets), strict=True)
     return ClusterParts(client, client.compute([delayed(_batch)(*piece) for piece in pieces]))
 
 
-def _batch(X: Any, y: Any, weights: Any) -> list[Batch]:
-    return [Batch(np.asarray(X), y, weights)]
+def _batch(X: Any, *others: Any) -> list[Batch]:
+    return [Batch(np.asarray(X), *others)]
 
 
 def _reduce(function: Callable[[Any], Any], parts: list[Any]) -> Any:

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from quadlearn.io.decimals import settle_decimals
 from quadlearn.io.table import Table
 from quadlearn.io.text import listed, quoted
-from quadlearn.io.typed import Typed, from_array, from_arrow
+from quadlearn.io.typed import Typed, category, from_array, from_arrow
 
 
 def as_table(X: Any) -> Table:
@@ -60,9 +60,10 @@ def _from_pandas(series: Any) -> Typed:
         return from_array(series.dt.tz_convert(None).to_numpy())  # In UTC.
     if series.dtype == "category":
         levels = _from_pandas(series.cat.categories.to_series())[0]
+        kind = category(levels if series.cat.ordered else None)
         if (codes := series.cat.codes.values).min() >= 0:
-            return levels[codes], "category"
-        return from_array(np.asarray(series.astype(object)))[0], "category"
+            return levels[codes], kind
+        return from_array(np.asarray(series.astype(object)))[0], kind
     return from_array(np.asarray(series.astype(object) if series.dtype.kind == "O" else series))
 
 

@@ -127,7 +127,7 @@ def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Ori
         )
     name = find_column(table, target, "--target")
     roles = {"target": name}
-    for role in ("weight", "exposure", "group", "time"):
+    for role in ("weight", "exposure", "offset", "group", "time"):
         if (given := getattr(columns, role)) is not None:
             found = find_column(table, given, f"--{role}")
             if taken := [other for other in roles if roles[other] == found]:

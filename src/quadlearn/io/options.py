@@ -63,6 +63,8 @@ class ColumnOptions:
         A column of row weights.
     exposure
         A column, such as years insured, by which a count or a total grows in proportion.
+    offset
+        A column that is added to the score, such as an older model's log odds.
     group
         A column, such as a customer's number, whose rows belong together and are never parted.
     time
@@ -80,6 +82,7 @@ class ColumnOptions:
     task: TargetKind | None = None
     weight: str | None = None
     exposure: str | None = None
+    offset: str | None = None
     group: str | None = None
     time: str | None = None
     drop: tuple[str, ...] = ()

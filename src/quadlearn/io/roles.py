@@ -1,4 +1,4 @@
-"""The columns that say something of a row without describing it: weight, exposure, group, time."""
+"""The columns that say something of a row without describing it, such as its weight."""
 
 from dataclasses import replace
 from hashlib import blake2b
@@ -17,8 +17,8 @@ from quadlearn.io.text import category_key, fold, missing_words, tidy
 
 def read_batch(table: Table, y: Any, origin: Origin) -> Batch:
     """The table's features, still as cells, with the targets `y` and its other columns' roles."""
-    names = (origin.weight, origin.exposure, origin.group, origin.time)
-    readers = (read_weights, read_offsets, read_groups, read_times)
+    names = (origin.weight, origin.offset, origin.group, origin.time, origin.exposure)
+    readers = (read_weights, read_offsets, read_groups, read_times, read_exposures)
     roles = (None if n is None else read(table, n) for n, read in zip(names, readers, strict=True))
     return Batch(features_of(table, origin), y, *roles)
 
@@ -41,10 +41,15 @@ def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
 
 
 def read_offsets(table: Table, name: str) -> NDArray[np.float64]:
-    """The logarithm of a column of exposures."""
+    offsets = _numbers(table, name, "An offset must be a number.")
+    require(table, name, np.isfinite(offsets), "an offset must be a number")
+    return offsets
+
+
+def read_exposures(table: Table, name: str) -> NDArray[np.float64]:
     exposure = _numbers(table, name, "An exposure must be a number.")
     require(table, name, exposure > 0, "an exposure must be a number above 0")
-    return np.log(exposure)
+    return exposure
 
 
 def read_times(table: Table, name: str) -> NDArray[np.float64]:

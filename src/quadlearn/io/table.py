@@ -23,11 +23,12 @@ class Origin:
     exposure: str | None = None
     group: str | None = None
     time: str | None = None
+    offset: str | None = None
 
     @property
     def others(self) -> list[str]:
         """The columns that are no features."""
-        roles = (self.target, self.weight, self.exposure, self.group)
+        roles = (self.target, self.weight, self.exposure, self.group, self.offset)
         return [name for name in roles if name is not None]
 
 

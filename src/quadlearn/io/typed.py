@@ -3,18 +3,34 @@
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from quadlearn.io.cells import STRING, Cells, Text, cell_text
+from quadlearn.io.cells import STRING, Cells, Text, as_text, cell_text
 
 Kind = Literal["boolean", "category", "duration", "string", "row names", "ignored"]
 """What a source says of a column, beyond its cells. A duration's cells are seconds."""
 Typed = tuple[Cells, Kind | None]
+
+
+class Ordered(str):
+    """The kind "category", where the source also declares the order of the `levels`."""
+
+    levels: tuple[str, ...]
+
+
+def category(levels: Cells | None) -> Kind:
+    """`levels` are given if they are in order."""
+    if levels is None:
+        return "category"
+    kind = Ordered("category")
+    kind.levels = tuple(as_text(levels))
+    return cast(Kind, kind)
+
 
 EXACT_INTEGERS = 2**53
 _SAMPLED = 1000
@@ -36,7 +52,9 @@ def from_arrow(values: Any) -> Typed:
     if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
         return from_objects(list(kind.to_pandas_dtype().__from_arrow__(values)))
     if types.is_dictionary(kind):
-        return _of_dictionary(values), "category"
+        return _of_dictionary(values), category(
+            from_arrow(values.dictionary)[0] if kind.ordered else None
+        )
     if types.is_boolean(kind):
         if values.null_count:
             return _text(pc.if_else(values, "True", "False")), "boolean"

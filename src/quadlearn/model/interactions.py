@@ -101,3 +101,9 @@ def contract(coefficients: Floats, values: Sequence[Floats]) -> Floats:
     for size, own in zip(coefficients.shape[1:], values[1:], strict=True):
         total = np.einsum("ni,nij->nj", own[:, :size], total.reshape(n_rows, size, -1))
     return total[:, 0]
+
+
+def summed(first: Floats, second: Floats) -> Floats:
+    """Two tables of one term, which may use different numbers of its columns' functions."""
+    shape = np.maximum(first.shape, second.shape)
+    return np.asarray(sum(np.pad(t, np.c_[0 * shape, shape - t.shape]) for t in (first, second)))

@@ -27,6 +27,7 @@ from quadlearn.linalg.arrays import (
     to_host,
 )
 from quadlearn.model.conformal import Conformal, Threshold
+from quadlearn.model.edit import Edit
 from quadlearn.model.interactions import Interactions, TermTable
 from quadlearn.model.links import Link, inverse_link, log_softmax, per_class
 from quadlearn.model.low_rank import LowRank
@@ -46,13 +47,23 @@ class TermModel:
     link: Link = "identity"
     classes: Any = None
     has_offset: bool = False
-    """Whether the training rows had offsets."""
+    """Whether the training rows had offsets. Unless `offset_names` says otherwise, exposures."""
     threshold: Threshold | None = None
     conformal: Conformal | None = None
     moments: ColumnMoments | None = field(default=None, compare=False)
     background: Background | None = field(default=None, compare=False)
     interaction_bases: tuple[Floats, ...] | None = None
     """If any term has several columns: the functions of each column that such terms multiply."""
+    offset_names: tuple[str, ...] | None = None
+    edits: tuple[Edit, ...] | None = None
+
+    @property
+    def offset_inputs(self) -> tuple[str, ...]:
+        """Which of "exposure" and "offset" the fit was given."""
+        return self.offset_names or ("exposure",) * self.has_offset
+
+    def with_offsets(self, names: tuple[str, ...]) -> "TermModel":
+        return replace(self, has_offset=bool(names), offset_names=names or None)
 
     @cached_property
     def curves(self) -> tuple[TermTable, ...]:
@@ -78,15 +89,34 @@ class TermModel:
         block = self.interactions.with_pairs(self.low_rank)
         return replace(self, terms=self.curves, low_rank=block, interaction_bases=None)
 
+    @cached_property
+    def block_columns(self) -> list[int]:
+        """Those that the low-rank block uses."""
+        if not len(self.low_rank.spectral.values):
+            return []
+        loadings = self.low_rank.affine.loadings
+        return [j for j, own in enumerate(self.schema.slices) if loadings[:, own].any()]
+
+    @cached_property
+    def edited_places(self) -> dict[tuple[int, ...], Edit]:
+        """The last edit of each term that has had one."""
+        titles = [column.title for column in self.schema.columns] if self.edits else []
+        return {tuple(map(titles.index, e.term)): e for e in self.edits or () if e.term}
+
+    @cached_property
+    def dropped_curves(self) -> list[tuple[int, ...]]:
+        """A low-rank block leaves a trace of such a curve between knots, so its columns stay."""
+        edits = self.edited_places.items()
+        curves = [places for places, edit in edits if edit.action == "drop" and len(places) == 1]
+        return [places for places in curves if places[0] not in self.block_columns]
+
     def term_places(self) -> list[tuple[int, ...]]:
         """The columns of every term. A low-rank block joins all the columns that it uses."""
         places: dict[tuple[int, ...], None] = {(j,): None for j in range(self.schema.n_columns)}
-        if len(self.low_rank.spectral.values):
-            loadings = self.low_rank.affine.loadings
-            joined = [j for j, own in enumerate(self.schema.slices) if loadings[:, own].any()]
-            for order in range(2, self.low_rank.features.degree + 1):
-                places |= dict.fromkeys(combinations(joined, order))
-        return sorted(places | dict.fromkeys(term.columns for term in self.terms), key=len)
+        for order in range(2, self.low_rank.features.degree + 1):
+            places |= dict.fromkeys(combinations(self.block_columns, order))
+        places |= dict.fromkeys(term.columns for term in self.terms)
+        return sorted((each for each in places if each not in self.dropped_curves), key=len)
 
     @property
     def labels(self) -> tuple[Any, ...]:
@@ -149,7 +179,11 @@ class TermModel:
         if not xp.all(xp.isfinite(scores)):
             row = int(np.argmin(np.isfinite(to_host(scores)).all(axis=1)))
             raise ValueError(f"Row {row} of X has a value so large that its score overflows.")
-        return scores if offsets is None else scores + like(offsets[:, None], scores)
+        return (
+            scores
+            if offsets is None
+            else scores + like(offsets.reshape(-1, scores.shape[1]), scores)
+        )
 
     def project(self, rows: Array, offsets: None = None) -> Array:
         """Coordinates (n, R): `u_r' z` at degrees 1 and 2, and otherwise `u_r' C u_r`."""

@@ -9,10 +9,12 @@ from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from quadlearn.columns.steps import bin_names
 from quadlearn.estimators.terms import scale_of, term_reader
 from quadlearn.inspection.scale import (
     TIMES,
     Scale,
+    other_cells,
     plain_number,
     shown_levels,
     shown_range,
@@ -100,7 +102,7 @@ class CurveDisplay(Display):
         return cls(scale.curve(column), scale).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        scale, has_levels = self.scale, self.curve.values.dtype == object
+        scale, has_levels = self.scale, self.curve.as_levels().values.dtype == object
         typical = 0.0 if scale is None else scale.typical
         (self._draw_levels if has_levels else self._draw_line)(ax, typical)
         axis = ax.xaxis if has_levels else ax.yaxis
@@ -111,8 +113,8 @@ class CurveDisplay(Display):
         axis.set_label_text("" if scale is None else wrapped(axis_name(scale), 30, 2))
 
     def _draw_levels(self, ax: Axes, typical: float) -> None:
-        curve = self.curve
-        shown = shown_levels(curve, _MOST_LEVELS)
+        curve = self.curve.as_levels()
+        shown = shown_levels(curve, _MOST_LEVELS * (1 + (curve.kind == "ordered")))
         scores, places = curve.scores[shown], range(len(shown))
         ax.barh(places, scores - typical, left=typical, color=np.where(scores > typical, RED, BLUE))
         ax.hlines(places, curve.lower[shown], curve.upper[shown], color="black", linewidth=1)
@@ -141,6 +143,10 @@ class CurveDisplay(Display):
         heights, edges = np.histogram(x, 40 if len(x) > 40 else 80, weights=np.nan_to_num(shares))
         rug = 0.09 * np.sqrt(heights / (heights.max() or 1))
         ax.stairs(rug, edges, fill=True, color=PALE, transform=ax.get_xaxis_transform())
+        if curve.special is not None:
+            text = plain_number if self.scale is None else self.scale.text
+            told = ", ".join(f"{name}: {text(score)}" for name, score in other_cells(curve))
+            ax.set_title(wrapped(told, 60, 2), fontsize="small", loc="left")
         if is_date:
             ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
@@ -190,14 +196,25 @@ class SurfaceDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         surface, scale = self.surface, self.scale
         most = _CELLS if surface.third is None else _PANEL_CELLS
-        rows, row_names = _cells(surface.first_values, surface.first_shares, surface.first, most)
+        rows, row_names = _cells(
+            self._named(surface.first, surface.first_values),
+            surface.first_shares,
+            surface.first,
+            most,
+        )
         columns, column_names = _cells(
-            surface.second_values, surface.second_shares, surface.second, most
+            self._named(surface.second, surface.second_values),
+            surface.second_shares,
+            surface.second,
+            most,
         )
         panels, axes = surface.scores[None], [ax]
         if surface.third is not None and surface.third_shares is not None:
             layers, titles = _cells(
-                surface.third_values, surface.third_shares, surface.third, _PANELS
+                self._named(surface.third, surface.third_values),
+                surface.third_shares,
+                surface.third,
+                _PANELS,
             )
             panels, width = np.tensordot(layers, surface.scores, (1, 2)), 1 / len(layers)
             axes = [ax.inset_axes((k * width, 0, 0.94 * width, 0.9)) for k in range(len(layers))]
@@ -214,6 +231,11 @@ class SurfaceDisplay(Display):
         bar = ax.figure.colorbar(mesh, ax=ax, aspect=25, ticks=[-reach, 0, reach])
         bar.set_ticklabels([scale.change(scale.sign * value) for value in (-reach, 0, reach)])
         bar.ax.spines[:].set_visible(False)
+
+    def _named(self, column: str, values: Any) -> Any:
+        reader = self.scale.reader
+        is_binned = reader.grids[reader.place(column)].kind == "steps"
+        return np.array(bin_names(values), object) if is_binned else values
 
     def _draw_panel(self, ax: Axes, scores: Floats, reach: float, column_names: list[str]) -> Any:
         mesh = ax.pcolormesh(

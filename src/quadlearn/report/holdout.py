@@ -131,8 +131,8 @@ def pictures(result: "FitResult") -> list[Panel]:
         remark = "Each dot is a row. Those on the dashed line were predicted exactly."
         add("The errors", remark, draw_errors, held.y, held.predictions)
         if result.certificate is not None:
-            exposure = None if held.offsets is None else np.exp(held.offsets)
-            intervals = result.model.predict_interval(result.X_holdout, exposure)
+            offset = 0 if held.offsets is None else held.offsets
+            intervals = result.model.predict_interval(result.X_holdout, offset=offset)
             remark = "A random few rows. A red dot fell outside its interval."
             add("The intervals", remark, draw_intervals, held.y, held.predictions, intervals)
         return panels

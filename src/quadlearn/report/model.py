@@ -9,6 +9,7 @@ from quadlearn.estimators.terms import scale_of
 from quadlearn.inspection.scale import (
     TIMES,
     Scale,
+    other_cells,
     plain_number,
     shown_levels,
     shown_range,
@@ -71,7 +72,7 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
         return str(refusal)
     several = len(scale.reader.labels) > 1 and positive is None
     terms = scale.reader.importances(None if several else scale.output)
-    if not (top := terms[0].importance) > 0:
+    if not (top := terms[0].importance if terms else 0) > 0:
         return "Nothing: it gives every row the same answer."
 
     def scale_for(term: Term) -> Scale:
@@ -120,6 +121,8 @@ def _usual_effect(scale: Scale, term: Term) -> str:
 
 def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
     about = f"The chance of “{term.label}”. " * (several and scale.link == "logit")
+    curve = curve.as_levels()
+    others = "".join(f" Where it is {name}: {scale.text(own)}." for name, own in other_cells(curve))
     if curve.values.dtype != object:
         shown = shown_range(curve)
         values, scores = curve.values[shown], curve.scores[shown]
@@ -127,17 +130,17 @@ def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
             f"{value_text(values[k], curve.column)} ({scale.text(scores[k])})"
             for k in (scores.argmin(), scores.argmax())
         )
-        missing = (
-            "" if curve.missing is None else f" Where it is empty: {scale.text(curve.missing)}."
-        )
         picture = inline_svg(CurveDisplay(curve, scale).plot, 2.9)
         return Panel(
             title=curve.column,
-            remark=f"{about}Lowest where it is {low}, and highest where it is {high}.{missing}",
+            remark=f"{about}Lowest where it is {low}, and highest where it is {high}.{others}",
             stable=term.stable,
             picture=picture,
         )
-    shown, typical = shown_levels(curve, _LEVELS), scale.typical
+    shown, typical = (
+        shown_levels(curve, _LEVELS * (1 + 2 * (curve.kind == "ordered"))),
+        scale.typical,
+    )
     ends = np.r_[curve.scores[shown], curve.lower[shown], curve.upper[shown], typical]
     least, width = np.nanmin(ends), np.nanmax(ends) - np.nanmin(ends) or 1
 
@@ -160,7 +163,7 @@ def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
     )
     return Panel(
         title=curve.column,
-        remark=about + rest,
+        remark=about + rest + others,
         stable=term.stable,
         bars=bars,
         zero=places(typical)[0],

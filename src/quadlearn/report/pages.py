@@ -1,4 +1,4 @@
-"""The three pages: gather what each shows, and fill its template."""
+"""The pages: gather what each shows, and fill its template."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from quadlearn.bounds.diagnosis import Diagnosis, stage_name
 from quadlearn.bounds.statement import limit_rows, limits_heading
 from quadlearn.bounds.wording import at_least
 from quadlearn.commands.applying import SHIFTED
+from quadlearn.model.edit import edits_caveat
 from quadlearn.plot import CertificateDisplay, ConvergenceDisplay, SpectrumDisplay
 from quadlearn.printable import printable
 from quadlearn.report.holdout import confusion, pictures
@@ -83,6 +84,23 @@ def write_certificate_page(
         notes,
         reading=reading,
         **_guarantee(certificate, warnings),
+    )
+
+
+def write_report(model: Any, path: StrPath) -> None:
+    """Write one self-contained HTML page about a fitted model."""
+    schema, certificate = model._named_model().schema, getattr(model, "certificate_", None)
+    positive = None if certificate is None else certificate.details.get("positive_index")
+    _write(
+        "model.html",
+        path,
+        schema.origin.target if schema.origin else type(model).__name__,
+        schema.notes,
+        origin=schema.origin,
+        reading=read_model(model, None if positive is None else int(positive)),
+        changes=model._model.edits,
+        caveat=edits_caveat(model.relative_gap_),
+        **_guarantee(certificate, ()),
     )
 
 

@@ -33,7 +33,12 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[ExplainedR
     held, found = result.shown, []
     values = held.predictions
     if result.task == "classification":
-        values = result.model.decision_function(result.X_holdout) * scale.sign
+        values = (
+            result.model.decision_function(
+                result.X_holdout, offset=0 if held.offsets is None else held.offsets
+            )
+            * scale.sign
+        )
         if values.ndim > 1:
             values = values if held.probabilities is None else held.probabilities
             values = values.max(axis=1) if several else values[:, scale.place]
@@ -57,8 +62,10 @@ def stories(result: "FitResult", scale: Scale, several: bool) -> list[ExplainedR
         ]
         if held.offsets is not None:
             change = float(held.offsets[row])
-            cause = f"an exposure of {plain_number(np.exp(change))}"
-            reasons.append((cause, scale.change(change), max(-1, min(change / largest, 1))))
+            cause = f"an exposure of {plain_number(np.exp(min(change, 700)))}"
+            cause = "the offset" if "offset" in scale.reader.model.offset_inputs else cause
+            share = max(-1, min(scale.sign * change / largest, 1))
+            reasons.append((cause, scale.change(change), share))
         line = f"{result.X_holdout.line_word} {result.X_holdout.lines[row]}"
         found.append(ExplainedRow(f"{title} ({line})", predicted, true, reasons))
     return found

@@ -111,9 +111,7 @@ class Validation:
 
     def score(self, model: TermModel, rows: Sample, estimator: Callable[[], Any]) -> Score:
         """`estimator` makes what the user's scorer is given."""
-        scores, weights = model.scores(rows.X), rows.weights
-        if rows.offsets is not None:
-            scores += rows.offsets.reshape(len(scores), -1)
+        scores, weights = model.scores(rows.X, rows.offsets), rows.weights
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
             # Not so for classes: where those nearly separate, a few rows are all of the log loss.
@@ -146,6 +144,9 @@ class Validation:
 
     def _score(self, scorer: Callable[..., float], fitted: Any, rows: Sample) -> float:
         weights = {"sample_weight": rows.weights} if self.weighted else {}
+        if fitted._model.has_offset or rows.offsets is not None:
+            # A scorer cannot pass them on. A quantity's are already in its targets.
+            fitted._fold_offsets = 0 if rows.offsets is None else rows.offsets
         try:
             with config_context(enable_metadata_routing=False):
                 score = scorer(fitted, rows.X, rows.y, **weights)

@@ -11,7 +11,7 @@ import numpy as np
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.dimension import intrinsic_dimension
 from quadlearn.columns.suspicions import warn_of_leaks
-from quadlearn.commands.applying import SHIFTED, has_class_weights
+from quadlearn.commands.applying import ONE_OFFSET, SHIFTED, has_class_weights
 from quadlearn.commands.fit.estimator import (
     Situation,
     chosen_settings,
@@ -64,6 +64,13 @@ def assess(
     started, options = time.perf_counter(), request.options
     shapes = options.shapes(request.date_order) if gam else None
     split = make_split(TEST_SIZE, shapes)
+    if split.task == "classification":
+        given, options = (
+            options,
+            options.speaking_of(np.unique(split.sample.y), request.promises.positive, notes),
+        )
+        if options is not given:
+            split = make_split(TEST_SIZE, shapes := options.shapes(request.date_order))
     shape, sparse = (split.rows, split.shown.shape[1]), split.shown.matrix is not None
     at = Situation(
         split.task,
@@ -130,6 +137,8 @@ def _promises(request: Request, split: Split, estimator: Any) -> Promises:
     """Those that were asked for, checked before the fit. A regression gets intervals unasked."""
     promises, classifies = request.promises, split.task == "classification"
     classes = np.unique(split.sample.y) if classifies else None
+    if split.origin.offset and classes is not None and len(classes) > 2:
+        raise ValueError(ONE_OFFSET)
     check_promises(promises, None if classes is None else len(classes), estimator)
     if classes is not None and promises.positive is not None:
         find_class(classes, promises.positive)
@@ -219,11 +228,15 @@ def _guessed(training: Batch, held: HeldOut, fitted: Any) -> HeldOut:
             decisions=None if held.decisions is None else np.zeros(count),
             probabilities=None if held.probabilities is None else np.tile(shares, (count, 1)),
         )
+    offsets, known = (
+        0 if each is None else each for each in (held.offsets, training.total_offsets)
+    )
+    if fitted._model.link == "log" and held.offsets is not None:
+        return HeldOut(held.y, np.exp(offsets) * training.y.sum() / np.exp(known).sum())
+    rests = training.y - known
     if fitted._settings["loss"] == "quantile":
-        return HeldOut(held.y, np.quantile(training.y, fitted._settings["quantile"]))
-    if held.offsets is None:
-        return HeldOut(held.y, training.y.mean())
-    return HeldOut(held.y, np.exp(held.offsets) * training.y.sum() / np.exp(training.offsets).sum())
+        return HeldOut(held.y, offsets + np.quantile(rests, fitted._settings["quantile"]))
+    return HeldOut(held.y, offsets + rests.mean())
 
 
 def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:

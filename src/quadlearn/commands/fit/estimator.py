@@ -18,6 +18,7 @@ from quadlearn.io.table import Table
 from quadlearn.optim.design.whitening import MOST_WHITENED_COLUMNS, WhiteningRule
 from quadlearn.optim.fitting.defaults import whitening_at
 from quadlearn.optim.problem.losses import loss_class
+from quadlearn.parameters import given
 
 
 def table_model(data: LabelledTable, estimator: Any) -> TableModel:
@@ -41,6 +42,8 @@ class Situation:
 def fits_gam(options: ModelOptions, table: Table, others: int, notes: list[str]) -> bool:
     """Whether to fit the GAM to a table, of whose columns `others` are no features."""
     if (wanted := options.wants_curves()) is not None:
+        if not wanted and options.degree == 1 and options.curves is None:
+            notes.append("--degree 1 fits straight lines. For curves with no pairs, add --curves.")
         return wanted
     if reason := why_not_a_gam(table, others):
         notes.append(f"Fitted the plain model, since the GAM does not take {reason}.")
@@ -55,7 +58,7 @@ def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -
         raise ValueError(f"--loss {options.loss} does not suit {task}. Change it, or give --task.")
     if options.class_weight is not None and not classifies:
         raise ValueError("--class-weight does not suit regression. Drop it, or give --task.")
-    shared = _given(
+    shared = given(
         loss=options.loss,
         quantile=options.quantile,
         power=options.power,
@@ -63,9 +66,9 @@ def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -
         tol=options.tol,
         random_state=seed,
     )
-    folds = _given(cv="forward" if at.forward else None)
+    folds = given(cv="forward" if at.forward else None)
     if gam:
-        settings = _given(
+        settings = given(
             penalty=options.penalty,
             alpha=options.strength,
             smoothing=options.smoothing,
@@ -83,7 +86,7 @@ def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -
     if options.searches(streamed=at.streamed):
         search = QuadraticClassifierCV if classifies else QuadraticRegressorCV
         return search(**shared, **_search_settings(options), **folds)
-    pinned = _given(
+    pinned = given(
         penalty=options.penalty,
         alpha=options.strength,
         radius=options.radius,
@@ -120,7 +123,7 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
         penalties = (options.penalty,)
     elif options.degree == 2 or options.rank is not None:
         penalties = ("nuclear",) if options.rank else ("nuclear", "frobenius")
-    return _given(
+    return given(
         penalties=penalties,
         whitenings=None if options.whitening is None else (options.whitening,),
         ranks=None if options.rank is None else (options.rank,),
@@ -175,7 +178,3 @@ def _strength(model: TableModel) -> float:
         return preprocess.strength
     whitening = model._model.low_rank.features.whitening
     return WhiteningRule.strength if whitening and len(whitening.basis) else 0.0
-
-
-def _given(**settings: Any) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}

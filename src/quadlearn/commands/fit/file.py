@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from quadlearn.atomic import StrPath
-from quadlearn.columns.suspicions import warn_of_wild_targets
+from quadlearn.columns.suspicions import warn_of_target_codes, warn_of_wild_targets
 from quadlearn.commands.fit.assess import Request, assess
 from quadlearn.commands.fit.estimator import fits_gam
 from quadlearn.commands.fit.places import open_place
@@ -67,6 +67,7 @@ def fit_labelled(data: LabelledTable, request: Request) -> FitResult:
     """Fit a table that is already in memory."""
     request.options.check_targets(data.X, data.target, data.y)
     if data.task == "regression":
+        warn_of_target_codes(data.y)
         warn_of_wild_targets(data.y, partial(data.X.place, name=data.target))
     notes: list[str] = []
     gam = fits_gam(request.options, data.X, 0, notes)

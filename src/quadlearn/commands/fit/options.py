@@ -1,5 +1,7 @@
 """The model settings of `quadlearn fit`. The command line makes its flags from these fields."""
 
+import csv
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,15 +28,23 @@ class ModelOptions:
     smoothing
         The strength of the curves' penalty.
     interactions
-        A column that may interact in the GAM. Repeat it for several; by default all may.
+        A term that the GAM is to have, such as age:city, or a column that may interact. Repeat it
+        for several. By default all columns may.
     max_interactions
         The most terms of two or three columns that the GAM may have.
     increasing
-        A column whose rise may never lower the prediction. It takes no part in interactions.
+        A column whose rise may never lower the prediction, or the chance of the --positive class.
     decreasing
         A column whose rise may never raise the prediction.
     cyclic
         COLUMN=PERIOD, such as hour=24, for a number that repeats. Dates need none.
+    special
+        COLUMN=VALUES, such as months=-7,-8: codes that each get a score of their own.
+    bins
+        Make numbers step functions. 8 gives each at most 8 bins, income=6 does so for one column,
+        and age=25,40 gives its cuts. A single cut needs a comma after it.
+    ordered
+        COLUMN=LEVELS, such as size=S,M,L, from lowest to highest.
     penalty
         The nuclear norm keeps few directions; the Frobenius norm is the quadratic kernel's.
     alpha
@@ -74,6 +84,9 @@ class ModelOptions:
     increasing: tuple[str, ...] | None = None
     decreasing: tuple[str, ...] | None = None
     cyclic: tuple[str, ...] | None = None
+    special: tuple[str, ...] | None = None
+    bins: tuple[str, ...] | None = None
+    ordered: tuple[str, ...] | None = None
     penalty: Literal["nuclear", "frobenius"] | None = None
     alpha: str | None = None
     radius: float | None = None
@@ -126,16 +139,38 @@ class ModelOptions:
         if both := set(self.increasing or ()) & set(self.decreasing or ()):
             raise ValueError(f"--increasing and --decreasing both name {min(both)!r}.")
         trends = dict.fromkeys(self.increasing or (), 1) | dict.fromkeys(self.decreasing or (), -1)
-        periods = {}
-        for item in self.cyclic or ():
-            name, _, period = item.rpartition("=")
-            try:
-                periods[name] = float(period if name else "")
-            except ValueError:
-                raise ValueError(
-                    f"--cyclic takes COLUMN=PERIOD, such as hour=24, not {item!r}."
-                ) from None
-        return {"monotonic": trends or None, "cyclic": periods or None, "date_order": date_order}
+        counts = [item for item in self.bins or () if item.isdecimal()]
+        named = [item for item in self.bins or () if not item.isdecimal()]
+        bins = _by_column("--bins", "8, income=6 or age=25,40", named, _count_or_cuts)
+        usual = int(counts[-1]) if counts else None
+        return {
+            "monotonic": trends or None,
+            "cyclic": _by_column("--cyclic", "COLUMN=PERIOD, such as hour=24", self.cyclic, float),
+            "special": _by_column(
+                "--special", "COLUMN=VALUES, such as months=-7,-8", self.special, _numbers
+            ),
+            "bins": {None: usual, **bins} if bins and usual is not None else bins or usual,
+            "ordered": _by_column(
+                "--ordered", "COLUMN=LEVELS, such as size=S,M,L", self.ordered, _levels
+            ),
+            "date_order": date_order,
+        }
+
+    def speaking_of(self, classes: Any, positive: Any, notes: list[str]) -> "ModelOptions":
+        """A GAM's one score is the second class's, so constraints on the first are turned round."""
+        from quadlearn.io.targets import find_class
+        from quadlearn.io.text import quoted
+
+        if len(classes) != 2 or not (self.increasing or self.decreasing):
+            return self
+        place = 1 if positive is None else find_class(classes, positive)
+        other = " Name the other class with --positive." * (positive is None)
+        notes.append(
+            f"The constraints speak of the chance of {quoted(classes.tolist()[place])}.{other}"
+        )
+        return (
+            self if place else replace(self, increasing=self.decreasing, decreasing=self.increasing)
+        )
 
     def check_targets(self, table: "Table", target: str, y: Any) -> None:
         check_quantities(table, target, y, self.loss, self.power)
@@ -166,6 +201,9 @@ class ModelOptions:
             "--increasing": self.increasing,
             "--decreasing": self.decreasing,
             "--cyclic": self.cyclic,
+            "--special": self.special,
+            "--bins": self.bins,
+            "--ordered": self.ordered,
             "--degree auto": self.degree == "auto",
         }
         plain, gam = (
@@ -198,6 +236,33 @@ class ModelOptions:
         if reason and wish:
             raise ValueError(f"{wish} is for the search, and {reason} turns the search off.")
         return reason is None
+
+
+def _by_column(
+    flag: str, form: str, items: Any, read: Callable[[str], Any]
+) -> dict[str, Any] | None:
+    found: dict[str, Any] = {}
+    for item in items or ():
+        # A level may hold an equals sign, and a number cannot.
+        name, _, text = item.partition("=") if read is _levels else item.rpartition("=")
+        try:
+            value = read(text) if name and text else float("")
+        except ValueError:
+            raise ValueError(f"{flag} takes {form}, not {item!r}.") from None
+        found[name] = found.get(name, []) + value if flag == "--special" else value
+    return found or None
+
+
+def _numbers(text: str) -> list[float]:
+    return list(map(float, text.removesuffix(",").split(",")))
+
+
+def _count_or_cuts(text: str) -> int | list[float]:
+    return int(text) if text.isdecimal() else _numbers(text)
+
+
+def _levels(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True))
 
 
 def check_quantities(

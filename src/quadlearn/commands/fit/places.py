@@ -89,8 +89,9 @@ class Cluster:
         X = stacked("X", (width,), plan.dtype)
         y = stacked("y", (), float if plan.classes is None else plan.classes.dtype)
         weights = plan.origin.weight and stacked("weights", (), float)
-        offsets = plan.origin.exposure and stacked("offsets", (), float)
-        return Batch(X, y, weights, offsets), counts
+        offsets = plan.origin.offset and stacked("offsets", (), float)
+        exposures = plan.origin.exposure and stacked("exposures", (), float)
+        return Batch(X, y, weights, offsets, exposures=exposures), counts
 
 
 def _part(block: tuple[Batch, Counts], name: str) -> Any:

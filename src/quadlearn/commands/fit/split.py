@@ -91,7 +91,7 @@ def split_table(data: LabelledTable, seed: int, test_size: float, shapes: Shapes
     def repeats() -> float:
         keys = np.empty(len(data.y), np.uint64)
         keys[train], keys[test] = row_keys(sample.X), row_keys(held_out.X)
-        return repeats_in(data.X, data.batch.groups, keys, data.batch.offsets)
+        return repeats_in(data.X, data.batch.groups, keys, data.batch.total_offsets)
 
     return Split(
         task=data.task,

@@ -52,6 +52,7 @@ def fit_out_of_core(
     *,
     weight: str | None = None,
     exposure: str | None = None,
+    offset: str | None = None,
     scheduler: str | None = None,
 ) -> TableModel:
     """Fit a Parquet or .npy file in row blocks, without ever holding it in memory.
@@ -67,8 +68,8 @@ def fit_out_of_core(
     path : str or path-like
     target : str
         The column to predict: its name, or its position from "1" ("-1" is the last).
-    weight, exposure : str, optional
-        A column of row weights, and one of exposures for a loss with a log link.
+    weight, exposure, offset : str, optional
+        Columns of row weights, of exposures for a loss with a log link, and of offsets.
     scheduler : str, optional
         The address of a Dask scheduler whose workers have quadlearn and can read `path`.
 
@@ -99,6 +100,7 @@ def fit_out_of_core(
         task="classification" if is_classifier(estimator) else "regression",
         weight=weight,
         exposure=exposure,
+        offset=offset,
         case_sensitive=settings.case_sensitive,
     )
     with open_source(path) as source:

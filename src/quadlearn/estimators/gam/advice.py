@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from quadlearn.io.batches import Batch
+from quadlearn.io.text import quoted
 from quadlearn.io.wording import worded
 from quadlearn.model.term_model import TermModel
 from quadlearn.search.gam import tuning
@@ -18,7 +19,25 @@ def warn_of_triples(gain: float) -> None:
             "Terms of three columns would probably lower the loss by over "
             f"{tuning.GAM.triple_gains[1]:.0%}. Allow them with "
             + worded("--degree auto.", 'degree="auto".'),
-            stacklevel=5,
+            stacklevel=6,
+        )
+
+
+def warn_of_flattening(columns: list[int], model: TermModel) -> None:
+    for column in (model.schema.columns[j] for j in columns):
+        assert column.axis is not None
+        goal = (
+            "the prediction" if model.classes is None else f"the score of {quoted(model.labels[0])}"
+        )
+        way = "fall" if column.axis.trend > 0 else "rise"
+        warnings.warn(
+            f"The constraint on {quoted(column.name)} flattens most of an effect that the rows "
+            f"show: in them, {goal} does {way} as it rises. Check its direction, "
+            + worded(
+                "--positive, and whether some values are --special.",
+                "and whether some values are special.",
+            ),
+            stacklevel=6,
         )
 
 
@@ -34,5 +53,5 @@ def warn_of_negative_predictions(model: TermModel, rows: Batch) -> None:
         warnings.warn(
             f"The target is never negative, but {share:.1%} of the predictions are. A log link "
             "keeps them above 0, and " + worded("--loss auto", 'loss="auto"') + " tries one.",
-            stacklevel=5,
+            stacklevel=6,
         )

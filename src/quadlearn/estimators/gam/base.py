@@ -11,13 +11,18 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags
 
 from quadlearn.columns.inference import ColumnSettings
+from quadlearn.columns.named_terms import read_interactions
 from quadlearn.columns.schema import Schema
-from quadlearn.columns.shapes import interacting_columns
+from quadlearn.columns.shapes import SHAPES
 from quadlearn.compat.attach import View
 from quadlearn.estimators.base import report_round, seed_of
 from quadlearn.estimators.classifier import has_probabilities
 from quadlearn.estimators.fitted import on_positions
-from quadlearn.estimators.gam.advice import warn_of_negative_predictions, warn_of_triples
+from quadlearn.estimators.gam.advice import (
+    warn_of_flattening,
+    warn_of_negative_predictions,
+    warn_of_triples,
+)
 from quadlearn.estimators.inputs import check_local, check_weights, fit_inputs
 from quadlearn.estimators.offsets import absorb_offsets
 from quadlearn.estimators.search.base import checked_scorer
@@ -25,9 +30,10 @@ from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.table.encoder import TableEncoder, column_settings
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.io.batches import Batch, Inputs, local_inputs, read
-from quadlearn.io.cluster import is_dask
+from quadlearn.io.cluster import is_dask, map_rows
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
+from quadlearn.model.editing import joined
 from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.quantities import as_numbers
 from quadlearn.optim.fitting.spec import Spec
@@ -49,7 +55,9 @@ class GAM(TableModel):
     _inner = None
     estimator = View()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Choose the terms and their penalties by marginal likelihood, and fit all rows.
 
         Parameters
@@ -62,12 +70,15 @@ class GAM(TableModel):
         groups : array of shape (n_samples,), optional
             Rows of one group are not taken as independent, and folds that keep each group
             whole validate the penalties. A `cv` splitter is given them too.
+        offset : array of shape (n_samples,), optional
+            Added to the score, such as an older model's log odds. Give it to the predicting methods
+            too. With over two classes, it has a column for each.
         """
-        return super().fit(X, y, sample_weight, groups=groups)
+        return super().fit(X, y, sample_weight, groups=groups, offset=offset)
 
     def _column_settings(self, encoder: TableEncoder | None = None) -> ColumnSettings:
         self._check_parameters()
-        shapes = {name: getattr(self, name) for name in ("monotonic", "cyclic", "date_order")}
+        shapes = {name: getattr(self, name) for name in SHAPES}
         return column_settings(encoder or self.encoder, model="gam", **shapes)
 
     def set_params(self, **params: Any) -> Self:
@@ -77,23 +88,62 @@ class GAM(TableModel):
 
     def _fit_encoded(self, batch: Batch, schema: Schema) -> Self:
         self._check_parameters()
-        loss, any_link = self.loss, self.loss == "auto" and batch.offsets is None
+        loss, any_link = self.loss, self.loss == "auto" and batch.total_offsets is None
         if loss == "auto":
-            loss = "squared_error" if any_link else LOG_LOSS
-        request, given = self._request(loss, schema), batch.weights
-        spec, batch = absorb_offsets(request.spec, batch)
-        inputs, sample, given = self._inputs(batch, given, spec)
-        # The sample can miss a negative target.
-        is_positive = not (is_classifier(self) or inputs.batches.reduce(_negative_targets))
-        found = fit_gam(
-            replace(request, spec=spec), inputs, sample, given, any_link=any_link and is_positive
+            loss = "squared_error" if batch.exposures is None else LOG_LOSS
+        return self._fit_request(self._request(loss, schema), batch, schema, any_link=any_link)
+
+    def _fit_around(self, batch: Batch, held: TermModel, free: list[tuple[int, ...]]) -> Self:
+        """Fit the `free` terms, by their columns, with the scores of `held` as further offsets."""
+        if self.penalty == "nuclear":  # Its block is held.
+            self.set_params(penalty="auto", alpha="auto")
+        request = replace(
+            self.set_params(interactions=None)._request(self.loss, held.schema),
+            terms=tuple(places for places in free if len(places) > 1),
+            held=tuple(j for j in range(held.schema.n_columns) if (j,) not in free),
         )
-        fitted = store_fit(clone(self), found.fit, inputs, found.posterior)
-        fitted.loss_, fitted.link_errors_ = found.fit.spec.loss, found.link_errors
+        return self._fit_request(request, batch, held.schema, held)
+
+    def _fit_request(
+        self,
+        request: Request,
+        batch: Batch,
+        schema: Schema,
+        held: TermModel | None = None,
+        *,
+        any_link: bool = False,
+    ) -> Self:
+        spec, absorbed = absorb_offsets(request.spec, batch)
+        inputs, sample, given = self._inputs(absorbed, batch.weights, spec)
+        shown, names = inputs, spec.offset_names
+        if held is not None:
+            X = batch.X
+            scores = map_rows(held.decisions, X, None) if is_dask(X) else held.decisions(X)
+            scores = scores if batch.offsets is None else scores + batch.offsets
+            spec, absorbed = absorb_offsets(request.spec, replace(batch, offsets=scores))
+            inputs, sample, given = self._inputs(absorbed, batch.weights, spec)
+        # The sample can miss a negative target.
+        is_positive = not (
+            is_classifier(self) or spec.offset_names or inputs.batches.reduce(_negative_targets)
+        )
+        found = fit_gam(
+            replace(request, spec=spec),
+            inputs,
+            sample,
+            given,
+            shown,
+            any_link=any_link and is_positive,
+        )
+        fit = found.fit
+        if held is not None:
+            fit = replace(fit, model=joined(fit.model, held).with_offsets(names))
+        fitted = store_fit(clone(self), fit, shown, found.posterior)
+        fitted.loss_, fitted.link_errors_ = fit.spec.loss, found.link_errors
         fitted._keep_choices(found.plan)
+        warn_of_flattening(found.flattened, fit.model)
         warn_of_triples(found.plan.gain_of_triples)
         if is_positive and self.loss == "squared_error":
-            warn_of_negative_predictions(found.fit.model, sample)
+            warn_of_negative_predictions(fit.model, sample)
         return self._take_fit(fitted, replace(fitted._model, schema=schema))
 
     def _keep_choices(self, plan: Plan) -> None:
@@ -127,13 +177,19 @@ class GAM(TableModel):
         X, y, weights = check_local(checker, batch)
         if groups is not None and np.shape(groups) != y.shape:
             raise ValueError(f"groups has the shape {np.shape(groups)}, but X has {len(y)} rows.")
-        sample = Sample(X, y, weights, groups=None if groups is None else np.asarray(groups))
+        sample = Sample(
+            X, y, weights, batch.offsets, None if groups is None else np.asarray(groups)
+        )
         given = check_weights(given, len(y))
         # A splitter of the user's own may depend on the rows' order and number.
         if len(y) > most and isinstance(self.cv, int | str | None):
             rows = np.sort(stream("search rows", seed).permutation(np.flatnonzero(weights))[:most])
             sample, given = sample[rows], given[rows]
-        return local_inputs(X, y, weights), replace(sample, X=np.asarray(read(sample.X))), given
+        return (
+            local_inputs(X, y, weights, batch.offsets),
+            replace(sample, X=np.asarray(read(sample.X))),
+            given,
+        )
 
     def _request(self, loss: str, schema: Schema) -> Request:
         given = self.get_params(deep=False)
@@ -152,10 +208,15 @@ class GAM(TableModel):
             on_round=partial(report_round, bool(self.verbose)),
         )
         assert schema.basis is not None
+        interactions, terms = read_interactions(self.interactions, schema)
+        if terms:
+            self._check_named(len(terms))
         return Request(
             spec=spec,
             basis=schema.basis,
-            interactions=interacting_columns(self.interactions, schema),
+            interactions=interactions,
+            terms=terms,
+            held=(),
             max_interactions=self.max_interactions,
             **pinned,
             ranks=None if self.rank == "auto" else (self.rank,),
@@ -167,6 +228,15 @@ class GAM(TableModel):
             n_jobs=self.n_jobs,
             say=partial(say, self.verbose),
         )
+
+    def _check_named(self, count: int) -> None:
+        against = {
+            "degree=1": self.degree == 1,
+            f"penalty={self.penalty!r}": self.penalty in ("linear", "nuclear"),
+            f"max_interactions={self.max_interactions}": self.max_interactions in range(count),
+        }
+        for setting in filter(against.get, against):
+            raise contradiction("interactions", setting, "it names terms that this would leave out")
 
     def _on_trial(self, model: TermModel, spec: Spec) -> Self:
         """The estimator that a scorer is given. It takes rows of positions."""

@@ -35,9 +35,10 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
     degree : {1, 2, 3, 4, "auto"}, default=2
         The most columns in a term. "auto" keeps triples if they gain 1% of the loss. Terms of four
         columns have no explanations.
-    interactions : sequence of str or int, or int, optional
-        The columns that may interact, by name or position from 0; or how many of those with the
-        largest curves. By default all may.
+    interactions : sequence or int, optional
+        Exactly these terms of two or three columns, as in `[("age", "city")]`. Or single columns,
+        any of which may interact, by name or position from 0; or how many of those with the largest
+        curves. By default all may.
     max_interactions : int, optional
         The most terms of several columns. Such a model has no low-rank block.
     rank : int, None or "auto", default="auto"
@@ -47,11 +48,21 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         their straight lines. Otherwise both are tried, unless `alpha` is pinned.
     monotonic : dict, optional
         1 for a column whose rise may never lower the score, and -1 for the reverse, as in
-        `{"age": 1}`. It holds for every input. Such a column takes no part in interactions. With
+        `{"age": 1}`. It holds for every input. Such a column interacts only in named pairs. With
         classes there must be two, and the score is that of `classes_[1]`.
     cyclic : dict, optional
         The period of a column that repeats, as in `{"hour": 24}`. Dates need none: they give a
         trend and, where they go round them, cycles of the week, the year and the day.
+    special : dict, optional
+        Numbers that are codes, as in `{"months": [-7, -8]}`. Each gets a score of its own, outside
+        the column's curve and its order.
+    bins : int or dict, optional
+        Make numbers step functions: all of them, with at most this many bins, or those in a dict
+        such as `{"age": [25, 40], "income": 6}`. Its key None stands for the other numbers. A cut
+        belongs to the bin above it.
+    ordered : dict, optional
+        The levels of a category from lowest to highest, as in `{"size": ["S", "M", "L"]}`. They
+        then borrow strength from their neighbours. A frame's ordered categories need no entry.
     date_order : {"dmy", "mdy"}, optional
         For dates such as 01/02/2024, if no cell of their column shows which comes first.
     loss : {"logistic", "smooth_hinge"}, default="logistic"
@@ -107,9 +118,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
     ([True, False], True)
     """
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:  # type: ignore[override]
         """The share of rows whose class is predicted."""
-        return GAM.score(self, X, y, sample_weight)
+        return GAM.score(self, X, y, sample_weight, offset=offset)
 
     def __init__(
         self,
@@ -124,6 +135,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         coordinates: str = "auto",
         monotonic: Any = None,
         cyclic: Any = None,
+        special: Any = None,
+        bins: Any = None,
+        ordered: Any = None,
         date_order: DateOrder | None = None,
         loss: str = "logistic",
         class_weight: Any = None,
@@ -147,6 +161,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         self.coordinates = coordinates
         self.monotonic = monotonic
         self.cyclic = cyclic
+        self.special = special
+        self.bins = bins
+        self.ordered = ordered
         self.date_order = date_order
         self.loss = loss
         self.class_weight = class_weight
@@ -161,9 +178,9 @@ class QuadraticGAMClassifier(ClassifierMixin, GAM):
         self.verbose = verbose
 
     @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> Any:
         """The logarithm of `predict_proba`, finite even where a probability rounds to zero."""
-        return self._answer(self._fitted_model().log_probabilities, X)
+        return self._answer(self._fitted_model().log_probabilities, X, offset=offset)
 
 
 class QuadraticGAMRegressor(Regressor, GAM):
@@ -202,6 +219,9 @@ class QuadraticGAMRegressor(Regressor, GAM):
         coordinates: str = "auto",
         monotonic: Any = None,
         cyclic: Any = None,
+        special: Any = None,
+        bins: Any = None,
+        ordered: Any = None,
         date_order: DateOrder | None = None,
         loss: str = "squared_error",
         huber_threshold: float = 0.5,
@@ -227,6 +247,9 @@ class QuadraticGAMRegressor(Regressor, GAM):
         self.coordinates = coordinates
         self.monotonic = monotonic
         self.cyclic = cyclic
+        self.special = special
+        self.bins = bins
+        self.ordered = ordered
         self.date_order = date_order
         self.loss = loss
         self.huber_threshold = huber_threshold
@@ -243,7 +266,16 @@ class QuadraticGAMRegressor(Regressor, GAM):
         self.verbose = verbose
 
     def fit(  # type: ignore[override]
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        exposure: Any = None,
+        offset: Any = None,
     ) -> Self:
         """As `QuadraticGAMClassifier.fit`. `exposure` is as for `QuadraticRegressor.fit`."""
-        return TableModel.fit(self, X, y, sample_weight, groups=groups, exposure=exposure)
+        return TableModel.fit(
+            self, X, y, sample_weight, groups=groups, exposure=exposure, offset=offset
+        )

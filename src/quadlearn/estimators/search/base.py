@@ -16,7 +16,7 @@ from quadlearn.compat.attach import View
 from quadlearn.estimators.base import QuadraticEstimator, seed_of, spec_of
 from quadlearn.estimators.fitted import ArrayModel, on_positions, take_fit
 from quadlearn.estimators.inputs import check_local, warn_of_far_values
-from quadlearn.estimators.offsets import absorb_offsets
+from quadlearn.estimators.offsets import absorb_offsets, training_batch
 from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.io.batches import Batch, Inputs
@@ -39,6 +39,7 @@ class QuadraticSearch(ArrayModel):
     """A subclass says which estimator is tuned."""
 
     _estimator_class: ClassVar[type[QuadraticEstimator]]
+    loss: str
     penalties: Any
     whitenings: Any
     alphas: Any
@@ -50,7 +51,9 @@ class QuadraticSearch(ArrayModel):
     verbose: int
     best_estimator_ = View()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Choose the settings on folds of the rows, and fit them on all rows.
 
         Parameters
@@ -62,8 +65,13 @@ class QuadraticSearch(ArrayModel):
             Non-negative. It weights the validation scores as well as the fits.
         groups : array of shape (n_samples,), optional
             Passed to a `cv` splitter. Without one, no group is divided between folds.
+        offset : array of shape (n_samples,), optional
+            Added to the score, such as an older model's log odds. Give it to the predicting methods
+            too. With over two classes, it has a column for each.
         """
-        return self._fit_batch(Batch(X, y, sample_weight, groups=groups))
+        return self._fit_batch(
+            training_batch(self.loss, X, y, sample_weight, groups, offset=offset)
+        )
 
     def _fit_batch(self, batch: Batch) -> Self:
         check_number("max_time", self.max_time, also=[None])
@@ -71,9 +79,11 @@ class QuadraticSearch(ArrayModel):
         choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
         template, scorer = self._template(), checked_scorer(self)
         spec = spec_of(template)
-        self._check_local(X=batch.X, y=batch.y, sample_weight=batch.weights, exposure=batch.offsets)
+        self._check_local(
+            X=batch.X, y=batch.y, sample_weight=batch.weights, **batch.offset_arguments
+        )
         spec, batch = absorb_offsets(spec, batch)
-        validation = Validation(Sample(*check_local(template, batch)), spec, scorer)
+        validation = Validation(Sample(*check_local(template, batch), batch.offsets), spec, scorer)
         groups = None if batch.groups is None else np.asarray(batch.groups)
         inputs = validation.sample.inputs()
         families = choices.families(inputs, validation.n_outputs, spec.homogeneous)

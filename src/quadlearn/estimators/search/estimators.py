@@ -129,7 +129,8 @@ class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is R^2 against the variance of all rows, which is
         defined even on a fold of one row. For the Huber loss, absolute errors replace the squares,
-        and for the others their own loss does. With an exposure, a scorer is given `y / exposure`
+        and for the others their own loss does. With an offset, a scorer is given `y` less that.
+        With an exposure, it is given `y / exposure`
         and the weights under which a deviance is that of `y`.
     loss, huber_threshold, power, quantile
         As for `QuadraticRegressor`.
@@ -186,7 +187,14 @@ class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        exposure: Any = None,
+        offset: Any = None,
     ) -> Self:
         """As `QuadraticClassifierCV.fit`, with one more parameter.
 
@@ -196,4 +204,6 @@ class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
             Positive, such as the years that each policy ran. The mean of `y` is then
             `exposure * exp(score)`. It needs a loss with a log link.
         """
-        return self._fit_batch(training_batch(self.loss, X, y, sample_weight, groups, exposure))
+        return self._fit_batch(
+            training_batch(self.loss, X, y, sample_weight, groups, exposure, offset)
+        )

@@ -26,6 +26,7 @@ from quadlearn.estimators.fitted import (
 )
 from quadlearn.estimators.offsets import training_batch
 from quadlearn.estimators.regressor import Regressor
+from quadlearn.estimators.table.editing import Editable
 from quadlearn.estimators.table.encoder import (
     TableEncoder,
     as_features,
@@ -39,18 +40,19 @@ from quadlearn.estimators.table.weights import without_weightless, without_weigh
 from quadlearn.io.batches import Batch
 from quadlearn.io.cluster import is_dask
 from quadlearn.io.frames import as_table
-from quadlearn.io.roles import read_offsets
-from quadlearn.io.table import locate
+from quadlearn.io.roles import read_exposures, read_offsets
+from quadlearn.io.table import Table, locate
 from quadlearn.io.targets import as_classes
 from quadlearn.model.term_model import TermModel
 from quadlearn.model.unseen import with_columns
+from quadlearn.parameters import given
 
 
 def _offering(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: model._offers(method)
 
 
-class TableModel(MetaEstimatorMixin, FittedModel):
+class TableModel(MetaEstimatorMixin, Editable):
     """Fit an estimator to a data frame with text and empty cells. The command line fits these.
 
     Parameters
@@ -100,7 +102,7 @@ class TableModel(MetaEstimatorMixin, FittedModel):
         y = without_weightless_targets(y, sample_weight)
         if schema.is_gam:
             gam = self if inner is None else inner
-            known = {"groups"} if is_classifier(gam) else {"groups", "exposure"}
+            known = {"groups", "offset", *["exposure"] * (not is_classifier(gam))}
             if unknown := fit_params.keys() - known:
                 name = f"{type(gam).__name__}.fit()"
                 raise TypeError(f"{name} got an unexpected keyword argument {min(unknown)!r}")
@@ -120,41 +122,45 @@ class TableModel(MetaEstimatorMixin, FittedModel):
             warn_of_targets(y, sample_weight, getattr(self, "classes_", None), loss)
         return self
 
-    def predict(self, X: Any, exposure: Any = None) -> Any:
+    def predict(self, X: Any, exposure: Any = None, *, offset: Any = None) -> Any:
         """Predict each row of `X`. A frame's columns are matched by name.
 
-        `exposure` is as for `QuadraticRegressor.predict`. For a model that was fitted with
-        `--exposure`, it is by default that column of `X`, if `X` has it.
+        `exposure` and `offset` are as for `QuadraticRegressor.predict`. For a model that was fitted
+        with `--exposure` or `--offset`, each is by default that column of `X`, if `X` has it.
         """
         if "_model" not in vars(self):
-            return self._ask_estimator("predict", X, exposure=exposure)
-        return self._answer(self._model.predict, X, exposure)
+            return self._ask_estimator("predict", X, exposure=exposure, offset=offset)
+        return self._answer(self._model.predict, X, exposure, offset)
 
     @available_if(_offering("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
         """Class probabilities, of shape (n_rows, n_classes)."""
         if "_model" not in vars(self):
-            return self._ask_estimator("predict_proba", X)
-        return self._answer(self._model.probabilities, X)
+            return self._ask_estimator("predict_proba", X, offset=offset)
+        return self._answer(self._model.probabilities, X, offset=offset)
 
     @available_if(_offering("decision_function"))
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, *, offset: Any = None) -> Any:
         """Scores, of shape (n_rows,) for two classes and (n_rows, n_classes) for more."""
         if "_model" not in vars(self):
-            return self._ask_estimator("decision_function", X)
-        return self._answer(self._model.decisions, X)
+            return self._ask_estimator("decision_function", X, offset=offset)
+        return self._answer(self._model.decisions, X, offset=offset)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None
+    ) -> float:
         """The estimator's score: accuracy for a classifier, R^2 for a regressor."""
         X, y = without_weightless(X, sample_weight), without_weightless_targets(y, sample_weight)
         y = as_classes(y, self.classes_) if is_classifier(self) and not is_dask(y) else y
         if "_model" not in vars(self):
             return float(
-                self._ask_estimator("score", X, y=y, sample_weight=sample_weight, exposure=exposure)
+                self._ask_estimator(
+                    "score", X, y=y, sample_weight=sample_weight, exposure=exposure, offset=offset
+                )
             )
         if is_classifier(self):
-            return Classifier.score(self, X, y, sample_weight)
-        return Regressor.score(self, X, y, sample_weight, exposure=exposure)
+            return Classifier.score(self, X, y, sample_weight, offset=offset)
+        return Regressor.score(self, X, y, sample_weight, exposure=exposure, offset=offset)
 
     @property
     def _inner(self) -> Any:
@@ -214,11 +220,10 @@ class TableModel(MetaEstimatorMixin, FittedModel):
         self.__dict__.update(fitted_attributes(fitted, own), estimator_=fitted)
         return keep_schema(self, schema)
 
-    def _ask_estimator(self, method: str, X: Any, exposure: Any = None, **more: Any) -> Any:
+    def _ask_estimator(self, method: str, X: Any, **more: Any) -> Any:
         features = as_features(self._table_schema, self._rows(X))
-        more |= {} if exposure is None else {"exposure": exposure}
         y = [more.pop("y")] if "y" in more else []
-        return getattr(self.estimator_, method)(features, *y, **more)
+        return getattr(self.estimator_, method)(features, *y, **given(**more))
 
     def _offers(self, method: str) -> bool:
         if "_model" in vars(self):
@@ -231,21 +236,24 @@ class TableModel(MetaEstimatorMixin, FittedModel):
             return X
         return encode_rows(self._model.schema if "_model" in vars(self) else self._table_schema, X)
 
-    def _offsets(self, X: Any, n_rows: int, exposure: Any) -> Any:
-        if exposure is not None:
-            return super()._offsets(X, n_rows, exposure)
-        origin = self._model.schema.origin
-        if origin is None or origin.exposure is None or is_dask(X) or "_is_quiet" in vars(self):
-            return None
-        j = locate((table := as_table(X)).names, [origin.exposure])[0]
-        return None if j is None else read_offsets(table, table.names[j])
+    def _offsets(self, X: Any, n_rows: int, exposure: Any = None, offset: Any = None) -> Any:
+        def column(role: str, read: Callable[[Table, str], Any]) -> Any:
+            name = getattr(self._model.schema.origin, role, None)
+            if name is None or is_dask(X) or "_is_quiet" in vars(self):
+                return None
+            j = locate((table := as_table(X)).names, [name])[0]
+            return None if j is None else read(table, table.names[j])
 
-    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+        exposure = column("exposure", read_exposures) if exposure is None else exposure
+        offset = column("offset", read_offsets) if offset is None else offset
+        return super()._offsets(X, n_rows, exposure, offset)
+
+    def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:
         if "_model" in vars(self):
-            return super()._predicted(X, exposure)
+            return super()._predicted(X, **offsets)
         X = X.compute() if is_dask(X) else X
         rows = encode_rows(self._table_schema, X, warn=False)
-        return Certified._predicted(self, X, exposure)[0], self._schema.features(rows)
+        return Certified._predicted(self, X, **offsets)[0], self._schema.features(rows)
 
     def _cells(self, X: Any) -> tuple[Any, ...]:
         return () if is_dask(X) else written_cells(self._model.schema, X)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-_METHODS = ("fit", "predict", "score")
+_METHODS = ("fit", "predict", "predict_proba", "decision_function", "score")
 
 
 def inherited_requests(own: Any, estimator: Any) -> Any:
@@ -21,4 +21,6 @@ def inherited_requests(own: Any, estimator: Any) -> Any:
 def _requests(routing: Any, method: str) -> dict[str, Any]:
     if hasattr(routing, method):
         return dict(getattr(routing, method).requests)
-    return dict.fromkeys(routing.consumes(method, ["sample_weight", "groups", "exposure"]), True)
+    return dict.fromkeys(
+        routing.consumes(method, ["sample_weight", "groups", "exposure", "offset"]), True
+    )

@@ -72,6 +72,8 @@ def check_model(model: TermModel) -> None:
         require(shapes == ((n_outputs, width), (width,)), "the background")
         numbers += [background.mean, background.scatter]
     require(all(np.isfinite(array).all() for array in numbers), "a coefficient")
+    titles = {column.title for column in model.schema.columns} if model.edits else set()
+    require(all(titles.issuperset(edit.term) for edit in model.edits or ()), "an edit's term")
     if model.conformal is not None:
         check_conformal(model.conformal, model.schema.n_columns)
 

@@ -12,6 +12,7 @@ from quadlearn.columns.column import SetAside
 from quadlearn.columns.dates import CLOCKS, Date, DatePart
 from quadlearn.columns.numeric import Indicator, Linear, Spline
 from quadlearn.columns.schema import Schema
+from quadlearn.columns.steps import Step
 from quadlearn.compat.views import ClassifierOnFeatures, RegressorOnFeatures
 from quadlearn.estimators.boosting import QuadraticBoostingClassifier
 from quadlearn.estimators.classifier import QuadraticClassifier
@@ -44,6 +45,7 @@ from quadlearn.io.table import Origin
 from quadlearn.linalg.whitening import Whitening
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.conformal import Conformal, ErrorScale, Threshold
+from quadlearn.model.edit import Action, Edit
 from quadlearn.model.features import FeatureMap
 from quadlearn.model.interactions import TermTable
 from quadlearn.model.links import Link
@@ -59,21 +61,23 @@ _LINEAR = (
     | {"extremes": lambda ends: tuple_of(NUMBER)(ends) and len(ends) == 2, "complete": FLAG},
 )
 _SPLINE = _NUMERIC | {"knots": VECTOR, "has_missing": FLAG, "trend": (-1, 0, 1).__contains__}
-_CYCLIC = _DECIMAL | {"period": NUMBER}
+_SPECIAL = _DECIMAL | {"special": tuple_of(NUMBER)}
+_CYCLIC = _SPECIAL | {"period": NUMBER}
 _LEVELS = {"name": TEXT, "levels": TEXTS, **each("pooled has_missing case_sensitive", FLAG)}
-_SOURCES = (Linear, Indicator, Spline, Date, Categorical, OneHot, SetAside)
+_SOURCES = (Linear, Indicator, Spline, Step, Date, Categorical, OneHot, SetAside)
 
 _COLUMNS = {
     "linear": SavedType(Linear, *_LINEAR),
     "indicator": SavedType(Indicator, *_LINEAR),
     "spline": SavedType(Spline, _SPLINE, _CYCLIC),
+    "step": SavedType(Step, _SPLINE | {"highest": NUMBER}, _SPECIAL),
     "date_part": SavedType(DatePart, _SPLINE | {"kind": tuple(CLOCKS).__contains__}, _CYCLIC),
     "date_column": SavedType(
         Date,
         {"name": TEXT, "parts": tuple_of(one_of(DatePart))},
         {"order": ("dmy", "mdy").__contains__},
     ),
-    "categorical": SavedType(Categorical, _LEVELS, {"spellings": TEXTS}),
+    "categorical": SavedType(Categorical, _LEVELS, {"spellings": TEXTS, "trend": _SPLINE["trend"]}),
     "one_hot": SavedType(
         OneHot, _LEVELS, {"shares": tuple_of(NUMBER), **each("rare spellings", TEXTS)}
     ),
@@ -81,7 +85,7 @@ _COLUMNS = {
     "origin": SavedType(
         Origin,
         {"columns": TEXTS, "target": TEXT, "weight": one_of(str, None)},
-        each("exposure group time", TEXT),
+        each("exposure group time offset", TEXT),
     ),
     "schema": SavedType(
         Schema,
@@ -109,6 +113,17 @@ _MODEL = {
             "moments": one_of(ColumnMoments),
             "background": one_of(Background),
             "interaction_bases": tuple_of(MATRIX),
+            "offset_names": tuple_of(("exposure", "offset").__contains__),
+            "edits": tuple_of(one_of(Edit)),
+        },
+    ),
+    "edit": SavedType(
+        Edit,
+        {
+            "action": get_args(Action).__contains__,
+            "term": TEXTS,
+            "detail": TEXT,
+            "keeps_mean": FLAG,
         },
     ),
     "term_table": SavedType(

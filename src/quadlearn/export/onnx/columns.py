@@ -8,8 +8,9 @@ import numpy as np
 
 from quadlearn.columns.categorical import Categorical, OneHot
 from quadlearn.columns.dates import CLOCKS, Date
-from quadlearn.columns.numeric import Linear, Numeric, Spline
+from quadlearn.columns.numeric import Linear, Numeric, Spline, same_values
 from quadlearn.columns.schema import Schema
+from quadlearn.columns.steps import Step
 from quadlearn.export.onnx.levels import add_level_index
 from quadlearn.io.text import missing_words
 from quadlearn.io.written import missing_codes
@@ -86,7 +87,8 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
     numbers = [source for source in schema.sources if isinstance(source, Numeric)]
     splines: dict[int, tuple[str, str, Floats]] = {}
     if numbers:
-        X, found.inputs["X"] = graph.input("X", [len(numbers)]), [each.name for each in numbers]
+        X = given = graph.input("X", [len(numbers)])
+        found.inputs["X"] = [each.name for each in numbers]
         absent = graph.op("IsNaN", X)
         for code in missing_codes(schema.missing):
             absent = graph.op("Or", absent, graph.op("Equal", X, code))
@@ -119,6 +121,9 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
                 splines[places[id(part)]] = cells, empty, knots
     if splines:
         _add_splines(found, splines)
+    for k, column in enumerate(numbers):
+        if isinstance(column, Spline) and column.special:
+            _add_special(found, places[id(column)], column, graph.op("Gather", given, k, axis=1))
     if texts := [source for source in schema.sources if isinstance(source, Categorical)]:
         cells = graph.input("categories", [len(texts)], object)
         found.inputs["categories"] = [text.name for text in texts]
@@ -127,6 +132,17 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
             own = graph.op("Gather", cells, [k], axis=1)
             found.indices[places[id(text)]] = add_level_index(graph, own, text, blanks)
     return found
+
+
+def _add_special(found: Positions, j: int, column: Spline, cells: str) -> None:
+    graph = found.graph
+    for index, special in enumerate(column.special or (), len(column.knots)):
+        for value in same_values(special):
+            is_special = graph.op("Equal", cells, value)
+            found.indices[j] = graph.op("Where", is_special, index, found.indices[j])
+            if j in found.fractions:
+                is_special = graph.op("Unsqueeze", is_special, [1])
+                found.fractions[j] = graph.op("Where", is_special, 0.0, found.fractions[j])
 
 
 def _checked_knots(graph: "Graph", column: Spline) -> Floats:
@@ -170,9 +186,11 @@ def _add_splines(found: Positions, splines: dict[int, tuple[str, str, Floats]]) 
     fractions = graph.op("Sub", values, graph.op("Gather", table, at))
     fractions = graph.op("Div", fractions, graph.op("Gather", np.where(widths > 0, widths, 1), at))
     fractions = graph.op("Where", absent, 0.0, fractions)
+    lasts = np.array([found.schema.columns[j].size - 1 for j in splines])
     indices = graph.op(
-        "Where", absent, counts, graph.op("Min", graph.op("Sub", at, firsts), counts - 1)
+        "Where", absent, lasts, graph.op("Min", graph.op("Sub", at, firsts), counts - 1)
     )
     for k, j in enumerate(splines):
         found.indices[j] = graph.op("Gather", indices, k, axis=1)
-        found.fractions[j] = graph.op("Gather", fractions, [k], axis=1)
+        if not isinstance(found.schema.columns[j], Step):
+            found.fractions[j] = graph.op("Gather", fractions, [k], axis=1)

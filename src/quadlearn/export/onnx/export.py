@@ -34,8 +34,8 @@ def to_onnx(
     The input `X` has the shape (rows, n_features), or (rows, d, d) for matrices. For a `TableModel`
     or `TableEncoder` it has the numeric columns, with NaN for an empty cell, and the string input
     `categories` has the text ones. A GAM's dates go in the float64 input `dates`, as
-    seconds since 1970-01-01 UTC. A model fitted with an exposure has the input `exposure`, of shape
-    (rows,). The metadata entry `columns` names each input's columns, as JSON.
+    seconds since 1970-01-01 UTC. A model fitted with one has the input `exposure` or `offset`, as
+    `predict` takes it. The metadata entry `columns` names each input's columns, as JSON.
 
     The outputs are `prediction`, and for a classifier `probabilities` (with the logistic loss) and
     `scores`. A certified coverage adds `interval` (rows, 2) or `set` (rows, classes), and
@@ -102,14 +102,14 @@ def _add_model(graph: "Graph", model: TermModel, reads_table: bool) -> dict[str,
     schema, matrices = model.schema, model.low_rank.features.matrices
     positions = add_columns(graph, schema) if reads_table else add_numbers(graph, schema, matrices)
     scores = add_scores(graph, model, positions)
+    for name in model.offset_inputs:
+        positions.inputs[name] = [getattr(schema.origin, name, None) or name]
     if model.classes is not None:
         add_classes(graph, model, scores)
         return {"columns": positions.inputs, "classes": plain_labels(model.classes)}
     graph.output("prediction", means := add_quantity(graph, model, scores), [])
     if model.conformal is not None:
         graph.output("interval", add_intervals(graph, model.conformal, means, positions), [2])
-    if model.has_offset:
-        positions.inputs["exposure"] = [getattr(schema.origin, "exposure", None) or "exposure"]
     return {"columns": positions.inputs}
 
 

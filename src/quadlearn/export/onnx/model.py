@@ -51,16 +51,20 @@ def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
         parts.append(
             graph.op("MatMul", graph.op("Gather", first, [0], axis=1), 0 * model.intercept[None])
         )
+    if "offset" in model.offset_inputs:
+        count = len(model.intercept)
+        offsets = graph.input("offset", [count] * (count > 1))
+        parts.append(graph.op("Reshape", offsets, [-1, count]))
     return graph.total(parts)
 
 
 def add_quantity(graph: "Graph", model: TermModel, scores: str) -> str:
-    """The predictions (n,). A model with an offset gains the input `exposure`."""
+    """The predictions (n,). A model that was fitted with an exposure gains that input."""
     if model.link == "log":
         largest = LARGEST_SCORE[graph.dtype.name]
         scores = graph.op("Exp", graph.op("Clip", scores, -largest, largest))
     means = graph.op("Squeeze", scores, [1])
-    if not model.has_offset:
+    if "exposure" not in model.offset_inputs:
         return means
     means = graph.op("Mul", means, graph.input("exposure", []))
     return graph.op("Min", means, float(np.finfo(graph.dtype).max))

@@ -37,7 +37,7 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any, **more: Any) -> Any:
         if (threshold := self._threshold) is None:
             return self.estimator_.predict(X, **more)
-        chosen = threshold.chosen(decisions(self.estimator_, X))
+        chosen = threshold.chosen(decisions(self.estimator_, X, **more))
         return np.asarray(self.estimator_.classes_)[(chosen == bool(threshold.positive)) * 1]
 
     def score(self, X: Any, y: Any) -> float:
@@ -45,19 +45,21 @@ class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
             return float(np.mean(self.predict(X) == np.asarray(y)))
         return float(self.estimator_.score(X, y))
 
-    def _predicted(self, X: Any, exposure: Any) -> tuple[Any, Any]:
+    def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:
         if isinstance(self.estimator_, Certified):
-            return self.estimator_._predicted(X, exposure)
-        return super()._predicted(X, exposure)
+            return self.estimator_._predicted(X, **offsets)
+        return super()._predicted(X, **offsets)
 
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)
 
 
-def decisions(model: Any, X: Any) -> Any:
+def decisions(model: Any, X: Any, **offsets: Any) -> Any:
     """The second of two classes' log odds or, without probabilities, its score, or else None."""
     # Another library's scores need not be its log odds.
     if has_term_model(model) or not hasattr(model, "predict_proba"):
-        return model.decision_function(X) if hasattr(model, "decision_function") else None
-    logs = np.log(np.asarray(model.predict_proba(X)).clip(1e-300))
+        return (
+            model.decision_function(X, **offsets) if hasattr(model, "decision_function") else None
+        )
+    logs = np.log(np.asarray(model.predict_proba(X, **offsets)).clip(1e-300))
     return logs[:, 1] - logs[:, 0]

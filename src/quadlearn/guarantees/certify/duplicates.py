@@ -35,7 +35,7 @@ def repeats_in(
         random = stream("chance repeats")
         by_chance = reduce(np.add, (random.permutation(keys) for keys in shared))
         views += [reduce(np.add, shared)] * (repeated_share(by_chance) < _BY_CHANCE)
-    shifted = np.uint64(0) if offsets is None else row_keys(offsets, -2)
+    shifted = np.uint64(0) if offsets is None else row_keys(offsets, -2 - offsets[:1].size)
     return max(repeated_share(keys + shifted, groups) for keys in views)
 
 

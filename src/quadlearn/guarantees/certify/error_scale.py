@@ -38,8 +38,12 @@ def learn_error_scale(
     if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] <= _MOST_COLUMNS:
         for j, column in enumerate(schema.columns if schema else [None] * rows.shape[1]):
             if not isinstance(column, Categorical):
-                # A missing cell has the position after the last knot.
-                ends = [column.size - 2, column.size - 1] if isinstance(column, Spline) else []
+                # Special and missing cells have the positions after the last knot.
+                ends: Any = (
+                    np.arange(len(column.knots) - 1, column.size)
+                    if isinstance(column, Spline)
+                    else []
+                )
                 knots[j] = np.union1d(_knots(rows[:, j]), ends)
             elif column.size <= _MOST_LEVELS:
                 knots[j] = np.arange(column.size, dtype=float)

@@ -4,13 +4,15 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from quadlearn.bounds.certificate import METHODS, Certificate
 from quadlearn.bounds.disagreement import disagreement_bound
-from quadlearn.estimators.offsets import checked_exposure
+from quadlearn.estimators.offsets import checked_exposure, checked_offset
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify import duplicates, refusals
 from quadlearn.guarantees.certify.holdout import Findings, examine
@@ -50,6 +52,7 @@ def certify(
     min_precision: float | None = None,
     positive: Any = None,
     exposure: Any = None,
+    offset: Any = None,
 ) -> Certificate:
     """Fit a clone of `estimator`, and bound its loss on new rows.
 
@@ -91,8 +94,8 @@ def certify(
         For two classes: set the model's threshold so that this is guaranteed of the `positive` one.
     positive : label, optional
         By default the second class, unless the labels are words and the first is under 40% of `y`.
-    exposure : array-like of shape (n,), optional
-        As for `QuadraticRegressor.fit`. These last six need ``method="holdout"``.
+    exposure, offset : array-like of shape (n,), optional
+        As for `QuadraticRegressor.fit`. These last seven need ``method="holdout"``.
 
     Returns
     -------
@@ -113,14 +116,18 @@ def certify(
     promises = Promises(
         coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
     )
-    given = Batch(X, y, sample_weight, groups=groups)
-    rows, y_range = _checked(estimator, given, exposure, delta, y_range, promises)
+    given = Batch(X, y, sample_weight, offset, groups, exposures=exposure)
+    rows, y_range = _checked(estimator, given, delta, y_range, promises)
     y, groups = rows.y, rows.groups
     # Rows are compared and counted on the host. Only the fit needs their device.
     placed, X, unlabeled = X, to_host(X), to_host(unlabeled)
     check_promises(promises, len(set(y.tolist())) if is_classifier(estimator) else None, estimator)
-    plain = not promises.count and groups is None and exposure is None
+    plain = not promises.count and groups is None and not rows.offset_arguments
     _check_method(method, unlabeled, regression=not is_classifier(estimator), plain=plain)
+    if getattr(estimator, "edits_", None):
+        raise ValueError(
+            "certify fits a new model, which would lose the edits. Use certify_fitted."
+        )
     model = clone(estimator)
     refusals.check_fresh(estimator, model)
     rng = stream("split", random_state)
@@ -136,7 +143,9 @@ def certify(
     X_train, assumptions = take_rows(X, train), [ONE_ATTEMPT]
     model.fit(beside(X_train, placed), y[train], **_fit_arguments(model, rows[train]))
     refusals.warn_of_batch_steps(model, X)
-    repeats = duplicates.repeats_in(X, groups, duplicates.encoded_keys(model, X), rows.offsets)
+    repeats = duplicates.repeats_in(
+        X, groups, duplicates.encoded_keys(model, X), rows.total_offsets
+    )
     caveats = (*duplicates.copies_caveats(repeats), *caveats)
     scope = Scope(n_groups=_count(rows[test].groups), caveats=caveats)
     if method == "holdout":
@@ -181,6 +190,7 @@ def certify_fitted(
     min_precision: float | None = None,
     positive: Any = None,
     exposure: Any = None,
+    offset: Any = None,
 ) -> Certificate:
     """Give the hold-out bound for a fitted model, on rows that you vouch are new to it.
 
@@ -191,7 +201,9 @@ def certify_fitted(
     X_test : array-like, data frame or sparse matrix of shape (n, ...)
         An independent, unstratified sample with no part in fitting, tuning or choosing `model`.
     y_test : array-like of shape (n,)
-    delta, y_range, sample_weight, groups, coverage, min_recall, min_precision, positive, exposure
+    exposure, offset
+        As for the model's `predict`.
+    delta, y_range, sample_weight, groups, coverage, min_recall, min_precision, positive
         As in `certify`. A quarter of the rows go to choosing the thresholds to test for a
         precision or, from 400 rows, to learning how wide each row's interval should be.
 
@@ -211,8 +223,8 @@ def certify_fitted(
     promises = Promises(
         coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
     )
-    given = Batch(X_test, y_test, sample_weight, groups=groups)
-    rows, y_range = _checked(model, given, exposure, delta, y_range, promises)
+    given = Batch(X_test, y_test, sample_weight, offset, groups, exposures=exposure)
+    rows, y_range = _checked(model, given, delta, y_range, promises)
     y, groups = rows.y, rows.groups
     X_test = to_host(X_test)
     check_is_fitted(model)
@@ -223,7 +235,9 @@ def certify_fitted(
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
     keys = duplicates.encoded_keys(model, X_test)
-    caveats = duplicates.copies_caveats(duplicates.repeats_in(X_test, groups, keys, rows.offsets))
+    caveats = duplicates.copies_caveats(
+        duplicates.repeats_in(X_test, groups, keys, rows.total_offsets)
+    )
     refusals.warn_of_batch_steps(model, X_test)
     test, planning = np.arange(len(y)), np.arange(0)
     has_intervals = coverage and not is_classifier(model)
@@ -254,22 +268,28 @@ def certify_fitted(
 
 
 def _checked(
-    model: Any, given: Batch, exposure: Any, delta: float, y_range: Any, promises: Promises
+    model: Any, given: Batch, delta: float, y_range: Any, promises: Promises
 ) -> tuple[Batch, tuple[float, float] | None]:
     """The batch that comes back has no `X`, since a frame's rows cannot be taken by indexing."""
     check_probability("delta", delta)
     refusals.refuse_weights(given.weights)
     y_range = refusals.check_task(model, y_range, promises.coverage)
     y = refusals.check_targets(given.X, given.y, numeric=not is_classifier(model))
-    offsets = None if exposure is None else np.log(checked_exposure(exposure, len(y)))
-    return Batch(None, y, None, offsets, refusals.check_groups(given.groups, len(y))), y_range
+    offsets, groups = (
+        checked_offset(given.offsets, len(y)),
+        refusals.check_groups(given.groups, len(y)),
+    )
+    exposures = checked_exposure(given.exposures, len(y))
+    return Batch(None, y, None, offsets, groups, exposures=exposures), y_range
 
 
 def _fit_arguments(model: Any, rows: Batch) -> dict[str, Any]:
     """Groups go only to a search that takes them. The certificate holds either way."""
     tunes = has_fit_parameter(model.estimator if type(model) is TableModel else model, "groups")
     given = {"groups": rows.groups} if tunes and rows.groups is not None else {}
-    return given if rows.offsets is None else given | {"exposure": np.exp(rows.offsets)}
+    is_routed = get_config()["enable_metadata_routing"] or not isinstance(model, Pipeline)
+    step = "" if is_routed else f"{model.steps[-1][0]}__"
+    return given | {step + name: values for name, values in rows.offset_arguments.items()}
 
 
 def _count(groups: Any) -> int | None:
@@ -285,7 +305,8 @@ def _check_method(method: str, unlabeled: Any, *, regression: bool, plain: bool)
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
     if method != "holdout" and not plain:
         raise ValueError(
-            f'Groups, an exposure, a coverage and a threshold need "holdout", not "{method}".'
+            f'Groups, an exposure, a coverage and a threshold need "holdout", not "{method}". '
+            "So does an offset."
         )
     if regression and method in ("disagreement", "pac_bayes"):
         raise ValueError(f'"{method}" covers classifiers only. Use "holdout" or "margin".')

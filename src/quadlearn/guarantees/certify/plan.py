@@ -1,7 +1,7 @@
 """What a hold-out certificate fixes on training rows, and what it sees of held-out ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -56,17 +56,17 @@ def make_plan(model: Any, batch: Batch, promises: Promises, n_held_out: int, del
     """Fix the positive class, thresholds to test and error scale, on rows that certify nothing."""
     X, y = batch.X, batch.y
     rows = np.sort(stream("plan").permutation(len(y))[:MOST_ROWS])
+    offsets = replace(batch, X=None)[rows].offset_arguments
     if is_classifier(model):
         classes = np.asarray(model.classes_)
         positive = positive_class(classes, promises.positive, y)
         if promises.min_precision is None:
             return Plan(promises, positive)
-        scores = _host(decisions(model, take_rows(X, rows))) * (1 if positive else -1)
+        scores = _host(decisions(model, take_rows(X, rows), **offsets)) * (1 if positive else -1)
         found = precision_candidates(scores, y[rows] == classes[positive], n_held_out, delta)
         return Plan(promises, positive, candidates=found)
     if promises.coverage is None or not len(rows):
         return Plan(promises)
-    offsets = None if batch.offsets is None else batch.offsets[rows]
     predictions, encoded = _predicted(model, take_rows(X, rows), offsets)
     schema = model._model.schema if has_term_model(model) else None
     return Plan(promises, scale=learn_error_scale(predictions, y[rows], encoded, schema))
@@ -74,23 +74,26 @@ def make_plan(model: Any, batch: Batch, promises: Promises, n_held_out: int, del
 
 def observe(model: Any, plan: Plan, batch: Batch) -> HeldOut:
     X, y, groups = batch.X, batch.y, batch.groups
+    offsets = batch.offset_arguments
     if not is_classifier(model):
-        predictions, rows = _predicted(model, X, batch.offsets)
+        predictions, rows = _predicted(model, X, offsets)
         scales = None if plan.scale is None else plan.scale.of(predictions, rows)
-        return HeldOut(y, predictions, groups, batch.offsets, scales=scales)
+        return HeldOut(y, predictions, groups, batch.total_offsets, scales=scales)
     return HeldOut(
         y,
-        _host(model.predict(X)).ravel(),
+        _host(model.predict(X, **offsets)).ravel(),
         groups,
-        decisions=_host(decisions(model, X)) if len(model.classes_) == 2 else None,
-        probabilities=_host(model.predict_proba(X)) if hasattr(model, "predict_proba") else None,
+        batch.offsets,
+        decisions=_host(decisions(model, X, **offsets)) if len(model.classes_) == 2 else None,
+        probabilities=_host(model.predict_proba(X, **offsets))
+        if hasattr(model, "predict_proba")
+        else None,
     )
 
 
-def _predicted(model: Any, X: Any, offsets: Any) -> tuple[Floats, Any]:
-    """Estimators take an offset as the exposure that it is the logarithm of."""
+def _predicted(model: Any, X: Any, offsets: dict[str, Any]) -> tuple[Floats, Any]:
     owner: Any = type(model) if isinstance(model, Certified) else Certified
-    predictions, rows = owner._predicted(model, X, None if offsets is None else np.exp(offsets))
+    predictions, rows = owner._predicted(model, X, **offsets)
     return _host(predictions).astype(float).ravel(), rows
 
 

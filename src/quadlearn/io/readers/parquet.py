@@ -55,7 +55,7 @@ class ParquetRows:
         names, renamings = distinct_names(cells.column_names)
         # All text is read dictionary-encoded, so only the schema can say what is a category.
         typed = [
-            (column, stored or (None if kind == "category" else kind))
+            (column, kind if kind == stored else stored or (None if kind == "category" else kind))
             for stored, (column, kind) in zip(self._kinds, typed, strict=True)
         ]
         lines = np.arange(rows.start, rows.stop) + 1

@@ -19,8 +19,8 @@ def smooth_coordinates(batches: Parts[Batch], rotated: RotatedBasis, gains: Floa
 def line_coordinates(batches: Parts[Batch], rotated: RotatedBasis, allowed: Array) -> Floats:
     """The `allowed` numbers' clipped lines and categories' leading functions, half whitened."""
     places, basis, owners = np.arange(len(allowed)), rotated.basis, rotated.owners
-    cyclic = np.isin(places, [j for j, spline in basis.splines.items() if spline.period])
-    numeric = np.isin(places, list(basis.splines)) & ~cyclic
+    cyclic = np.isin(places, [j for j, axis in basis.axes.items() if axis.period])
+    numeric = np.isin(places, list(basis.axes)) & ~cyclic
     lines = rotated.lines[:, None] * (basis.owners[:, None] == np.flatnonzero(allowed & numeric))
     # Twice an even indicator has the unit variance of a line.
     gains = 2.0 * np.append(allowed & ~numeric, False)[owners]

@@ -2,14 +2,16 @@
 
 A number's functions are its softly clipped line, a ramp between each pair of knots, and an
 indicator of a missing cell. A ramp is as high as the root of its step in rank, so a ridge on the
-ramps is a first-difference penalty. A category's functions are its indicators. A cyclic number has
+ramps is a first-difference penalty. Bins and ordered levels are like knots. Another
+category's functions are its indicators. A cyclic number has
 a sine and a cosine in place of the line, and ramps that end where they began.
 
 They are centred, and rotated until they are uncorrelated over the training rows, which changes no
 ridge. The first few then hold nearly all the variance.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,10 +19,14 @@ from scipy import sparse
 from scipy.linalg import block_diag
 
 from quadlearn.columns.basis import Basis
-from quadlearn.columns.numeric import Spline
+from quadlearn.columns.column import Axis
 from quadlearn.io.batches import Batch, read
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision
 from quadlearn.linalg.parts import Parts
+from quadlearn.optim.design.monotone_pairs import pair_factors
+
+MOST_FACTORS = 4
+"""A feature is written as this many of the functions, padded with the constant."""
 
 # Indicators of further, rarer levels are nearly uncorrelated already, and stay sparse.
 _MOST_ROTATED_LEVELS = 128
@@ -30,6 +36,7 @@ _EVEN_SHARE = 0.3
 _CLIPPED_SPREADS = 8
 # Monotone columns share this many ramps, within these limits for each: their Hessian is dense.
 _ALL_RAMPS, _FEWEST_RAMPS, _MOST_RAMPS = 400, 8, 64
+_MOST_POINTS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,13 @@ class RotatedBasis:
     means: Floats  # (D,), of the basis functions
     squares: Floats  # (D,), their mean squares
     lines: Floats  # (D,), each knot's value on its column's standardised, clipped line
+    in_curves: Array  # (Q,), false for a function that is only a factor of products
+    monotone_products: Integers  # (P, MOST_FACTORS), of the pairs that hold a monotone column
+
+    def is_bounded(self, features: Integers) -> Array:
+        """Whether each one's weight may not be negative."""
+        of_pairs = np.isin(features[:, 1], self.monotone_products[:, 1])
+        return np.where(features[:, 1] > 0, of_pairs, self.bounded[features[:, 0]])
 
     @cached_property
     def starts(self) -> Integers:
@@ -99,8 +113,13 @@ class RotatedBasis:
         return self.coefficients(chosen.toarray())
 
 
-def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
-    """One pass. The targets play no part."""
+def rotate_basis(
+    batches: Parts[Batch],
+    basis: Basis,
+    terms: Sequence[Sequence[int]] = (),
+    held: Sequence[int] = (),
+) -> RotatedBasis:
+    """One pass. `terms` are the named interactions, and the `held` columns get no curve."""
 
     def sums(batch: Batch) -> tuple[float, Array, Array, Array]:
         X, weights = read(batch.X), np.repeat(batch.weights, len(basis.sizes))
@@ -115,52 +134,77 @@ def rotate_basis(batches: Parts[Batch], basis: Basis) -> RotatedBasis:
     tables, variances, bounded, rare = [], [np.ones(1)], [np.zeros(1, bool)], []
     lines = np.zeros(basis.size)
     for j, own in enumerate(basis.slices):
-        shares, spline = means[own], basis.splines.get(j)
-        if spline is not None and shares[:-1].any():
-            ramps = _ALL_RAMPS // len(basis.monotone) if spline.trend else None
-            raw = _spline_functions(spline, shares, ramps, lines[own][:-1])
+        shares, axis = means[own], basis.axes.get(j)
+        count = len(shares) - 1 if axis is None else len(axis.points)
+        if axis is not None and shares[:count].any():
+            ramps = _ALL_RAMPS // len(basis.monotone) if axis.trend else None
+            ramps = ramps or (_MOST_RAMPS if count > _MOST_POINTS else None)
+            raw = _axis_functions(axis, shares, ramps, lines[own][:count])
         else:
             order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
             raw = 1.0 * (np.arange(len(shares))[:, None] == order[:_MOST_ROTATED_LEVELS])
-            rare += sorted(own.start + order[_MOST_ROTATED_LEVELS:])
-        raw = centred(raw, shares)
+            rare += sorted(own.start + order[_MOST_ROTATED_LEVELS:]) * (j not in held)
+        raw -= shares @ raw
+        raw[count:][shares[count:] == 0] = 0  # A cell that no row has scores as the average.
         cross = (raw[:-1].T * neighbours[own][:-1]) @ raw[1:]
         moment = (raw.T * squares[own]) @ raw + cross + cross.T
-        if spline is not None and spline.trend:  # A rotation would lose the signs of the ramps.
-            values, vectors = np.diag(moment), np.eye(len(moment)) * spline.trend
+        if axis is not None and axis.trend:  # A rotation would lose the signs of the ramps.
+            values, vectors = np.diag(moment), np.eye(len(moment)) * axis.trend
             kept = np.flatnonzero(values > 1e-10)
         else:
             values, vectors = np.linalg.eigh(moment)
             kept = np.flatnonzero(values > 1e-10)[::-1]
         tables.append(raw @ vectors[:, kept])
         variances.append(values[kept])
-        bounded.append((kept < len(values) - 1) & (j in basis.monotone))
+        bounded.append(
+            (kept < len(values) - len(shares) + count) & (j in basis.monotone and j not in held)
+        )
     levels = np.array(rare, np.intp)
     variances.append(means[levels])
     bounded.append(np.zeros(len(levels), bool))
     by_function = np.concatenate(variances), np.concatenate(bounded)
-    return RotatedBasis(basis, tuple(tables), levels, *by_function, means, squares, lines)
+    in_curves = np.repeat(
+        [True, *(j not in held for j in range(len(tables))), True], list(map(len, variances))
+    )
+    none = np.zeros((0, MOST_FACTORS), np.intp)
+    rotated = RotatedBasis(
+        basis, tuple(tables), levels, *by_function, means, squares, lines, in_curves, none
+    )
+    for j, k in (term for term in terms if np.isin(term, basis.monotone).any()):
+        shares = means[basis.slices[j]], means[basis.slices[k]]
+        for first, second in pair_factors((basis.columns[j], basis.columns[k]), shares):
+            rotated = _with_factors(_with_factors(rotated, j, first), k, second)
+            ends = rotated.starts[[j + 1, k + 1]]
+            places = np.argwhere(np.ones((first.shape[1], second.shape[1])))
+            products = np.pad(ends - 1 - places, ((0, 0), (0, MOST_FACTORS - 2)))
+            rotated = replace(rotated, monotone_products=np.r_[rotated.monotone_products, products])
+    return rotated
 
 
-def _spline_functions(
-    spline: Spline, shares: Floats, most_ramps: int | None, line: Floats
-) -> Floats:
-    """The last is the indicator of a missing cell. The column's line is also written to `line`."""
-    present = shares[:-1] / shares[:-1].sum()
-    if spline.period:
-        functions = _cyclic_basis(spline.knots, present)
+def _with_factors(rotated: RotatedBasis, j: int, functions: Floats) -> RotatedBasis:
+    """These follow the column's own functions."""
+    tables, at, count = list(rotated.tables), rotated.starts[j + 1], functions.shape[1]
+    tables[j], products = np.c_[tables[j], functions], rotated.monotone_products
+    squares = rotated.means[rotated.basis.slices[j]] @ functions**2
+    return replace(
+        rotated,
+        tables=tuple(tables),
+        variances=np.insert(rotated.variances, at, squares.clip(1e-10)),
+        bounded=np.insert(rotated.bounded, at, [False] * count),
+        in_curves=np.insert(rotated.in_curves, at, [False] * count),
+        monotone_products=products + count * (products >= at),
+    )
+
+
+def _axis_functions(axis: Axis, shares: Floats, most_ramps: int | None, line: Floats) -> Floats:
+    """Last come the indicators of cells outside the order. The line is also written to `line`."""
+    present = shares[: len(line)] / shares[: len(line)].sum()
+    if axis.period:
+        functions = _cyclic_basis(axis.points, present)
     else:
-        line[:] = _line(spline.knots, present)
+        line[:] = _line(axis.points, present)
         functions = np.c_[_LINE_HEIGHT * line, _ramps(present, most_ramps)]
-    return np.asarray(block_diag(functions - present @ functions, 1.0))
-
-
-def centred(values: Floats, shares: Floats) -> Floats:
-    """Functions of one column, by B-spline, with mean 0. A last B-spline that no row has gets 0."""
-    values = values - shares @ values
-    if not shares[-1]:
-        values[-1] = 0
-    return values
+    return np.asarray(block_diag(functions - present @ functions, np.eye(len(shares) - len(line))))
 
 
 def _line(knots: Floats, shares: Floats) -> Floats:

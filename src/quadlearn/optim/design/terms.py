@@ -10,10 +10,7 @@ from scipy.sparse import csr_array
 from quadlearn.io.batches import read
 from quadlearn.linalg.arrays import Floats, Integers, Precision
 from quadlearn.linalg.products import Products, multiplied
-from quadlearn.optim.design.rotated_basis import RotatedBasis
-
-MOST_FACTORS = 4
-"""A feature is written as this many of the rotated basis's functions, padded with the constant."""
+from quadlearn.optim.design.rotated_basis import MOST_FACTORS, RotatedBasis
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ _PRIOR_INFORMATION = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """In the user's units. NaN stands where the low-rank block leaves no honest answer."""
+    """In the user's units. NaN stands where there is no honest answer."""
 
     errors: Floats  # (D, K)
     """The standard deviation of each curve, at each of its knots or levels."""
@@ -78,7 +78,9 @@ def posterior_of(problem: TermProblem, solution: RidgeSolution, scale: float) ->
     errors = _curve_variances(problem, solution, scale, _widening(problem, weights, 1 - spreads))
     if len(roots) > 1:  # Each class's score is measured from the mean over the classes.
         errors = errors * (1 - 2 / len(roots)) + errors.mean(axis=-1, keepdims=True) / len(roots)
-    for j in np.unique(rotated.basis.owners[design.directions.any(axis=1)]).tolist():
+    # Part of such a column's curve lies in the block, or in a monotone pair.
+    paired = np.intersect1d(rotated.owners[rotated.monotone_products], rotated.basis.monotone)
+    for j in np.union1d(rotated.basis.owners[design.directions.any(axis=1)], paired).astype(int):
         errors[:, rotated.basis.slices[j]] = np.nan
         terms = {columns: own for columns, own in terms.items() if j not in columns}
     errors = np.sqrt(errors) * problem.targets.units.unit

@@ -79,7 +79,7 @@ def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
     if isinstance(regulariser, Ball):
         alpha = regulariser.multiplier(solution.dual_norm)
     return Fit(
-        model=replace(model, has_offset=spec.offset_scale is not None),
+        model=model.with_offsets(spec.offset_names),
         spec=spec,
         features=task.features,
         alpha=alpha * units.strength(spec.nuclear),

@@ -17,8 +17,10 @@ class Spec:
     loss: str
     loss_settings: Mapping[str, Any] = field(default_factory=dict)
     class_weight: Any = None
+    offset_names: tuple[str, ...] = ()
+    """Which of "exposure" and "offset" the user gave."""
     offset_scale: float | None = None
-    """If the rows had offsets, their weights have grown this many times to absorb them."""
+    """Under a log link, the rows' weights have grown this many times to absorb those."""
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False

@@ -16,6 +16,8 @@ from quadlearn.optim.problem.losses.base import ClassLoss, Loss
 from quadlearn.optim.problem.losses.units import Units
 from quadlearn.parameters import check_number
 
+_NEWTON_STEPS = 60
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -83,7 +85,43 @@ def _classes(batches: Parts[Batch], spec: Spec) -> Targets:
         places = np.searchsorted(seen, batch.y).clip(max=len(seen) - 1)
         return [replace(batch, weights=batch.weights * factors[places])]
 
-    return Targets(batches.expand(weigh), loss, intercept, encode, classes, weigh=weigh)
+    targets = Targets(batches.expand(weigh), loss, intercept, encode, classes, weigh=weigh)
+    if batches.reduce(lambda batch: _wrong_offsets(batch, len(scored))):
+        raise ValueError(offset_shape_rule(len(scored)))
+    if loss.has_probabilities and not spec.homogeneous and targets.has_offsets:
+        return replace(targets, intercept=_intercept_beside_offsets(targets))
+    return targets
+
+
+def offset_shape_rule(n_outputs: int) -> str:
+    if n_outputs == 1:
+        return "offset must have one number for each row."
+    return f"With {n_outputs} classes, offset must have the shape (n_samples, {n_outputs})."
+
+
+def _wrong_offsets(batch: Batch, n_outputs: int) -> int:
+    return int(batch.offsets is not None and batch.offsets.size != len(batch.y) * n_outputs)
+
+
+def _intercept_beside_offsets(targets: Targets) -> Floats:
+    """The best constant scores, by Newton's method with the outputs taken apart."""
+    loss, encode, intercept = targets.loss, targets.encode, targets.intercept
+    means = targets.batches.reduce(lambda b: np.append(b.weights @ b.offsets, b.weights.sum()))
+    intercept = intercept - means[:-1] / means[-1]
+    for number in range(_NEWTON_STEPS):
+
+        def sums(batch: Batch, intercept: Floats = intercept) -> Floats:
+            scores, y = np.atleast_2d(batch.offsets.T) + intercept[:, None], encode(batch.y)
+            first = loss.evaluate(scores, y, None)[1]
+            return np.asarray(np.array([first, loss.curvature(first, y)]) @ batch.weights)
+
+        slope, curvature = targets.batches.reduce(sums)
+        reach = 4 / (1 + number / 4)  # Where offsets saturate the loss, full steps would cycle.
+        step = (slope / (curvature + 1e-300) / min(len(slope), 2)).clip(-reach, reach)
+        intercept = intercept - step
+        if np.abs(step).max() < 1e-8:
+            break
+    return np.asarray(intercept)
 
 
 def _class_totals(batch: Batch) -> tuple[list[Any], list[Any]]:

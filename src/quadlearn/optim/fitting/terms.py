@@ -56,6 +56,7 @@ class TermProblem:
                     TermRows(design, each.X, keeps),
                     encode(each.y).astype(float),
                     each.weights / weight,
+                    0.0 if each.offsets is None else np.atleast_2d(each.offsets.T),
                 )
                 for each in batch.split(_BLOCK_ROWS)
             ]
@@ -104,7 +105,7 @@ def solve_terms(
         solution = solve_ridge(
             ridge, problem.start, problem.leading, tol, spec.max_iter, spec.on_round
         )
-    model = replace(problem.model(solution.weights), has_offset=spec.offset_scale is not None)
+    model = problem.model(solution.weights).with_offsets(spec.offset_names)
     fit = Fit(
         model=model,
         spec=spec,

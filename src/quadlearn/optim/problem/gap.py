@@ -4,7 +4,8 @@ For any dual point `t` (K, n), with `G = sum_i w_i t_i C_i`, weak duality gives
 
     optimum >= sum_i w_i (t_i'b - loss*(t_i)) - regulariser*(-G).
 
-Here `t` is the loss's derivative by the scores, scaled down until the last term is finite.
+`b` holds the row's offset too. `t` is the loss's derivative by the scores,
+scaled down until the last term is finite.
 """
 
 from dataclasses import dataclass, replace
@@ -125,6 +126,8 @@ def _dual_value(problem: Problem, dual_norm: float, precision: Precision) -> flo
         assert block.derivatives is not None
         derivatives = shrink * block.derivatives
         values = like(intercept, derivatives) @ derivatives
+        if block.offsets is not None:
+            values += namespace(values).sum(derivatives * cast(block.offsets, precision), axis=0)
         values -= loss.conjugate(derivatives, cast(block.targets, precision))
         return weighted_sum(values, block.weights)
 

@@ -2,7 +2,7 @@
 
     minimise   mean loss(intercept + offset + features @ w) + sum_fk precision_fk w_fk^2 / 2
 
-Weights of monotone curves may not be negative. For the loss's derivatives `t` and its gradient `g`
+Weights of monotone terms may not be negative. For the loss's derivatives `t` and its gradient `g`
 by the weights, weak duality bounds the distance to the optimum by
 
     sum_fk (g_fk + precision_fk w_fk)^2 / (2 precision_fk),
@@ -11,6 +11,7 @@ plus the slack of the Fenchel-Young inequality at `t`, which is 0 for a smooth l
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class RidgeBlock:
     rows: TermRows
     targets: Floats  # (K, m)
     weights: Floats  # (m,)
+    offsets: Floats | float = 0.0  # (K, m)
     anchor: Floats | None = None
     """For a loss with a kink, the derivatives about which it is smoothed."""
 
@@ -72,17 +74,19 @@ class Ridge:
     intercept: Floats
     precisions: Floats  # (F, K)
 
-    @property
+    @cached_property
     def bounded(self) -> Array:
         """A mask (F, 1) of the weights that may not be negative."""
-        own = self.design.rotated.bounded
+        rotated = self.design.rotated
+        own = np.append(rotated.bounded, rotated.is_bounded(self.design.products))
         return np.pad(own, (0, len(self.precisions) - len(own)))[:, None]
 
     def evaluate(self, weights: Floats, precision: Precision) -> Evaluation:
         loss, scores_of = self.loss, self._scorer(weights)
 
         def term(block: RidgeBlock) -> tuple[Floats, Floats, Floats]:
-            scores, targets = scores_of(rows := block.rows.loaded(precision)), block.targets
+            scores = scores_of(rows := block.rows.loaded(precision)) + block.offsets
+            targets = block.targets
             values, derivatives = loss.evaluate(scores, targets, block.anchor)
             true, slack = values, 0 * values
             if not loss.smooth:
@@ -108,7 +112,7 @@ class Ridge:
         loss, scores_of = self.loss, self._scorer(weights)
 
         def term(block: RidgeBlock) -> tuple[Floats, Floats, Floats]:
-            scores = scores_of(rows := block.rows.loaded("float32"))
+            scores = scores_of(rows := block.rows.loaded("float32")) + block.offsets
             derivatives = loss.evaluate(scores, block.targets, block.anchor)[1]
             curvature = loss.exact_curvature(derivatives, block.targets) * block.weights
             matrices = row_grams(block.rows.features(leading), curvature)
@@ -125,7 +129,7 @@ class Ridge:
         loss, scores_of = self.loss, self._scorer(weights)
 
         def visit(block: RidgeBlock) -> tuple[RidgeBlock, int]:
-            scores = scores_of(block.rows.loaded("float64"))
+            scores = scores_of(block.rows.loaded("float64")) + block.offsets
             return replace(block, anchor=loss.evaluate(scores, block.targets, block.anchor)[1]), 0
 
         return replace(self, blocks=self.blocks.update(visit)[0])

@@ -7,12 +7,14 @@ import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, Integers, row_slices
 from quadlearn.linalg.products import Products
-from quadlearn.optim.design.terms import MOST_FACTORS
+from quadlearn.optim.design.rotated_basis import MOST_FACTORS, RotatedBasis
 from quadlearn.search.gam import tuning
 from quadlearn.search.gam.laplace import Laplace
 from quadlearn.search.gam.prior import Prior
 
 _BLOCK_ROWS = 4096
+# A named term has at least this many functions of each of its columns, however weak they seem.
+_NAMED_FUNCTIONS = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Allowed:
     orders: tuple[int, ...]
     columns: Array
     terms: Integers | None = None
+    are_named: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def find_candidates(fit: Laplace, prior: Prior, allowed: Allowed) -> Candidates:
     slopes: list[Any] = [rotated.adjoint(fit.matrix.T @ first.T)[:count]]
     curvatures: list[Any] = [rotated.adjoint(fit.matrix.T @ second.T, power=2)[:count]]
     for order in allowed.orders:
-        if len(products := _products(prior, allowed, order, fit.n_outputs > 1)):
+        if len(products := _products(fit, prior, allowed, order)):
             functions, factors = np.unique(np.append(products, 0), return_inverse=True)
             operator, values = Products(factors[:-1].reshape(products.shape)), fit.values(functions)
             blocks = row_slices(values.shape[1], _BLOCK_ROWS)
@@ -76,22 +79,38 @@ def find_candidates(fit: Laplace, prior: Prior, allowed: Allowed) -> Candidates:
     return Candidates(np.concatenate(features), np.concatenate(slopes), masses, ratios)
 
 
-def _products(prior: Prior, allowed: Allowed, order: int, many: bool) -> Integers:
+def _products(fit: Laplace, prior: Prior, allowed: Allowed, order: int) -> Integers:
     """Of this many of the strongest functions, each from a later column than the one before."""
     count = tuning.GAM.functions[order - 2]
-    count = min(count, tuning.GAM.many_class_functions) if many else count
-    columns, ranking = allowed.columns, prior.ranking()
+    count = min(count, tuning.GAM.many_class_functions) if fit.n_outputs > 1 else count
+    ranking = prior.ranking()
     if allowed.terms is not None:
-        named = prior.columns(allowed.terms)
-        columns = np.isin(np.arange(len(columns)), named[(named >= 0).sum(axis=1) == order])
-    functions = np.sort(ranking[columns[prior.owners[ranking]]][:count])
-    products = functions[:, None]
-    for _ in range(order - 1):
-        heads, lasts = np.nonzero(prior.owners[products[:, -1:]] < prior.owners[functions])
-        products = np.column_stack([products[heads], functions[lasts]])
-    products = np.pad(products, ((0, 0), (0, MOST_FACTORS - order)))
-    return (
-        products
-        if allowed.terms is None
-        else products[np.isin(prior.terms(products), allowed.terms)]
-    )
+        terms = prior.columns(allowed.terms)
+        terms, fewest = (
+            terms[(terms >= 0).sum(axis=1) == order, :order],
+            _NAMED_FUNCTIONS * allowed.are_named,
+        )
+        products = _of_terms(fit.rotated, ranking, terms, count, fewest)
+    else:
+        functions = np.sort(ranking[allowed.columns[prior.owners[ranking]]][:count])
+        products = functions[:, None]
+        for _ in range(order - 1):
+            heads, lasts = np.nonzero(prior.owners[products[:, -1:]] < prior.owners[functions])
+            products = np.column_stack([products[heads], functions[lasts]])
+    return np.pad(products, ((0, 0), (0, MOST_FACTORS - order)))
+
+
+def _of_terms(
+    rotated: RotatedBasis, ranking: Integers, terms: Integers, count: int, fewest: int
+) -> Integers:
+    """`terms` (T, order) are their columns. A pair with a monotone column has its own products."""
+    order, free = terms.shape[1], terms[~np.isin(terms, rotated.basis.monotone).any(axis=1)]
+    ranking = ranking[np.isin(rotated.owners[ranking], free)]
+    owners, functions = rotated.owners[ranking], {}
+    for j in np.unique(free).tolist():
+        functions[j] = np.sort(ranking[owners == j][: max(np.sum(owners[:count] == j), fewest)])
+    found = [rotated.monotone_products[:, :2] if order == 2 else np.empty((0, order), np.intp)]
+    for columns in sorted(free.tolist()):
+        grids = np.meshgrid(*(functions[j] for j in columns), indexing="ij")
+        found.append(np.reshape(grids, (order, -1)).T)
+    return np.concatenate(found)

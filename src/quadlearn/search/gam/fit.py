@@ -13,6 +13,8 @@ import time
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+import numpy as np
+
 from quadlearn.io.batches import Inputs
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.threads import one_blas_thread
@@ -20,8 +22,10 @@ from quadlearn.optim.design.rotated_basis import rotate_basis
 from quadlearn.optim.fitting.background import LazyPosterior
 from quadlearn.optim.fitting.posterior import posterior_of
 from quadlearn.optim.fitting.solve import Fit
-from quadlearn.optim.fitting.terms import solve_terms
+from quadlearn.optim.fitting.terms import TermProblem, solve_terms
+from quadlearn.optim.solvers.ridge import RidgeSolution
 from quadlearn.search.folds import Sample
+from quadlearn.search.gam import tuning
 from quadlearn.search.gam.links import LOG_LOSS, may_suit_log_link, root_squared_error
 from quadlearn.search.gam.plan import Plan
 from quadlearn.search.gam.request import Request
@@ -34,12 +38,21 @@ class GAMFit:
     posterior: LazyPosterior | None
     link_errors: dict[str, float] | None
     """If two links were tried, each loss's root mean squared error on the validation rows."""
+    flattened: list[int]
+    """The monotone columns whose constraint took away most of an effect."""
 
 
 def fit_gam(
-    request: Request, inputs: Inputs, sample: Sample, given: Floats, *, any_link: bool
+    request: Request,
+    inputs: Inputs,
+    sample: Sample,
+    given: Floats,
+    centred_on: Inputs,
+    *,
+    any_link: bool,
 ) -> GAMFit:
-    """`given` are the sample's weights as the user gave them.
+    """`given` are the sample's weights as the user gave them. The terms average 0 over the rows
+    that they are `centred_on`, which differ from the `inputs` in their weights at most.
 
     With `any_link`, a log link is tried too where it may suit, and the better link wins.
     """
@@ -49,7 +62,7 @@ def fit_gam(
         halved = replace(request, deadline=(time.time() + request.deadline) / 2)
         requests = [halved, replace(request, spec=replace(request.spec, loss=LOG_LOSS))]
     with one_blas_thread():
-        rotated = rotate_basis(inputs.batches, request.basis)
+        rotated = rotate_basis(centred_on.batches, request.basis, request.terms or (), request.held)
         for own in requests:
             if plans:
                 request.say("trying a log link")
@@ -66,4 +79,22 @@ def fit_gam(
     )
     fit = replace(fit, alpha=plan.params(plan.strengths)["alpha"], alpha_max=plan.alpha_max)
     posterior = cache(partial(posterior_of, problem, solution, plan.scale))
-    return GAMFit(fit, plan, posterior if plan.has_honest_posterior else None, errors or None)
+    honest = posterior if plan.has_honest_posterior else None
+    return GAMFit(fit, plan, honest, errors or None, _flattened(problem, solution, plan.scale))
+
+
+def _flattened(problem: TermProblem, solution: RidgeSolution, scale: float) -> list[int]:
+    """The problem's start was fitted without the constraints, so it shows what they cost."""
+    design, leading, found = problem.design, problem.leading, []
+    rotated, (share, statistic, of_loss) = design.rotated, tuning.GAM.flattening
+    for j in rotated.basis.monotone:
+        of_curve = (rotated.owners == j) & rotated.bounded
+        of_pairs = (rotated.owners[design.products] == j).any(axis=1)
+        own = np.isin(leading, np.flatnonzero(np.append(of_curve, of_pairs)))
+        free, hessian = problem.start[leading[own], 0], solution.hessian.matrices[0][own][:, own]
+        lost = (change := free - solution.weights[leading[own], 0]) @ hessian @ change
+        if lost > max(
+            share * free @ hessian @ free, statistic * scale, of_loss * solution.objective
+        ):
+            found.append(j)
+    return found

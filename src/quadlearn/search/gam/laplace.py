@@ -12,8 +12,7 @@ from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.linalg.eigen import inverse_factor
 from quadlearn.linalg.gram import row_grams
 from quadlearn.linalg.products import multiplied
-from quadlearn.optim.design.rotated_basis import RotatedBasis
-from quadlearn.optim.design.terms import MOST_FACTORS
+from quadlearn.optim.design.rotated_basis import MOST_FACTORS, RotatedBasis
 from quadlearn.optim.fitting.targets import Targets
 from quadlearn.optim.problem.losses.quantile import Quantile
 from quadlearn.optim.solvers.lbfgs import StoppingRule, minimise
@@ -43,7 +42,8 @@ class Laplace:
         self.n_outputs = max(len(self.targets) - 1, 1)
         """Scores that differ only by a constant give the same probabilities."""
         self.matrix = rotated.basis.matrix(rows.X)
-        self.fixed = targets.intercept[:, None] + 0 * self.targets
+        offsets = 0 if rows.offsets is None else rows.offsets.T
+        self.fixed = targets.intercept[:, None] + offsets + 0 * self.targets
         """The part of the scores that is not from the `features`."""
         self.scores, self.dispersion, self.freedom = self.fixed.copy(), 1.0, 0.0
         self.features: Integers = np.zeros((0, MOST_FACTORS), np.intp)

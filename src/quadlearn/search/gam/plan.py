@@ -93,7 +93,9 @@ class Plan:
             return
         if not is_asked:  # Equal rows stay together. Their weights already hold the classes'.
             rows, spec = self._rows, replace(request.spec, class_weight=None)
-            validation = Validation(Sample(rows.X, rows.y, rows.weights), spec, None, is_gam=True)
+            validation = Validation(
+                Sample(rows.X, rows.y, rows.weights, rows.offsets), spec, None, is_gam=True
+            )
             problem = replace(
                 problem, targets=replace(problem.targets, weigh=lambda batch: [batch])
             )

@@ -5,13 +5,14 @@ and how fine it is. Those have normal priors of their own, so a term with little
 what its columns do elsewhere. *Detail* is the log of a function's place among its column's.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from quadlearn.linalg.arrays import Array, Floats, Integers
-from quadlearn.optim.design.rotated_basis import RotatedBasis
-from quadlearn.optim.design.terms import MOST_FACTORS
+from quadlearn.optim.design.rotated_basis import MOST_FACTORS, RotatedBasis
 from quadlearn.search.gam import tuning
 
 # The hyperparameters' standard deviations. Loose slopes let heavy tails choose a rough fit.
@@ -31,7 +32,7 @@ _BANDS = (1, 4, 16)
 _HEREDITY = 0.7
 # At first, all the features of an order share about this much variance. Log odds vary more.
 _FIRST_VARIANCES, _CLASS_VARIANCE = (1.0, 0.3, 0.1, 0.03), 4.5
-_CONSTANT_VARIANCE = 100.0
+_CONSTANT_VARIANCE, _NO_VARIANCE = 100.0, 1e-30
 _SCREENED_SCALES = 9
 # One step moves the log variances by at most this much on average, and this much at all.
 _USUAL_MOVE, _LONGEST_MOVE = 1.5, 5.0
@@ -45,12 +46,13 @@ class Prior:
         self._variances, self._base = rotated.variances, d + 1
         places = (np.arange(len(self.owners)) - rotated.starts[self.owners]).clip(0)
         is_ordered = [
-            j in rotated.basis.splines and table.shape[1] > 1
-            for j, table in enumerate(rotated.tables)
+            j in rotated.basis.axes and table.shape[1] > 1 for j, table in enumerate(rotated.tables)
         ]
         places *= np.append(is_ordered, False)[self.owners]
         # The ramps of a monotone curve are all alike.
         places[np.isin(self.owners, rotated.basis.monotone) & (places > 0)] = 1
+        self._of_pairs = np.unique(rotated.monotone_products[:, :2])
+        places[self._of_pairs], self._in_curves = 1, rotated.in_curves
         self._detail, self._band = np.log1p(places), np.searchsorted(_BANDS, places, "right")
         self._largest = np.concatenate(
             [[1], *(np.abs(t).max(axis=0, initial=0) for t in rotated.tables)]
@@ -67,6 +69,12 @@ class Prior:
         """A number for each feature's term."""
         return np.asarray((self.owners[features] + 1) @ self._base ** np.arange(MOST_FACTORS))
 
+    def numbered(self, terms: Sequence[Sequence[int]]) -> Integers:
+        """The same numbers, for terms that are given by their columns."""
+        return np.array(
+            [sum((j + 1) * self._base**k for k, j in enumerate(t)) for t in terms], np.intp
+        )
+
     def columns(self, terms: Integers) -> Integers:
         """The inverse of `terms`: each one's columns, padded with -1."""
         return terms[:, None] // self._base ** np.arange(MOST_FACTORS) % self._base - 1
@@ -80,6 +88,7 @@ class Prior:
         logs = np.where(order > 0, products, curves[features[:, 0]])
         logs += self._shared[order] + self._shared[MOST_FACTORS + order] * detail
         variances = np.where(order < 0, _CONSTANT_VARIANCE, np.exp(logs.clip(-40, 12)))
+        variances[(order == 0) & ~self._in_curves[features[:, 0]]] = _NO_VARIANCE
         # A row that is odd in every one of three columns must not get a wild score.
         high = np.flatnonzero(order > 1)
         limits = tuning.GAM.corner_variance / self._largest[features[high]].prod(axis=1) ** 2
@@ -90,7 +99,8 @@ class Prior:
         """The rotated functions, by the variance that each brings to a product."""
         slope = self._shared[MOST_FACTORS + 1]
         logs = np.log(self._variances) + self._in_products() + slope * self._detail
-        return 1 + np.argsort(-logs[1 : len(self._largest)], kind="stable")
+        ranked = 1 + np.argsort(-logs[1 : len(self._largest)], kind="stable")
+        return ranked[~np.isin(ranked, self._of_pairs)]
 
     def screen(self, features: Integers, squares: Floats, curvatures: Floats, outputs: int) -> None:
         """Give these features' terms the scales that their score statistics point to."""

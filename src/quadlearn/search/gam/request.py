@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from quadlearn.columns.basis import Basis
+from quadlearn.columns.named_terms import Terms
 from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.spec import Spec
 
@@ -19,6 +20,10 @@ class Request:
     degree: int | None
     interactions: int | tuple[int, ...] | None
     """The columns that may interact, or how many of those with the largest curves."""
+    terms: Terms | None
+    """In place of those, exactly these interactions."""
+    held: tuple[int, ...]
+    """Columns that get no curve, since the rows' offsets hold one."""
     max_interactions: int | None
     penalty: str | None
     alpha: float | None

@@ -34,6 +34,7 @@ def counted_rows(sample: Sample, given: Floats, clusters: Integers | None) -> Co
     clusters = None if clusters is None else clusters[used]
     # Rows of one rate but different exposures are not equal.
     others = [sample.y if sample.codes is None else labels, np.log(sample.weights / given).round(9)]
+    others += [] if sample.offsets is None else [sample.offsets]
     keys = row_keys(
         np.column_stack([sample.X, *others, 0 * given if clusters is None else clusters])
     )
@@ -50,7 +51,7 @@ def counted_rows(sample: Sample, given: Floats, clusters: Integers | None) -> Co
         counts = np.minimum(counts, 1 + tuning.GAM.chance_repeats * counts.sum() * np.exp(logs))
     kept, weights = sample[first], np.bincount(merged, sample.weights)
     groups = None if clusters is None else clusters[first]
-    return Counted(kept.X, kept.y, weights, groups=groups, codes=kept.codes, counts=counts)
+    return Counted(kept.X, kept.y, weights, kept.offsets, groups, codes=kept.codes, counts=counts)
 
 
 def _counts(weights: Floats, merged: Integers) -> Floats:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from quadlearn.columns.named_terms import Terms
 from quadlearn.linalg.arrays import Array, Floats, Integers
 from quadlearn.optim.design.rotated_basis import RotatedBasis
 from quadlearn.optim.fitting.targets import Targets
@@ -101,13 +102,7 @@ class Selection:
                 else None
             )
             self.allowed = Allowed(orders[:count], columns)
-            for _ in range(limits.rounds[1]):
-                if self._request.is_late:
-                    break
-                before = self.expected_loss
-                self._round()
-                if self.expected_loss > (1 - limits.round_gain) * before:
-                    break
+            self._rounds()
             if earlier and self.expected_loss > (1 - limits.triple_gains[0]) * without:
                 self.fit, self.prior, self.rare, self.allowed = earlier
         self._solve()
@@ -130,6 +125,13 @@ class Selection:
             self._round()
         self.allowed = replace(self.allowed, terms=terms[:kept])
 
+    def fit_named(self, terms: Terms) -> None:
+        """Exactly these interactions, by their columns."""
+        orders, numbers = tuple(sorted(set(map(len, terms)))), self.prior.numbered(terms)
+        self.allowed = replace(self.allowed, orders=orders, terms=numbers, are_named=True)
+        self._rounds()
+        self._solve()
+
     def gain_of_triples(self, columns: Array) -> float:
         """About the fraction of the loss that they would gain."""
         found = find_candidates(self.fit, self.prior, Allowed((3,), columns))
@@ -145,9 +147,11 @@ class Selection:
         variances = self.prior.variances(found.features)
         signals, count = variances * found.curvatures, int(np.sum(~found.is_product))
         strongest = count + np.argsort(-signals[count:])[: limits.most_products]
-        kept = np.concatenate(
-            [np.arange(count), np.sort(strongest[signals[strongest] > limits.least_signals[1]])]
-        )
+        kept = np.union1d(np.arange(count), strongest[signals[strongest] > limits.least_signals[1]])
+        if self.allowed.are_named:  # However weak a term is, it keeps its strongest product.
+            order = np.argsort(-signals, kind="stable")
+            firsts = np.unique(self.prior.terms(found.features[order]), return_index=True)[1]
+            kept = np.union1d(kept, order[firsts])
         found, variances, signals = found[kept], variances[kept], signals[kept]
         leading, weights = self._leading(found, signals), self.fit.weights_of(found.features)
         outside = signals[self.fit.places_of(found.features) < 0]
@@ -160,6 +164,15 @@ class Selection:
             + rare.freedom
             + np.sum(outside / (1 + outside)) * self.fit.n_outputs / 2,
         )
+
+    def _rounds(self) -> None:
+        for _ in range(tuning.GAM.rounds[1]):
+            if self._request.is_late:
+                break
+            before = self.expected_loss
+            self._round()
+            if self.expected_loss > (1 - tuning.GAM.round_gain) * before:
+                break
 
     def _round(self) -> None:
         fit, prior, found = self.fit, self.prior, self._candidates()
@@ -193,11 +206,10 @@ class Selection:
         return find_candidates(self.fit, self.prior, self.allowed)
 
     def _leading(self, found: Candidates, signals: Floats) -> Integers:
-        """The constant and monotone curves' features always lead."""
+        """The constant and monotone terms' features always lead."""
         limits, fit = tuning.GAM, self.fit
         fewest, per_row = limits.leading_rows
         count = int(min(limits.leading[fit.n_outputs > 1], max(fewest, per_row * len(fit.rows.y))))
-        first = found.features[:, 0]
-        always = fit.rotated.bounded[first] | (first == 0)
+        always = fit.rotated.is_bounded(found.features) | (found.features[:, 0] == 0)
         order = np.argsort(-signals * np.where(found.is_product, 1, _CURVE_PREFERENCE))[:count]
         return np.union1d(order[signals[order] > limits.least_signals[0]], np.flatnonzero(always))

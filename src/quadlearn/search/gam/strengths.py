@@ -40,7 +40,8 @@ class Strengths:
     def of(cls, problem: TermProblem) -> "Strengths":
         design, ridge = problem.design, problem.targets.units.ridge
         sizes, variances = design.rotated.variances, 1 / problem.precisions[:, 0]
-        curves = variances[1 : design.n_curves] @ sizes[1:] / (sizes[1:].sum() or 1)
+        own = (sizes * design.rotated.in_curves)[1:]
+        curves = variances[1 : design.n_curves] @ own / (own.sum() or 1)
         products = variances[design.n_curves :][: len(design.products)] @ sizes[
             design.products
         ].prod(axis=1)
@@ -48,7 +49,7 @@ class Strengths:
 
     def imposed(self, problem: TermProblem) -> TermProblem:
         own, design, precisions = self.of(problem), problem.design, problem.precisions.copy()
-        precisions[1 : design.n_curves] *= self.smoothing / own.smoothing
+        precisions[np.flatnonzero(design.rotated.in_curves)[1:]] *= self.smoothing / own.smoothing
         precisions[design.n_curves :][: len(design.products)] *= self.alpha / (own.alpha or 1)
         return replace(problem, precisions=precisions)
 
@@ -89,12 +90,12 @@ class FoldTrials:
                 ridge, self._starts[k], problem.leading, _TRIAL_GAP, rounds, steps=_TRIAL_STEPS
             ).weights
             model, units = problem.model(self._starts[k]), problem.targets.units
-            self._held_out[strengths, k] = (
-                model.scores(sample.X[self.folds[k].test]).T - units.shift
-            ) / units.unit
+            held = sample[self.folds[k].test]
+            scores = model.scores(held.X, held.offsets).T
+            self._held_out[strengths, k] = (scores - units.shift) / units.unit
             return self.validation.score(
                 model,
-                sample[self.folds[k].test],
+                held,
                 lambda: self.request.estimator(model, self.request.spec),
             )
 

@@ -29,9 +29,14 @@ class Structure:
         self.request, self.rows, self.rotated, self.targets = request, rows, rotated, targets
         self.block = Block(no_low_rank(rotated.basis.size, len(targets.intercept)), np.empty(0))
         self.alpha_max, self.gain_of_triples = 0.0, 0.0
-        is_additive = request.penalty == "linear" or request.max_interactions == 0
+        is_additive = (
+            request.penalty == "linear" or request.max_interactions == 0 or request.terms == ()
+        )
         orders = () if is_additive else tuple(range(2, (request.degree or 3) + 1))
         self._fit_curves(alone=not orders or request.penalty == "nuclear")
+        if request.terms:
+            self.selection.fit_named(request.terms)
+            return
         if self.selection.fit.is_exact or not (orders and (columns := self._interacting()).any()):
             return
         if request.penalty == "nuclear":

@@ -52,6 +52,10 @@ class GAMTuning:
     chance_repeats: float = 30.0
     """A row's repeats count as rows, up to this many times those that chance would give."""
 
+    flattening: tuple[float, float, float] = (0.5, 10.0, 0.002)
+    """A user is warned if a constraint takes this share of a column's variance, where that has this
+    chi-squared statistic and is this fraction of the loss."""
+
     low_rank_columns: int = 8
     """The fewest coordinates for which the low-rank block is considered."""
     low_rank_ratios: tuple[float, float, float] = (1.1, 0.9, 1.15)
