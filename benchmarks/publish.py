@@ -285,6 +285,23 @@ def scorecards() -> str:
     return markdown(["Table", *means.index.unique("method")], rows)
 
 
+def sql() -> str:
+    rows = [
+        [
+            r.model,
+            r.interactions,
+            figure(r.kilobytes),
+            figure(r.python),
+            figure(r.duckdb),
+            figure(r.duckdb / r.python),
+        ]
+        for r in saved("sql").itertuples()
+    ]
+    return markdown(
+        ["Model", "Interactions", "Query (kB)", "`predict_proba` (s)", "DuckDB (s)", "Ratio"], rows
+    )
+
+
 def intervals() -> str:
     results, rows = saved("intervals"), []
     names = {
@@ -317,7 +334,10 @@ def promises() -> str:
 
 TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
-    | {each.__name__: each for each in (counts, intervals, promises, predicting, bands, scorecards)}
+    | {
+        each.__name__: each
+        for each in (counts, intervals, promises, predicting, bands, scorecards, sql)
+    }
     | {
         each.__name__: each
         for each in (

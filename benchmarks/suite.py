@@ -46,7 +46,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         **{f"tables --shuffles {k}": [*tables, *curves, "spline_glm"] for k in "123"},
         "tables --all-rows": [*tables, *curves, "spline_glm"],
         "other_tables": [],
-        **dict.fromkeys(["counts", "intervals", "predicting", "scorecards"], tables),
+        **dict.fromkeys(["counts", "intervals", "predicting", "scorecards", "sql"], tables),
         **{f"speed --only {case}": [*data, *sketches["sketch"]] for case in speed.CASES},
         **{f"growth --only {case}": [] for case in growth.CASES},
         **{f"layouts --only {case}": data for case in layouts.CASES},

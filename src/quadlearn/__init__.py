@@ -32,7 +32,10 @@ _HOMES = {
     "regularization_path": "estimators.path",
     "robustness_radius": "guarantees.robustness",
     "save": "export.file.archive",
+    "scorecard": "export.scorecard",
+    "to_excel": "export.workbook.export",
     "to_onnx": "export.onnx.export",
+    "to_sql": "export.sql.export",
     "write_report": "report.pages",
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
@@ -63,7 +66,10 @@ __all__ = [
     "regularization_path",
     "robustness_radius",
     "save",
+    "scorecard",
+    "to_excel",
     "to_onnx",
+    "to_sql",
     "write_report",
 ]
 
@@ -88,6 +94,9 @@ if TYPE_CHECKING:
     from quadlearn.estimators.whitener import Whitener
     from quadlearn.export.file.archive import load, save
     from quadlearn.export.onnx.export import to_onnx
+    from quadlearn.export.scorecard import scorecard
+    from quadlearn.export.sql.export import to_sql
+    from quadlearn.export.workbook.export import to_excel
     from quadlearn.guarantees.certify.issue import certify, certify_fitted
     from quadlearn.guarantees.diagnose.measure import diagnose
     from quadlearn.guarantees.maximized_gap import maximized_gap

@@ -3,12 +3,14 @@
 from functools import cache
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import quadlearn as ql
+from tests.exported import onnx_outputs
 from tests.gam.conftest import GRADES, loan_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::quadlearn.TableWarning")
@@ -93,6 +95,9 @@ def test_a_file_of_ones_own_points_and_a_changed_intercept(run, curves):
         ("column,value,score\ndebt,much,1", "'much' is no value of 'debt'"),
         ("column,value,score\ndebt,1,\ndebt,2,1", "give a score"),
         ("column,value,score,factor\ndebt,1,5,7", "disagree"),
+        ("column,value,score\nage,61,1", "no bin starts at 61"),
+        ("column,value,score\ncity,Oslo,1\ncity,oslo,2", "has this value twice"),
+        ("label,column,value,score\nbad,city,Oslo,1", "scores are those of 'good'"),
         ("column,value,points\ndebt,1,1", "has no column 'score'"),
         ("column,value,second_column,score\ndebt,1,city,99", "Only curves can be set"),
     ],
@@ -105,7 +110,7 @@ def test_a_wrong_file_is_refused_by_its_cell(run, lines, message):
 
 
 def test_fit_edit_refit_and_certify_with_every_shape_and_an_offset(run):
-    rows = X.assign(risk=LABELS, old=np.cos(X.hour / 3.82) * -2)
+    rows = X.assign(risk=LABELS, old=np.cos(X.hour / 3.82) * 2)
     rows[:700].to_csv("old.csv", index=False)
     rows[700:].to_csv("new.csv", index=False)
     flags = "--special months=-7,-8 --bins 5 --bins age=30,41 --offset old"
@@ -122,14 +127,21 @@ def test_fit_edit_refit_and_certify_with_every_shape_and_an_offset(run):
         [18, 30, 41],
         5,
     )
+    assert np.ptp(model.curve("hour").scores) < 1  # The offset already has its effect.
     chances = pd.DataFrame(
         run("predict", "m.quad", "new.csv", "--proba", "--json").json["predictions"]
     )
     np.testing.assert_allclose(
-        chances.probability_bad, model.predict_proba(X[700:], offset=rows.old[700:])[:, 0]
+        chances.probability_bad, model.predict_proba(X[700:], offset=-rows.old[700:])[:, 0]
     )
     explained = run("explain", "m.quad", "new.csv", "--json").json["explanations"]
     np.testing.assert_allclose(expit([-row["score"] for row in explained]), chances.probability_bad)
+    np.testing.assert_allclose(
+        onnx_outputs(model, X[700:], offset=rows.old[700:])["probabilities"][:, 0],
+        chances.probability_bad,
+    )
+    found = duckdb.sql(ql.to_sql(model, ["new.csv"])).df()
+    np.testing.assert_allclose(found.probability_bad, chances.probability_bad)
     edit = run("edit", "m.quad", "--drop", "when", "--scale", "age=0.5", "-o", "e.quad")
     assert "has no certificate" in edit.err
     assert "Scaled 'age' by 0.5." in edit.out

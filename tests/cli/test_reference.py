@@ -60,6 +60,7 @@ def test_every_json_key_is_described_under_its_command(run, customers):
         ("explain", "classes"),
         ("explain", "classes", "t.csv"),
         ("export", "classes", "-o", "out.onnx"),
+        ("export", "classes", "-o", "out.sql"),
     ]:
         keys = run(command, *arguments, "--json").json
         assert [key for key in keys if f"`{key}`" not in SECTIONS[command]] == [], command

@@ -153,3 +153,12 @@ def test_the_plain_fit_agrees_with_cvxpy(loss):
     losses = cp.logistic(-margins) if loss == "logistic" else cp.pos(1 - margins)
     best = cp.Problem(cp.Minimize(cp.mean(losses) + 0.02 * cp.normNuc(A))).solve(solver="CLARABEL")
     assert model.objective_ == pytest.approx(best, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("offset", "kind"), [(expit(OFFSET - 3), "probabilities"), (600 - 30 * OFFSET, "points")]
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_offset_that_is_no_log_odds_is_a_warning(offset, kind):
+    with pytest.warns(UserWarning, match=f"as {kind} do"):
+        ql.QuadraticClassifier(degree=1).fit(X, CLASSES, offset=offset)

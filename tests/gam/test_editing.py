@@ -204,3 +204,14 @@ def test_a_wrong_edit_is_refused_by_name(edit, message):
 
 def test_the_plain_model_cannot_be_edited():
     assert not hasattr(ql.TableModel(ql.QuadraticRegressor(degree=1)).fit(X, Y), "drop_terms")
+
+
+def test_a_cycles_points_may_go_round_its_end():
+    before = fitted("quantity").curve("hour", values=[6, 12]).scores
+    after = (
+        fitted("quantity")
+        .set_curve("hour", [23, 0, 1], [5, 5, 5])
+        .curve("hour", values=[6, 12, 23.5, 0.5])
+        .scores
+    )
+    np.testing.assert_allclose(after - after[0], np.r_[before, 5, 5] - before[0], atol=1e-9)

@@ -277,3 +277,9 @@ def test_every_shape_reaches_the_file_onnx_explanations_and_certify(loans, kind,
     ql.write_report(loaded, tmp_path / "page.html")
     assert "1 to under 2.5" in (tmp_path / "page.html").read_text()
     assert len(loaded.top_features(3)) == 3
+
+
+def test_a_float32_on_a_cut_is_in_the_bin_above():
+    X = np.arange(400)[:, None] % 20 / 10
+    model = QuadraticGAMRegressor(bins={0: [0.7, 1.3]}, special={0: [1.9]}).fit(X, X[:, 0])
+    assert (model.predict(X.astype("float32")) == model.predict(X)).all()

@@ -225,7 +225,7 @@ def test_an_encoder_says_how_columns_are_read(table):
         ({"degree": 5}, np.eye(20), "degree must be"),
         ({"smoothing": 0}, np.eye(20), "smoothing must be"),
         ({"interactions": ["age"]}, np.eye(20), "interactions names 'age'"),
-        ({"interactions": [(0, 1)]}, np.eye(20), "lists single columns"),
+        ({"interactions": [(0, 1), 2]}, np.eye(20), "either single columns"),
         ({"interactions": -1}, np.eye(20), "interactions, unless"),
     ],
 )

@@ -25,7 +25,7 @@ def test_a_monotone_column_is_so_for_every_input(settings):
     y = np.exp((X.a + np.sin(4 * X.a) - X.b + 2 * X.a * X.c + X.c * X.d) / 4)
     model = QuadraticGAMRegressor(monotonic={"a": 1, "b": -1}, **settings).fit(X, y)
     assert model.converged_
-    assert "no part in interactions" in model.encoder_.notes_[-1]
+    assert "only in pairs that you name" in model.encoder_.notes_[-1]
     for name, sign in (("a", 1), ("b", -1)):
         for row in 3 * rng.normal(size=(5, 4)):
             line = pd.DataFrame([row] * 400, columns=X.columns).assign(

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Reading, Report, Target
-from quadlearn.cli.output import print_json, print_notes, printable, say
+from quadlearn.cli.output import note, print_json, print_notes, printable, say
 from quadlearn.cli.saving import check_destinations, note_written
 
 
@@ -75,4 +75,6 @@ def edit(
         if edited.edits_:
             say(edits_caveat(gap))
         say(printable(certificate.summary()) if certificate else "The model has no certificate.")
+    if certify is not None:
+        note(f"That holds only if no row of {certify.name} had a part in making the model.")
     note_written(output, report)

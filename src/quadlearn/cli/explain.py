@@ -1,15 +1,17 @@
 """`quadlearn explain`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from quadlearn.atomic import atomic_write, check_writable
-from quadlearn.cli.options import AUTO_READING, Json, ModelFile, Output, Reading
+from quadlearn.cli.options import AUTO_READING, Json, Label, ModelFile, Output, Reading
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
-from quadlearn.io.text import counted
+from quadlearn.io.text import counted, quoted
 from quadlearn.io.writer import CsvWriter
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _TOP, _SHOWN_REASONS = 10, 3
 _WRITTEN_CELLS = 1_000_000
+Reasons = Callable[[int], list[Any]]
 
 
 def explain(
@@ -27,6 +30,9 @@ def explain(
     *,
     top: int | None = None,
     label: Annotated[str | None, Parameter(name="--class", allow_leading_hyphen=True)] = None,
+    against: Label = None,
+    reasons: int | None = None,
+    id_column: Annotated[str | None, Parameter(name="--id")] = None,
     output: Output = None,
     background: Path | None = None,
     offset: str | None = None,
@@ -44,6 +50,12 @@ def explain(
         --output writes.
     label
         Explain only the score of this class.
+    against
+        Give only the reasons that push a row away from this class, such as approved.
+    reasons
+        The most reasons for a row; 3, or 4 with --against.
+    id_column
+        A column to copy into the result.
     output
         Write CSV here: every row's contributions or, without DATA, every term.
     background
@@ -51,7 +63,12 @@ def explain(
     offset
         The column of offsets, if it is not the one that the model was fitted with.
     """
-    from quadlearn.commands.explain import explain_file, find_output, read_background
+    from quadlearn.commands.explain import (
+        against_output,
+        explain_file,
+        find_output,
+        read_background,
+    )
     from quadlearn.export.file.archive import load
 
     if top is not None and top < 1:
@@ -62,18 +79,27 @@ def explain(
         check_writable(output, inputs=(model, data, background))
     fitted = load(model)
     k = find_output(fitted, label)
+    if data is None and (against or reasons or id_column):
+        raise ValueError("--against, --reasons and --id are for explaining rows. Give a table.")
+    if reasons is not None and reasons < 1:
+        raise ValueError(f"--reasons must be at least 1, not {reasons}.")
+    k = k if against is None else against_output(fitted, against, k)
     others = None if background is None else read_background(fitted, background, reading)
     if data is None:
         _explain_model(fitted, k, others, top, output, json)
         return
-    rows = explain_file(fitted, data, k, reading, others, offset)
-    notes = [*rows.notes, *([] if output is None else _write_csv(rows, output))]
+    rows = explain_file(fitted, data, k, reading, others, offset, id_column)
+    why = partial(
+        rows.contributions.reasons, n=reasons or _SHOWN_REASONS + bool(against), against=against
+    )
+    count = (reasons or _SHOWN_REASONS + 1) * bool(against or reasons)
+    notes = [*rows.notes, *([] if output is None else _write_csv(rows, why, count, output))]
     print_notes(notes)
     if json:
-        listing = {"explanations": _records(rows)} if output is None else {"output": output}
+        listing = {"explanations": _records(rows, why)} if output is None else {"output": output}
         print_json({"rows": len(rows.labels), **listing, "notes": notes})
     else:
-        _print_rows(rows, top or _TOP)
+        _print_rows(rows, why, top or _TOP, against)
     if output is not None:
         note(f"Wrote {output}.")
 
@@ -97,6 +123,9 @@ def _explain_model(
         with atomic_write(output) as stream:
             (writer := CsvWriter(stream)).write(list(term_table(scale, k, most, notes)))
         notes += writer.notes()
+    if model.positive == 0:
+        first, second = map(quoted, model.classes.tolist())
+        notes.append(f"Scores are those of {second}. A lower one means more chance of {first}.")
     print_notes([*notes, *(f"Edited: {edit}" for edit in model.edits or ())])
     terms = {
         "features": fitted.top_features(top, k),
@@ -212,7 +241,7 @@ def _print_terms(terms: dict[str, list[Any]], labels: tuple[Any, ...]) -> None:
     )
 
 
-def _print_rows(rows: "ExplainedRows", top: int) -> None:
+def _print_rows(rows: "ExplainedRows", why: Reasons, top: int, against: str | None) -> None:
     from quadlearn.inspection.scale import signed_number
 
     shares, count = rows.contributions, len(rows.labels)
@@ -224,38 +253,59 @@ def _print_rows(rows: "ExplainedRows", top: int) -> None:
     say("\nA row's score is its baseline plus its contributions")
     table = []
     for i in range(min(top, count)):
-        main = shares.reasons(i, _SHOWN_REASONS)
-        reasons = "  ".join(f"{signed_number(reason.contribution)} {reason}" for reason in main)
+        reasons = "  ".join(f"{signed_number(reason.contribution)} {reason}" for reason in why(i))
         verdict = [] if rows.labels[i] is None else [rows.predictions[i], rows.labels[i]]
-        table.append([i + 1, *verdict, f"{scores[i]:.6g}", f"{shares.baselines[i]:.6g}", reasons])
+        name = [own[i] for own in rows.ids.values()] or [str(i + 1)]
+        table.append([*name, *verdict, f"{scores[i]:.6g}", f"{shares.baselines[i]:.6g}", reasons])
     about = [] if rows.labels[0] is None else ["prediction", "score of"]
-    print_table(table, ["row", *about, "score", "baseline", "largest contributions"])
+    last = "largest contributions" + f" against {against!r}" * (against is not None)
+    print_table(table, [*(rows.ids or ["row"]), *about, "score", "baseline", last])
 
 
-def _records(rows: "ExplainedRows") -> list[dict[str, Any]]:
+def _records(rows: "ExplainedRows", why: Reasons) -> list[dict[str, Any]]:
     shares = rows.contributions
     columns = (rows.predictions, rows.labels, shares.scores, shares.baselines, shares.values)
     return [
         {
+            **dict(zip(["id"], (own[i] for own in rows.ids.values()), strict=False)),
             "prediction": prediction,
             "label": label,
             "score": score,
             "baseline": baseline,
             "contributions": dict(zip(shares.feature_names, values.tolist(), strict=True)),
-            "reasons": list(map(asdict, shares.reasons(i, _SHOWN_REASONS))),
+            "reasons": list(map(asdict, why(i))),
         }
         for i, (prediction, label, score, baseline, values) in enumerate(zip(*columns, strict=True))
     ]
 
 
-def _write_csv(rows: "ExplainedRows", path: Path) -> list[str]:
+def _write_csv(rows: "ExplainedRows", why: Reasons, n_reasons: int, path: Path) -> list[str]:
     """Returns notes on the cells that were changed."""
     shares = rows.contributions
     names = [f"contribution_{name}" for name in shares.feature_names]
-    columns = (rows.predictions, rows.labels, shares.scores.tolist(), shares.baselines.tolist())
+    header = [
+        "prediction",
+        "label",
+        "score",
+        "baseline",
+        *(f"reason_{k + 1}" for k in range(n_reasons)),
+    ]
+    header[:0] = (f"input_{name}" if name in header + names else name for name in rows.ids)
+    told = [
+        [*map(str, why(i)), *[""] * n_reasons][:n_reasons]
+        for i in range(len(rows.labels) * bool(n_reasons))
+    ]
+    columns = [
+        *rows.ids.values(),
+        rows.predictions,
+        rows.labels,
+        shares.scores.tolist(),
+        shares.baselines.tolist(),
+        *map(list, zip(*told, strict=True)),
+    ]
     with atomic_write(path) as stream:
         writer = CsvWriter(stream)
-        writer.write([["prediction", "label", "score", "baseline", *names]])
+        writer.write([[*header, *names]])
         step = _WRITTEN_CELLS // len(names) + 1
         for own in (slice(start, start + step) for start in range(0, len(rows.labels), step)):
             writer.write_columns(

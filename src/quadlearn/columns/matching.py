@@ -106,7 +106,7 @@ class Matcher:
             self._notes.append(f"Took index {first} as the model's first feature.")
         offset, exposure = (self._offset_column(table, role) for role in ("offset", "exposure"))
         offsets = (
-            offset and read_offsets(table, offset),
+            offset and read_offsets(table, offset, self._origin),
             exposure and read_exposures(table, exposure),
         )
         table = self._features(table, [*others, offset or "", exposure or ""])

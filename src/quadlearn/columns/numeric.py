@@ -122,6 +122,12 @@ class Spline(Numeric):
     def extremes(self) -> tuple[float, float]:
         return float(self.knots[0]), float(self.knots[-1])
 
+    @cached_property
+    def exact_positions(self) -> dict[float, int]:
+        """The numbers whose positions do not follow from the knots."""
+        special = enumerate(self.special or (), len(self.knots))
+        return {value: position for position, code in special for value in _same_values(code)}
+
     def feature_names(self) -> list[str]:
         others = (*(f"{value:.12g}" for value in self.special or ()), "(missing)")
         knots = [f"{self.title}@{knot:.6g}" for knot in self.knots]
@@ -137,8 +143,8 @@ class Spline(Numeric):
             is_outside(values, *np.array(self.extremes)),
         )
         out[absent] = self.size - 1
-        for position, value in enumerate(self.special or (), len(knots)):
-            out[is_special := is_value(given, value)] = position
+        for value, position in self.exact_positions.items():
+            out[is_special := given == value] = position
             outside &= ~is_special
         return Counter(
             averaged=0 if self.has_missing else int(absent.sum()), outside=int(outside.sum())
@@ -164,10 +170,10 @@ class Spline(Numeric):
 
 def is_value(values: Floats, value: float) -> Array:
     """Also where a column of float32 has rounded a fraction, such as -99.9."""
-    return np.isin(values, same_values(value))
+    return np.isin(values, _same_values(value))
 
 
-def same_values(value: float) -> list[float]:
+def _same_values(value: float) -> list[float]:
     return sorted({value, float(np.float32(value)) if value % 1 else value})
 
 

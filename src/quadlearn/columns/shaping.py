@@ -105,6 +105,11 @@ def _spline(
         knots = choose_knots(values, weights, most_knots, period)
         return Spline(column.name, knots=knots, period=period, **shared)
     cuts = choose_cuts(values, weights, bins) if isinstance(bins, int) else bins
+    if (
+        len(cuts)
+        and not np.bincount(cuts.searchsorted(values, "right"), minlength=len(cuts) + 1).all()
+    ):
+        notes.append(Assumed(f"{name}: a bin has no rows, so it scores as its neighbours do."))
     if not len(cuts) and np.ptp(values):
         notes.append(
             Assumed(f"{name}: no cut leaves enough rows on both sides, so it has one bin.")

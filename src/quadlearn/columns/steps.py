@@ -36,6 +36,16 @@ class Step(Spline):
     def extremes(self) -> tuple[float, float]:
         return float(self.knots[0]), self.highest
 
+    @cached_property
+    def exact_positions(self) -> dict[float, int]:
+        """A column of float32 holds a cut such as 0.7 as a slightly lower number."""
+        cuts = (
+            (k, cut, float(np.float32(cut))) for k, cut in enumerate(self.knots) if k and cut % 1
+        )
+        return {
+            low: k for k, cut, low in cuts if self.knots[k - 1] < low < cut
+        } | super().exact_positions
+
     def positions_on_axis(self, values: Floats) -> Floats:
         return 1.0 * np.searchsorted(self.knots[1:], values, "right")
 

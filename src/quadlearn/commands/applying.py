@@ -130,6 +130,8 @@ def chosen_positive(model: Any, label: str | None, y: Any) -> int | None:
     details = getattr(getattr(model, "certificate_", None), "details", {})
     if label is None and "positive_index" in details:
         return int(details["positive_index"])
+    if label is None and model._model.positive is not None:
+        return int(model._model.positive)
     return positive_class(model.classes_, label, y)
 
 

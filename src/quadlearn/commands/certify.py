@@ -44,7 +44,9 @@ def certify_file(
             "fresh rows, and no other uses one."
         )
     options, columns = options.with_columns(columns)
-    data = read_labelled(path, target, reading=reading, columns=columns)
+    data = read_labelled(path, target, reading=reading, columns=columns).speaking_of(
+        promises.positive
+    )
     options.check_targets(data.X, data.target, data.y)
     if (y_range is None and not promises.coverage) if data.task == "regression" else y_range:
         raise ValueError(
@@ -68,7 +70,7 @@ def certify_file(
         date_order=reading.date_order,
     )
     if data.task == "classification":
-        options = options.speaking_of(np.unique(data.y), promises.positive, chosen)
+        options = options.speaking_of(np.unique(data.y), promises.positive, data.origin, chosen)
     estimator = make_estimator(options, at, gam=gam)
     certificate = certify(
         table_model(data, estimator),

@@ -110,6 +110,9 @@ def _terms(sheet: _Sheet, reader: TermReader) -> dict[tuple[Any, ...], list[int]
     for row, (label, *titles) in enumerate(cells):
         if not tidy(titles[0]):
             raise sheet.fault(row, "column", "every row must name its column.")
+        if len(reader.labels) == 1 and label and _names_first_class(reader, label):
+            problem = f"this model's scores are those of {quoted(reader.labels[0])}."
+            raise sheet.fault(row, "label", problem)
         found[label * several, *filter(None, map(tidy, titles))].append(row)
     labels = list(map(str, reader.labels))
     return {
@@ -119,6 +122,10 @@ def _terms(sheet: _Sheet, reader: TermReader) -> dict[tuple[Any, ...], list[int]
         ): rows
         for (label, *titles), rows in found.items()
     }
+
+
+def _names_first_class(reader: TermReader, label: str) -> bool:
+    return reader.model.classes is not None and label == str(reader.model.classes[0])
 
 
 def _unguarded(text: str, known: Any) -> str:
@@ -165,8 +172,19 @@ def _positions(sheet: _Sheet, grid: Grid, values: list[Any]) -> Floats:
             positions[row] = cell_position(grid, value)
         except ValueError as refusal:
             raise sheet.fault(row, "value", str(refusal)) from None
+        if (
+            grid.kind == "steps"
+            and value is not None
+            and value not in (*grid.values, *grid.special)
+        ):
+            problem = f"no bin starts at {value:g}. To move or add a cut, fit again with --bins."
+            raise sheet.fault(row, "value", problem)
         if np.isnan(positions[row]):
             positions[row] = grid.positions_at(np.array([value]))[0]
+    firsts: dict[Any, int] = {}
+    for row, key in enumerate(values if grid.kind == "line" else positions.tolist()):
+        if firsts.setdefault(key, row) != row:
+            raise sheet.fault(row, "value", f"{quoted(grid.column.title)} has this value twice.")
     return positions
 
 
@@ -180,7 +198,9 @@ def _scores(sheet: _Sheet, old: Floats) -> Floats:
     is_new = np.abs(scores - old) > sheet.slack(old)
     is_new_factor = np.abs(factors - np.exp(old.clip(max=700))) > sheet.slack(factors)
     if (is_odd := is_new & is_new_factor & (np.abs(scores - logs) > 1e-3)).any():
-        problem = "its score and its factor were both changed, and disagree. Change only one."
+        problem = (
+            "its score and its factor both differ from this model's, and disagree. Change only one."
+        )
         raise sheet.fault(int(is_odd.argmax()), "score", problem)
     return np.where(is_new, scores, np.where(is_new_factor, logs, old))
 
@@ -210,7 +230,7 @@ def _changed(grid: Grid, values: list[Any], is_new: Any) -> Integers:
     knots = as_numbers(grid.values)
     gaps = knots.searchsorted(points[1:]) > knots.searchsorted(points[:-1], "right")
     first, last = first - (first and gaps[first - 1]), last + (last < len(gaps) and gaps[last])
-    return np.union1d(np.flatnonzero(is_new), rows[first : last + 1])
+    return np.append(rows[first : last + 1], np.flatnonzero(is_new & ~on_line))
 
 
 def _require_unchanged(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from quadlearn.atomic import StrPath
 from quadlearn.columns.encoding import written_cells
@@ -15,7 +16,8 @@ from quadlearn.estimators.terms import explained, scale_of
 from quadlearn.inspection.records import Contributions
 from quadlearn.inspection.scale import Scale
 from quadlearn.inspection.shapley import shapley_values
-from quadlearn.io.cells import cell_text
+from quadlearn.io.cells import as_text, cell_text
+from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.source import open_source
 from quadlearn.io.table import Table
@@ -38,6 +40,8 @@ class ExplainedRows:
     labels: list[Any]
     contributions: Contributions
     notes: tuple[str, ...]
+    ids: dict[str, list[str]]
+    """A column that was asked for, by its name."""
 
 
 def find_output(model: Any, label: str | None) -> int | None:
@@ -57,6 +61,16 @@ def find_output(model: Any, label: str | None) -> int | None:
     return place if len(labels) > 1 else 0
 
 
+def against_output(model: Any, against: str, output: int | None) -> int | None:
+    """The output whose score tells what pushes a row away from that class."""
+    if not is_classifier(model):
+        raise ValueError("--against names a class, and this is a regression model.")
+    place = find_class(model.classes_, against)
+    if len(model.classes_) > 2 and output not in (None, place):
+        raise ValueError("--against and --class name different classes; give only one.")
+    return place if len(model.classes_) > 2 else output
+
+
 def explain_file(
     model: Any,
     path: StrPath,
@@ -64,19 +78,21 @@ def explain_file(
     reading: ReadOptions | None = None,
     background: Table | None = None,
     offset: str | None = None,
+    id_column: str | None = None,
 ) -> ExplainedRows:
     """Split the score of each row of a file among its columns."""
     matcher, fitted = matcher_for(model, offset=offset), model._explained_model()
     with open_source(path) as source:
         table = matcher.reader(source, reading).read()
-    rows = matcher.encode(table)
+    names = [] if id_column is None else [find_column(table, id_column, "--id")]
+    rows, ids = matcher.encode(table, names), {name: as_text(table.column(name)) for name in names}
     predictions = apply(model, "predict", rows).tolist()
     others = None if background is None else _matched(model, background).X
     contributions = shapley_values(fitted, rows.X, output, others, rows.offsets)
     contributions = replace(contributions, cells=written_cells(rows.schema, rows.table))
     matcher.warn_of_drift()
     labels = [fitted.labels[k] for k in contributions.outputs]
-    return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()))
+    return ExplainedRows(predictions, labels, contributions, (*table.notes, *matcher.notes()), ids)
 
 
 def read_background(model: Any, path: StrPath, reading: ReadOptions | None = None) -> Table:

@@ -1,5 +1,6 @@
 """Checking offsets and exposures, and taking them into a regression's targets and weights."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,8 @@ from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.targets import offset_shape_rule
 from quadlearn.optim.problem.losses import LOSSES, loss_class
 from quadlearn.parameters import contradiction
+
+_WIDEST_LOG_ODDS = 20
 
 
 def training_batch(
@@ -76,6 +79,8 @@ def absorb_offsets(spec: Spec, batch: Batch) -> tuple[Spec, Batch]:
     `y e^-offset` at `score`. Under the identity, it is the loss of `y - offset`.
     """
     spec, offsets = replace(spec, offset_names=tuple(batch.offset_arguments)), batch.total_offsets
+    if offsets is not None and loss_class(spec.loss).has_probabilities:
+        _warn_of_other_scales(offsets)
     if batch.y is None or loss_class(spec.loss).classifies:
         return spec, batch
     loss = spec.make_loss()
@@ -98,6 +103,17 @@ def absorb_offsets(spec: Spec, batch: Batch) -> tuple[Spec, Batch]:
     weights = given * loss.offset_weights(offsets)
     spec = replace(spec, offset_scale=float(weights.sum()) / (float(given.sum()) or 1))
     return spec, replace(batch, y=y / np.exp(offsets), weights=weights)
+
+
+def _warn_of_other_scales(offsets: Any) -> None:
+    low, high, spread = float(offsets.min()), float(offsets.max()), float(offsets.std())
+    if 0 <= low < high <= 1 or spread > _WIDEST_LOG_ODDS:
+        warnings.warn(
+            f"A classifier's offset is in log odds, but this one runs from {low:.3g} to "
+            f"{high:.3g}, as {'points' if high > 1 else 'probabilities'} do. "
+            "For a probability p, give log(p / (1 - p)).",
+            stacklevel=5,
+        )
 
 
 def _weights(weights: Any, n_rows: int) -> Any:

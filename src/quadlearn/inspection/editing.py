@@ -8,6 +8,7 @@ import numpy as np
 
 from quadlearn.columns.categorical import Categorical
 from quadlearn.columns.numeric import Spline
+from quadlearn.columns.steps import bin_names
 from quadlearn.inspection.grids import Grid, as_numbers
 from quadlearn.inspection.reader import TermReader
 from quadlearn.inspection.scale import MINUS, value_text
@@ -91,10 +92,16 @@ def with_curve(
             MISSING if value is None else value_text(value, column.title).replace(MINUS, "-")
             for value in values
         )
+        if grid.kind == "steps":
+            bins = bin_names(grid.values)
+            names = (
+                bins[k] if k < len(bins) else name
+                for k, name in zip(places, list(names), strict=True)
+            )
         detail = "to " + ", ".join(
             f"{s:.4g} at {name}" for s, name in zip(scores, names, strict=True)
         )
-    detail += f", for {quoted(model.labels[output])}" * (len(model.labels) > 1)
+    detail += f", for {quoted(model.labels[output])}" * (model.classes is not None)
     edit = Edit("set", (column.title,), detail, keeps_mean)
     return _edited(reader, with_added(model, (j,), change), (j,), edit)
 
@@ -182,13 +189,16 @@ def _line(grid: Grid, values: Sequence[Any], scores: Floats) -> tuple[Floats, Fl
     points = _numbers(grid, values)
     nearest = shown.searchsorted(points).clip(max=len(shown) - 1)
     points = np.where(shown[nearest] == points, column.knots[nearest], points)
+    if column.period:  # Points in the order 23, 0, 1 go round the end of the cycle.
+        points = points + column.period * np.cumsum(np.diff(points, prepend=-np.inf) < 0)
     points, heights, name = np.sort(points), scores[np.argsort(points)], quoted(column.title)
     if not np.diff(points).all():
         raise ValueError(f"A value of {name} is given more than once.")
     turns = np.ptp(points) / (column.period or np.inf)
     if turns > 1 + 1e-9 or (turns > 1 - 1e-9 and not np.isclose(heights[0], heights[-1])):
         raise ValueError(
-            f"{name} repeats every {column.period:g}, so its curve must end where it began."
+            f"{name} repeats every {column.period:g}, so its curve must end where it began, "
+            "after at most one turn."
         )
     return points, heights
 

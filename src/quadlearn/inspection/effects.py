@@ -31,7 +31,7 @@ class Effects:
     def __init__(self, model: TermModel, output: int, grids: Sequence[Grid], means: Floats) -> None:
         self.grids, self._means, self._slices = grids, means, model.schema.slices
         self.expansion = Expansion.about(model, output, means)
-        self._curves = {term.columns[0]: term.coefficients[:, [output]] for term in model.curves}
+        self.curves = {term.columns[0]: term.coefficients[:, [output]] for term in model.curves}
         self.tables: dict[tuple[int, ...], Floats] = {}
         """The coefficients of each interaction, on the centred interaction bases."""
         if model.interactions is not None:
@@ -101,7 +101,7 @@ class Effects:
         bases = zip(interactions.bases, self._slices, strict=True)
         means = [self._means[own] @ basis for basis, own in bases]
         means = [own * (np.abs(own) > _ROUNDING) for own in means]
-        self._bases = [basis - own for basis, own in zip(interactions.bases, means, strict=True)]
+        self.bases = [basis - own for basis, own in zip(interactions.bases, means, strict=True)]
         for term in interactions.terms:
             moved = [axis for axis, j in enumerate(term.columns) if means[j].any()]
             for count in range(len(moved) + 1):
@@ -116,18 +116,18 @@ class Effects:
     def _add(self, columns: tuple[int, ...], table: Floats) -> None:
         if len(columns) < 2:
             j = columns[0] if columns else 0
-            values = self._bases[j][:, : len(table)] @ table if columns else table
-            self._curves[j] = self._curves[j] + np.reshape(values, (-1, 1))
+            values = self.bases[j][:, : len(table)] @ table if columns else table
+            self.curves[j] = self.curves[j] + np.reshape(values, (-1, 1))
         else:
             self.tables[columns] = summed(self.tables.get(columns, 0 * table), table)
 
     def _functions(self, j: int, positions: Floats) -> Floats:
-        return self.grids[j].column.lookup(positions, self._bases[j])
+        return self.grids[j].column.lookup(positions, self.bases[j])
 
     def _uncentred(self, j: int, positions: Floats) -> Floats:
         own = self._steps(j, positions, self.expansion.slopes[:, None])[:, 0]
         own += self.parts(j, positions) ** 2 @ self.expansion.values
-        if (table := self._curves.get(j)) is not None:
+        if (table := self.curves.get(j)) is not None:
             own += self.grids[j].column.lookup(positions, table)[:, 0]
         return own
 

@@ -16,7 +16,7 @@ from quadlearn.io.dates import DAY
 from quadlearn.linalg.arrays import Floats
 
 _QUANTILES = 41
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def _of_knots(column: Spline, shares: Floats) -> Grid:
     if isinstance(column, DatePart) and column.kind == "day of week":
         # The last knot is the first again, a week on.
         shown = np.delete(shown, len(values) - 1)
-        values, kind = np.array(_WEEKDAYS, object)[values[:-1].astype(int)], "ordered"
+        values, kind = np.array(WEEKDAYS, object)[values[:-1].astype(int)], "ordered"
     elif isinstance(column, DatePart) and column.kind == "trend":
         values = np.round(values * DAY).astype("datetime64[s]")
     return Grid(column, values, 1.0 * shown, shares[shown], kind)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from quadlearn.io.cells import cell_text
+from quadlearn.io.targets import find_class
 from quadlearn.linalg.arrays import Floats, Integers
 from quadlearn.parameters import check_number
 
+_ROUNDING = 1e-12
 _LONG_FRACTION = re.compile(r"-?\d+\.\d{7,}")
 
 
@@ -128,6 +130,7 @@ class Contributions:
     outputs: Integers
     feature_names: tuple[str, ...]
     cells: tuple[Any, ...] = field(default=(), repr=False)
+    classes: Any = field(default=None, repr=False)
 
     @property
     def scores(self) -> Floats:
@@ -135,10 +138,17 @@ class Contributions:
         scores: Floats = self.baselines + self.values.sum(axis=1)
         return scores
 
-    def reasons(self, row: int, n: int = 3) -> list[Reason]:
-        """The `n` columns that move this row's score most, either way, each with its cell."""
+    def reasons(self, row: int, n: int = 3, *, against: Any = None) -> list[Reason]:
+        """The `n` columns that move this row's score most, each with its cell.
+
+        With `against`, a class such as "approved", only those that push the row away from it. There
+        may then be fewer than `n`.
+        """
         check_number("n", n, whole=True)
-        main = np.argsort(-np.abs(self.values[row]), kind="stable")[:n]
+        sizes = np.abs(self.values[row]) if against is None else self._away(row, against)
+        main = np.argsort(-sizes, kind="stable")[
+            : n if against is None else min(n, np.sum(sizes > _ROUNDING))
+        ]
         return [
             Reason(self.feature_names[j], self._cell(row, j), float(self.values[row, j]))
             for j in main
@@ -159,6 +169,16 @@ class Contributions:
         return shap.Explanation(
             self.values, self.baselines, data, feature_names=list(self.feature_names)
         )
+
+    def _away(self, row: int, label: Any) -> Floats:
+        if self.classes is None:
+            raise ValueError("against names a class, and this model has none.")
+        place = find_class(self.classes, label)
+        if len(self.classes) > 2 and self.outputs[row] != place:
+            raise ValueError(
+                f"These are another class's scores. Use contributions(X, output={place})."
+            )
+        return np.asarray(self.values[row] * (1 if len(self.classes) == 2 and not place else -1))
 
     def _cell(self, row: int, j: int) -> str | None:
         if not self.cells:

@@ -65,7 +65,7 @@ def shapley_values(
         )
     if offsets is not None:
         baselines += offsets.reshape(n_rows, -1)[np.arange(n_rows), outputs]
-    return Contributions(values, baselines, outputs, names)
+    return Contributions(values, baselines, outputs, names, classes=model.classes)
 
 
 class _Split:

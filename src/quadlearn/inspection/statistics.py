@@ -42,6 +42,7 @@ class TermStatistics:
     freedom: Floats | None = None  # (K, terms)
     differences: Floats | None = None
     """Like `bands`: the standard error of a difference from the commonest knot or level."""
+    n_rows: int | None = None
 
     @property
     def interactions(self) -> list[tuple[int, ...]]:
@@ -80,6 +81,7 @@ def measure(model: TermModel, sample: BackgroundSample) -> TermStatistics:
         chance=unknown,
         bands=np.full((len(outputs), n_positions), np.nan),
         triples=np.array(triples, np.intp) if triples else None,
+        n_rows=sample.n_rows,
     )
     posterior = sample.posterior and sample.posterior()
     return _with_posterior(statistics, posterior, model, grids) if posterior else statistics

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from quadlearn.io.readers.source import Source, open_source
 from quadlearn.io.roles import read_batch, weighted_rows
 from quadlearn.io.table import Origin, Table, locate
 from quadlearn.io.targets import (
+    find_class,
     learn_labels,
     looks_like_counts,
     read_labels,
@@ -51,6 +52,23 @@ class LabelledTable:
     @property
     def target(self) -> str:
         return self.origin.target
+
+    def speaking_of(self, positive: Any) -> "LabelledTable":
+        """With the class that the user named, if any."""
+        if self.task != "classification":
+            return self
+        origin, offsets = (
+            with_positive(self.origin, np.unique(self.y), positive),
+            self.batch.offsets,
+        )
+        offsets = None if offsets is None else offsets * origin.offset_sign
+        batch = replace(self.batch, X=replace(self.X, origin=origin), offsets=offsets)
+        return replace(self, batch=batch, origin=origin)
+
+
+def with_positive(origin: Origin, classes: NDArray[Any], positive: Any) -> Origin:
+    is_named = positive is not None and len(classes) == 2
+    return replace(origin, positive=find_class(classes, positive)) if is_named else origin
 
 
 def read_labelled(
@@ -126,7 +144,7 @@ def find_origin(table: Table, target: str | None, columns: ColumnOptions) -> Ori
             f"{listed(map(quoted, table.names), 20)}."
         )
     name = find_column(table, target, "--target")
-    roles = {"target": name}
+    roles: dict[str, Any] = {"target": name}
     for role in ("weight", "exposure", "offset", "group", "time"):
         if (given := getattr(columns, role)) is not None:
             found = find_column(table, given, f"--{role}")

@@ -1,6 +1,7 @@
 """The columns that say something of a row without describing it, such as its weight."""
 
 from dataclasses import replace
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
@@ -18,7 +19,13 @@ from quadlearn.io.text import category_key, fold, missing_words, tidy
 def read_batch(table: Table, y: Any, origin: Origin) -> Batch:
     """The table's features, still as cells, with the targets `y` and its other columns' roles."""
     names = (origin.weight, origin.offset, origin.group, origin.time, origin.exposure)
-    readers = (read_weights, read_offsets, read_groups, read_times, read_exposures)
+    readers: tuple[Any, ...] = (
+        read_weights,
+        partial(read_offsets, origin=origin),
+        read_groups,
+        read_times,
+        read_exposures,
+    )
     roles = (None if n is None else read(table, n) for n, read in zip(names, readers, strict=True))
     return Batch(features_of(table, origin), y, *roles)
 
@@ -40,10 +47,10 @@ def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
     return np.asarray(_numbers(table, origin.weight, "A weight must be a number.") != 0)
 
 
-def read_offsets(table: Table, name: str) -> NDArray[np.float64]:
+def read_offsets(table: Table, name: str, origin: Origin | None) -> NDArray[np.float64]:
     offsets = _numbers(table, name, "An offset must be a number.")
     require(table, name, np.isfinite(offsets), "an offset must be a number")
-    return offsets
+    return offsets * (origin.offset_sign if origin else 1)
 
 
 def read_exposures(table: Table, name: str) -> NDArray[np.float64]:

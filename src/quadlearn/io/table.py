@@ -24,6 +24,13 @@ class Origin:
     group: str | None = None
     time: str | None = None
     offset: str | None = None
+    positive: int | None = None
+    """Of two classes, the place of the one that the user named. The offset column speaks of it."""
+
+    @property
+    def offset_sign(self) -> int:
+        """A model's one score is the second class's."""
+        return -1 if self.positive == 0 else 1
 
     @property
     def others(self) -> list[str]:

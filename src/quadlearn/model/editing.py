@@ -134,18 +134,17 @@ def joined(fitted: TermModel, held: TermModel) -> TermModel:
 def broken_trends(model: TermModel) -> list[int]:
     """The monotone columns whose constraint fails for some input."""
     assert model.schema.basis is not None
-    bases, found = model.interaction_bases or (), []
+    found = []
     for j in model.schema.basis.monotone:
         axis, least = model.schema.basis.axes[j], 0.0
         for term in (term for term in model.terms if j in term.columns):
-            table = term.coefficients[..., 0]
-            if len(term.columns) == 2:
-                first, second = (
-                    bases[k][:, :n] for k, n in zip(term.columns, table.shape, strict=True)
-                )
-                table = np.moveaxis(first @ table @ second.T, term.columns.index(j), 0)
+            table = np.moveaxis(model.table_of(term)[..., 0], term.columns.index(j), 0)
             rises = axis.trend * np.diff(table.reshape(len(table), -1)[: len(axis.points)], axis=0)
-            least += rises.min(axis=1) + 1e-9 * np.abs(table).max()
+            least += (
+                rises.min(axis=1)
+                + 1e-9 * np.abs(table).max()
+                + 1e-12 * np.abs(model.intercept).max()
+            )
         found += [j] * bool(np.any(least < 0))
     return found
 

@@ -6,7 +6,7 @@ Its methods take *rows*: the positions that its columns give to a table's cells.
 plain numbers, those are the numbers themselves.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -56,6 +56,11 @@ class TermModel:
     """If any term has several columns: the functions of each column that such terms multiply."""
     offset_names: tuple[str, ...] | None = None
     edits: tuple[Edit, ...] | None = None
+
+    @property
+    def positive(self) -> int | None:
+        """The place of the class that the user named on the command line."""
+        return self.schema.origin.positive if self.schema.origin else None
 
     @property
     def offset_inputs(self) -> tuple[str, ...]:
@@ -117,6 +122,17 @@ class TermModel:
             places |= dict.fromkeys(combinations(self.block_columns, order))
         places |= dict.fromkeys(term.columns for term in self.terms)
         return sorted((each for each in places if each not in self.dropped_curves), key=len)
+
+    def table_of(self, term: TermTable, places: Sequence[Any] | None = None) -> Floats:
+        """A term's values (..., K) at its columns' whole positions, or at some `places` of each."""
+        table = term.coefficients
+        for axis, j in enumerate(term.columns if len(term.columns) > 1 else ()):
+            assert self.interaction_bases is not None
+            basis = self.interaction_bases[j][slice(None) if places is None else places[axis]]
+            table = np.moveaxis(
+                np.tensordot(basis[:, : table.shape[axis]], table, (1, axis)), 0, axis
+            )
+        return table
 
     @property
     def labels(self) -> tuple[Any, ...]:

@@ -90,7 +90,9 @@ def write_certificate_page(
 def write_report(model: Any, path: StrPath) -> None:
     """Write one self-contained HTML page about a fitted model."""
     schema, certificate = model._named_model().schema, getattr(model, "certificate_", None)
-    positive = None if certificate is None else certificate.details.get("positive_index")
+    positive = (certificate.details if certificate else {}).get(
+        "positive_index", model._model.positive
+    )
     _write(
         "model.html",
         path,

@@ -67,7 +67,9 @@ def assess(
     if split.task == "classification":
         given, options = (
             options,
-            options.speaking_of(np.unique(split.sample.y), request.promises.positive, notes),
+            options.speaking_of(
+                np.unique(split.sample.y), request.promises.positive, split.origin, notes
+            ),
         )
         if options is not given:
             split = make_split(TEST_SIZE, shapes := options.shapes(request.date_order))

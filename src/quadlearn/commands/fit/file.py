@@ -58,7 +58,16 @@ def fit_file(
                 list[str](),
             )
             gam = fits_gam(options, first, len(find_origin(first, target, columns).others), notes)
-            split = partial(split_blocks, reader, target, columns, options, place, request.seed)
+            split = partial(
+                split_blocks,
+                reader,
+                target,
+                columns,
+                options,
+                place,
+                request.seed,
+                positive=request.promises.positive,
+            )
             result = assess(split, request, notes, gam=gam, streamed=True)
     return replace(result, seconds=time.perf_counter() - started)
 
@@ -69,6 +78,6 @@ def fit_labelled(data: LabelledTable, request: Request) -> FitResult:
     if data.task == "regression":
         warn_of_target_codes(data.y)
         warn_of_wild_targets(data.y, partial(data.X.place, name=data.target))
-    notes: list[str] = []
+    data, notes = data.speaking_of(request.promises.positive), list[str]()
     gam = fits_gam(request.options, data.X, 0, notes)
     return assess(partial(split_table, data, request.seed), request, notes, gam=gam, streamed=False)

@@ -9,7 +9,7 @@ from quadlearn.io.options import ColumnOptions
 from quadlearn.optim.problem.losses import LOSSES, loss_class
 
 if TYPE_CHECKING:
-    from quadlearn.io.table import Table
+    from quadlearn.io.table import Origin, Table
 
     LossName = str
 else:
@@ -156,18 +156,22 @@ class ModelOptions:
             "date_order": date_order,
         }
 
-    def speaking_of(self, classes: Any, positive: Any, notes: list[str]) -> "ModelOptions":
+    def speaking_of(
+        self, classes: Any, positive: Any, origin: "Origin", notes: list[str]
+    ) -> "ModelOptions":
         """A GAM's one score is the second class's, so constraints on the first are turned round."""
         from quadlearn.io.targets import find_class
         from quadlearn.io.text import quoted
 
-        if len(classes) != 2 or not (self.increasing or self.decreasing):
+        if len(classes) != 2 or not (self.increasing or self.decreasing or origin.offset):
             return self
         place = 1 if positive is None else find_class(classes, positive)
         other = " Name the other class with --positive." * (positive is None)
-        notes.append(
-            f"The constraints speak of the chance of {quoted(classes.tolist()[place])}.{other}"
-        )
+        label = quoted(classes.tolist()[place])
+        if self.increasing or self.decreasing:
+            notes.append(f"The constraints speak of the chance of {label}.{other}")
+        if origin.offset:
+            notes.append(f"The offset is added to the log odds of {label}.{other}")
         return (
             self if place else replace(self, increasing=self.decreasing, decreasing=self.increasing)
         )

@@ -28,7 +28,7 @@ from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.duplicates import repeated_share
 from quadlearn.guarantees.splitting import latest
 from quadlearn.io.batches import Batch
-from quadlearn.io.labelled import choose_task, encoder_settings, find_origin
+from quadlearn.io.labelled import choose_task, encoder_settings, find_origin, with_positive
 from quadlearn.io.options import ColumnOptions
 from quadlearn.io.readers.reader import TableReader, concatenate
 from quadlearn.io.readers.source import open_source
@@ -147,6 +147,7 @@ def split_blocks(
     test_size: float,
     shapes: Shapes,
     settings: ColumnSettings | None = None,
+    positive: Any = None,
 ) -> Split:
     """Hold out each row or group with probability `test_size`, and encode the rest into `place`."""
     rows, width = reader.shape() or (0, 0)
@@ -162,7 +163,8 @@ def split_blocks(
         plan = replace(plan, last_training_time=latest(times, test_size))
     notes = list(first.notes)
     surveys = place.map(plan.survey, reader.blocks())
-    plan, sample = _learn(plan, surveys, columns, settings, notes)
+    plan, sample = _learn(plan, surveys, columns, settings, positive, notes)
+    origin = plan.origin
 
     n_features = plan.schema.n_columns if plan.schema.is_gam else plan.schema.n_features
     blocks = reader.blocks(n_features)
@@ -208,6 +210,7 @@ def _learn(
     surveys: list[Survey],
     columns: ColumnOptions,
     settings: ColumnSettings,
+    positive: Any,
     notes: list[str],
 ) -> tuple[BlockPlan, Batch]:
     """Complete the plan from the sampled training rows, and return those encoded."""
@@ -220,6 +223,7 @@ def _learn(
         plan = replace(
             plan, classes=classes.astype(object) if classes.dtype.kind == "U" else classes
         )
+        plan = replace(plan, origin=with_positive(plan.origin, classes, positive))
     table, y, _ = plan.labelled(sample)
     if len(y) < 2:
         raise ValueError(f"{sample.source} has too few rows with a target to learn from.")

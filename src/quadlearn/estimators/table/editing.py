@@ -97,7 +97,7 @@ class Editable(FittedModel):
         values : list
             Levels, or a number in each bin that is to change. Other numbers and dates are joined by
             straight lines, and outside their range the curve stays as it was. None is a missing
-            cell.
+            cell. A cycle's points go in order, as in 23, 0, 1.
         scores : list of float
             On the scale of this model's `curve(column).scores`. The new curve is shown about its
             own mean.
@@ -156,6 +156,8 @@ class Editable(FittedModel):
         batch = training_batch(loss, rows, y, sample_weight, groups, exposure, offset)
         if lacking := set(model.offset_inputs) - batch.offset_arguments.keys():
             raise ValueError(f"The model was fitted with an {min(lacking)}, so a refit needs one.")
+        if any(edit.action == "shift" for edit in self.edits_):
+            warnings.warn("A refit fits the intercept again, which undoes its move.", stacklevel=2)
         held = _held_terms(model)
         edits = (*self.edits_, Edit("refit", detail=counted(rows.shape[0], "row")))
         part = replace(held_part(model, held), edits=edits)

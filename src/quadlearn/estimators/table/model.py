@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
@@ -244,8 +245,9 @@ class TableModel(MetaEstimatorMixin, Editable):
             j = locate((table := as_table(X)).names, [name])[0]
             return None if j is None else read(table, table.names[j])
 
+        offsets = partial(read_offsets, origin=self._model.schema.origin)
         exposure = column("exposure", read_exposures) if exposure is None else exposure
-        offset = column("offset", read_offsets) if offset is None else offset
+        offset = column("offset", offsets) if offset is None else offset
         return super()._offsets(X, n_rows, exposure, offset)
 
     def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:

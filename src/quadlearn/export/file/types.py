@@ -85,7 +85,7 @@ _COLUMNS = {
     "origin": SavedType(
         Origin,
         {"columns": TEXTS, "target": TEXT, "weight": one_of(str, None)},
-        each("exposure group time offset", TEXT),
+        each("exposure group time offset", TEXT) | {"positive": (0, 1).__contains__},
     ),
     "schema": SavedType(
         Schema,
@@ -159,7 +159,7 @@ _MODEL = {
         TermStatistics,
         {"means": VECTOR, "pairs": array_of("i", 2)}
         | each("grids shares importance support stability chance bands", MATRIX),
-        {"triples": array_of("i", 2), **each("freedom differences", MATRIX)},
+        {"triples": array_of("i", 2), "n_rows": is_count, **each("freedom differences", MATRIX)},
     ),
     "threshold": SavedType(
         Threshold, {"positive": lambda place: is_count(place) and place < 2, "score": NUMBER}

@@ -1,6 +1,5 @@
 """A model's columns as ONNX nodes: from cells to positions, and from positions to table lookups."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -8,19 +7,15 @@ import numpy as np
 
 from quadlearn.columns.categorical import Categorical, OneHot
 from quadlearn.columns.dates import CLOCKS, Date
-from quadlearn.columns.numeric import Linear, Numeric, Spline, same_values
+from quadlearn.columns.numeric import Linear, Numeric, Spline
 from quadlearn.columns.schema import Schema
 from quadlearn.columns.steps import Step
 from quadlearn.export.onnx.levels import add_level_index
-from quadlearn.io.text import missing_words
 from quadlearn.io.written import missing_codes
 from quadlearn.linalg.arrays import Floats
 
 if TYPE_CHECKING:
     from quadlearn.export.onnx.graph import Graph
-
-# Past this many spreads from zero, float32 keeps under three digits of a column's variation.
-FAR_ORIGIN = 1e4
 
 
 @dataclass
@@ -99,7 +94,7 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
         for k, column in enumerate(numbers):
             if isinstance(column, Spline):
                 cells, empty = (graph.op("Gather", each, [k], axis=1) for each in (X, absent))
-                knots = _checked_knots(graph, column)
+                knots = column.knots
                 if column.period:
                     cells, knots = _from_first_knot(graph, graph.to_double(cells), column)
                 splines[places[id(column)]] = cells, empty, knots
@@ -122,39 +117,25 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
     if splines:
         _add_splines(found, splines)
     for k, column in enumerate(numbers):
-        if isinstance(column, Spline) and column.special:
+        if isinstance(column, Spline) and column.exact_positions:
             _add_special(found, places[id(column)], column, graph.op("Gather", given, k, axis=1))
     if texts := [source for source in schema.sources if isinstance(source, Categorical)]:
         cells = graph.input("categories", [len(texts)], object)
         found.inputs["categories"] = [text.name for text in texts]
-        blanks = missing_words(schema.missing, among_numbers=False)
         for k, text in enumerate(texts):
             own = graph.op("Gather", cells, [k], axis=1)
-            found.indices[places[id(text)]] = add_level_index(graph, own, text, blanks)
+            found.indices[places[id(text)]] = add_level_index(graph, own, text, schema.missing)
     return found
 
 
 def _add_special(found: Positions, j: int, column: Spline, cells: str) -> None:
     graph = found.graph
-    for index, special in enumerate(column.special or (), len(column.knots)):
-        for value in same_values(special):
-            is_special = graph.op("Equal", cells, value)
-            found.indices[j] = graph.op("Where", is_special, index, found.indices[j])
-            if j in found.fractions:
-                is_special = graph.op("Unsqueeze", is_special, [1])
-                found.fractions[j] = graph.op("Where", is_special, 0.0, found.fractions[j])
-
-
-def _checked_knots(graph: "Graph", column: Spline) -> Floats:
-    knots = column.knots
-    is_far = len(knots) > 1 and np.abs(knots).min() > FAR_ORIGIN * np.ptp(knots)
-    if graph.dtype == np.float32 and is_far and not column.period:
-        warnings.warn(
-            f"float32 would round away much of the variation in {column.name!r}, as it does to "
-            "timestamps. Export with the dtype float64.",
-            stacklevel=4,
-        )
-    return knots
+    for value, index in column.exact_positions.items():
+        is_special = graph.op("Equal", cells, float(value))
+        found.indices[j] = graph.op("Where", is_special, index, found.indices[j])
+        if j in found.fractions:
+            is_special = graph.op("Unsqueeze", is_special, [1])
+            found.fractions[j] = graph.op("Where", is_special, 0.0, found.fractions[j])
 
 
 def _from_first_knot(graph: "Graph", doubles: str, column: Spline) -> tuple[str, Floats]:

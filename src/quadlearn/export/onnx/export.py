@@ -1,7 +1,6 @@
 """Write a fitted estimator, with its preprocessing, as an ONNX model."""
 
 import warnings
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -17,6 +16,8 @@ from quadlearn.estimators.whitener import Whitener
 from quadlearn.export.onnx.columns import add_columns, add_numbers
 from quadlearn.export.onnx.intervals import add_intervals, rounding
 from quadlearn.export.onnx.model import add_classes, add_quantity, add_scores, add_whitening
+from quadlearn.export.onnx.precision import warn_of_rounding
+from quadlearn.export.shared import model_of
 from quadlearn.io.typed import plain_labels
 from quadlearn.model.term_model import TermModel
 
@@ -75,10 +76,10 @@ def to_onnx(
     check_is_fitted(model)
     graph = Graph(dtype)
     if is_model:
-        fitted = model._named_model()
-        if not hasattr(model, "certificate_"):
-            fitted = replace(fitted, conformal=None)
+        fitted = model_of(model, "to_onnx")
         metadata = _add_model(graph, fitted, isinstance(model, TableModel))
+        if dtype == "float32":
+            warn_of_rounding(fitted)
     else:
         metadata = _add_transformer(graph, model)
     if (certificate := getattr(model, "certificate_", None)) is not None:

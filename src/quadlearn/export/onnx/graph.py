@@ -16,6 +16,7 @@ except ImportError as error:
 
 # A protocol buffer holds at most 2 GiB.
 _MOST_BYTES = 2**31 - 2**24
+_ML = "ai.onnx.ml"
 
 
 class Graph:
@@ -45,6 +46,15 @@ class Graph:
         # ONNX Runtime 1.20 names a fused node after its parts, and refuses two of the same name.
         self._nodes.append(helper.make_node(kind, names, [result], result, **attributes))
         return result
+
+    def look_up(self, texts: str, table: Mapping[str, int], default: int) -> str:
+        keys = [text.encode(errors="replace") for text in table]
+        entries = {
+            "keys_strings": keys,
+            "values_int64s": list(table.values()),
+            "default_int64": default,
+        }
+        return self.op("LabelEncoder", texts, domain=_ML, **entries)
 
     def total(self, operands: Sequence[Any]) -> str:
         """One sum after another, so that a runtime need not hold them all at once."""
@@ -83,6 +93,7 @@ class Graph:
         # The oldest operator set that will do, since more runtimes can run it.
         matches_text = any(node.op_type == "RegexFullMatch" for node in self._nodes)
         operators = [helper.make_opsetid("", 20 if matches_text else 13)]
+        operators += [helper.make_opsetid(_ML, 2)] * any(node.domain for node in self._nodes)
         model = helper.make_model(
             graph,
             opset_imports=operators,

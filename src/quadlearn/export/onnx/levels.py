@@ -1,6 +1,7 @@
 """Finding a cell among a column's levels, as ONNX nodes.
 
-ONNX cannot tidy text, so each level becomes a regular expression that accepts its spellings.
+ONNX cannot tidy text, so each level becomes a regular expression that accepts its spellings. Many
+levels would make that slow, so theirs are looked up in a table of the usual spellings.
 """
 
 import re
@@ -13,12 +14,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from quadlearn.columns.categorical import Categorical
+from quadlearn.export.shared import level_spellings
 from quadlearn.io.spellings import MISSING, UNKNOWN
-from quadlearn.io.text import MILLI_OR_MEGA, category_key
+from quadlearn.io.text import MILLI_OR_MEGA, category_key, missing_words
 
 if TYPE_CHECKING:
     from quadlearn.export.onnx.graph import Graph
 
+_MOST_PATTERNS = 200
 _SPACE = r"[\s\v\p{Z}]"
 _PADDING = r"[\s\v\p{Z}\x{200b}\x{2060}\x{feff}]*"
 _TYPOGRAPHY = {
@@ -29,8 +32,16 @@ _TYPOGRAPHY = {
 }
 
 
-def add_level_index(graph: "Graph", cells: str, column: Categorical, blanks: Iterable[str]) -> str:
+def add_level_index(
+    graph: "Graph", cells: str, column: Categorical, missing: tuple[str, ...] | None
+) -> str:
     """The index (n,) of each of the cells (n, 1)."""
+    if len(column.levels) > _MOST_PATTERNS:
+        spellings = level_spellings(column, missing)
+        return graph.look_up(
+            graph.op("Squeeze", cells, [1]), spellings, int(column.indices[UNKNOWN])
+        )
+    blanks = missing_words(missing, among_numbers=False)
 
     def matches(patterns: Iterable[str], case_sensitive: bool) -> str:
         flags, options = "" if case_sensitive else "(?i)", "|".join(sorted(set(patterns)))

@@ -1,14 +1,13 @@
 """A fitted model as ONNX nodes. It stays factored, so a row costs `d * rank` and not `d^2`."""
 
 import math
-import warnings
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from quadlearn.columns.numeric import Indicator
-from quadlearn.export.onnx.columns import FAR_ORIGIN, Positions
+from quadlearn.export.onnx.columns import Positions
 from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.tensor import triangle
@@ -28,7 +27,6 @@ def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
         model.low_rank.spectral,
         model.schema.columns,
     )
-    _warn_of_lost_digits(graph, model)
     parts: list[Any] = [model.intercept]
     if len(spectral.values):
         forms = (
@@ -54,6 +52,8 @@ def add_scores(graph: "Graph", model: TermModel, positions: Positions) -> str:
     if "offset" in model.offset_inputs:
         count = len(model.intercept)
         offsets = graph.input("offset", [count] * (count > 1))
+        if model.schema.origin and model.schema.origin.offset_sign < 0:
+            offsets = graph.op("Neg", offsets)
         parts.append(graph.op("Reshape", offsets, [-1, count]))
     return graph.total(parts)
 
@@ -168,15 +168,3 @@ def _of_tensors(graph: "Graph", model: TermModel, positions: Positions) -> str:
     if features.degree == 4:
         return graph.op("Mul", right, right)
     return graph.op("Mul", graph.op("MatMul", Z, 2 * vectors[:, : features.width].T), right)
-
-
-def _warn_of_lost_digits(graph: "Graph", model: TermModel) -> None:
-    is_plain = model.low_rank.features.projection is None
-    if graph.dtype == np.float32 and model.moments is not None and is_plain:
-        mean, spread = np.abs(model.moments.mean), model.moments.spread
-        if count := np.sum((spread > 0) & ((mean > FAR_ORIGIN * spread) | (spread < 1e-33))):
-            warnings.warn(
-                f"float32 would round away much of the variation in {count:,} of the features, as "
-                "it does to timestamps. Export with the dtype float64.",
-                stacklevel=5,
-            )

@@ -125,9 +125,10 @@ def warn_of_batch_steps(model: Any, X: Any) -> None:
     names = ("decision_function", "predict_proba", "predict")
     respond = next(getattr(model, name) for name in names if hasattr(model, name))
     part = min(n // 2, _PART)
-    together, apart, again = (
-        np.asarray(respond(take_rows(X, np.arange(count))))[:part] for count in (n, part, part)
-    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        together, apart, again = (
+            np.asarray(respond(take_rows(X, np.arange(count))))[:part] for count in (n, part, part)
+        )
     # A model that draws random predictions differs from itself, and its certificate is sound.
     if _agree(apart, again) and not _agree(apart, together):
         warnings.warn(

@@ -1,0 +1,1 @@
+"""A model as a workbook of tables, charts and live formulas."""
