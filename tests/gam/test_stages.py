@@ -196,6 +196,14 @@ def test_a_whole_weight_is_a_repeat_and_a_sampling_weight_is_one_row(kind):
     np.testing.assert_allclose(scores(X, y, np.full(400, 1000)), scores(X, y), atol=0.02)
 
 
+@pytest.mark.parametrize("levels", [2, 3, 40])
+def test_a_table_that_settles_its_target_is_learned(levels):
+    places = np.arange(50 * levels) % levels
+    X, prices = [[f"item {place}"] for place in places], np.sqrt(places)
+    np.testing.assert_allclose(QuadraticGAMRegressor().fit(X, prices).predict(X), prices, atol=0.01)
+    assert QuadraticGAMClassifier().fit(X, places % 2).predict_proba(X).max(axis=1).min() > 0.9
+
+
 def test_repeats_count_where_chance_explains_them(tune):
     rng = np.random.default_rng(0)
     flags, y, weights = rng.integers(2, size=(2000, 2)), rng.integers(2, size=2000), np.ones(2000)

@@ -134,7 +134,7 @@ def test_a_wide_sparse_model_stays_factored():
 def test_float32_is_not_used_in_silence_where_it_cannot_serve():
     stamps = X + np.array([1.7e9, 0, 0, 0])
     model = ql.QuadraticRegressor(tol=1e-2).fit(stamps, Y)
-    with pytest.warns(UserWarning, match="in 1 of the features"):
+    with pytest.warns(UserWarning, match="variation in 'x0'"):
         ql.to_onnx(model)
     assert_same(run(ql.to_onnx(model, dtype="float64"), X=stamps), model, stamps, 1e-9)
     with pytest.raises(ValueError, match="too large for float32"):

@@ -13,6 +13,7 @@ from quadlearn.io.written import parse_duration
 MISSING, UNKNOWN = -1, -2
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,99}(?:\.[0-9]{0,99})?|\.[0-9]{1,99})(?:e[-+]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_FLAG_WORDS = ("no", "yes"), ("n", "y"), ("f", "t")
 
 
 def value_of(cell: str) -> Hashable:
@@ -61,6 +62,10 @@ class Spellings:
 
     @cached_property
     def by_value(self) -> dict[Hashable, int]:
+        words = [fold(level) for level in self._levels]
+        for pair in _FLAG_WORDS:  # A database reads such a column as booleans.
+            if sorted(words) == sorted(pair):
+                return {Decimal(value): words.index(word) for value, word in enumerate(pair)}
         places: dict[Hashable, int] = {}
         for k, value in enumerate(map(value_of, self._levels)):
             places[value] = UNKNOWN if value in places else k

@@ -40,14 +40,18 @@ def counted_rows(sample: Sample, given: Floats, clusters: Integers | None) -> Co
     )
     _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
     counts = _counts(given, merged)
+    X = sample.X[first]
+    # Where discrete columns settle the target, a fresh draw can only repeat a row.
+    is_lookup = not (X % 1).any() and len(set(row_keys(X))) == len(X)
+    if is_lookup:
+        counts = np.maximum(counts, np.bincount(merged))
     if counts.max() > 1:
         shares, logs = counts / counts.sum(), np.zeros(len(first))
-        for column in (*sample.X[first].T, labels[first]):
+        for column in X.T if is_lookup else (*X.T, labels[first]):
             values = np.unique(column, return_inverse=True)[1]
-            # A value that only this row has could not have come up again by chance.
-            logs += np.log(
-                np.bincount(values, shares)[values] * (np.bincount(values) > 1)[values] + 1e-300
-            )
+            # Otherwise a value that only this row has could not have come up again by chance.
+            is_shared = is_lookup | (np.bincount(values) > 1)
+            logs += np.log((np.bincount(values, shares) * is_shared)[values] + 1e-300)
         counts = np.minimum(counts, 1 + tuning.GAM.chance_repeats * counts.sum() * np.exp(logs))
     kept, weights = sample[first], np.bincount(merged, sample.weights)
     groups = None if clusters is None else clusters[first]
