@@ -10,6 +10,7 @@ from quadlearn.columns.categorical import Categorical, OneHot
 from quadlearn.columns.column import SetAside, Source
 from quadlearn.columns.numeric import Linear
 from quadlearn.io.cells import Text, count_cells
+from quadlearn.io.dates import holds_dates
 from quadlearn.io.identifiers import counts_time, doubts, is_identifier, why_codes
 from quadlearn.io.numbers import (
     FEW_VALUES,
@@ -27,7 +28,6 @@ from quadlearn.io.text import (
     fold,
     group_spellings,
     listed,
-    looks_like_date,
     merged_spellings,
     missing_words,
     quoted,
@@ -126,7 +126,7 @@ def _text(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
         if fold(text := tidy(cell)) not in missing:
             present[text] += count
     total = present.total()
-    if sum(count for text, count in present.items() if looks_like_date(text)) > 0.9 * total:
+    if holds_dates(table, j):
         return SetAside(name, f"dates or times ({keeps} them)")
     unrepeated = sum(count == 1 for count in present.values())
     if total >= 5 and unrepeated > (0.5 if total > FEW_VALUES else 0.9) * total:

@@ -19,6 +19,14 @@ _SENTENCES = _ROUTINE | {
     "undated": "Read cells that are no dates as missing in {}",
     "unseen": "Ignored categories that the training rows did not have in {}",
     "later": "Kept the trend level beyond the training dates in {}",
+    "zoned": "Moved times with a time zone to UTC, where training times had no zone (if those were "
+    "local, remove it), in {}",
+    "unzoned": "Read times without a time zone as UTC, where training times had a zone (if these "
+    "are local, add it), in {}",
+    "reordered": "Read day and month the other way round from the training dates, as the cells "
+    "prove, in {}",
+    "century": "Guessed the century of two-digit years, where training dates span more than one, "
+    "in {}",
     "seconds": "Read durations as seconds, where training rows had plain numbers, in {}",
     "plain seconds": "Read plain numbers as seconds, where training rows had durations, in {}",
     "days": "Read a worksheet's plain numbers as days, where training rows had durations, in {}",

@@ -1,76 +1,110 @@
-"""Parse dates and times in common written forms, as seconds since 1970-01-01.
-
-Times with a time zone are converted to UTC, as some formats store only that. Others are unchanged.
-"""
+"""A column read as dates: whether it holds them, and what its cells settle among themselves."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from math import nan
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from quadlearn.io.cells import Text
-from quadlearn.io.numbers import read_numbers
+from quadlearn.io.cells import Mask, Text
+from quadlearn.io.moments import POSIX_FIRST_YEAR, Moment, looks_like_date, midnight, parse_moment
+from quadlearn.io.numbers import Floats, read_numbers
 from quadlearn.io.options import DateOrder
 from quadlearn.io.table import Table
 from quadlearn.io.text import fold, missing_words, quoted, tidy
 from quadlearn.io.wording import worded
 
 DAY = 86_400.0
-NUMBER_RANGES = ((25_569, 73_051), (19_700_101, 21_000_101), (1e8, 4.2e9), (1e11, 4.2e12))
-"""Numbers that can be dates up to 2100: spreadsheet days, YYYYMMDD, Unix seconds, milliseconds."""
+NUMBER_RANGES = (
+    (25_569, 73_051),
+    (190_001, 210_012),
+    (19_000_101, 21_000_101),
+    (1e8, 4.2e9),
+    (1e11, 4.2e12),
+)
+"""Numbers that can be dates up to 2100: spreadsheet days, YYYYMM, YYYYMMDD, Unix s and ms."""
+NO_DATE_NUMBERS = (0, 10_101, 999_912, 2_958_465, 29_991_231, 47_121_231, 99_991_231, 99_999_999)
+"""What databases write for "never" and "not yet", in those forms."""
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T\d{4}")
-_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
-_YEAR = r"(?P<y>\d{4}|\d\d)"
-_TIME = (
-    r"(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\.?)?"
-    r"(?: ?[a-z]{1,4})?(?: ?(?P<sign>[+-])(?P<zH>\d\d)(?::?(?P<zM>\d\d))?)?"
-)
-_DAYS = (
-    r"(?P<y>\d{4})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
-    rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark){_YEAR}",
-    rf"(?P<d>\d\d?)\.?[- ]{_MONTH}[- ,]+{_YEAR}",
-    rf"{_MONTH} (?P<d>\d\d?),? {_YEAR}",
-)
-_FORMS = [*(re.compile(rf"{day}(?:(?:t|,? ){_TIME})?") for day in _DAYS), re.compile(_TIME)]
+_NO_DATE = re.compile(r"0[-0/.: ]*|-?infinity")
+_DOTTED_CLOCK = re.compile(r"([01]\d|2[0-3])\.([0-5]\d)\.([0-5]\d)")
+_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob|geb|naiss|nacim|nasc")
 _SAMPLE_CELLS = 200
+
+
+class Dates(NamedTuple):
+    """A column's `seconds`, with NaN for a missing cell, and how they were read."""
+
+    seconds: Floats
+    unread: int
+    """How many filled cells are no dates."""
+    order: DateOrder | None
+    first_year: int
+    has_short_year: Mask
+    has_zone: Mask
 
 
 def holds_dates(table: Table, j: int) -> bool:
     """Whether nine in ten of a text column's filled cells are dates or times."""
-    column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
+    column = table.columns[j]
     if not isinstance(column, Text):
         return False
-    cells = [cell for cell in column.sample(_SAMPLE_CELLS) if fold(tidy(cell)) not in missing]
-    return sum(not np.isnan(both_ways(cell)).all() for cell in cells) > 0.9 * len(cells)
+    cells = [tidy(cell) for cell in column.sample(_SAMPLE_CELLS) if not _is_blank(table, cell)]
+    has_dates = sum(map(looks_like_date, cells)) > 0.9 * len(cells)
+    return (has_dates and not _only_resemble_months(cells)) or _are_dotted_clocks(cells)
+
+
+def _is_blank(table: Table, cell: str) -> bool:
+    text = fold(tidy(cell))
+    return text in missing_words(table.missing, among_numbers=True) or bool(
+        _NO_DATE.fullmatch(text)
+    )
+
+
+def _only_resemble_months(cells: list[str]) -> bool:
+    """As do the seasons 2009-10 and 2010-11, the numbers 10.1998, and the codes SET10 and SET11."""
+    seasons = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell) for cell in cells)
+    return (
+        all(found and int(found[2]) == (int(found[1]) + 1) % 100 for found in seasons)
+        or all(re.fullmatch(r"1\d\.\d+", cell) for cell in cells)
+        or all(re.fullmatch(rf"(?={re.escape(cells[0][:3])})\D+\d\d", cell) for cell in cells)
+    )
+
+
+def _are_dotted_clocks(cells: list[str]) -> bool:
+    """10.11.12 is a date, unless all cells could be times, and many could be nothing else."""
+    if not all(map(_DOTTED_CLOCK.fullmatch, cells)) or not cells:
+        return False
+    readings = np.array([parse_moment(cell)[:2] for cell in cells])
+    return bool(np.isnan(readings).mean(axis=0).min() >= 0.1)
 
 
 def learn_order(table: Table, j: int) -> DateOrder | None:
     """Return the order of day and month that the user gave or the cells prove, or else None."""
-    if table.date_order is not None:
-        return table.date_order
-    not_dmy, not_mdy = np.isnan(_parse_column(table, j)[0]).T
-    only_dmy, only_mdy = not_mdy & ~not_dmy, not_dmy & ~not_mdy
-    if only_dmy.any() and only_mdy.any():
-        rows = only_dmy.argmax(), only_mdy.argmax()
-        first, second = (quoted(table.columns[j][row]) for row in rows)
-        raise ValueError(
-            f"{table.place(int(rows[1]), table.names[j])}: {second} has the month first, but "
-            f"{first} has the day first. Correct the dates, or drop the column."
-        )
-    return "dmy" if only_dmy.any() else "mdy" if only_mdy.any() else None
+    return read_dates(table, j).order
 
 
-def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[np.float64], int]:
-    """Return column `j` as seconds (NaN if missing), and the count of unreadable cells."""
-    readings, unread = _parse_column(table, j)
-    order, (day_first, month_first) = table.date_order or order, readings.T
+def read_dates(
+    table: Table,
+    j: int,
+    order: DateOrder | None = None,
+    first_year: int | None = None,
+    clocks: bool | None = None,
+) -> Dates:
+    """Read column `j`. What is None is learned from its cells, whose proof also outranks `order`.
+
+    Years of two digits start at `first_year`. With `clocks`, 10.11.12 is a time of day.
+    """
+    name = table.names[j]
+    readings, unread = _parse_column(table, j, first_year or POSIX_FIRST_YEAR, clocks)
+    has_short_year = ~np.isnan(readings[:, 2]) & ~np.isnan(readings[:, :2]).all(axis=1)
+    if first_year is None and has_short_year.any():
+        first_year = _first_year(np.unique(readings[has_short_year, 2]), name)
+        readings, unread = _parse_column(table, j, first_year, clocks)
+    day_first, month_first, _, has_zone, _ = readings.T
+    earlier = {} if table.date_orders is None else table.date_orders
+    order = table.date_order or earlier.get(name) or _order(table, j, readings, order)
     either = np.fmax(day_first, month_first)
     seconds = {"dmy": day_first, "mdy": month_first, None: either}[order]
     ambiguous = np.isnan(seconds) & ~np.isnan(either) if order else abs(day_first - month_first) > 0
@@ -81,77 +115,76 @@ def read_dates(table: Table, j: int, order: DateOrder | None) -> tuple[NDArray[n
         )
         how = worded("--date-order dmy or --date-order mdy", 'date_order="dmy" or "mdy"')
         raise ValueError(
-            f"{table.place(row, table.names[j])}: {quoted(table.columns[j][row])} {problem}. "
+            f"{table.place(row, name)}: {quoted(table.columns[j][row])} {problem}. "
             f"Say which comes first with {how}, or write dates as YYYY-MM-DD."
         )
-    return seconds, unread
+    if order and not np.array_equal(day_first, month_first, equal_nan=True):
+        earlier[name] = order
+    is_zoned = ((has_zone > 0) | (table.kinds.get(name) == "zoned")) & ~np.isnan(seconds)
+    return Dates(seconds, unread, order, first_year or POSIX_FIRST_YEAR, has_short_year, is_zoned)
 
 
-def _parse_column(table: Table, j: int) -> tuple[NDArray[np.float64], int]:
-    """Return each cell's two readings from `both_ways`, shape (n, 2), and the count unreadable."""
-    column, missing = table.columns[j], missing_words(table.missing, among_numbers=True)
+def _order(table: Table, j: int, readings: Floats, usual: DateOrder | None) -> DateOrder | None:
+    """The order that the cells prove. One date against the `usual` order may be a slip."""
+    not_dmy, not_mdy = np.isnan(readings[:, :2]).T
+    only_dmy, only_mdy = not_mdy & ~not_dmy, not_dmy & ~not_mdy
+    if len(np.unique(np.fmax(*readings[only_dmy | only_mdy, :2].T))) < (2 if usual else 1):
+        return usual
+    if only_dmy.any() and only_mdy.any():
+        rows = only_dmy.argmax(), only_mdy.argmax()
+        first, second = (quoted(table.columns[j][row]) for row in rows)
+        raise ValueError(
+            f"{table.place(int(rows[1]), table.names[j])}: {second} has the month first, but "
+            f"{first} has the day first. Correct the dates, or drop the column."
+        )
+    return "dmy" if only_dmy.any() else "mdy"
+
+
+def _first_year(short_years: Floats, name: str) -> int:
+    """Start the hundred years where these leave most room, so that they stay in one run.
+
+    Of like gaps, the one nearest to a usual start wins. Today's date plays no part.
+    """
+    usual = 1930 if _BIRTH.search(name) else 1960
+    starts = np.arange(usual - 60, 1971)
+    room = abs((starts[:, None] - 0.5 - short_years + 50) % 100 - 50).min(axis=1) - 0.49
+    return int(starts[np.argmax(room / (10 + abs(starts - usual)))])
+
+
+def _parse_column(table: Table, j: int, first_year: int, clocks: bool | None) -> tuple[Floats, int]:
+    """Return each cell's `Moment` as a row of numbers, and the count of unreadable cells."""
+    column = table.columns[j]
     if not isinstance(column, Text):
         numbers = read_numbers(table, j).values
-        seconds = _numbers_as_seconds(numbers)
-        return np.c_[seconds, seconds], int(np.sum(np.isnan(seconds) & ~np.isnan(numbers)))
+        readings = np.tile(Moment(), (len(numbers), 1))
+        readings[:, :2] = _numbers_as_seconds(numbers)[:, None]
+        is_filled = ~np.isnan(numbers) & ~np.isin(numbers, NO_DATE_NUMBERS)
+        return readings, int(np.sum(np.isnan(readings[:, 0]) & is_filled))
     cells, codes = column.distinct
-    readings = np.array([both_ways(cell) for cell in cells]).reshape(-1, 2)
-    unparsed = np.flatnonzero(np.isnan(readings).all(axis=1))
-    odd = [k for k in unparsed if fold(tidy(cells[k])) not in missing]
-    for k in odd:
+    if clocks is None:
+        clocks = _are_dotted_clocks([tidy(c) for c in cells if not _is_blank(table, c)])
+    if clocks:
+        cells = [_DOTTED_CLOCK.sub(r"\1:\2:\3", cell) for cell in cells]
+    readings = np.array([parse_moment(cell, first_year) for cell in cells]).reshape(-1, 5)
+    unparsed = np.flatnonzero(np.isnan(readings[:, :2]).all(axis=1))
+    odd = [k for k in unparsed if not _is_blank(table, cells[k])]
+    numbers = np.full(len(odd), nan)
+    for place, k in enumerate(odd):
         with suppress(ValueError):
-            readings[k] = _numbers_as_seconds(np.array([float(cells[k].replace(",", "."))]))
-    unread = [k for k in odd if np.isnan(readings[k, 0])]
-    return readings[codes], int(np.isin(codes, unread).sum())
+            numbers[place] = float(cells[k].replace(",", "."))
+    readings[odd, :2] = _numbers_as_seconds(numbers)[:, None]
+    is_unread = np.isnan(readings[odd, 0]) & ~np.isin(numbers, NO_DATE_NUMBERS)
+    return readings[codes], int(np.isin(codes, np.compress(is_unread, odd)).sum())
 
 
-def _numbers_as_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    sheet, packed, seconds, milliseconds = (
+def _numbers_as_seconds(numbers: Floats) -> Floats:
+    sheet, monthly, packed, seconds, milliseconds = (
         (low <= numbers) & (numbers <= high) for low, high in NUMBER_RANGES
     )
-    days, inverse = np.unique(np.where(packed, numbers, 0).astype(int), return_inverse=True)
-    unpacked = np.array([_seconds(day // 10_000, day // 100 % 100, day % 100) for day in days])
+    digits = np.where(monthly, numbers, 0) * 100 + monthly + np.where(packed, numbers, 0)
+    days, inverse = np.unique(digits.astype(int), return_inverse=True)
+    unpacked = np.array([midnight(day // 10_000, day // 100 % 100, day % 100) for day in days])
     # A spreadsheet's fraction of a day is rounded, and could fall just before a whole hour.
     from_sheet = np.round((np.where(sheet, numbers, 0) - NUMBER_RANGES[0][0]) * DAY, 3)
     choices = [from_sheet, unpacked[inverse], numbers, numbers / 1000]
-    return np.asarray(np.select([sheet, packed, seconds, milliseconds], choices, nan))
-
-
-def both_ways(cell: str) -> tuple[float, float]:
-    """Return a cell's seconds if the day comes first, and if the month does. NaN is invalid."""
-    if _ISO.match(cell):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(cell)
-            seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
-            return seconds, seconds
-    text = fold(tidy(cell[:100]))
-    if (match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)) is None:
-        return nan, nan
-    parts: dict[str, Any] = {name: part for name, part in match.groupdict().items() if part}
-    year, clock = int(parts.get("y", 1970)), _clock(parts)
-    if len(parts.get("y", "")) == 2:  # As strptime reads them.
-        year += 1900 if year >= 69 else 2000
-    if "first" in parts:
-        first, second = int(parts["first"]), int(parts["second"])
-        return _seconds(year, second, first) + clock, _seconds(year, first, second) + clock
-    month = _MONTHS.index(parts["name"]) + 1 if "name" in parts else int(parts.get("m", 1))
-    seconds = _seconds(year, month, int(parts.get("d", 1))) + clock
-    return seconds, seconds
-
-
-def _clock(parts: dict[str, str]) -> float:
-    hour, minute, second = (float(parts.get(name, "0").replace(",", ".")) for name in "HMS")
-    if hour > (12 if "half" in parts else 24) or minute >= 60 or second >= 61:
-        return nan
-    if "half" in parts:
-        hour = hour % 12 + 12 * (parts["half"] == "p")
-    zone = timedelta(hours=int(parts.get("zH", 0)), minutes=int(parts.get("zM", 0)))
-    ahead = zone.total_seconds() * (-1 if parts.get("sign") == "-" else 1)
-    return 3600 * hour + 60 * minute + second - ahead
-
-
-def _seconds(year: int, month: int, day: int) -> float:
-    try:
-        return (datetime(year, month, day, tzinfo=UTC) - _EPOCH).total_seconds()
-    except ValueError:
-        return nan
+    return np.asarray(np.select([sheet, monthly | packed, seconds, milliseconds], choices, nan))

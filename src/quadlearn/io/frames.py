@@ -57,7 +57,7 @@ def _from_pandas(series: Any) -> Typed:
     if has_arrow_form or series.dtype == "string":
         return from_arrow(series.array.__arrow_array__())
     if hasattr(series.dtype, "tz"):
-        return from_array(series.dt.tz_convert(None).to_numpy())  # In UTC.
+        return from_array(series.dt.tz_convert(None).to_numpy())[0], "zoned"
     if series.dtype == "category":
         levels = _from_pandas(series.cat.categories.to_series())[0]
         kind = category(levels if series.cat.ordered else None)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from quadlearn.io.cells import Text, distinct_cells
-from quadlearn.io.dates import NUMBER_RANGES
+from quadlearn.io.dates import NO_DATE_NUMBERS, NUMBER_RANGES
 from quadlearn.io.numbers import FEW_VALUES, Numbers
 from quadlearn.io.table import Table
 from quadlearn.io.text import quoted
@@ -24,7 +24,8 @@ _CODE = re.compile(r"(?i)(?:.*[ _.-])?(?:zip|(?:zip|post|postal)?code|plz)")
 _TIME = re.compile(r"(?i)(?:.*[ _.-])?(?:year|month|week|day|hour|time|age)s?")
 _DATE_NAME = re.compile(
     r"(?i:(?!.*to[ _.-]?date))"  # `spend_to_date` is an amount.
-    r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at)|.*[a-z](?:Date|dAt))"
+    r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at"
+    r"|(?:year[ _.-]?)?month|period|yyyymm(?:dd)?)|.*[a-z](?:Date|dAt))"
 )
 # If this many ties are expected, independent draws have none in about 1 column of 20,000.
 _EXPECTED_TIES = 10
@@ -106,7 +107,7 @@ def counts_time(name: str, numbers: Numbers) -> bool:
     """Whether a column is named like a date, and all its numbers fit one numeric date format."""
     if numbers.unit_of is not None or not is_date_name(name):
         return False
-    present = numbers.values[~np.isnan(numbers.values)]
+    present = numbers.values[~np.isnan(numbers.values) & ~np.isin(numbers.values, NO_DATE_NUMBERS)]
     return len(present) > 0 and any(
         low <= present.min() and present.max() <= high for low, high in NUMBER_RANGES
     )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from math import isnan
 
-from quadlearn.io.dates import both_ways
+from quadlearn.io.moments import parse_moment
 from quadlearn.io.text import category_key, fold, tidy
 from quadlearn.io.written import parse_duration
 
@@ -25,9 +25,9 @@ def value_of(cell: str) -> Hashable:
         return Decimal(number)
     if (seconds := parse_duration(text)) is not None:
         return Decimal(repr(seconds))
-    day_first, month_first = both_ways(cell)
-    known = {seconds for seconds in (day_first, month_first) if not isnan(seconds)}
-    return ("moment", *known) if len(known) == 1 else None
+    moment = parse_moment(cell)
+    known = {seconds for seconds in moment[:2] if not isnan(seconds)}
+    return ("moment", *known) if len(known) == 1 and not moment.is_period else None
 
 
 class Spellings:

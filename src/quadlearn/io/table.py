@@ -55,6 +55,8 @@ class Table:
         Decimal marks by column name. A column that is absent has shown none.
     missing, date_order
         The user's own spellings of "missing", and order of day and month.
+    date_orders
+        A file's batches share this, so that each column keeps the order it was first read in.
     kinds
         What the source says of some columns, such as that they are categories.
     counts_days
@@ -73,6 +75,7 @@ class Table:
     decimals: dict[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] | None = None
     date_order: DateOrder | None = None
+    date_orders: dict[str, DateOrder] | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     counts_days: bool = False
     named: bool = True

@@ -1,4 +1,4 @@
-"""Text cells: when two spellings are the same, and which ones mean missing or a date."""
+"""Text cells: when two spellings are the same, and which ones mean missing."""
 
 import re
 import unicodedata
@@ -19,13 +19,6 @@ _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
 _PLUS = re.compile(r"\+\d+(?:[.,]\d+)?")
 MILLI_OR_MEGA = re.compile(r"\d\.? ?([mM](?:Wh?|Hz|V|A|Pa|J))$")
 """Only a capital tells these units apart, so they keep it. Any other spelling may mean either."""
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:[a-z]{1,4}|[+-]\d\d(?::?\d\d)?))?"
-_DAY = (
-    r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d)"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-)
-_DATE = re.compile(rf"(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}", re.IGNORECASE)
 
 
 class Assumed(str):
@@ -93,10 +86,6 @@ def merged_spellings(groups: dict[str | None, Counter[str]]) -> list[str]:
         for spelling in spellings
         if key is not None and spelling != usual_spelling(spellings)
     ]
-
-
-def looks_like_date(text: str) -> bool:
-    return _DATE.fullmatch(text) is not None
 
 
 def quoted(text: object, limit: int = 60) -> str:

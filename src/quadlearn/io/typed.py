@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from quadlearn.io.cells import STRING, Cells, Text, as_text, cell_text
 
-Kind = Literal["boolean", "category", "duration", "string", "row names", "ignored"]
-"""What a source says of a column, beyond its cells. A duration's cells are seconds."""
+Kind = Literal["boolean", "category", "duration", "string", "row names", "ignored", "zoned"]
+"""What a source says of a column, beyond its cells. A duration is seconds; zoned times, UTC."""
 Typed = tuple[Cells, Kind | None]
 
 
@@ -78,7 +78,8 @@ def from_arrow(values: Any) -> Typed:
     if types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
         moments = values.cast(pa.timestamp(kind.unit)) if types.is_timestamp(kind) else values
         written = moments.cast(STRING)
-        return _text(pc.replace_substring_regex(written, _ZERO_TIME, "", max_replacements=1)), None
+        written = pc.replace_substring_regex(written, _ZERO_TIME, "", max_replacements=1)
+        return _text(written), "zoned" if getattr(kind, "tz", None) else None
     return from_objects(values.to_pylist())
 
 
@@ -142,7 +143,8 @@ def from_objects(cells: Sequence[Any]) -> Typed:
         numbers = np.array([float(text or "nan") for text in texts])
         if not (abs(numbers) >= EXACT_INTEGERS).any():
             return numbers, None
-    return Text(Text.of(texts).values, None, stored if stored.any() else None), None
+    column = Text(Text.of(texts).values, None, stored if stored.any() else None)
+    return column, "zoned" if any(isinstance(c, datetime) and c.tzinfo for c in cells) else None
 
 
 def _is_number(cell: Any) -> bool:

@@ -51,6 +51,10 @@ def is_count(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
+def is_range(value: Any) -> bool:
+    return tuple_of(NUMBER)(value) and len(value) == 2
+
+
 def are_names(value: Any) -> bool:
     """Users set these by hand too, as a list."""
     is_sequence = isinstance(value, np.ndarray | list | tuple)

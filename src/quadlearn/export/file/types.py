@@ -37,6 +37,7 @@ from quadlearn.export.file.fields import (
     array_of,
     each,
     is_count,
+    is_range,
     one_of,
     tuple_of,
 )
@@ -55,11 +56,7 @@ from quadlearn.model.term_model import TermModel
 
 _NUMERIC = {"name": TEXT, "unit": TEXT}
 _DECIMAL: dict[str, Check] = {"decimal": (".", ",").__contains__}
-_LINEAR = (
-    _NUMERIC | {"fill": NUMBER},
-    _DECIMAL
-    | {"extremes": lambda ends: tuple_of(NUMBER)(ends) and len(ends) == 2, "complete": FLAG},
-)
+_LINEAR = (_NUMERIC | {"fill": NUMBER}, _DECIMAL | {"extremes": is_range, "complete": FLAG})
 _SPLINE = _NUMERIC | {"knots": VECTOR, "has_missing": FLAG, "trend": (-1, 0, 1).__contains__}
 _SPECIAL = _DECIMAL | {"special": tuple_of(NUMBER)}
 _CYCLIC = _SPECIAL | {"period": NUMBER}
@@ -75,7 +72,12 @@ _COLUMNS = {
     "date_column": SavedType(
         Date,
         {"name": TEXT, "parts": tuple_of(one_of(DatePart))},
-        {"order": ("dmy", "mdy").__contains__},
+        {
+            "order": ("dmy", "mdy").__contains__,
+            "first_year": one_of(int),
+            "zoned": FLAG,
+            "limits": is_range,
+        },
     ),
     "categorical": SavedType(Categorical, _LEVELS, {"spellings": TEXTS, "trend": _SPLINE["trend"]}),
     "one_hot": SavedType(

@@ -104,6 +104,8 @@ def add_columns(graph: "Graph", schema: Schema) -> Positions:
         found.inputs["dates"] = [date.name for date in dates]
         for k, date in enumerate(dates):
             empty = graph.op("IsNaN", own := graph.op("Gather", seconds, [k], axis=1))
+            for test, limit in zip(("Less", "Greater"), date.limits or (), strict=False):
+                empty = graph.op("Or", empty, graph.op(test, own, graph.double(limit)))
             own = graph.op("Where", empty, graph.double(0), own)
             for part in date.parts:
                 clock = CLOCKS[part.kind]

@@ -45,7 +45,10 @@ def read_cell(source: Source, cell: Sql, schema: Schema, dialect: str) -> Sql:
                 "not as the training rows wrote it.",
                 stacklevel=5,
             )
-        return _seconds(cell, dialect)
+        seconds = _seconds(cell, dialect)
+        if source.limits is None:
+            return seconds
+        return cases([(seconds.between(*map(literal, source.limits)), seconds.copy())])
     assert isinstance(source, Numeric)
     ends = source.extremes if isinstance(source, Linear | Spline) else None
     number = read_number(cell, dialect, may_be_flag=ends is not None and set(ends) <= {0, 1})

@@ -143,6 +143,9 @@ def _add_position(row: _Row, j: int, column: Column, model: TermModel, workings:
             dict(zip(column.special or (), range(count, column.size), strict=False)) | codes
         ).items():
             found = f"IF({raw}={code!r},{place},{found})"
+        if isinstance(source := model.schema.used[column.name], Date) and source.limits:
+            low, high = (repr(_EPOCH + limit / DAY) for limit in source.limits)
+            found = f"IF(OR({raw}+0<{low},{raw}+0>{high}),{column.size - 1},{found})"
         return f'IF({x}="",{column.size - 1},{found})'
 
     row.add(("number", j), f"number: {title}", lambda cell: _on_axis(column, cell(given), knots))

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
-from quadlearn.io.text import fold, looks_like_date, missing_words, tidy
+from quadlearn.io.moments import looks_like_date
+from quadlearn.io.text import fold, missing_words, tidy
 from quadlearn.io.typed import Kind
 from quadlearn.io.written import is_number
 
 BODY_ROWS = 30
 _SAMPLE_COLUMNS = 300
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
-_MONTH = re.compile(r"\d{4}-\d\d")
 _SHORTEST_RUN = 5
 _PLAIN_NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,20})?")
 _ORANGE_TYPE = re.compile(
@@ -60,10 +60,6 @@ def _column(rows: Sequence[list[str]], j: int) -> list[str]:
     return [row[j].strip() for row in rows if j < len(row)]
 
 
-def _is_date_or_month(text: str) -> bool:
-    return looks_like_date(text) or _MONTH.fullmatch(text) is not None
-
-
 def _is_value(text: str) -> bool:
     return is_number(text) or looks_like_date(text)
 
@@ -84,11 +80,11 @@ def _numeric_names(cells: list[str], body: Sequence[list[str]]) -> set[int]:
     if has_many_rows and all(_stands_out(cells[j], _column(body, j)) for j in values):
         found |= set(values)
     numbers = [j for j, cell in enumerate(cells) if _PLAIN_NUMBER.fullmatch(cell)]
-    dates = [j for j, cell in enumerate(cells) if _is_date_or_month(cell)]
+    dates = [j for j, cell in enumerate(cells) if looks_like_date(cell)]
     is_series = len(numbers) >= _SHORTEST_RUN and _evenly_spaced(cells, numbers)
     if is_series and not any(_evenly_spaced(row, numbers) for row in body):
         found |= set(numbers)
-    return found | {j for j in dates if not any(map(_is_date_or_month, _column(body, j)))}
+    return found | {j for j in dates if not any(map(looks_like_date, _column(body, j)))}
 
 
 def _stands_out(cell: str, below: list[str]) -> bool:

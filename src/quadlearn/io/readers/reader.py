@@ -11,7 +11,7 @@ from quadlearn.atomic import StrPath
 from quadlearn.io.cells import joined
 from quadlearn.io.decimals import settle_decimals
 from quadlearn.io.limits import check_column_count, require_memory
-from quadlearn.io.options import Format, ReadOptions
+from quadlearn.io.options import DateOrder, Format, ReadOptions
 from quadlearn.io.readers.arrays import npy_rows, npy_shape, npz_table
 from quadlearn.io.readers.delimited import DelimitedFile
 from quadlearn.io.readers.libsvm import libsvm_tables
@@ -76,8 +76,9 @@ class TableReader:
     def batches(self) -> Iterator[Table]:
         """The rows in order, a few megabytes at a time."""
         marks: Mapping[str, str] = {}
+        orders: dict[str, DateOrder] = {}
         for batch in self._raw_batches():
-            batch = self.settled(batch, marks)
+            batch = replace(self.settled(batch, marks), date_orders=orders)
             marks = batch.decimals
             yield batch
         self._note_commas(marks)
