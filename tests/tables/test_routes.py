@@ -156,6 +156,8 @@ def test_a_model_predicts_the_same_by_every_route(seed, route, curved, tmp_path,
     used = set(model.encoder_.feature_sources_)
     assert used == set(TYPES) - (set() if curved else {"when", "zoned"})
     with warnings.catch_warnings(action="error", category=ql.TableWarning):
+        if route == "xlsx":  # The worksheet lost the zone that the frames have.
+            warnings.filterwarnings("ignore", "Moved times with a time zone")
         expected, labels = model.predict_proba(X), model.predict(X)
         frames = [make(X) for make in FRAMES.values()] + [pd.read_csv(io.StringIO(X.to_csv()))]
         for frame in frames:

@@ -145,8 +145,8 @@ def _first_year(short_years: Floats, name: str) -> int:
 
     Of like gaps, the one nearest to a usual start wins. Today's date plays no part.
     """
-    usual = 1930 if _BIRTH.search(name) else 1960
-    starts = np.arange(usual - 60, 1971)
+    usual, latest = (1930, 1950) if _BIRTH.search(name) else (1960, 1970)
+    starts = np.arange(usual - 60, latest + 1)
     room = abs((starts[:, None] - 0.5 - short_years + 50) % 100 - 50).min(axis=1) - 0.49
     return int(starts[np.argmax(room / (10 + abs(starts - usual)))])
 
