@@ -234,3 +234,47 @@ def test_a_row_of_weight_zero_has_no_say_in_the_decimal_mark(tmp_path):
     (tmp_path / "t").write_text("a\tw\ty\n1.062\t1\tp\n0,5\t0\tp\n2.125\t2\tq\n")
     data = read_labelled(tmp_path / "t", "y", columns=ColumnOptions(weight="w"))
     assert TableEncoder().fit_transform(data.X).ravel().tolist() == [1.062, 2.125]
+
+
+@pytest.mark.parametrize("tags", [[".a", ".b", ".c", ".d", ".z"], [".A", ".R", "._", "."]])
+def test_tagged_missing_values_are_missing(tags):
+    encoder = TableEncoder().fit(X := pd.DataFrame({"a": ["1.5", "2", "7", *tags]}))
+    assert encoder.transform(X).ravel().tolist() == [1.5, 2, 7, *[2] * len(tags)]
+
+
+def test_other_tags_among_many_numbers_are_named():
+    numbers = [f"{k}.5" for k in range(60)] * 3
+    with pytest.raises(ValueError, match="'D' is not a number"):
+        rule_for([*numbers, *"DRNXZ" * 8])
+    kind, notes = rule_for([*numbers, *["V10", "V11", "E80", "E81"] * 8])
+    assert (kind, "because of cells such as 'V10'" in notes) == ("OneHot", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "kind"),
+    [
+        ("a", "{}A", "OneHot"),
+        ("a", "{}XL", "OneHot"),
+        ("a", "{}E5", "OneHot"),
+        ("a", "{}e300", "OneHot"),
+        ("a", "{:03}m", "OneHot"),
+        ("part code", "{}K", "OneHot"),
+        ("a", "{} A", "Linear"),
+        ("a", "{}.5A", "Linear"),
+        ("a", "{}g", "Linear"),
+        ("a", "{}KG", "Linear"),
+        ("a", "{}V", "Linear"),
+        ("a", "{}E+05", "Linear"),
+        ("a", "{}.0E5", "Linear"),
+    ],
+)
+def test_a_letter_is_a_unit_only_if_it_looks_like_one(name, form, kind):
+    found, notes = rule_for([form.format(k) for k in range(10, 50)] * 4, name)
+    assert (found, "read numbers as codes" in notes) == (kind, kind == "OneHot")
+
+
+def test_a_flag_of_words_can_be_monotone():
+    X = pd.DataFrame({"flag": np.where(NOISE > 0, "TRUE", "FALSE")})
+    model = ql.QuadraticGAMRegressor(degree=1, monotonic={"flag": 1})
+    model.fit(X, (NOISE > 0) + NOISE[::-1] / 10)
+    assert model.predict(pd.DataFrame({"flag": [False, True]})) == pytest.approx([0, 1], abs=0.05)

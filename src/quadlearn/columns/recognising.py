@@ -9,11 +9,18 @@ import numpy as np
 from quadlearn.columns.categorical import Categorical, OneHot
 from quadlearn.columns.column import SetAside, Source
 from quadlearn.columns.numeric import Linear
-from quadlearn.io.cells import Text, count_cells
+from quadlearn.io.cells import Mask, Text, count_cells
 from quadlearn.io.dates import holds_dates
-from quadlearn.io.identifiers import counts_time, doubts, is_identifier, why_codes
+from quadlearn.io.identifiers import (
+    counts_time,
+    doubts,
+    is_identifier,
+    why_codes,
+    why_lettered_codes,
+)
 from quadlearn.io.numbers import (
     FEW_VALUES,
+    Floats,
     Numbers,
     checked_values,
     is_numeric,
@@ -67,13 +74,17 @@ def recognise(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
             raise
         return _text(table, j, policy, notes)
     if not is_numeric(table, j, numbers):
-        return _text(table, j, policy, notes)
-    is_bare = not usual_unit(numbers)
+        found = _text(table, j, policy, notes)
+        if numbers.is_word is not None and not isinstance(found, SetAside):
+            notes += _mostly_numbers(table, j, numbers.values, numbers.is_word)
+        return found
+    is_bare = not (unit := usual_unit(numbers))
     if policy.find_identifiers and is_bare and is_identifier(table, j, numbers.values):
         return SetAside(name, f"an identifier ({keeps} it)")
     if counts_time(name, numbers):
         return SetAside(name, f"dates or times, stored as numbers ({keeps} them)")
-    if is_bare and (reason := why_codes(table, j, numbers.values)):
+    reason = why_codes(table, j, numbers.values) if is_bare else None
+    if reason := reason or why_lettered_codes(table, j, numbers.values, unit):
         if isinstance(found := _text(table, j, policy, notes), SetAside):
             return SetAside(name, f"codes, since {reason}, that seldom repeat ({keeps} it)")
         note = f"{quoted(name)}: read numbers as codes, since {reason} ({keeps} them)."
@@ -82,6 +93,19 @@ def recognise(table: Table, j: int, policy: Policy, notes: list[str]) -> Source:
     if policy.find_identifiers and is_bare:
         notes += map(Assumed, doubts(table, j, numbers.values))
     return numeric_column(table, j, numbers, policy, notes)
+
+
+def _mostly_numbers(table: Table, j: int, values: Floats, is_word: Mask) -> list[str]:
+    """A warning, if a quantity may have become categories."""
+    if not is_word.any() or len(np.unique(values[~np.isnan(values)])) <= FEW_VALUES:
+        return []
+    word = quoted(table.columns[j][is_word.argmax()])
+    return [
+        Assumed(
+            f"{quoted(table.names[j])}: read many numbers as categories, because of cells such as "
+            f"{word}. If it is a quantity, correct or empty those."
+        )
+    ]
 
 
 def numeric_column(

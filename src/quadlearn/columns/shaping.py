@@ -20,11 +20,11 @@ from quadlearn.linalg.arrays import Floats
 
 # The numeric columns share this many knots, within these limits for each.
 _ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 1200, 24, 300
-_FLAGS = (("no", "yes"), ("n", "y"), ("f", "t"), ("off", "on"))
+_FLAGS = (("no", "yes"), ("n", "y"), ("f", "t"), ("off", "on"), ("false", "true"))
 
 
 def flag_order(table: Table, j: int) -> list[str] | None:
-    """The two words of a flag. One of 0 and 1, or of false and true, is read as a number."""
+    """The two words of a flag. One of 0 and 1 is read as a number."""
     if not isinstance(cells := table.columns[j], Text):
         return None
     written = {fold(tidy(cell)): tidy(cell) for cell in count_cells(cells)}

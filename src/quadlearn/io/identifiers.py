@@ -6,7 +6,7 @@ import numpy as np
 
 from quadlearn.io.cells import Text, distinct_cells
 from quadlearn.io.dates import NO_DATE_NUMBERS, NUMBER_RANGES
-from quadlearn.io.numbers import FEW_VALUES, Numbers
+from quadlearn.io.numbers import FEW_VALUES, KNOWN_UNITS, Numbers
 from quadlearn.io.table import Table
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import EXACT_INTEGERS
@@ -27,6 +27,7 @@ _DATE_NAME = re.compile(
     r"(?:(?i:(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?|.*ed_at"
     r"|(?:year[ _.-]?)?month|period|yyyymm(?:dd)?)|.*[a-z](?:Date|dAt))"
 )
+_SHORT_UNITS = re.compile(r"[dghklmstxyKLMVW]|mn|bn|[kmM][AVJ]|[hkmM]?Pa|dB|px|pt|cc|pcs|bar|ha")
 # If this many ties are expected, independent draws have none in about 1 column of 20,000.
 _EXPECTED_TIES = 10
 
@@ -97,6 +98,25 @@ def why_codes(table: Table, j: int, values: Floats, share: float = 0.01) -> str 
     if huge.any() and len(np.unique(values[huge])) < len(distinct_cells(column[huge])[0]):
         return "a quantity would round some together"
     return None
+
+
+def why_lettered_codes(table: Table, j: int, values: Floats, unit: str) -> str | None:
+    """The same for whole numbers with letters, such as 12A or 1E5, that also read as quantities."""
+    name, column, present = table.names[j], table.columns[j], values[~np.isnan(values)]
+    if not isinstance(column, Text) or np.any(present != np.round(present)):
+        return None
+    if not unit.isalpha():
+        # Programs write a quantity as 1e5, 1E+05 or 1.0E5.
+        shape = r"^\s*(?:\d+E|\d\d+e)\d+\s*$"
+        is_code = bool(column.may_hold("Ee")) and 2 * column.matches(shape).sum() > len(present)
+        return "their E looks like a letter" if is_code else None
+    if KNOWN_UNITS.fullmatch(unit.lower()):
+        return None
+    if _CODE.fullmatch(name) or _IDENTIFIER.fullmatch(name) or column.matches(r"^0\d").any():
+        return "they have letters, and a code's name or a leading 0"
+    endings = (cell.strip().lstrip("-+0123456789.,'") for cell in column.sample(FEW_VALUES))
+    is_unit = any(ending[:1].isspace() or _SHORT_UNITS.fullmatch(ending) for ending in endings)
+    return None if is_unit else "their letters are no common unit"
 
 
 def is_date_name(name: str) -> bool:

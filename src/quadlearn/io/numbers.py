@@ -27,6 +27,8 @@ from quadlearn.io.written import (
 
 STRAY_SHARE = 0.05
 FEW_VALUES = 20
+# SAS exports its missing values as the letters A to Z, and _.
+_MOST_TAGS = 27
 
 Floats = NDArray[np.float64]
 
@@ -36,7 +38,7 @@ _PLAIN = {
 }
 # Beside 12% or 12k, a bare 12 could be meant either way.
 _MULTIPLIERS = ("%", "k", "mn", "bn")
-_KNOWN_UNITS = re.compile(
+KNOWN_UNITS = re.compile(
     r"[kmμ]g|lbs?|oz|[kcmn]m|mi|ft|in|ml|[kmgt]b|[kmg]?hz|[km]?wh|[km]w|kcal|hp|mph|rpm|psi|ppm|yrs?"
     r"|ms|secs?|mins?|hrs?|hour|days?|seconds|usd|eur|gbp|chf|°.*|.*/.*"
 )
@@ -150,14 +152,16 @@ def is_numeric(table: Table, j: int, numbers: Numbers) -> bool:
     odd = _odd_cells(numbers, unit) | _has_unit(numbers, BOOLEAN)
     good, n_odd = numbers.values[~odd & ~np.isnan(numbers.values)], int(odd.sum())
     many_numbers = bool(unit or n_odd) and len(np.unique(good)) > FEW_VALUES
-    if unit.isalpha() and not _KNOWN_UNITS.fullmatch(unit.lower()):
+    if unit.isalpha() and not KNOWN_UNITS.fullmatch(unit.lower()):
         letters = len({own.lower() for own in numbers.units if own.isalpha()})
         is_graded = many_numbers or bool(np.any(good != np.round(good)))
         if unit in _ORDINALS or not is_graded or (letters > 1 and n_odd > 1):
             return False
     if n_odd == 0 or len(good) <= n_odd:
         return n_odd == 0
-    few_words = len(set(table.columns[j][odd].tolist())) <= 3
+    words = set(table.columns[j][odd].tolist())
+    are_tags = not any(re.search(r"\d", str(word)) for word in words)
+    few_words = len(words) <= (_MOST_TAGS if are_tags else 3)
     return n_odd <= max(1, STRAY_SHARE * len(good)) or (few_words and many_numbers)
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from string import ascii_lowercase
 
 _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "?", "<na>", "nat", "\\n", "#n/a", "#na"}
@@ -12,6 +13,7 @@ _MISSING = frozenset(
 # Among words these can be real answers: a class "-", or "none" beside "some".
 _MISSING_AMONG_NUMBERS = _MISSING | {"none", "nil", "missing", "unknown", "(blank)", "."}
 _MISSING_AMONG_NUMBERS |= {"-", "--", "---", "..", "\N{EN DASH}", "\N{EM DASH}"}
+_MISSING_AMONG_NUMBERS |= {f".{tag}" for tag in f"{ascii_lowercase}_"}  # Stata's and SAS's.
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
