@@ -8,11 +8,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 from quadlearn import TableEncoder
+from quadlearn.io.frames import as_table
 from quadlearn.io.labelled import read_labelled
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers import libsvm, reader
@@ -176,3 +179,70 @@ def test_the_task_is_recognised(tmp_path, cells, task):
 def test_a_npy_file_may_have_many_fields(tmp_path):
     np.save(tmp_path / "t.npy", np.ones(3, [(f"a field named {k}", "f4") for k in range(2000)]))
     assert read_table(tmp_path / "t.npy").shape == (3, 2000)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_appended_categoricals_may_have_more_levels_than_each_part(tmp_path, ordered):
+    levels = [f"level {k}" for k in range(360)]
+    parts = [
+        pa.table(pd.DataFrame({"c": pd.Categorical(levels[k : k + 120], ordered=ordered)}))
+        for k in (0, 120, 240)
+    ]
+    with parquet.ParquetWriter(tmp_path / "t", parts[0].schema) as writer:
+        for part in parts:
+            writer.write_table(part)
+    for table in (read_table(tmp_path / "t"), as_table(pa.concat_tables(parts))):
+        assert (table.column("c").tolist(), table.kinds["c"]) == (levels, "category")
+
+
+@pytest.mark.parametrize("row", [4, 70])
+@pytest.mark.parametrize(("value", "style"), [(2e9, "[h]:mm"), (-1e16, "dd/mm/yyyy")])
+def test_a_number_too_large_for_its_date_format_is_named_by_row(tmp_path, row, value, style):
+    book = openpyxl.Workbook()
+    for k in range(2, 80):
+        book.active.cell(k, 2, value if k == row else k).number_format = style
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match=f"sheet 'Sheet', row {row} has a number that is too"):
+        read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("version", [114, 117, 118])
+def test_a_stata_file_is_named(tmp_path, version):
+    pd.DataFrame({"x": [1.5, 2]}).to_stata(tmp_path / "t", version=version)
+    with pytest.raises(ValueError, match="is a Stata file"):
+        read_table(tmp_path / "t")
+
+
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [
+        (bytes(12) + bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011"), "a SAS data set"),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "a SAS transport file"),
+        (b"$FL2@(#) IBM SPSS STATISTICS", "an SPSS file"),
+        (gzip.compress(b"X\n\0\0\0\x03\0\x04"), "an R data file"),
+    ],
+)
+def test_other_packages_files_are_named(tmp_path, start, what):
+    (tmp_path / "t").write_bytes(start)
+    with pytest.raises(ValueError, match=f"is {what}"):
+        read_table(tmp_path / "t")
+
+
+@pytest.mark.parametrize("size", [20, 3000])
+@pytest.mark.parametrize(
+    "between", ["\nOld loans\n", "\n\nOld loans,,\n,,\nx,c,y\n", "Old loans\n", "-- Part 2 --\n"]
+)
+def test_a_section_heading_is_skipped_with_a_note(tmp_path, size, between):
+    rows = "".join(f"{k},p,{k % 2}\n" for k in range(size))
+    (tmp_path / "t").write_text(f"x,c,y\n{rows}{between}{rows}")
+    table = read_table(tmp_path / "t")
+    assert table.column("x").tolist() == [str(k) for k in range(size)] * 2
+    assert "Skipped 1 section heading" in " ".join(table.notes)
+
+
+def test_a_row_that_is_short_or_nearly_empty_is_no_heading(tmp_path):
+    (tmp_path / "t").write_text("city,x\n" + "Rome,1\n" * 9 + "Oslo\nRome,2\n")
+    with pytest.raises(ValueError, match="line 11 has 1 cell"):
+        read_table(tmp_path / "t")
+    (tmp_path / "t").write_text("\n\n".join(["city,x", *["Rome,1"] * 9, "Oslo,", "Rome,2"]))
+    assert len(read_table(tmp_path / "t")) == 11

@@ -86,6 +86,9 @@ def from_arrow(values: Any) -> Typed:
 def unchunked(values: Any) -> Any:
     if not isinstance(values, pa.ChunkedArray):
         return values
+    if values.num_chunks > 1 and pa.types.is_dictionary(kind := values.type):
+        # The chunks' levels together may be too many for the index type of each.
+        values = values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from quadlearn.io.frames import typed_table
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.bulk import Block, Row
+from quadlearn.io.readers.headers import is_value
 from quadlearn.io.readers.layout import MAX_TITLE_ROWS, Layout, find_layout
 from quadlearn.io.table import Table
 from quadlearn.io.text import counted, fold, quoted, tidy
@@ -26,7 +27,9 @@ Rows = Iterator[Row | Block]
 FIRST_ROWS = MAX_TITLE_ROWS + 10
 SAMPLE_ROWS, SAMPLE_CELLS = 1_000, 50_000
 BATCH_CELLS = 500_000
+_MOST_HEADINGS = 3
 _TOTAL = re.compile(r"(?:grand )?totals?:?|all|sum:?|summe|gesamt|totale|totaal")
+_HEADING = re.compile(r"[\W_]*[^\W\d_]{3}[^,;\t|]*")
 _RULE_STARTS = ("--", "==", "__")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+: ]+")
 
@@ -44,6 +47,8 @@ class _Skipped:
         self.line_word, self.notes = line_word, notes
         self.counts: Counter[str] = Counter()
         self.first: dict[str, int] = {}
+        self.set_apart: set[int] = set()
+        """Lines of a single text cell, below a blank row, that more rows follow."""
 
     def add(self, kind: str, line: int, count: int = 1) -> None:
         self.counts[kind] += count
@@ -84,7 +89,10 @@ def grid_tables(
             f"{quoted(tidy(' '.join(sample[0][1])), 40)} (--skip-lines overrides)."
         )
     header = sample[layout.titles][1] if layout.has_header else None
-    data = _data_rows(chain(sample[layout.start :], rest), layout, header, source, skipped)
+    body = sample[layout.start :]
+    firsts = [cells[layout.left] for _, cells in body[:FIRST_ROWS] if len(cells) > layout.left]
+    starts_with_value = sum(map(is_value, firsts)) > 0.8 * len(firsts)
+    data = _data_rows(chain(body, rest), layout, header, starts_with_value, source, skipped)
     data = _without_total(data, [cells for _, cells in sample], skipped)
     size = max(BATCH_CELLS // len(layout.names), 1)
     # Every batch has a fixed cost per column, so wide tables get up to four times as many cells.
@@ -182,6 +190,7 @@ def _without_blanks(rows: Iterable[Row | Block], skipped: _Skipped) -> Rows:
                 continue
             # Only blank rows inside the table are worth a mention.
             skipped.add("blank row", first_blank, blanks)
+            skipped.set_apart.update(line for line, _ in footnotes[:_MOST_HEADINGS])
             yield from footnotes
             blanks, first_blank, footnotes = 0, 0, []
         yield item
@@ -198,10 +207,15 @@ def _data_rows(
     rows: Iterable[Row | Block],
     layout: Layout,
     header: list[str] | None,
+    starts_with_value: bool,
     source: str,
     skipped: _Skipped,
 ) -> Rows:
+    """Where rows start with a number or a date, a line of words is a heading, and no short row."""
     left, right = layout.left, layout.left + len(layout.names)
+
+    def is_out_of_place(cell: str) -> bool:
+        return starts_with_value and bool(_HEADING.fullmatch(cell)) and not is_value(cell)
 
     def is_data(block: Block) -> bool:
         outside = (*range(left), *range(right, block.width))
@@ -227,12 +241,16 @@ def _data_rows(
             skipped.add("repeated header", line)
         elif may_be_rule and _RULE.fullmatch("".join(cells)):
             skipped.add("ruled line", line)
+        elif line in skipped.set_apart and is_out_of_place(cells[min(left, len(cells) - 1)]):
+            skipped.add("section heading", line)
         elif len(cells) == right and not left:
             yield line, cells
         elif len(cells) >= right and not any(map(str.strip, cells[:left] + cells[right:])):
             yield line, cells[left:right]
         elif cells[0].lstrip().startswith("#"):
             skipped.add("comment", line)
+        elif len(cells) == 1 and (line in skipped.set_apart or is_out_of_place(cells[0])):
+            skipped.add("section heading", line)
         else:
             raise ValueError(
                 f"{source}, {skipped.line_word} {line} has {counted(len(cells) - left, 'cell')}, "

@@ -29,7 +29,7 @@ def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = Tru
     """
     cells, body = [tidy(cell) for cell in row[:_SAMPLE_COLUMNS]], body[:BODY_ROWS]
     # A word that is also in its own column marks a row of data, whatever its numbers look like.
-    words = {j: cell for j, cell in enumerate(cells) if cell and not _is_value(cell)}
+    words = {j: cell for j, cell in enumerate(cells) if cell and not is_value(cell)}
     recurs = any(word in _column(body, j) for j, word in words.items())
     counting = [cell for cell in cells if is_number(cell)]
     if len(counting) > 2 and counting == [str(j) for j in range(len(counting))] and not recurs:
@@ -44,9 +44,9 @@ def is_header(row: list[str], body: Sequence[list[str]], if_all_text: bool = Tru
             continue
         if j in numeric_names:
             header_votes += len(numeric_names) > 1
-        elif _is_value(cell):
+        elif is_value(cell):
             data_votes += 1
-        elif 2 * sum(map(_is_value, below)) > len(below):
+        elif 2 * sum(map(is_value, below)) > len(below):
             header_votes += 1
         else:
             recurring += cell in below
@@ -60,7 +60,7 @@ def _column(rows: Sequence[list[str]], j: int) -> list[str]:
     return [row[j].strip() for row in rows if j < len(row)]
 
 
-def _is_value(text: str) -> bool:
+def is_value(text: str) -> bool:
     return is_number(text) or looks_like_date(text)
 
 

@@ -30,10 +30,16 @@ _SIGNATURES: dict[bytes, Format] = {
 _UNSUPPORTED = {
     b"BZh91AY": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"%PDF-": "a PDF",
     b"SQLite format": "an SQLite database",
     b"ARROW1": "an Arrow file",
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": "a Stata file",
+    rb"\0{12}\xc2\xea\x81\x60": "a SAS data set",
+    rb"HEADER RECORD\*{7}LIB|\*\*COMPRESSED\*\*": "a SAS transport file",
+    rb"\$FL[23]@\(#\)|.{40}ASCII SPSS PORT FILE": "an SPSS file",
+    rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "an R data file",
+    rb"\x89HDF\r\n": "an HDF5 file",
 }
 _LIBSVM_SUFFIXES = {".libsvm", ".svm", ".svmlight"}
 _LIBSVM_LINE = re.compile(r"(?:[^\s:,;]+[ \t]+)?(?:qid:\d+[ \t]+)?\d+:[-+.\d][^\s:,;]*(?:\s|$)")
@@ -123,7 +129,7 @@ def detect_format(source: Source, encoding: str | None = None) -> Format:
     if head.startswith(b"PK\x03\x04"):
         return _zip_format(source)
     for signature, what in _UNSUPPORTED.items():
-        if head.startswith(signature):
+        if re.match(signature, head, re.DOTALL):
             raise ValueError(f"{source.name} is {what}, which cannot be read. Convert it to CSV.")
     text = head.decode(encoding or source.encoding, "replace")
     lines = [line.strip() for line in text.splitlines()[:200]]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import IO, Any
 
 from python_calamine import (
@@ -35,7 +36,7 @@ def workbook_tables(
     try:
         with source.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             sheet = _choose_sheet(workbook, source, options.sheet, expected, notes)
-            rows = _rows(sheet, options)
+            rows = _rows(sheet, source, options)
             tables = grid_tables(rows, source.name, options, expected, notes, column_of=_column)
             yield from (replace(table, counts_days=True) for table in tables)
     except CalamineError as error:
@@ -94,7 +95,7 @@ def _choose_sheet(
         if sheet.start is None:
             continue
         filled.append(sheet.name)
-        top = sheet.to_python(nrows=MAX_TITLE_ROWS)
+        top = islice(_values(sheet, source), sheet.start[0] + MAX_TITLE_ROWS)
         hits = max(len(keys & {name_key(cell_text(cell)) for cell in row}) for row in top)
         if (rank := (hits, sheet.height * sheet.width)) > best_rank:
             best, best_rank = sheet, rank
@@ -118,7 +119,23 @@ class _Cell(str):
         return cell
 
 
-def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
+def _values(sheet: CalamineSheet, source: Source) -> Iterator[list[Any]]:
+    row = 1
+    try:
+        for values in sheet.iter_rows():
+            yield values
+            row += 1
+    except BaseException as error:
+        # A panic of Rust's is no `Exception`, and its class cannot be imported.
+        if type(error).__name__ not in ("OverflowError", "PanicException"):
+            raise
+        raise ValueError(
+            f"{source.name}, sheet {quoted(sheet.name)}, row {row} has a number that is too large "
+            "for its cell's date or duration format. Correct it, or format the cell as a number."
+        ) from None
+
+
+def _rows(sheet: CalamineSheet, source: Source, options: ReadOptions) -> Iterator[Row]:
     """Yield the numbered rows of a sheet, copying a merged cell's value to each cell it covers.
 
     Only its leftmost cells get the text too, so that a title is not mistaken for a full row.
@@ -127,7 +144,7 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Row]:
         return
     waiting = sorted(sheet.merged_cell_ranges or (), reverse=True)
     spans: list[tuple[int, int, int, Any]] = []
-    for row, values in enumerate(sheet.iter_rows()):
+    for row, values in enumerate(_values(sheet, source)):
         shift = (sheet.end or (0, 0))[1] + 1 - len(values)
         cells = [
             value if type(value) is str else _Cell(object_text(value), value) for value in values
