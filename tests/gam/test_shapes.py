@@ -166,7 +166,7 @@ def test_every_spelling_of_a_date_gives_the_same_model(style):
     ],
 )
 def test_a_cell_is_read_as_utc_seconds(cell):
-    seconds, unread = read_dates(as_table(pd.DataFrame({"date": [cell]})), 0, None)
+    seconds, unread, *_ = read_dates(as_table(pd.DataFrame({"date": [cell]})), 0, None)
     assert (seconds.tolist(), unread) == ([pd.Timestamp("2021-03-04 12:30Z").timestamp()], 0)
 
 
