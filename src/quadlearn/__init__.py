@@ -24,6 +24,7 @@ _HOMES = {
     "certify": "guarantees.certify.issue",
     "certify_fitted": "guarantees.certify.issue",
     "diagnose": "guarantees.diagnose.measure",
+    "drift": "validation.drift",
     "fit_out_of_core": "commands.fit.streamed",
     "intrinsic_dimension": "bounds.dimension",
     "load": "export.file.archive",
@@ -36,6 +37,7 @@ _HOMES = {
     "to_excel": "export.workbook.export",
     "to_onnx": "export.onnx.export",
     "to_sql": "export.sql.export",
+    "validate": "validation.validate",
     "write_report": "report.pages",
 }
 _SUBPACKAGES = ("bounds", "datasets", "plot")
@@ -58,6 +60,7 @@ __all__ = [
     "certify",
     "certify_fitted",
     "diagnose",
+    "drift",
     "fit_out_of_core",
     "intrinsic_dimension",
     "load",
@@ -70,6 +73,7 @@ __all__ = [
     "to_excel",
     "to_onnx",
     "to_sql",
+    "validate",
     "write_report",
 ]
 
@@ -103,6 +107,8 @@ if TYPE_CHECKING:
     from quadlearn.guarantees.robustness import robustness_radius
     from quadlearn.io.wording import TableWarning
     from quadlearn.report.pages import write_report
+    from quadlearn.validation.drift import drift
+    from quadlearn.validation.validate import validate
 else:
 
     def __getattr__(name: str) -> Any:

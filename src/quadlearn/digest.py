@@ -1,83 +1,87 @@
-"""A digest of all that decides a fitted model's predictions."""
+"""Noticing that a fitted model has changed: by a digest if it is ours, or by its predictions."""
 
+import warnings
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from hashlib import sha256
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from quadlearn.linalg.arrays import to_host
+
+PROBE_ROWS = 256
 _PREDICTING = (
     *("_model", "_schema", "_threshold", "_conformal", "_whitening"),
-    *("estimator_", "steps", "n_features_in_", "feature_names_in_"),
+    *("estimator_", "n_features_in_", "feature_names_in_"),
 )
-_NOT_PREDICTING = (
-    "certificate_",
-    "_statistics",
-    "_sample",
-    "_problem",
-    "_views",
-    "_metadata_request",
-)
-_DEEPEST = 24
 
 
 def digest(model: Any) -> str:
-    """Inside a tree or a booster, only arrays and text count, since numbers may be tallies."""
-    hasher, seen = sha256(), dict[int, Any]()
+    """Of all that decides the predictions of this library's estimators. Others add nothing."""
+    hasher = sha256()
 
-    def add(value: Any, depth: int, inside: bool) -> None:
+    def add(value: Any) -> None:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufmM":
             hasher.update(f"{value.dtype.kind}{value.shape}".encode())
             hasher.update(np.ascontiguousarray(value).view(np.uint8).data)
         elif isinstance(value, np.generic | bool | int | float | str | bytes | None):
-            if not inside or isinstance(value, str | bytes):
-                hasher.update(
-                    ascii(value.item() if isinstance(value, np.generic) else value).encode()
-                )
-        elif depth < _DEEPEST and not (inside and id(value) in seen):
-            seen[id(value)] = value
+            hasher.update(ascii(value.item() if isinstance(value, np.generic) else value).encode())
+        else:
             hasher.update(b"(")
-            parts = _parts(value)
-            for part in _state(value) if parts is None else parts:
-                add(part, depth + 1, inside or parts is None)
+            for part in _parts(value):
+                add(part)
                 hasher.update(b",")
 
-    add(model, 0, False)
+    add(model)
     return hasher.hexdigest()
 
 
-def _state(value: Any) -> list[Any]:
-    """What a tree or a booster would be pickled as."""
-    if callable(value) or isinstance(
-        value, np.random.RandomState | np.random.Generator | ModuleType
-    ):
-        return []
-    try:
-        return [value.__getstate__()]
-    except TypeError:  # A lock or a handle.
-        return []
-
-
-def _parts(value: Any) -> list[Any] | None:
-    """None for an object of unknown make."""
+def _parts(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
-        return [value[name] for name in value.dtype.names or ()] or list(value.ravel())
+        return list(value.ravel())
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, Mapping):
         return list(value.items())
-    if isinstance(value, type):
+    if not any(each.__module__.startswith("quadlearn.") for each in type(value).__mro__):
         return []
     if is_dataclass(value):
         return [getattr(value, field.name) for field in fields(value) if field.compare]
-    if not hasattr(value, "get_params"):
-        return None
-    own = type(value).__module__.startswith("quadlearn.")
-    return [
-        (name, part)
-        for name, part in sorted(vars(value).items())
-        if name in _PREDICTING
-        or (not own and "_" in name[0] + name[-1] and name not in _NOT_PREDICTING)
-    ]
+    return [(name, part) for name, part in sorted(vars(value).items()) if name in _PREDICTING]
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A few rows, and what each of a model's methods answered for them."""
+
+    rows: Any
+    answers: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: Any, rows: Any) -> "Probe":
+        """A method that answers at random is left out."""
+        names = ("predict", "predict_proba", "decision_function")
+        answers = {name: _answer(model, name, rows) for name in names if hasattr(model, name)}
+        steady = (name for name, own in answers.items() if _agree(own, _answer(model, name, rows)))
+        return cls(rows, {name: answers[name] for name in steady})
+
+    def fits(self, model: Any) -> bool:
+        try:
+            return all(_agree(own, _answer(model, n, self.rows)) for n, own in self.answers.items())
+        except Exception:  # Each library has its own error for a model of other columns.
+            return False
+
+
+def _answer(model: Any, method: str, rows: Any) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return np.array(to_host(getattr(model, method)(rows)))
+
+
+def _agree(first: Any, second: Any) -> bool:
+    """Up to rounding, since threads may add in any order."""
+    if first.dtype.kind != "f" or first.shape != second.shape:
+        return np.array_equal(first, second)
+    known = first[np.isfinite(first)]
+    spread = 1e-5 * np.ptp(known) if len(known) else 0
+    return np.allclose(second, first, 16 * np.finfo(first.dtype).eps, spread, equal_nan=True)

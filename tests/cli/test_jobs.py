@@ -85,7 +85,7 @@ def test_claims_with_an_exposure(run, place):
     ("cell", "flags", "message"),
     [
         (("claims", -1), ("--loss", "poisson"), "line 9, column 'claims': with --loss poisson"),
-        (("years", 0), ("--exposure", "years"), "line 9, column 'years': an exposure must"),
+        (("years", -1), ("--exposure", "years"), "line 9, column 'years': an exposure must"),
         (("age", 20), ("--exposure", "years", "--loss", "huber"), "--exposure needs"),
         (("age", 20), ("--quantile", 0.9, "--loss", "gamma"), "--quantile is for"),
         (("age", 20), ("--cyclic", "age"), "COLUMN=PERIOD"),

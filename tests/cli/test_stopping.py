@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends signals.")
@@ -80,3 +81,13 @@ assert all(signal.SIGINT in mask for mask in masks)
 assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+@pytest.mark.parametrize("mebibytes", [100, 500, 660])
+def test_a_tight_address_space_is_one_line_of_error(mebibytes, tmp_path):
+    np.save(path := tmp_path / "t.npy", np.random.default_rng(0).normal(size=(40_000, 30)))
+    limited = ["sh", "-c", f'ulimit -v {1024 * mebibytes}; exec "$@"', "sh", sys.executable]
+    fit = ["-m", "quadlearn", "fit", path, "--target", "1", "-o", tmp_path / "m.quad"]
+    done = subprocess.run([*limited, *fit], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.count("\n"), "memory" in done.stderr) == (2, 1, True)

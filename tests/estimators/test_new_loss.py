@@ -28,7 +28,7 @@ class Counts(Loss):
     def curvature(self, derivatives, targets):
         return derivatives + targets
 
-    def units(self, y, homogeneous):
+    def units(self, y, homogeneous, least):
         return Units(0.0 if homogeneous else np.log(y.mean))
 
     def scaled(self, y, units):

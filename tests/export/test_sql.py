@@ -117,3 +117,29 @@ def test_what_a_query_cannot_hold_is_refused_with_the_way_out():
         ql.to_sql(ql.TableModel(ql.QuadraticRegressor(degree=1)).fit(X, X[:, 0]), "t")
     with pytest.raises(ValueError, match="dialect must be one of"):
         ql.to_sql(case(0).model, "t", "oracle")
+
+
+def test_cells_as_a_database_holds_them(predicted):
+    rng = np.random.default_rng(0)
+    hours, is_member = rng.integers(24, size=600), rng.random(600) < 0.5
+    X = pd.DataFrame(
+        {
+            "member": np.where(is_member, "Yes", "No"),
+            "city": rng.choice(["İzmir", "ΒΟΛΟΣ", "Oslo"], 600),
+            "opens": [f"{hour:02d}:30" for hour in hours],
+            "sent": [f"2024-03-{1 + hour:02d} {hour:02d}:00:00+02:00" for hour in hours[::-1]],
+        }
+    )
+    means = is_member + (X.city > "P") + np.sin(hours / 4) + hours[::-1] / 20
+    exposure = 1.0 * (np.arange(600) > 2)
+    model = ql.QuadraticGAMRegressor(degree=1, loss="poisson")
+    model.fit(X, exposure * rng.poisson(np.exp(means)), exposure=exposure)
+    found = predicted(model, X.assign(member=is_member, exposure=exposure)).prediction
+    np.testing.assert_allclose(found, model.predict(X, exposure), rtol=1e-9)
+    assert found[:3].tolist() == [0, 0, 0]
+
+
+def test_a_column_that_was_written_with_its_unit_is_named():
+    X = pd.DataFrame({"rate": [f"{k}%" for k in range(60)]})
+    with pytest.warns(UserWarning, match="'rate' as a plain number, such as 0.12 for 12%"):
+        ql.to_sql(ql.QuadraticGAMRegressor().fit(X, np.arange(60)), "t")

@@ -245,8 +245,9 @@ def test_contributions_make_shaps_plots(fitted):
     shap.plots.waterfall(explanation[0], show=False)
     assert any(X.city[0] in label.get_text() for label in plt.gcf().axes[0].get_yticklabels())
     plt.close("all")
-    shap.plots.beeswarm(explanation, show=False)
-    plt.close("all")
+    for draw in (shap.plots.beeswarm, shap.plots.violin):
+        draw(explanation, show=False)
+        plt.close("all")
 
 
 def test_a_curve_is_read_at_levels_and_dates():

@@ -268,7 +268,7 @@ def test_predict_warns_of_a_column_in_other_units(estimator, recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="outside the training range in 'b'") as seen:
         model.predict_proba(frame.assign(b=100 * frame.b))
-    assert len(seen) == 1
+    assert sum("outside" in str(each.message) for each in seen) == 1
 
 
 @pytest.mark.parametrize(("n_classes", "degree"), [(2, 1), (2, 2), (3, 2)])

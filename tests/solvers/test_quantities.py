@@ -150,7 +150,7 @@ def test_no_score_overflows(dtype):
     [
         ("poisson", -1, 1, "0 or more; row 7 has -1"),
         ("gamma", 0, 1, "above 0; row 7 has 0"),
-        ("tweedie", 1, 0, "exposure must be a number above 0; row 7 has 0"),
+        ("tweedie", 1, 0, "above 0 where the target is; row 7 has 0"),
         ("poisson", 1, np.nan, "row 7 has nan"),
         ("huber", 1, 1, "an exposure needs one of"),
     ],

@@ -219,7 +219,7 @@ def test_a_stata_file_is_named(tmp_path, version):
         (bytes(12) + bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011"), "a SAS data set"),
         (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "a SAS transport file"),
         (b"$FL2@(#) IBM SPSS STATISTICS", "an SPSS file"),
-        (gzip.compress(b"X\n\0\0\0\x03\0\x04"), "an R data file"),
+        (gzip.compress(b"X\n\0\0\0\x03\0\x04", mtime=0), "an R data file"),
     ],
 )
 def test_other_packages_files_are_named(tmp_path, start, what):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from quadlearn.bounds import statement
 from quadlearn.bounds.claims import Claim
-from quadlearn.digest import digest
+from quadlearn.digest import Probe, digest
 from quadlearn.parameters import check_count, check_probability
 
 METHODS = ("holdout", "disagreement", "pac_bayes", "margin")
@@ -79,6 +79,7 @@ class Certificate:
     subject: str = "new rows"
     caveats: tuple[str, ...] = ()
     model: Any = field(default=None, compare=False, repr=False)
+    _probe: Probe | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_probability("delta", self.delta)
@@ -97,7 +98,8 @@ class Certificate:
 
     def is_about(self, model: Any) -> bool:
         """Whether `model` predicts just as the certified one did when it was certified."""
-        return bool(vars(self)["_digest"] == digest(model))
+        is_same = bool(vars(self)["_digest"] == digest(model))
+        return is_same and (self._probe is None or self._probe.fits(model))
 
     @property
     def void(self) -> bool:
@@ -178,7 +180,7 @@ class Certificate:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], model: Any = None) -> Self:
         """Rebuild a certificate from `to_dict`, about `model`."""
-        entries = [entry for entry in fields(cls) if entry.name != "model"]
+        entries = [entry for entry in fields(cls) if entry.compare]
         if missing := [e.name for e in entries if e.name not in stored and e.default is MISSING]:
             raise ValueError(f"The stored certificate lacks {', '.join(missing)}.")
         values = {entry.name: stored.get(entry.name, entry.default) for entry in entries}

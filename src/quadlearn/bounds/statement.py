@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from quadlearn.bounds.claims import Claim
 from quadlearn.bounds.wording import at_least, at_most, confidence
+from quadlearn.io.text import listed, quoted
 
 if TYPE_CHECKING:
     from quadlearn.bounds.certificate import Certificate
@@ -28,9 +29,13 @@ def summary(certificate: "Certificate") -> str:
         ]
         guess = f"the mean scores about {c.baseline:.3g}"
     for claim in c.claims:
-        if claim.promised:
+        if claim.promised and (claim.measure != "coverage" or claim.label is None):
             parts.append(_promise(c, claim, "them" if parts else c.subject))
     sentences = [f"With {confidence(c.delta)} confidence, {'; and '.join(parts)}."]
+    if c.threshold is not None and not any(
+        claim.promised and claim.measure != "coverage" for claim in c.claims
+    ):
+        sentences.append(f"That is at the threshold of {_threshold(c)}, which it already had.")
     if bound >= c.baseline:
         that = "That" if len(parts) == 1 else "That error"
         sentences.append(f"{that} is uninformative: always guessing {guess}.")
@@ -41,11 +46,24 @@ def _promise(certificate: "Certificate", claim: Claim, rows: str) -> str:
     share = f"{float(claim.at_least) * 100:.10g}%"
     if claim.measure == "coverage":
         kind = "sets hold the class" if certificate.loss == "error" else "intervals hold the target"
-        return f"{'its' if rows == 'them' else 'the'} {kind} of at least {share} of {rows}"
-    start = f"at its threshold of {certificate.threshold:.6g}"
+        within = [
+            str(each.label)
+            for each in certificate.claims
+            if each.measure == "coverage" and each.label is not None
+        ]
+        each = f", and do so within each of {listed(map(quoted, within), 8)}" * bool(within)
+        return f"{'its' if rows == 'them' else 'the'} {kind} of at least {share} of {rows}{each}"
+    start = f"at its threshold of {_threshold(certificate)}"
     if claim.measure == "recall":
         return f"{start}, it finds at least {share} of those that are {claim.label!r}"
     return f"{start}, at least {share} of those that it calls {claim.label!r} are so"
+
+
+def _threshold(certificate: "Certificate") -> str:
+    """With so many digits that rounding stays within the threshold's slack."""
+    value = certificate.threshold or 0.0
+    digits = 6 - int(math.log10(1 - value)) if 0.99 < value < 1 else 6
+    return f"{value:.{digits}g}"
 
 
 def limits_heading(certificate: "Certificate") -> str:
@@ -53,6 +71,8 @@ def limits_heading(certificate: "Certificate") -> str:
     these = "These lower limits"
     if "n_groups" in certificate.details:
         these += ", in which each group counts the same,"
+    if "weights are ignored" in certificate.subject:
+        these += ", which ignore the weights too,"
     if any(claim.promised for claim in certificate.claims):
         return f"{these} hold together with the above, at the same {confidence(delta)}"
     return (

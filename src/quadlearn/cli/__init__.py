@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from quadlearn.cli.address_space import prepare_for_limit
+
 BAD_INPUT = 2
 BROKEN_PIPE = 141
 _STOPS = ("SIGINT", "SIGTERM", "SIGHUP")
@@ -47,6 +49,11 @@ def _stoppable(received: list[int]) -> Iterator[None]:
 
 
 def _run(argv: Sequence[str] | None, received: list[int]) -> int:
+    try:
+        prepare_for_limit()
+    except ValueError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
     from cyclopts import CycloptsError
 
     from quadlearn.cli.app import app

@@ -3,8 +3,20 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from quadlearn.cli.options import AUTO_READING, Data, Json, Label, ModelFile, Reading, Target
-from quadlearn.cli.output import print_json, print_notes, print_table, printable, say
+from quadlearn.cli.options import (
+    AUTO_READING,
+    Data,
+    Json,
+    Label,
+    ModelFile,
+    Reading,
+    Report,
+    Target,
+)
+from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
+from quadlearn.cli.progress import shown_warnings
+from quadlearn.cli.saving import check_destinations
+from quadlearn.cli.validation_summary import print_findings, print_tables
 from quadlearn.score_names import score_rows
 
 if TYPE_CHECKING:
@@ -21,6 +33,10 @@ def evaluate(
     positive: Label = None,
     exposure: str | None = None,
     offset: str | None = None,
+    weight: str | None = None,
+    by: str | None = None,
+    baseline: str | None = None,
+    report: Report = None,
     json: Json = False,
     reading: Reading = AUTO_READING,
 ) -> None:
@@ -36,56 +52,99 @@ def evaluate(
         The column of exposures, if it is not the one that the model was fitted with.
     offset
         The column of offsets, likewise.
+    weight
+        The column of row weights, likewise.
+    by
+        A column for each of whose values to give scores and rates. It need not be a feature.
+    baseline
+        An older model's file, or a column of its predictions, to compare with.
     """
-    from quadlearn.commands.evaluate import evaluate_file
+    from quadlearn.commands.evaluate import Columns, evaluate_file
     from quadlearn.export.file.archive import load
 
-    result = evaluate_file(
-        load(model),
-        data,
-        target=target,
-        delta=delta,
-        positive=positive,
-        exposure=exposure,
-        offset=offset,
-        reading=reading,
+    check_destinations(None, report, model, data)
+    columns = Columns(
+        target=target, weight=weight, exposure=exposure, offset=offset, by=by, baseline=baseline
     )
+    result = evaluate_file(
+        fitted := load(model), data, columns, delta=delta, positive=positive, reading=reading
+    )
+    validation, broken = result.validation, _broken(result, delta)
+    if report is not None:
+        from quadlearn.report import write_model_page
+
+        write_model_page(
+            fitted,
+            report,
+            validation,
+            rows_source=data.name,
+            notes=result.notes,
+            warnings=[*broken, *shown_warnings],
+        )
     print_notes(result.notes)
-    if not json:
-        _print(result, delta)
-        return
-    record: dict[str, object] = {"rows": result.rows, **result.scores}
+    if json:
+        print_json(_record(result) | {"delta": delta, "notes": result.notes})
+    else:
+        _print(result, delta, broken)
+    if report is not None:
+        note(f"Wrote {report}.")
+
+
+def _record(result: "Evaluation") -> dict[str, object]:
+    validation = result.validation
+    record: dict[str, object] = {"rows": validation.overall.rows, **validation.unweighted_scores}
+    if validation.is_weighted:
+        record |= {f"weighted_{name}": value for name, value in validation.scores.items()}
     if result.error_bound is not None:
-        record |= {"error_bound": result.error_bound, "positive": result.positive}
+        record |= {"error_bound": result.error_bound, "positive": validation.positive}
     checks = [asdict(check) | {"broken": check.broken} for check in result.checks or ()]
     broken = None if result.checks is None else any(check.broken for check in result.checks)
-    record |= {"certificate_broken": broken, "certificate_checks": checks}
-    print_json(record | {"delta": delta, "notes": result.notes})
+    tables = validation.to_dict()
+    record |= {
+        name: tables[name]
+        for name in ("findings", "overall", "lift", "columns", "groups", "baseline", "drift")
+    }
+    return record | {"certificate_broken": broken, "certificate_checks": checks}
 
 
-def _print(result: "Evaluation", delta: float) -> None:
+def _broken(result: "Evaluation", delta: float) -> list[str]:
     from quadlearn.bounds.wording import at_least, at_most, confidence
 
-    say(f"{result.rows:,} rows")
-    print_table(score_rows([result.scores], result.positive, result.positive_share, every=True))
+    sentences = []
+    for check in (check for check in result.checks or () if check.broken):
+        percent = check.loss != "mean squared error"
+        sentences.append(
+            f"The model's certificate is NOT in force on rows like these. It allows "
+            f"{at_most(check.limit, percent=percent)} ({check.loss}), and they show at least "
+            f"{at_least(check.at_least, percent=percent)}, with {confidence(delta)} confidence."
+        )
+    return sentences
+
+
+def _print(result: "Evaluation", delta: float, broken: list[str]) -> None:
+    from quadlearn.bounds.wording import at_most, confidence
+
+    v = result.validation
+    say(f"{v.overall.rows:,} rows")
+    models, share = (
+        [v.scores, v.unweighted_scores][: 1 + v.is_weighted],
+        v.scores.get("mean_outcome"),
+    )
+    rows = score_rows(models, v.positive, share if v.is_share else None, every=True)
+    print_table(rows, ["", "weighted", "each row once"] * v.is_weighted)
+    print_findings(v)
+    print_tables(v)
+    say()
     if result.error_bound is not None:
         scope = " on rows that have a target" * bool(result.skipped)
         scope += ", with each group counting the same," * result.grouped
+        scope += ", with weights ignored," * v.is_weighted
         say(
             f"If these rows are independent draws that played no part in making the model, its "
             f"error{scope} is at most {at_most(result.error_bound)} with {confidence(delta)} "
             "confidence."
         )
-    if result.checks is None:
-        return
-    for check in (broken := [check for check in result.checks if check.broken]):
-        percent = check.loss != "mean squared error"
-        say(
-            printable(
-                f"The model's certificate is NOT in force on rows like these. It allows "
-                f"{at_most(check.limit, percent=percent)} ({check.loss}), and they show at least "
-                f"{at_least(check.at_least, percent=percent)}, with {confidence(delta)} confidence."
-            )
-        )
-    if not broken:
+    for sentence in broken:
+        say(printable(sentence))
+    if result.checks is not None and not broken:
         say("These rows do not contradict the model's certificate.")

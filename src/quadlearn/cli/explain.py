@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from quadlearn.atomic import atomic_write, check_writable
-from quadlearn.cli.options import AUTO_READING, Json, Label, ModelFile, Output, Reading
+from quadlearn.atomic import atomic_write
+from quadlearn.cli.options import AUTO_READING, Json, Label, ModelFile, Output, Reading, Report
 from quadlearn.cli.output import note, print_json, print_notes, print_table, printable, say
+from quadlearn.cli.saving import check_destinations
 from quadlearn.io.text import counted, quoted
 from quadlearn.io.writer import CsvWriter
 
@@ -34,6 +35,7 @@ def explain(
     reasons: int | None = None,
     id_column: Annotated[str | None, Parameter(name="--id")] = None,
     output: Output = None,
+    report: Report = None,
     background: Path | None = None,
     offset: str | None = None,
     json: Json = False,
@@ -73,10 +75,7 @@ def explain(
 
     if top is not None and top < 1:
         raise ValueError(f"--top must be at least 1, not {top}.")
-    if output is not None:
-        if str(output) == "-":
-            raise ValueError("--output must name a file: stdout has the results.")
-        check_writable(output, inputs=(model, data, background))
+    check_destinations(output, report, model, data, background)
     fitted = load(model)
     k = find_output(fitted, label)
     if data is None and (against or reasons or id_column):
@@ -85,6 +84,13 @@ def explain(
         raise ValueError(f"--reasons must be at least 1, not {reasons}.")
     k = k if against is None else against_output(fitted, against, k)
     others = None if background is None else read_background(fitted, background, reading)
+    if report is not None:
+        from quadlearn.commands.drift import drift_of_file
+        from quadlearn.report import write_model_page
+
+        drifted = drift_of_file(fitted, data, label, others, reading, [])[0] if data else None
+        write_model_page(fitted, report, drifted=drifted)
+        note(f"Wrote {report}.")
     if data is None:
         _explain_model(fitted, k, others, top, output, json)
         return

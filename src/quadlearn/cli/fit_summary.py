@@ -1,8 +1,10 @@
 """A fit's result, as JSON and as text."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from quadlearn.cli.output import print_table, printable, say
+from quadlearn.cli.validation_summary import print_findings
 from quadlearn.io.text import counted, quoted
 from quadlearn.score_names import score_rows
 
@@ -31,7 +33,12 @@ def fit_record(result: "FitResult") -> dict[str, Any]:
         "labels": model.classes_ if classifies else None,
         **{f"holdout_{name}": value for name, value in result.scores.items()},
         **{f"{name}_{score}": own[score] for name, own in result.baselines.items()},
+        **{
+            f"holdout_weighted_{n}": value
+            for n, value in (result.weighted or {}).get("model", {}).items()
+        },
         "baselines": result.baselines,
+        "findings": list(map(asdict, result.validation.findings)),
         "positive": result.positive_label,
         "error_bound": certificate.bound if certificate and classifies else None,
         "certificate": certificate.to_dict() if certificate and classifies else None,
@@ -63,10 +70,16 @@ def print_fit(result: "FitResult") -> None:
     say(printable(f"{result.source}: {size}, {goal} in {quoted(result.target)}"))
     origin = result.model._table_schema.origin
     by_time = origin is not None and origin.time is not None
-    say(f"\nOn {'the latest ' * by_time}{counted(result.holdout_rows, 'held-out row')}")
-    scores = [result.scores, *result.baselines.values()]
-    rows = score_rows(scores, result.positive_label, result.positive_share)
+    held_out = counted(result.holdout_rows, "held-out row")
+    say(f"\nOn {'the latest ' * by_time}{held_out}{', weighted' * bool(result.weighted)}")
+    rows = score_rows(
+        result.leading_scores,
+        result.positive_label,
+        result.positive_share,
+        is_frequency=result.validation.has_exposure,
+    )
     print_table(rows, ["", "this model", "a linear model", "guessing"])
+    print_findings(result.validation)
     if result.certificate is not None:
         _print_certificate(result.certificate)
     if by_time:

@@ -85,6 +85,8 @@ class Date:
             events["century"] = int(dates.has_short_year.sum())
         for k, part in enumerate(self.parts):
             events |= part.place(CLOCKS[part.kind].of(seconds), out[:, k])
+        if self.kinds[0] == "trend":
+            events["past"] = int(np.sum(CLOCKS["trend"].of(seconds) > self.parts[0].knots[-1]))
         events["later"] = events.pop("outside", 0)
         return events
 

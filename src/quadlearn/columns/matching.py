@@ -70,7 +70,7 @@ class Matcher:
         same_layout = len(table.names) == len(self._origin.columns)
         return table.names[self._origin.columns.index(name)] if same_layout else None
 
-    def _offset_column(self, table: Table, role: str) -> str | None:
+    def offset_column(self, table: Table, role: str) -> str | None:
         if role not in self._offset_columns:
             return None
         if (named := self._offset_columns[role]) is not None:
@@ -104,7 +104,7 @@ class Matcher:
             first = int(not (table.matrix.indices == 0).any())
             self.schema = replace(self.schema, sources=(), first_index=first)
             self._notes.append(f"Took index {first} as the model's first feature.")
-        offset, exposure = (self._offset_column(table, role) for role in ("offset", "exposure"))
+        offset, exposure = (self.offset_column(table, role) for role in ("offset", "exposure"))
         offsets = (
             offset and read_offsets(table, offset, self._origin),
             exposure and read_exposures(table, exposure),

@@ -64,7 +64,7 @@ def describe_drift(tally: Tally, n_rows: int) -> list[str]:
     unlike = shares("unseen", "averaged", "undated", "newly filled")
     found = {
         "Values lie well outside the training range in {}. Check their units": shares("outside"),
-        "Dates lie well beyond the training dates in {}": shares("later"),
+        "Dates lie beyond the training dates in {}": shares("later", "past"),
         "Cells are unlike any in the training rows in {}. Check their spelling": unlike,
     }
     return [f"{text.format(listed(names))}: {DRIFTED}" for text, names in found.items() if names]

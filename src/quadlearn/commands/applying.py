@@ -1,5 +1,7 @@
 """Apply a saved model to the rows of a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +19,9 @@ from quadlearn.io.batches import Batch, total_offsets
 from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
 from quadlearn.io.readers.source import open_source
-from quadlearn.io.roles import read_groups, read_weights
+from quadlearn.io.roles import counted_rows, read_groups, read_weights
 from quadlearn.io.table import Table
-from quadlearn.io.targets import positive_class, read_labels, read_quantities
+from quadlearn.io.targets import read_labels, read_quantities
 from quadlearn.io.text import counted, listed, quoted
 from quadlearn.model.conformal import Conformal
 from quadlearn.parameters import given
@@ -80,7 +82,7 @@ def read_labelled_for(
     weight, group = (
         matcher.column_in(table, getattr(origin, role, None)) for role in ("weight", "group")
     )
-    table = table[read_weights(table, weight) > 0] if weight else table
+    table = table[counted_rows(table, name, weight, matcher.offset_column(table, "exposure"))]
     if is_classifier(model):
         targets, others = read_labels(table, name, model.classes_)
         if others:
@@ -102,15 +104,23 @@ def read_labelled_for(
 
 
 def apply(model: Any, method: str, rows: MatchedRows) -> Any:
-    """Call a method of the `TermModel`, such as "predict". An overflow names its cell."""
-    try:
+    """Call a method of the `TermModel`, such as "predict"."""
+    with naming_overflow(rows):
         return getattr(model._model, method)(rows.X, total_offsets(rows.offsets, rows.exposures))
+
+
+@contextmanager
+def naming_overflow(rows: MatchedRows) -> Iterator[None]:
+    try:
+        yield
     except ValueError:
         if (sizes := abs(rows.X)).max() < _HUGE:
             raise
-    row, j = np.unravel_index(sizes.argmax(), sizes.shape)
-    cell = rows.table.place(int(row), rows.schema.columns[j].name)
-    raise ValueError(f"{cell}: {rows.X[row, j]:g} is so large that the score overflows.")
+        row, j = np.unravel_index(sizes.argmax(), sizes.shape)
+        cell = rows.table.place(int(row), rows.schema.columns[j].name)
+        raise ValueError(
+            f"{cell}: {rows.X[row, j]:g} is so large that the score overflows."
+        ) from None
 
 
 def conformal_for(model: Any, flag: str) -> Conformal:
@@ -123,16 +133,6 @@ def conformal_for(model: Any, flag: str) -> Conformal:
             "without --refit or --time."
         )
     return certified_conformal(model)
-
-
-def chosen_positive(model: Any, label: str | None, y: Any) -> int | None:
-    """The class that was named, or that the model was certified for, or else the usual one."""
-    details = getattr(getattr(model, "certificate_", None), "details", {})
-    if label is None and "positive_index" in details:
-        return int(details["positive_index"])
-    if label is None and model._model.positive is not None:
-        return int(model._model.positive)
-    return positive_class(model.classes_, label, y)
 
 
 def has_class_weights(model: Any) -> bool:

@@ -84,7 +84,7 @@ def certify_file(
         random_state=seed,
         groups=data.batch.groups,
         **data.batch.offset_arguments,
-        **vars(promises),
+        **vars(promises.with_target(data.target)),
     )
     if data.skipped:
         groups = certificate.details.get("n_groups")

@@ -105,11 +105,16 @@ def _matched(model: Any, background: Table) -> MatchedRows:
     return Matcher(matcher_for(model).schema, not isinstance(model, TableModel)).encode(background)
 
 
+def background_rows(model: Any, background: Table | None) -> Any:
+    """As the model's own methods take them."""
+    if background is None:
+        return None
+    matched = _matched(model, background)
+    return matched.table if isinstance(model, TableModel) else matched.X
+
+
 def read_terms(model: Any, output: int | None, background: Table | None) -> Scale:
-    rows = None
-    if background is not None:
-        matched = _matched(model, background)
-        rows = matched.table if isinstance(model, TableModel) else matched.X
+    rows = background_rows(model, background)
     return scale_of(model, output if len(model._explained_model().labels) > 1 else None, rows)
 
 

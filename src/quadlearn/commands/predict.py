@@ -12,11 +12,11 @@ from quadlearn.columns.matching import MatchedRows
 from quadlearn.commands.applying import (
     SHIFTED,
     apply,
-    chosen_positive,
     conformal_for,
     has_class_weights,
     matcher_for,
 )
+from quadlearn.estimators.watching import warn_of_shift, watched_scores
 from quadlearn.io.cells import as_text
 from quadlearn.io.labelled import find_column
 from quadlearn.io.options import ReadOptions
@@ -24,6 +24,7 @@ from quadlearn.io.readers.source import open_source
 from quadlearn.io.targets import label_texts
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import plain_labels
+from quadlearn.validation.validate import chosen_positive
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,19 @@ def predict_file(
 ) -> Iterator[Predictions]:
     """Yield a prediction for each row, in order. At the end, `notes` gets what was assumed."""
     matcher, names = matcher_for(answers.model, exposure, offset), answers.names
+    model, scores, weights = answers.model._model, [], []
     with open_source(path) as source:
         reader = matcher.reader(source, reading)
         for batch in reader.batches():
             ids = [] if id_column is None else [find_column(batch, id_column, "--id")]
             header = (*(f"input_{name}" if name in names else name for name in ids), *names)
             columns = [as_text(batch.column(name)) for name in ids]
-            yield Predictions(header, (*columns, *answers.columns(matcher.encode(batch, ids))))
+            yield Predictions(
+                header, (*columns, *answers.columns(rows := matcher.encode(batch, ids)))
+            )
+            scores.append(watched_scores(model, rows.X))
+            weights.append(np.full(len(scores[-1]), len(batch) / (len(scores[-1]) or 1)))
     notes += reader.notes + matcher.notes() + answers.notes
     matcher.warn_of_drift()
+    if scores:
+        warn_of_shift(model, np.concatenate(scores), np.concatenate(weights))

@@ -16,6 +16,7 @@ from quadlearn.estimators.offsets import absorb_offsets, training_batch
 from quadlearn.estimators.storing import store_fit
 from quadlearn.estimators.whitener import Whitener, rule_of
 from quadlearn.io.batches import Batch
+from quadlearn.optim.fitting.far_targets import reaching_far_groups
 from quadlearn.optim.fitting.solve import solve
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import prepare
@@ -66,7 +67,7 @@ class QuadraticEstimator(ArrayModel):
         try:
             spec, batch = absorb_offsets(spec_of(self), batch)
             inputs = fit_inputs(self, batch, matrices=spec.matrices)
-            task = prepare(inputs, spec)
+            task = prepare(inputs, spec := reaching_far_groups(spec, inputs))
             warn_of_far_values(self, task)
             warn_of_noise(task, spec)
             warm = self.warm_start and "_model" in before

@@ -16,6 +16,7 @@ from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.inputs import check_samples, warn_of_drift
 from quadlearn.estimators.offsets import checked_exposure, checked_offset, require_log_link
 from quadlearn.estimators.terms import TermsMixin
+from quadlearn.estimators.watching import watch
 from quadlearn.io.batches import total_offsets
 from quadlearn.io.cluster import as_array, is_dask, map_rows
 from quadlearn.linalg.arrays import Array, Floats, Integers, checked_numbers, to_host
@@ -135,7 +136,12 @@ class FittedModel(Certified, TermsMixin, BaseEstimator):
         """A function of the rows and their offsets, such as the model's `predict`."""
         rows = self._rows(X)
         offsets = self._offsets(X, rows.shape[0], exposure, offset)
-        return map_rows(function, rows, offsets) if is_dask(rows) else function(rows, offsets)
+        if is_dask(rows):
+            return map_rows(function, rows, offsets)
+        answers = function(rows, offsets)
+        if "_is_quiet" not in vars(self):
+            watch(self._model, rows)
+        return answers
 
     def _predicted(self, X: Any, **offsets: Any) -> tuple[Any, Any]:
         model, rows = self._fitted_model(), self._local_rows(X)

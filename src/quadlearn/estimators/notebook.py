@@ -3,7 +3,11 @@
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from quadlearn.bounds.wording import at_most
+from quadlearn.inspection.scale import shown_levels, value_text
+from quadlearn.inspection.term_records import Curve
 from quadlearn.model.edit import edits_caveat
 from quadlearn.printable import printable
 
@@ -23,9 +27,10 @@ def notebook_view(model: Any) -> str:
             12 * term.importance / top, "#b4bbc5" if term.stable is False else "#1f5fa8"
         )
         cells = _text(" \N{MULTIPLICATION SIGN} ".join(term.titles)), f"{term.importance:.3g}", bar
+        shape = _sketch(model.curve(term.titles[0], term.output)) if len(term.titles) == 1 else ""
         remark = "unstable" * (term.stable is False)
         rows.append(
-            "".join(f'<td style="text-align:left">{cell}</td>' for cell in (*cells, remark))
+            "".join(f'<td style="text-align:left">{cell}</td>' for cell in (*cells, shape, remark))
         )
     scope = (
         " for these terms"
@@ -47,6 +52,28 @@ def notebook_view(model: Any) -> str:
         + "<table><caption>How far each term moves a row's score, on average</caption>"
         + "".join(f"<tr>{row}</tr>" for row in rows)
         + "</table></div>"
+    )
+
+
+def _sketch(curve: Curve) -> str:
+    """The curve and its band, by the rows' ranks, between the names of its ends."""
+    curve = curve.as_levels()
+    curve = curve.at(shown_levels(curve, _TERMS)) if curve.values.dtype == object else curve
+    x = np.cumsum(shares := curve.shares + 0.2 / len(curve.shares)) - shares / 2
+    heights = np.where(
+        np.isnan(curve.lower), curve.scores, [curve.scores, curve.lower, curve.upper]
+    )
+    x, y = 160 * x / shares.sum(), 38 - 36 * (heights - heights.min()) / (np.ptp(heights) or 1)
+
+    def points(xs: Any, ys: Any) -> str:
+        return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(xs, ys, strict=True))
+
+    first, last = (_text(value_text(value, curve.column)[:20]) for value in curve.values[[0, -1]])
+    return (
+        f'{first} <svg width="160" height="40" style="vertical-align:middle">'
+        f'<polygon points="{points([*x, *x[::-1]], [*y[1], *y[2][::-1]])}" fill="#b4bbc580"/>'
+        f'<polyline points="{points(x, y[0])}" fill="none" stroke="#1f5fa8" stroke-width="2"/>'
+        f"</svg> {last}"
     )
 
 

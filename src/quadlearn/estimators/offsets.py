@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import column_or_1d
 
 from quadlearn.estimators.inputs import check_weights
-from quadlearn.io.batches import Batch
+from quadlearn.io.batches import EXPOSED, Batch
 from quadlearn.io.cluster import as_array, is_dask
 from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.fitting.quantities import as_numbers
@@ -37,6 +37,9 @@ def training_batch(
     if exposure is not None and loss != "auto":
         require_log_link(loss)
     exposures = checked_exposure(exposure, n_rows, used)
+    if exposures is not None and (exposures == 0).any():
+        weights = exposed_weights(_weights(weights, n_rows), exposures, _column(y, "y"))
+        exposures = np.where(exposures == 0, 1.0, exposures)
     return Batch(X, y, weights, checked_offset(offset, n_rows, used), groups, None, exposures)
 
 
@@ -61,9 +64,15 @@ def checked_exposure(exposure: Any, n_rows: int, used: Any = True) -> Any:
     if exposure is None:
         return None
     exposure = _column(exposure, "exposure", n_rows)
-    good = (exposure > 0) & np.isfinite(exposure)
-    _refuse(~good & used, exposure, "exposure must be a number above 0")
+    good = (exposure >= 0) & np.isfinite(exposure)
+    _refuse(~good & used, exposure, "exposure must be a number of 0 or more")
     return np.where(good, exposure, 1.0)
+
+
+def exposed_weights(weights: Any, exposures: Any, y: Any) -> Any:
+    """A row with no exposure and no outcome says nothing, and so has no weight."""
+    _refuse((exposures == 0) & (y != 0) & (weights > 0), exposures, EXPOSED.capitalize())
+    return weights * (exposures > 0)
 
 
 def require_log_link(loss: str) -> None:

@@ -14,6 +14,7 @@ from quadlearn.estimators.inputs import fit_inputs
 from quadlearn.estimators.offsets import absorb_offsets, training_batch
 from quadlearn.estimators.storing import store_fit
 from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.optim.fitting.far_targets import reaching_far_groups
 from quadlearn.optim.fitting.path import check_alphas, solve_path
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.parameters import contradiction
@@ -98,7 +99,7 @@ def regularization_path(
     batch = training_batch(template.loss, X, y, sample_weight, None, exposure, offset)
     spec, batch = absorb_offsets(spec_of(template), batch)
     inputs = fit_inputs(template, batch, matrices=spec.matrices)
-    task = prepare(inputs, spec)
+    task = prepare(inputs, spec := reaching_far_groups(spec, inputs))
     if isinstance(alphas, Integral):
         alphas = task.top_alpha(spec.nuclear) * np.geomspace(1, _DEPTH[spec.nuclear], int(alphas))
     alphas = sorted(map(float, alphas), reverse=True)

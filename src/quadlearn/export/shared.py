@@ -103,7 +103,8 @@ def folded_spellings(spellings: dict[str, int]) -> dict[str, int] | None:
     """The same in lower case, unless case tells levels apart. Some engines lower only A to Z."""
     found: dict[str, int] = {}
     for text, position in spellings.items():
-        for form in (text.lower(), text.encode(errors="replace").lower().decode()):
+        by_letter = "".join(letter.lower()[0] for letter in text)
+        for form in (text.lower(), by_letter, text.encode(errors="replace").lower().decode()):
             if found.setdefault(form, position) != position:
                 return None
     return found

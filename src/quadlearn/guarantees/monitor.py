@@ -42,8 +42,12 @@ def check_certificate(certificate: Certificate, new: HeldOut, delta: float) -> l
     classes = getattr(certificate.model, "classes_", np.empty(0))
     labels = [str(label) for label in plain_labels(classes)]
     for claim in certificate.claims:
-        if claim.measure == "coverage":
+        if claim.measure == "coverage" and claim.label is None:
             main["targets not covered"] = 1 - claim.at_least, ~new.covered
+        elif claim.measure == "coverage":
+            if certificate.model._conformal.class_limits is not None:
+                own = new.y == labels.index(str(claim.label))
+                main[f"{claim.label!r} not covered"] = 1 - claim.at_least, ~new.covered[own]
         elif claim.measure != "auc":
             place = labels.index(str(claim.label))
             actual, predicted = new.y == place, new.predictions == place

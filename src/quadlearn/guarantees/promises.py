@@ -1,9 +1,11 @@
 """The guarantees that a user can request of a certificate. Each becomes a command-line flag."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from quadlearn.parameters import check_probability
+
+BY_CLASS = "class"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +16,8 @@ class Promises:
     ----------
     coverage
         The share of new targets that intervals, or sets of classes, must hold.
+    by
+        A column within each of whose values the coverage must hold, or the target for each class.
     min_recall
         Set the threshold so that at least this share of the positive class is found.
     min_precision
@@ -23,6 +27,7 @@ class Promises:
     """
 
     coverage: float | None = None
+    by: str | None = None
     min_recall: float | None = None
     min_precision: float | None = None
     positive: str | None = None
@@ -36,6 +41,10 @@ class Promises:
                 "One threshold cannot be set for both a recall and a precision. Ask for one, and "
                 "the certificate gives a limit on the other."
             )
+
+    def with_target(self, target: str) -> "Promises":
+        """Naming the target asks for each class."""
+        return replace(self, by=BY_CLASS) if self.by == target else self
 
     @property
     def sets_threshold(self) -> bool:
@@ -51,6 +60,10 @@ def check_promises(promises: Promises, n_classes: int | None, estimator: Any) ->
     if promises.sets_threshold and n_classes != 2:
         found = "this is a regression" if n_classes is None else f"there are {n_classes}"
         raise ValueError(f"A minimum recall or precision needs two classes, and {found}.")
+    if promises.by is not None and not promises.coverage:
+        raise ValueError("by says within what a coverage must hold, so it needs a coverage.")
+    if promises.by == BY_CLASS and n_classes is None:
+        raise ValueError("A regression has no classes to hold a coverage within. Name a column.")
     if promises.positive is not None and n_classes is None:
         raise ValueError("A positive class does not suit a regression.")
     has_probabilities = hasattr(estimator, "predict_proba")

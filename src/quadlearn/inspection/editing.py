@@ -124,7 +124,7 @@ def without_posterior(reader: TermReader, terms: Collection[Places]) -> TermRead
 
 
 def _recorded(model: TermModel, edit: Edit) -> TermModel:
-    return replace(model, edits=(*(model.edits or ()), edit), conformal=None)
+    return replace(model, edits=(*(model.edits or ()), edit), conformal=None, score_bins=None)
 
 
 def _edited(reader: TermReader, model: TermModel, places: Places, edit: Edit) -> TermReader:

@@ -155,20 +155,21 @@ class Contributions:
         ]
 
     def to_shap(self) -> Any:
-        """The same as a `shap.Explanation`, which shap's plots take. It needs the shap package."""
+        """The same as a `shap.Explanation`, which shap's plots take. It needs the shap package.
+
+        As shap expects, text is numbered in its `data`, and stands as text in `display_data`.
+        """
         try:
             shap = import_module("shap")
         except ImportError as error:
             raise ImportError("to_shap needs the shap package: pip install shap") from error
-        data = None
+        data = shown = None
         if self.cells:
-            numeric = all(column.dtype.kind in "biuf" for column in self.cells)
-            data = np.column_stack(
-                [column.astype(float if numeric else object) for column in self.cells]
-            )
-        return shap.Explanation(
-            self.values, self.baselines, data, feature_names=list(self.feature_names)
-        )
+            data = np.column_stack(list(map(_as_numbers, self.cells)))
+            if any(column.dtype.kind not in "biuf" for column in self.cells):
+                shown = np.column_stack([column.astype(object) for column in self.cells])
+        names = list(self.feature_names)
+        return shap.Explanation(self.values, self.baselines, data, shown, feature_names=names)
 
     def _away(self, row: int, label: Any) -> Floats:
         if self.classes is None:
@@ -188,3 +189,14 @@ class Contributions:
             cell = np.float64(cell)
         is_fraction = isinstance(cell, np.floating) and np.isfinite(cell) and cell % 1
         return f"{cell:.7g}" if is_fraction else cell_text(cell).strip()
+
+
+def _as_numbers(cells: Any) -> Floats:
+    """Each cell's number, or for text its level's place in sorted order."""
+    if cells.dtype.kind in "biuf":
+        return np.asarray(cells, float)
+    texts = [cell_text(cell).strip() for cell in cells]
+    try:
+        return np.array([float(text or "nan") for text in texts])
+    except ValueError:
+        return 1.0 * np.unique(texts, return_inverse=True)[1]

@@ -18,6 +18,10 @@ BATCH_NUMBERS = 2**22
 _MERGED_NUMBERS = 20_000
 _FAR = 10
 
+EXPOSED = "an exposure must be above 0 where the target is"
+NO_EXPOSURE = -1e9
+"""It stands for the logarithm of 0."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -79,7 +83,10 @@ class Batch:
 
 
 def total_offsets(offsets: Any, exposures: Any) -> Any:
-    return offsets if exposures is None else np.log(exposures) + (0 if offsets is None else offsets)
+    if exposures is None:
+        return offsets
+    logs = np.log(np.where(exposures == 0, 1, exposures)) + NO_EXPOSURE * (exposures == 0)
+    return logs + (0 if offsets is None else offsets)
 
 
 @dataclass(frozen=True)

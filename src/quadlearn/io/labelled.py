@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from quadlearn.atomic import StrPath
 from quadlearn.io.batches import Batch
+from quadlearn.io.cells import as_text
+from quadlearn.io.frames import as_table
 from quadlearn.io.options import ColumnOptions, ReadOptions, TargetKind
 from quadlearn.io.readers.reader import TableReader
 from quadlearn.io.readers.source import Source, open_source
-from quadlearn.io.roles import read_batch, weighted_rows
+from quadlearn.io.roles import read_batch, uncounted_note, weighted_rows
 from quadlearn.io.table import Origin, Table, locate
 from quadlearn.io.targets import (
     find_class,
@@ -24,7 +26,8 @@ from quadlearn.io.targets import (
     read_quantities,
     recognise_task,
 )
-from quadlearn.io.text import counted, listed, quoted
+from quadlearn.io.text import counted, listed, quoted, tidy
+from quadlearn.io.typed import from_objects
 from quadlearn.io.wording import option, worded
 
 
@@ -97,7 +100,7 @@ def label_table(
     notes = list(table.notes)
     if not (kept := weighted_rows(table, origin)).all():
         table = table[kept]
-        notes.append(f"Skipped {counted(int(np.sum(~kept)), 'row')} of weight 0.")
+        notes.append(uncounted_note(int(np.sum(~kept)), origin.exposure))
     task = choose_task(table, origin.target, columns, notes)
     if task == "regression":
         targets = read_quantities(table, origin.target)
@@ -202,3 +205,15 @@ def _resolve(table: Table, given: Iterable[str], flag: str) -> list[str]:
         parts = [value] if is_one else value.split(",")
         names += [find_column(table, part.strip(), flag) for part in parts]
     return names
+
+
+def row_labels(by: Any, X: Any, n_rows: int) -> Any:
+    """Each row's value as text, from a column of `X` or from the values themselves."""
+    if isinstance(by, str):
+        cells = (table := as_table(X)).column(find_column(table, by, "--by"))
+    elif np.shape(by) == (n_rows,):
+        cells = from_objects(list(by))[0]
+    else:
+        raise ValueError(f"by must be a column's name, or one value for each of the {n_rows} rows.")
+    texts, places = np.unique(np.array(as_text(cells), str), return_inverse=True)
+    return np.array([tidy(text) or "(missing)" for text in texts.tolist()])[places]

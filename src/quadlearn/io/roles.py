@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quadlearn.io.batches import Batch
+from quadlearn.io.batches import EXPOSED, Batch
 from quadlearn.io.cells import map_cells
-from quadlearn.io.dates import holds_dates, learn_order, read_dates
+from quadlearn.io.dates import holds_dates, read_dates
 from quadlearn.io.table import Origin, Table
 from quadlearn.io.targets import read_quantities
-from quadlearn.io.text import category_key, fold, missing_words, tidy
+from quadlearn.io.text import category_key, counted, fold, missing_words, tidy
 
 
 def read_batch(table: Table, y: Any, origin: Origin) -> Batch:
@@ -41,10 +41,33 @@ def read_weights(table: Table, name: str) -> NDArray[np.float64]:
 
 
 def weighted_rows(table: Table, origin: Origin) -> NDArray[np.bool_]:
-    """False where the weight is 0. Such a row is absent, and none of its other cells is read."""
-    if origin.weight is None:
-        return np.ones(len(table), bool)
-    return np.asarray(_numbers(table, origin.weight, "A weight must be a number.") != 0)
+    return counted_rows(table, origin.target, origin.weight, origin.exposure)
+
+
+def counted_rows(
+    table: Table, target: str, weight: str | None, exposure: str | None
+) -> NDArray[np.bool_]:
+    """False where the weight is 0, or the exposure and the target are. Such rows are not read."""
+    kept = np.ones(len(table), bool)
+    if weight is not None:
+        kept = _numbers(table, weight, "A weight must be a number.") != 0
+    if exposure is not None:
+        exposures = _numbers(table[kept], exposure, "An exposure must be a number.")
+        if len(idle := np.flatnonzero(kept)[exposures == 0]):
+            is_zero = np.nan_to_num(_numbers(table[idle], target, "")) == 0
+            require(table[idle], exposure, is_zero, EXPOSED)
+            kept[idle] = False
+    return kept
+
+
+def uncounted_note(count: int, has_exposure: object) -> str:
+    return f"Skipped {counted(count, 'row')} of weight 0{' or exposure 0' * bool(has_exposure)}."
+
+
+def read_scores(table: Table, name: str) -> NDArray[np.float64]:
+    scores = _numbers(table, name, "A baseline's score must be a number.")
+    require(table, name, np.isfinite(scores), "a baseline's score must be a number")
+    return scores
 
 
 def read_offsets(table: Table, name: str, origin: Origin | None) -> NDArray[np.float64]:
@@ -55,13 +78,13 @@ def read_offsets(table: Table, name: str, origin: Origin | None) -> NDArray[np.f
 
 def read_exposures(table: Table, name: str) -> NDArray[np.float64]:
     exposure = _numbers(table, name, "An exposure must be a number.")
-    require(table, name, exposure > 0, "an exposure must be a number above 0")
+    require(table, name, exposure >= 0, "an exposure must be a number of 0 or more")
     return exposure
 
 
 def read_times(table: Table, name: str) -> NDArray[np.float64]:
     if holds_dates(table, j := table.names.index(name)):
-        times = read_dates(table, j, learn_order(table, j))[0]
+        times = read_dates(table, j).seconds
     else:
         times = _numbers(table, name, "--time needs dates or numbers.")
     require(table, name, ~np.isnan(times), "--time needs a date or a number in every row")

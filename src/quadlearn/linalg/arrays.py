@@ -126,7 +126,10 @@ def checked_numbers(X: Array) -> Array:
         raise ValueError(f"Input X contains {found}.")
     if X.ndim == 3:
         C = cast(X, "float64")
-        skew, size = xp.max(xp.abs(C - C.mT), axis=(1, 2)), xp.max(xp.abs(C), axis=(1, 2))
+        skew, size = (
+            xp.max(xp.abs(C - xp.matrix_transpose(C)), axis=(1, 2)),
+            xp.max(xp.abs(C), axis=(1, 2)),
+        )
         if xp.any(skew > 1e-5 * size):
             raise ValueError("X holds a matrix that is not symmetric.")
     return X

@@ -1,10 +1,15 @@
 """What held-out rows add to a fitted model: a threshold, and the size of its intervals or sets."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from quadlearn.linalg.arrays import Array, Floats, Integers
+
+LEAST_CHANCE = 1e-300
+"""Another library's probability of 0 counts as this, so that it has log odds."""
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,11 @@ class Threshold:
 
     positive: int
     score: float
+
+    @property
+    def probability(self) -> float:
+        """The same threshold, for a score in log odds."""
+        return 0.0 if self.score < np.log(LEAST_CHANCE) else float(expit(self.score))
 
     def chosen(self, decisions: Array) -> Array:
         """Whether each row is positive, given the scores of the second class."""
@@ -40,16 +50,21 @@ class Conformal:
     """A conformal calibration, which gives each row an interval or a set of classes.
 
     An interval reaches `limit` error scales from the prediction, and no lower than `floor`. A set
-    holds the classes whose probability is at least `limit`.
+    holds the classes whose probability is at least `limit`, or their own `class_limits`.
     """
 
     limit: float
     floor: float = -np.inf
     scale: ErrorScale | None = None
+    class_limits: Floats | None = None
+
+    @property
+    def least_probabilities(self) -> Any:
+        return self.limit if self.class_limits is None else self.class_limits
 
     def intervals(self, predictions: Floats, rows: Array) -> Floats:
         reach = self.limit * (1 if self.scale is None else self.scale.of(predictions, rows))
         return np.column_stack([np.maximum(predictions - reach, self.floor), predictions + reach])
 
     def sets(self, probabilities: Floats) -> Array:
-        return probabilities >= self.limit
+        return np.asarray(probabilities >= self.least_probabilities)

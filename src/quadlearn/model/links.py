@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from quadlearn.io.batches import NO_EXPOSURE
 from quadlearn.linalg.arrays import Array, clip, namespace
 
 Link = Literal["identity", "log", "logit", "margin"]
@@ -23,7 +24,9 @@ def inverse_link(link: Link, scores: Array) -> Array:
         return scores
     if link == "log":
         largest = LARGEST_SCORE["float64"]
-        return namespace(scores).exp(clip(scores, -largest, largest))
+        xp = namespace(scores)
+        means = xp.exp(clip(scores, -largest, largest))
+        return xp.where(scores < NO_EXPOSURE / 2, xp.zeros_like(means), means)
     if link == "margin":
         shares = (scores.clip(-1, 1) + 1) / 2
         return np.column_stack([1 - shares, shares]) if scores.shape[1] == 1 else shares

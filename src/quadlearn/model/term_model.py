@@ -32,6 +32,7 @@ from quadlearn.model.interactions import Interactions, TermTable
 from quadlearn.model.links import Link, inverse_link, log_softmax, per_class
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import Background, ColumnMoments
+from quadlearn.model.score_bins import ScoreBins
 
 _BLOCK_NUMBERS = 2**18
 
@@ -56,6 +57,7 @@ class TermModel:
     """If any term has several columns: the functions of each column that such terms multiply."""
     offset_names: tuple[str, ...] | None = None
     edits: tuple[Edit, ...] | None = None
+    score_bins: ScoreBins | None = field(default=None, compare=False)
 
     @property
     def positive(self) -> int | None:

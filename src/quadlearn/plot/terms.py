@@ -24,6 +24,7 @@ from quadlearn.inspection.term_records import Curve, Surface, Term
 from quadlearn.io.targets import find_class
 from quadlearn.linalg.arrays import Floats
 from quadlearn.parameters import check_number
+from quadlearn.plot.axes import number_axis, stretch_if_skewed
 from quadlearn.plot.display import BLUE, DIVERGING, GREY, PALE, RED, Display, wrapped
 
 _MOST_LEVELS = 15
@@ -106,10 +107,7 @@ class CurveDisplay(Display):
         typical = 0.0 if scale is None else scale.typical
         (self._draw_levels if has_levels else self._draw_line)(ax, typical)
         axis = ax.xaxis if has_levels else ax.yaxis
-        axis.set_major_locator(MaxNLocator(5))
-        axis.set_major_formatter(
-            lambda value, _: plain_number(value) if scale is None else scale.text(value)
-        )
+        number_axis(axis, as_shares=scale is not None and scale.link == "logit")
         axis.set_label_text("" if scale is None else wrapped(axis_name(scale), 30, 2))
 
     def _draw_levels(self, ax: Axes, typical: float) -> None:
@@ -130,17 +128,27 @@ class CurveDisplay(Display):
         ax.fill_between(
             x, curve.lower[shown], curve.upper[shown], color=GREY, alpha=0.22, linewidth=0
         )
-        fine = np.union1d(x, np.linspace(x[0], x[-1], 400))
+        is_stretched = not is_date and stretch_if_skewed(ax, x, shares)
+        scaled = ax.xaxis.get_transform()
+        low, high = scaled.transform(x[[0, -1]])
+        even = scaled.inverted().transform(np.linspace(low, high, 401))
+        fine = np.union1d(x, even)
         line = np.interp(fine, x, scores)
         ax.plot(fine, line, color=BLUE, linewidth=2)
         ax.plot(fine, np.where(line >= typical, line, np.nan), color=RED, linewidth=2.2)
         if len(x) <= _MOST_LEVELS:
             ax.scatter(x, scores, 24, np.where(scores >= typical, RED, BLUE), zorder=3)
         ax.axhline(typical, color=GREY, linewidth=1, linestyle="--")
-        low, high = self.limits or (min(scores.min(), typical), max(scores.max(), typical))
+        drawn = np.r_[scores, curve.lower[shown], curve.upper[shown], typical]
+        low, high = self.limits or (np.nanmin(drawn), np.nanmax(drawn))
         reach = (high - low) or abs(high) or 1
-        ax.set(xlabel=wrapped(curve.column, 40, 2), ylim=(low - 0.25 * reach, high + 0.12 * reach))
-        heights, edges = np.histogram(x, 40 if len(x) > 40 else 80, weights=np.nan_to_num(shares))
+        name = wrapped(curve.column, 40, 2) + " (stretched near 0)" * is_stretched
+        ax.set(xlabel=name, ylim=(low - 0.16 * reach, high + 0.05 * reach))
+        heights, edges = np.histogram(
+            x.clip(even[0], even[-1]),
+            np.sort(even[:: 10 if len(x) > 40 else 5]),
+            weights=np.nan_to_num(shares),
+        )
         rug = 0.09 * np.sqrt(heights / (heights.max() or 1))
         ax.stairs(rug, edges, fill=True, color=PALE, transform=ax.get_xaxis_transform())
         if curve.special is not None:
@@ -148,11 +156,14 @@ class CurveDisplay(Display):
             told = ", ".join(f"{name}: {text(score)}" for name, score in other_cells(curve))
             ax.set_title(wrapped(told, 60, 2), fontsize="small", loc="left")
         if is_date:
+            ax.margins(x=0)  # A margin could pass the year 9999.
             ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        else:
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=not np.any(x % 1)))
+        elif curve.column.endswith("(time of year)"):
+            ax.xaxis.set_major_locator(MaxNLocator(5))
             ax.xaxis.set_major_formatter(lambda value, _: value_text(value, curve.column))
+        elif not is_stretched:
+            number_axis(ax.xaxis, whole=not np.any(x % 1))
 
 
 @dataclass(eq=False)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from quadlearn.inspection.scale import plain_number
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
+from quadlearn.plot.axes import number_axis
 from quadlearn.plot.display import BLUE, GREY, RED
 from quadlearn.report.model import Panel
 from quadlearn.report.svg import inline_svg
+from quadlearn.validation.scores import share
 
 if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult
@@ -25,7 +25,6 @@ Mask = NDArray[np.bool_]
 
 _MOST_CLASSES = 12
 _LISTED_MISTAKES = 10
-_BINS = 10
 _MOST_POINTS = 1500
 _INTERVALS = 60
 
@@ -54,33 +53,23 @@ def confusion(y: NDArray[Any], predictions: NDArray[Any]) -> Confusion:
     return Confusion(labels, [], wrong[:_LISTED_MISTAKES])
 
 
-def draw_roc(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask) -> None:
-    false, found, _ = roc_curve(is_positive, scores)
+def draw_roc(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask, weights: Any) -> None:
+    false, found, _ = roc_curve(is_positive, scores, sample_weight=weights)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     ax.plot(false, found, color=BLUE, linewidth=2)
-    _mark(ax, flagged[~is_positive].mean(), flagged[is_positive].mean())
+    _mark(ax, share(flagged, weights, ~is_positive), share(flagged, weights, is_positive))
     _percent_axes(ax, "of the others, share wrongly flagged", "share found (recall)")
 
 
-def draw_precision(ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask) -> None:
-    precision, found, _ = precision_recall_curve(is_positive, scores)
-    ax.axhline(is_positive.mean(), linestyle="--", color=GREY, linewidth=1)
+def draw_precision(
+    ax: Axes, is_positive: Mask, scores: Floats, flagged: Mask, weights: Any
+) -> None:
+    precision, found, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
+    ax.axhline(share(is_positive, weights), linestyle="--", color=GREY, linewidth=1)
     ax.plot(found[:-1], precision[:-1], color=BLUE, linewidth=2)
     if flagged.any():
-        _mark(ax, flagged[is_positive].mean(), is_positive[flagged].mean())
+        _mark(ax, share(flagged, weights, is_positive), share(is_positive, weights, flagged))
     _percent_axes(ax, "share found (recall)", "share of flags that are right")
-
-
-def draw_calibration(ax: Axes, probabilities: Floats, happened: Mask) -> None:
-    """Plot observed frequency against predicted probability, with 95% confidence intervals."""
-    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
-    for members in (bins == b for b in np.unique(bins)):
-        test = binomtest(int(happened[members].sum()), int(members.sum()))
-        stated = probabilities[members].mean()
-        ax.plot([stated, stated], test.proportion_ci(), color=BLUE, alpha=0.3, linewidth=3)
-        ax.plot(stated, test.statistic, "o", color=BLUE)
-    ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, zorder=0)
-    _percent_axes(ax, "chance that the model gave", "how often it happened")
 
 
 def draw_errors(ax: Axes, y: Floats, predictions: Floats) -> None:
@@ -109,24 +98,25 @@ def _mark(ax: Axes, x: float, y: float) -> None:
 def _percent_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03), xlabel=xlabel, ylabel=ylabel)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(lambda share, _: f"{share:.0%}")
+        axis.set_major_formatter(lambda value, _: f"{value:.0%}")
 
 
 def _number_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.locator_params(nbins=4)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(lambda value, _: plain_number(value))
+        number_axis(axis)
 
 
 def pictures(result: "FitResult") -> list[Panel]:
-    """Draw the charts that apply to this fit: residuals, intervals, ROC, precision, calibration."""
+    """Draw the charts that apply to this fit: residuals, intervals, ROC and precision."""
     held, panels = result.shown, []
 
     def add(title: str, remark: str, draw: Callable[..., None], *values: Any) -> None:
         picture = inline_svg(lambda ax: draw(ax, *values), 3.3)
         panels.append(Panel(title=title, remark=remark, picture=picture))
 
+    if result.validation.has_exposure:  # Most of its targets are 0, so single rows show little.
+        return panels
     if result.task == "regression":
         remark = "Each dot is a row. Those on the dashed line were predicted exactly."
         add("The errors", remark, draw_errors, held.y, held.predictions)
@@ -145,15 +135,7 @@ def pictures(result: "FitResult") -> list[Panel]:
             dot = "The red dot is the model's own threshold, and the dashed line is guessing."
             title = "Finding more means more false alarms (ROC)"
             remark = f"Rows are flagged as “{label}”. {dot}"
-            add(title, remark, draw_roc, is_positive, scores, flagged)
+            add(title, remark, draw_roc, is_positive, scores, flagged, held.weights)
             title = "How many flags are right (precision and recall)"
-            add(title, dot, draw_precision, is_positive, scores, flagged)
-    if (probabilities := held.probabilities) is not None:
-        title = "Can its chances be believed? (calibration)"
-        remark = "Dots on the dashed line mean yes. Bars show the margin of error."
-        if place is None:
-            remark, correct = f"For the predicted class. {remark}", held.y == held.predictions
-            add(title, remark, draw_calibration, probabilities.max(axis=1), correct)
-        else:
-            add(title, remark, draw_calibration, probabilities[:, place], held.y == label)
+            add(title, dot, draw_precision, is_positive, scores, flagged, held.weights)
     return panels

@@ -15,11 +15,13 @@ from quadlearn.inspection.scale import (
     shown_range,
     value_text,
 )
-from quadlearn.inspection.term_records import Curve, Term
+from quadlearn.inspection.term_records import Term
 from quadlearn.plot.terms import CurveDisplay, DirectionCurvesDisplay, SurfaceDisplay
 from quadlearn.report.svg import inline_svg
 
 _TERMS, _COLUMNS, _PAIRS, _DIRECTIONS, _LEVELS = 12, 12, 4, 2, 10
+# Further columns are told in words alone.
+_DRAWN = 60
 # A term under this share of the strongest is not worth a picture.
 _LEAST_SHARE = 0.02
 
@@ -57,7 +59,7 @@ class Reading:
     rest: tuple[int, float]
     """How many other terms there are, and their share of the importance."""
     columns: list[Panel]
-    n_columns: int
+    other_columns: list[Panel]
     pairs: list[Panel]
     has_pairs: bool
     measured: bool
@@ -79,9 +81,12 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
         return Scale(scale.reader, term.output) if several else scale
 
     large = [term for term in terms if term.importance > _LEAST_SHARE * top]
-    singles = [term for term in large if len(term.columns) == 1][:_COLUMNS]
+    singles = [term for term in terms if len(term.columns) == 1]
+    n_unfolded = min(sum(len(term.columns) == 1 for term in large), _COLUMNS)
     pairs = [term for term in large if len(term.columns) > 1 and term.stable is not False]
-    curves = [scale_for(term).curve(term.titles[0]) for term in singles]
+    columns = [
+        _column(scale_for(term), term, several, draws=k < _DRAWN) for k, term in enumerate(singles)
+    ]
     return Reading(
         scale=scale,
         several=several,
@@ -93,11 +98,8 @@ def read_model(model: Any, positive: int | None = None) -> Reading | str:
         rest=scale.reader.rest(
             [t for t in terms[:_TERMS] if t.importance], None if several else scale.output
         ),
-        columns=[
-            _column(scale_for(term), term, curve, several)
-            for term, curve in zip(singles, curves, strict=True)
-        ],
-        n_columns=len(scale.reader.grids),
+        columns=columns[:n_unfolded],
+        other_columns=columns[n_unfolded:],
         pairs=[_pair(scale_for(term), term, several) for term in pairs[:_PAIRS]],
         has_pairs=any(len(term.columns) > 1 for term in terms),
         measured=any(term.stable is not None for term in terms),
@@ -119,9 +121,9 @@ def _usual_effect(scale: Scale, term: Term) -> str:
     )
 
 
-def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
+def _column(scale: Scale, term: Term, several: bool, *, draws: bool) -> Panel:
     about = f"The chance of “{term.label}”. " * (several and scale.link == "logit")
-    curve = curve.as_levels()
+    curve = scale.curve(term.titles[0]).as_levels()
     others = "".join(f" Where it is {name}: {scale.text(own)}." for name, own in other_cells(curve))
     if curve.values.dtype != object:
         shown = shown_range(curve)
@@ -130,7 +132,7 @@ def _column(scale: Scale, term: Term, curve: Curve, several: bool) -> Panel:
             f"{value_text(values[k], curve.column)} ({scale.text(scores[k])})"
             for k in (scores.argmin(), scores.argmax())
         )
-        picture = inline_svg(CurveDisplay(curve, scale).plot, 2.9)
+        picture = inline_svg(CurveDisplay(curve, scale).plot, 2.9) if draws else None
         return Panel(
             title=curve.column,
             remark=f"{about}Lowest where it is {low}, and highest where it is {high}.{others}",

@@ -7,22 +7,28 @@ from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.utils.validation import check_is_fitted
 
 from quadlearn import __version__
-from quadlearn.atomic import StrPath, atomic_write
+from quadlearn.atomic import StrPath, atomic_write, check_writable
 from quadlearn.bounds.certificate import Certificate
 from quadlearn.bounds.diagnosis import Diagnosis, stage_name
 from quadlearn.bounds.statement import limit_rows, limits_heading
 from quadlearn.bounds.wording import at_least
 from quadlearn.commands.applying import SHIFTED
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.model.edit import edits_caveat
 from quadlearn.plot import CertificateDisplay, ConvergenceDisplay, SpectrumDisplay
 from quadlearn.printable import printable
+from quadlearn.report.evidence import evidence
 from quadlearn.report.holdout import confusion, pictures
 from quadlearn.report.model import read_model
 from quadlearn.report.rows import stories
 from quadlearn.report.svg import inline_svg
-from quadlearn.score_names import is_rare, score_rows
+from quadlearn.score_names import drift_rows, is_rare, score_rows
+from quadlearn.validation.drift import drift
+from quadlearn.validation.records import Drift, Validation
+from quadlearn.validation.validate import chosen_positive, validate
 
 if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult
@@ -48,12 +54,18 @@ def write_fit_page(result: "FitResult", path: StrPath, warnings: Sequence[str] =
         result=result,
         classifies=classifies,
         rare=is_rare(result.positive_share)
-        and not math.isnan(result.scores.get("recall", math.nan)),
+        and not math.isnan(result.leading_scores[0].get("recall", math.nan)),
         scores=score_rows(
-            [result.scores, *result.baselines.values()],
+            result.leading_scores,
             result.positive_label,
             result.positive_share,
+            is_frequency=result.validation.has_exposure,
         ),
+        evidence=evidence(result.validation),
+        # A frequency's intervals say little, so they and the caution about them are folded away.
+        folded=[
+            text for text in warnings if result.validation.has_exposure and "intervals held" in text
+        ],
         confusion=confusion(held.y, held.predictions) if classifies else None,
         pictures=drawn,
         reading=reading,
@@ -87,22 +99,73 @@ def write_certificate_page(
     )
 
 
-def write_report(model: Any, path: StrPath) -> None:
-    """Write one self-contained HTML page about a fitted model."""
-    schema, certificate = model._named_model().schema, getattr(model, "certificate_", None)
-    positive = (certificate.details if certificate else {}).get(
-        "positive_index", model._model.positive
-    )
+def write_report(model: Any, path: StrPath, X: Any = None, y: Any = None, **more: Any) -> None:
+    """Write one self-contained HTML page about a fitted model.
+
+    It shows the model's terms, edits and certificate. With `X` it also shows the rows' `drift`, and
+    with `y` too it leads with what `validate` finds.
+
+    Parameters
+    ----------
+    model : fitted estimator of this library
+    path : path
+    X, y : optional
+        Rows that had no part in making the model.
+    **more
+        Further arguments of `validate` or, without `y`, of `drift`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_diabetes
+    >>> from quadlearn import QuadraticGAMRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = QuadraticGAMRegressor().fit(X[:300], y[:300])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(model, f"{folder}/page.html", X[300:], y[300:], by="sex")
+    """
+    check_is_fitted(model)
+    if not has_term_model(model):
+        raise ValueError(
+            f"write_report takes quadlearn's own models, not a {type(model).__name__}."
+        )
+    if X is None and (y is not None or more):
+        raise ValueError(f"{'y' if y is not None else min(more)} is about rows, so it needs X.")
+    check_writable(path)
+    validation = None if y is None else validate(model, X, y, **more)
+    drifted = drift(model, X, **more) if X is not None and y is None else None
+    write_model_page(model, path, validation, drifted)
+
+
+def write_model_page(
+    model: Any,
+    path: StrPath,
+    validation: Validation | None = None,
+    drifted: Drift | None = None,
+    *,
+    rows_source: str | None = None,
+    notes: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+) -> None:
+    fitted, certificate = model._named_model(), getattr(model, "certificate_", None)
+    origin, positive = fitted.schema.origin, None
+    if fitted.classes is not None:
+        label = validation.positive if validation else None
+        positive = chosen_positive(model, label, fitted.classes)
+    drifted = validation.drift if validation else drifted
     _write(
         "model.html",
         path,
-        schema.origin.target if schema.origin else type(model).__name__,
-        schema.notes,
-        origin=schema.origin,
-        reading=read_model(model, None if positive is None else int(positive)),
-        changes=model._model.edits,
+        origin.target if origin else type(model).__name__,
+        [*fitted.schema.notes, *notes],
+        origin=origin,
+        evidence=validation and evidence(validation),
+        rows_source=rows_source,
+        drifted=drifted and drift_rows(drifted),
+        reading=read_model(model, positive),
+        changes=fitted.edits,
         caveat=edits_caveat(model.relative_gap_),
-        **_guarantee(certificate, ()),
+        **_guarantee(certificate, warnings),
     )
 
 

@@ -21,7 +21,6 @@ from quadlearn.commands.fit.estimator import (
 from quadlearn.commands.fit.options import ModelOptions
 from quadlearn.commands.fit.result import FitResult
 from quadlearn.commands.fit.split import Shapes, Split
-from quadlearn.commands.scores import classification_scores, regression_scores
 from quadlearn.estimators.fitted import on_positions
 from quadlearn.estimators.table.model import TableModel
 from quadlearn.guarantees.certify.duplicates import copies_caveats
@@ -29,12 +28,18 @@ from quadlearn.guarantees.certify.holdout import examine, thresholded
 from quadlearn.guarantees.certify.plan import HeldOut, Plan, make_plan, observe
 from quadlearn.guarantees.certify.record import VOUCHED, Scope, record
 from quadlearn.guarantees.certify.thresholds import TooFewRowsError
-from quadlearn.guarantees.promises import Promises, check_promises
+from quadlearn.guarantees.certify.trends import trending_dates
+from quadlearn.guarantees.promises import BY_CLASS, Promises, check_promises
 from quadlearn.guarantees.splitting import one_of_each
 from quadlearn.io.batches import Batch
+from quadlearn.io.labelled import row_labels
 from quadlearn.io.targets import find_class
-from quadlearn.io.text import quoted
+from quadlearn.io.text import Assumed, quoted
 from quadlearn.model.term_model import TermModel
+from quadlearn.validation.observed import Reservoir, class_places, column_bins, observe_rows
+from quadlearn.validation.records import Validation
+from quadlearn.validation.scores import classification_scores, regression_scores
+from quadlearn.validation.summary import summarise
 
 TEST_SIZE = 0.2
 COVERAGE = 0.9
@@ -96,19 +101,28 @@ def assess(
         request.delta,
     )
     held, certificate = _held_out(split, fitted, plan), None
+    if promises.by is not None:
+        held = replace(held, by=_by_values(promises.by, split, held, streamed))
     if split.origin.time is None and not request.refit:
         certificate = _certify(model, split, plan, held, request, notes)
     if (threshold := model._model.threshold) is not None:
         held = replace(held, predictions=thresholded(fitted.classes_, threshold, held.decisions))
 
-    def scores(own: HeldOut) -> dict[str, float]:
+    def scores(own: HeldOut, weights: Any = None) -> dict[str, float]:
         if split.task == "classification":
-            return classification_scores(own, fitted.classes_, plan.positive)
-        return regression_scores(own.y, own.predictions, model._settings)
+            return classification_scores(own, fitted.classes_, plan.positive, weights)
+        return regression_scores(own, model._settings, weights)
 
     plain, by_linear = _linear(make_split, split, request, at, gam)
     guess = "majority" if split.task == "classification" else "mean"
-    baselines = {"linear": scores(by_linear) if by_linear else dict.fromkeys(scores(held), np.nan)}
+
+    def all_scores(weights: Any) -> dict[str, dict[str, float]]:
+        own = scores(held, weights)
+        linear = scores(by_linear, weights) if by_linear else dict.fromkeys(own, np.nan)
+        guessed = _guessed(sample, held, fitted, None if weights is None else sample.weights)
+        return {"model": own, "linear": linear, guess: scores(guessed, weights)}
+
+    baselines = all_scores(None)
     before, after = _dimensions(model._model, plain, sample.X) if by_linear else (None, None)
     result = FitResult(
         model=model,
@@ -120,13 +134,15 @@ def assess(
         X_holdout=split.shown,
         shown=held if not streamed else observe(fitted, plan, split.shown_encoded),
         positive=plan.positive,
-        scores=scores(held),
-        baselines=baselines | {guess: scores(_guessed(sample, held, fitted))},
+        scores=baselines.pop("model"),
+        baselines=baselines,
+        weighted=None if held.weights is None else all_scores(held.weights),
+        validation=_validated(model, split.shown_encoded, plan.positive),
         certificate=certificate,
         settings=chosen_settings(fitted),
         dimension_before=before,
         dimension_after=after,
-        notes=(*split.notes, *notes, *_remarks(split, options, fitted)),
+        notes=(*split.notes, *notes, *_remarks(split, options, model, fitted)),
         seconds=time.perf_counter() - started,
     )
     if not request.refit:
@@ -137,7 +153,12 @@ def assess(
 
 def _promises(request: Request, split: Split, estimator: Any) -> Promises:
     """Those that were asked for, checked before the fit. A regression gets intervals unasked."""
-    promises, classifies = request.promises, split.task == "classification"
+    promises, classifies = (
+        request.promises.with_target(split.origin.target),
+        split.task == "classification",
+    )
+    if promises.by and not (classifies or promises.coverage):
+        promises = replace(promises, coverage=COVERAGE)
     classes = np.unique(split.sample.y) if classifies else None
     if split.origin.offset and classes is not None and len(classes) > 2:
         raise ValueError(ONE_OFFSET)
@@ -155,6 +176,16 @@ def _promises(request: Request, split: Split, estimator: Any) -> Promises:
         if classifies or uncertified
         else replace(promises, coverage=promises.coverage or COVERAGE)
     )
+
+
+def _by_values(name: str, split: Split, held: HeldOut, streamed: bool) -> Any:
+    if name == BY_CLASS:
+        return held.y
+    if streamed:
+        raise ValueError(
+            "--by a column needs all the held-out rows in memory. Give --no-out-of-core."
+        )
+    return row_labels(name, split.shown, len(held.y))
 
 
 def _held_out(split: Split, estimator: Any, plan: Plan) -> HeldOut:
@@ -219,11 +250,19 @@ def _linear(
         return plain, _held_out(plain, on_positions(linear), Plan(Promises()))
 
 
-def _guessed(training: Batch, held: HeldOut, fitted: Any) -> HeldOut:
+def _validated(model: TableModel, rows: Batch, positive: int | None) -> Validation:
+    bins, sample, classes = column_bins(model), Reservoir(), model._model.classes
+    if bins:
+        sample.add(rows.X)
+    rows = rows if classes is None else replace(rows, y=class_places(classes, rows.y))
+    return summarise(model, observe_rows(model._model, bins, rows), bins, sample, positive=positive)
+
+
+def _guessed(training: Batch, held: HeldOut, fitted: Any, weights: Any) -> HeldOut:
     """The answers of a model that knows no column."""
     count = len(held.y)
     if hasattr(fitted, "classes_"):
-        shares = (training.y[:, None] == fitted.classes_).mean(axis=0)
+        shares = np.average(training.y[:, None] == fitted.classes_, axis=0, weights=weights)
         return HeldOut(
             held.y,
             np.full(count, fitted.classes_[shares.argmax()]),
@@ -234,21 +273,38 @@ def _guessed(training: Batch, held: HeldOut, fitted: Any) -> HeldOut:
         0 if each is None else each for each in (held.offsets, training.total_offsets)
     )
     if fitted._model.link == "log" and held.offsets is not None:
-        return HeldOut(held.y, np.exp(offsets) * training.y.sum() / np.exp(known).sum())
+        return HeldOut(
+            held.y,
+            np.exp(offsets)
+            * np.average(training.y, weights=weights)
+            / np.average(np.exp(known), weights=weights),
+        )
     rests = training.y - known
     if fitted._settings["loss"] == "quantile":
-        return HeldOut(held.y, offsets + np.quantile(rests, fitted._settings["quantile"]))
-    return HeldOut(held.y, offsets + rests.mean())
+        method: Any = "linear" if weights is None else "inverted_cdf"
+        return HeldOut(
+            held.y,
+            offsets
+            + np.quantile(rests, fitted._settings["quantile"], method=method, weights=weights),
+        )
+    return HeldOut(held.y, offsets + np.average(rests, weights=weights))
 
 
-def _remarks(split: Split, options: ModelOptions, fitted: Any) -> list[str]:
+def _remarks(split: Split, options: ModelOptions, model: Any, fitted: Any) -> list[str]:
     remarks = []
-    if split.origin.weight is not None:
-        remarks.append("Weights shape the fit only: held-out scores count every row once.")
     if split.origin.time is not None:
         remarks.append(
             "The model was not fitted on the latest rows, unless you gave --refit. The linear "
             "model that it is compared with does not use dates."
+        )
+    elif trending := trending_dates(model):
+        name = next(iter(trending))
+        remarks.append(
+            Assumed(
+                f"The model follows a trend in {quoted(name)}, and the held-out rows come from "
+                "all its dates, so later rows may score worse. To test on the latest ones, name "
+                "that column with --time."
+            )
         )
     if has_class_weights(fitted):
         remarks.append(SHIFTED)

@@ -9,6 +9,7 @@ from quadlearn.guarantees.certify.plan import HeldOut
 from quadlearn.io.options import TargetKind
 from quadlearn.io.table import Table
 from quadlearn.io.typed import plain_labels
+from quadlearn.validation.records import Validation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +23,13 @@ class FitResult:
     X_holdout, shown
         The held-out rows, and the model's answers; for a file in row blocks, a sample of them.
     scores
-        On all held-out rows: those of `commands.scores`.
+        On all held-out rows: those of `validation.scores`, with each row counted once.
     baselines
         The same for a "linear" model, and for always guessing the "majority" class or the "mean".
+    weighted
+        If the rows have weights, the "model"'s scores and the baselines' under those.
+    validation
+        On the rows that are shown.
     positive
         The place of the class of interest, if there is one.
     certificate
@@ -47,6 +52,8 @@ class FitResult:
     positive: int | None
     scores: dict[str, float]
     baselines: dict[str, dict[str, float]]
+    weighted: dict[str, dict[str, float]] | None
+    validation: Validation
     certificate: Certificate | None
     settings: dict[str, Any]
     dimension_before: float | None
@@ -61,12 +68,15 @@ class FitResult:
         return sum(len(columns) > 1 for columns in self.model._model.term_places())
 
     @property
+    def leading_scores(self) -> list[dict[str, float]]:
+        """The model's and the baselines', weighted if the rows are."""
+        return list((self.weighted or {"model": self.scores, **self.baselines}).values())
+
+    @property
     def positive_label(self) -> Any:
         return None if self.positive is None else plain_labels(self.model.classes_)[self.positive]
 
     @property
     def positive_share(self) -> float | None:
         """Among the held-out rows."""
-        return (
-            None if self.positive is None else float((self.shown.y == self.positive_label).mean())
-        )
+        return None if self.positive is None else self.validation.overall.actual

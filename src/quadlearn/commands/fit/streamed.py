@@ -32,7 +32,7 @@ from quadlearn.io.labelled import choose_task, encoder_settings, find_origin, wi
 from quadlearn.io.options import ColumnOptions
 from quadlearn.io.readers.reader import TableReader, concatenate
 from quadlearn.io.readers.source import open_source
-from quadlearn.io.roles import features_of, read_batch
+from quadlearn.io.roles import features_of, read_batch, uncounted_note
 from quadlearn.io.targets import learn_labels
 from quadlearn.io.text import Assumed, counted
 from quadlearn.io.wording import option, warn_of, worded
@@ -171,7 +171,7 @@ def split_blocks(
     training, counts = place.keep(plan, blocks, n_features)
     labelled = sum(len(count.keys) for count in counts)
     if weightless := sum(survey.weightless for survey in surveys):
-        notes.append(f"Skipped {counted(weightless, 'row')} of weight 0.")
+        notes.append(uncounted_note(weightless, origin.exposure))
     if labelled < (rows := rows - weightless):
         notes.append(f"Skipped {counted(rows - labelled, 'row')} without a target.")
     tally = sum((count.tally for count in counts), Tally())

@@ -35,13 +35,14 @@ from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
 from quadlearn.model.editing import joined
 from quadlearn.model.term_model import TermModel
+from quadlearn.optim.fitting.far_targets import reaching_far_groups
 from quadlearn.optim.fitting.quantities import as_numbers
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.problem.losses import loss_class, loss_names
 from quadlearn.parameters import check_choice, check_number, contradiction
 from quadlearn.search.folds import Sample
 from quadlearn.search.gam import tuning
-from quadlearn.search.gam.fit import fit_gam
+from quadlearn.search.gam.fit import GAMFit, fit_gam
 from quadlearn.search.gam.links import LOG_LOSS
 from quadlearn.search.gam.plan import Plan
 from quadlearn.search.gam.request import Request
@@ -126,14 +127,12 @@ class GAM(TableModel):
         is_positive = not (
             is_classifier(self) or spec.offset_names or inputs.batches.reduce(_negative_targets)
         )
-        found = fit_gam(
-            replace(request, spec=spec),
-            inputs,
-            sample,
-            given,
-            shown,
-            any_link=any_link and is_positive,
-        )
+
+        def fit_with(spec: Spec) -> GAMFit:
+            own = replace(request, spec=spec)
+            return fit_gam(own, inputs, sample, given, shown, any_link=any_link and is_positive)
+
+        found = fit_with(reaching_far_groups(spec, inputs, lambda own: fit_with(own).fit.model))
         fit = found.fit
         if held is not None:
             fit = replace(fit, model=joined(fit.model, held).with_offsets(names))

@@ -23,6 +23,7 @@ from quadlearn.io.batches import Batch, Inputs
 from quadlearn.io.cluster import is_dask
 from quadlearn.linalg.arrays import is_foreign
 from quadlearn.optim.design.whitening import WhiteningRule
+from quadlearn.optim.fitting.far_targets import reaching_far_groups
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.parameters import check_number, contradiction
@@ -83,7 +84,8 @@ class QuadraticSearch(ArrayModel):
             X=batch.X, y=batch.y, sample_weight=batch.weights, **batch.offset_arguments
         )
         spec, batch = absorb_offsets(spec, batch)
-        validation = Validation(Sample(*check_local(template, batch), batch.offsets), spec, scorer)
+        sample = Sample(*check_local(template, batch), batch.offsets)
+        validation = Validation(sample, spec := reaching_far_groups(spec, sample.inputs()), scorer)
         groups = None if batch.groups is None else np.asarray(batch.groups)
         inputs = validation.sample.inputs()
         families = choices.families(inputs, validation.n_outputs, spec.homogeneous)

@@ -72,6 +72,17 @@ def check_model(model: TermModel) -> None:
         require(shapes == ((n_outputs, width), (width,)), "the background")
         numbers += [background.mean, background.scatter]
     require(all(np.isfinite(array).all() for array in numbers), "a coefficient")
+    if (bins := model.score_bins) is not None:
+        expected = (
+            (n_outputs, 9),
+            (n_outputs, 10),
+            (1 if model.classes is None else len(model.classes),),
+        )
+        require(
+            (bins.edges.shape, bins.shares.shape, bins.means.shape) == expected, "the scores' bins"
+        )
+    if model.conformal is not None and (limits := model.conformal.class_limits) is not None:
+        require(np.shape(model.classes) == limits.shape, "the sets' limits")
     titles = {column.title for column in model.schema.columns} if model.edits else set()
     require(all(titles.issuperset(edit.term) for edit in model.edits or ()), "an edit's term")
     if model.conformal is not None:

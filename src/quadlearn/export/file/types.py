@@ -52,6 +52,7 @@ from quadlearn.model.interactions import TermTable
 from quadlearn.model.links import Link
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import Background, ColumnMoments
+from quadlearn.model.score_bins import ScoreBins
 from quadlearn.model.term_model import TermModel
 
 _NUMERIC = {"name": TEXT, "unit": TEXT}
@@ -116,9 +117,11 @@ _MODEL = {
             "background": one_of(Background),
             "interaction_bases": tuple_of(MATRIX),
             "offset_names": tuple_of(("exposure", "offset").__contains__),
+            "score_bins": one_of(ScoreBins),
             "edits": tuple_of(one_of(Edit)),
         },
     ),
+    "score_bins": SavedType(ScoreBins, each("edges shares", MATRIX) | {"means": VECTOR}),
     "edit": SavedType(
         Edit,
         {
@@ -166,7 +169,11 @@ _MODEL = {
     "threshold": SavedType(
         Threshold, {"positive": lambda place: is_count(place) and place < 2, "score": NUMBER}
     ),
-    "conformal": SavedType(Conformal, each("limit floor", NUMBER), {"scale": one_of(ErrorScale)}),
+    "conformal": SavedType(
+        Conformal,
+        each("limit floor", NUMBER),
+        {"scale": one_of(ErrorScale), "class_limits": VECTOR},
+    ),
     "error_scale": SavedType(
         ErrorScale, {"columns": array_of("i", 1), **each("knots heights", tuple_of(VECTOR))}
     ),

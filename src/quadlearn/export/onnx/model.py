@@ -101,7 +101,10 @@ def add_classes(graph: "Graph", model: TermModel, scores: str) -> None:
     graph.output("scores", decision, [] if n_outputs == 1 else [n_outputs])
     if model.conformal is not None:
         graph.output(
-            "set", graph.op("GreaterOrEqual", shares, model.conformal.limit), [len(labels)], bool
+            "set",
+            graph.op("GreaterOrEqual", shares, model.conformal.least_probabilities),
+            [len(labels)],
+            bool,
         )
 
 

@@ -27,7 +27,7 @@ from quadlearn.export.sql.query import (
 )
 from quadlearn.io.spellings import UNKNOWN
 from quadlearn.io.text import quoted
-from quadlearn.io.written import missing_codes
+from quadlearn.io.written import SECONDS, missing_codes
 from quadlearn.linalg.arrays import Floats
 
 COLUMNS_IN_A_STEP = 20
@@ -40,21 +40,27 @@ def read_cell(source: Source, cell: Sql, schema: Schema, dialect: str) -> Sql:
         return exp.func("COALESCE", exp.Trim(this=exp.cast(cell, "text")), literal(""))
     if isinstance(source, Date):
         if source.order is not None:
-            warnings.warn(
-                f"The query needs {quoted(source.name)} as a date, a timestamp or ISO text, and "
-                "not as the training rows wrote it.",
-                stacklevel=5,
-            )
-        seconds = _seconds(cell, dialect)
+            _warn_of_form(source.name, "a date, a timestamp or ISO text")
+        seconds = _seconds(source, cell, dialect)
         if source.limits is None:
             return seconds
         return cases([(seconds.between(*map(literal, source.limits)), seconds.copy())])
     assert isinstance(source, Numeric)
+    if source.unit or source.decimal == ",":
+        forms = {"%": "a plain number, such as 0.12 for 12%", SECONDS: "a number of seconds"}
+        _warn_of_form(source.name, forms.get(source.unit, "a plain number"))
     ends = source.extremes if isinstance(source, Linear | Spline) else None
     number = read_number(cell, dialect, may_be_flag=ends is not None and set(ends) <= {0, 1})
     for code in missing_codes(schema.missing):
         number = exp.func("NULLIF", number, literal(float(code)))
     return number
+
+
+def _warn_of_form(name: str, form: str) -> None:
+    warnings.warn(
+        f"The query needs {quoted(name)} as {form}, and not as the training rows wrote it.",
+        stacklevel=6,
+    )
 
 
 def read_number(cell: Sql, dialect: str, *, may_be_flag: bool = False) -> Sql:
@@ -72,14 +78,18 @@ def read_number(cell: Sql, dialect: str, *, may_be_flag: bool = False) -> Sql:
     return number
 
 
-def _seconds(cell: Sql, dialect: str) -> Sql:
+def _seconds(source: Date, cell: Sql, dialect: str) -> Sql:
     if dialect == "sqlite":
         whole, fine, coarse = (
             exp.Anonymous(this="STRFTIME", expressions=[literal(code), cell.copy()])
             for code in ("%s", "%f", "%S")
         )
         return double(whole + (fine - coarse))
-    moment = exp.cast(cell, "timestamp")
+    if dialect in ("duckdb", "postgres") and source.kinds == ("hour",):
+        cell = exp.cast(cell, "text")
+        dated = exp.DPipe(this=literal("1970-01-01 "), expression=cell.copy())
+        cell = cases([(cell.copy().like(literal("____-__-__%")), cell)], dated)
+    moment = exp.cast(cell, "timestamptz" if source.zoned else "timestamp")
     if dialect == "postgres":
         return double(exp.Extract(this=exp.var("EPOCH"), expression=moment))
     return double(exp.TimeToUnix(this=moment))

@@ -127,9 +127,9 @@ def add_answers(
             *(step_column(own[k]) for own in terms.values()),
         ]
         for role, column in offsets.items():
-            parts.append(
-                exp.Ln(this=step_column(column)) if role == "exposure" else step_column(column)
-            )
+            own = step_column(column)
+            is_exposure = role == "exposure"
+            parts.append(exp.Ln(this=exp.func("NULLIF", own, literal(0.0))) if is_exposure else own)
         sums[name] = total(parts)
     query.step("scores", sums)
     if model.classes is not None:
@@ -138,6 +138,8 @@ def add_answers(
     mean = (
         exp.Exp(this=clipped(score, -_LARGEST, _LARGEST)) if model.link == "log" else score.copy()
     )
+    if "exposure" in offsets:
+        mean = cases([(step_column(offsets["exposure"]).eq(literal(0.0)), literal(0.0))], mean)
     query.step("means", {"mean_value": mean})
     answers = {"prediction": step_column("mean_value"), "score": score}
     return answers | (_intervals(query, model.conformal, positions) if model.conformal else {})
@@ -174,8 +176,10 @@ def _of_classes(query: Query, model: TermModel, names: list[str]) -> dict[str, S
     chances = list(map(step_column, by_name))
     answers |= {f"probability_{text}": own for text, own in zip(texts, chances, strict=True)}
     if model.conformal is not None:
-        limit = literal(float(model.conformal.limit))
-        for text, own in zip(texts, chances, strict=True):
+        limits = map(
+            literal, np.broadcast_to(model.conformal.least_probabilities, len(texts)).tolist()
+        )
+        for text, own, limit in zip(texts, chances, limits, strict=True):
             answers[f"in_set_{text}"] = cases(
                 [(own >= limit, literal(1)), (own < limit, literal(0))]
             )

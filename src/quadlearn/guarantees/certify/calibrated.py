@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 from quadlearn.estimators.certified import Certified
 from quadlearn.estimators.fitted import fitted_attributes, has_term_model
-from quadlearn.model.conformal import Conformal, Threshold
+from quadlearn.model.conformal import LEAST_CHANCE, Conformal, Threshold
 
 
 class CalibratedModel(Certified, BaseEstimator):  # type: ignore[misc]
@@ -61,5 +61,5 @@ def decisions(model: Any, X: Any, **offsets: Any) -> Any:
         return (
             model.decision_function(X, **offsets) if hasattr(model, "decision_function") else None
         )
-    logs = np.log(np.asarray(model.predict_proba(X, **offsets)).clip(1e-300))
+    logs = np.log(np.asarray(model.predict_proba(X, **offsets), float).clip(LEAST_CHANCE))
     return logs[:, 1] - logs[:, 0]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import is_classifier
 
 from quadlearn.bounds.betting import betting_bound
@@ -24,11 +23,13 @@ from quadlearn.guarantees.certify.thresholds import (
     loosened,
     precise_threshold,
 )
+from quadlearn.guarantees.promises import BY_CLASS, Promises
 from quadlearn.guarantees.splitting import group_codes, one_of_each
 from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.streams import shuffled
 from quadlearn.model.conformal import Conformal, Threshold
 
+_MOST_VALUES = 100
 Range = tuple[float, float] | None
 
 
@@ -53,14 +54,14 @@ def examine(model: Any, plan: Plan, held: HeldOut, delta: float, y_range: Range)
         found = Findings(_mean_bound(losses, held.groups, (y_range[1] - y_range[0]) ** 2, delta))
     if coverage is None:
         return found
-    conformal, claim = _intervals(model, plan, held[draws], coverage, delta)
+    conformal, claims = _intervals(model, plan, held[draws], coverage, delta)
     if y_range is None:
-        missed = 1 - (claim.measured or 0)
+        missed = 1 - (claims[0].measured or 0)
         terms = {"holdout_misses": missed, "sampling": 1 - coverage - missed}
         found = Findings(RiskBound(terms, {}))
     scales = 1.0 if held.scales is None else float(held.scales.mean())
     details: dict[str, float | str] = {"mean_half_width": conformal.limit * scales}
-    return Findings(found.bound, (claim,), conformal=conformal, details=details)
+    return Findings(found.bound, tuple(claims), conformal=conformal, details=details)
 
 
 def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: float) -> Findings:
@@ -72,14 +73,14 @@ def _of_classes(classes: Any, plan: Plan, held: HeldOut, draws: Any, delta: floa
     if plan.positive is not None:
         details["positive_index"] = plan.positive
     if promises.coverage:
-        conformal, claim = _sets(classes, held[draws], promises.coverage, own)
-        promised.append(claim)
+        conformal, promised = _sets(classes, held[draws], promises, own)
     if promises.sets_threshold:
         threshold, claim, row = _threshold(classes, plan, held[draws], own)
         promised.append(claim)
-        details["decision_threshold"] = (
-            threshold.score if held.probabilities is None else float(expit(threshold.score))
-        )
+        details["decision_threshold"] = threshold.score
+        if held.probabilities is not None:  # Rounding must not put a chosen row under it.
+            chances = held.probabilities[threshold.chosen(held.decisions), threshold.positive]
+            details["decision_threshold"] = min(threshold.probability, float(chances.min()))
         # These rows chose the threshold, so the other limits pay for every one that they could
         # have: each candidate, or each row's score, in which case that row is left out.
         choices = len(draws) if plan.candidates is None else len(plan.candidates)
@@ -152,29 +153,67 @@ def _threshold(
     return Threshold(place, score), claim, row
 
 
-def _sets(classes: Any, held: HeldOut, coverage: float, delta: float) -> tuple[Conformal, Claim]:
-    truths = held.y[:, None] == classes
+def _sets(
+    classes: Any, held: HeldOut, promises: Promises, delta: float
+) -> tuple[Conformal, list[Claim]]:
+    """Each class can have its own limit. Other values are not known to the model, and share one."""
+    truths, coverage = held.y[:, None] == classes, promises.coverage or 0.0
     shares = np.where(truths.any(axis=1), (held.probabilities * truths).sum(axis=1), -1)
-    least = shares[deciding_row(-shares, coverage, delta, "a coverage", f"held-out {_units(held)}")]
-    if least < 0:
+    is_by_class = promises.by == BY_CLASS
+    parts = _parts(held, plain_labels(classes), truths.T) if is_by_class else _parts(held)
+    limits = -_limits(-shares, parts, coverage, delta, held) * (1 - SLACK)
+    if limits.min() < 0:
         raise TooFewRowsError("Too many held-out rows are of classes that the model never saw.")
-    conformal = Conformal(float(least * (1 - SLACK)))
-    return conformal, _promised("coverage", None, coverage, conformal.sets(shares))
+    conformal = Conformal(
+        float(limits.min()), class_limits=np.minimum(limits[1:], limits[0]) if is_by_class else None
+    )
+    covered = (conformal.sets(held.probabilities) & truths).any(axis=1)
+    return conformal, [
+        _promised("coverage", name, coverage, covered[own]) for name, own in parts.items()
+    ]
+
+
+def _parts(held: HeldOut, names: Any = None, masks: Any = None) -> dict[Any, Any]:
+    """All the rows, and then those of each value within which the coverage is to hold."""
+    if names is None:
+        names = [] if held.by is None else np.unique(held.by).tolist()
+        if len(names) > _MOST_VALUES:
+            raise ValueError(
+                f"by has {len(names):,} values, and may have {_MOST_VALUES}. Put them in groups."
+            )
+        masks = [held.by == name for name in names]
+    return {None: np.ones(len(held.y), bool), **dict(zip(names, masks, strict=True))}
+
+
+def _limits(
+    errors: Any, parts: dict[Any, Any], coverage: float, delta: float, held: HeldOut
+) -> Any:
+    """For each part, the error that bounds that share of its new rows. They share `delta`."""
+    limits = []
+    for name, own in parts.items():
+        rows = f"held-out {_units(held)}" + ("" if name is None else f" of {name!r}")
+        limits.append(
+            errors[own][deciding_row(errors[own], coverage, delta / len(parts), "a coverage", rows)]
+        )
+    return np.array(limits)
 
 
 def _intervals(
     model: Any, plan: Plan, held: HeldOut, coverage: float, delta: float
-) -> tuple[Conformal, Claim]:
+) -> tuple[Conformal, list[Claim]]:
     floor = 0.0 if has_term_model(model) and model._model.link == "log" else -np.inf
     scales = 1.0 if held.scales is None else held.scales
     # The second term outweighs the rounding of a prediction, where errors are nearly 0.
     errors = np.abs(held.y - held.predictions) + 1e-12 * np.abs(held.predictions)
     errors = np.where(held.y >= floor, errors / scales, np.inf)
-    limit = errors[deciding_row(errors, coverage, delta, "a coverage", f"held-out {_units(held)}")]
+    limit = _limits(errors, parts := _parts(held), coverage, delta, held).max()
     if not np.isfinite(limit):
         raise TooFewRowsError("Too many held-out targets are negative for a model with a log link.")
     conformal = Conformal(float(limit * (1 + SLACK)), floor, plan.scale)
-    return conformal, _promised("coverage", None, coverage, errors <= conformal.limit)
+    return conformal, [
+        _promised("coverage", name, coverage, errors[own] <= conformal.limit)
+        for name, own in parts.items()
+    ]
 
 
 def _promised(measure: str, label: Any, share: float, passed: Any) -> Claim:

@@ -8,6 +8,7 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from quadlearn.bounds.certificate import METHODS, Certificate
@@ -19,9 +20,10 @@ from quadlearn.guarantees.certify.holdout import Findings, examine
 from quadlearn.guarantees.certify.plan import make_plan, observe
 from quadlearn.guarantees.certify.record import ONE_ATTEMPT, UNLABELED, VOUCHED, Scope, record
 from quadlearn.guarantees.certify.uniform import check_covered, refit_and_bound
-from quadlearn.guarantees.promises import Promises, check_promises
+from quadlearn.guarantees.promises import BY_CLASS, Promises, check_promises
 from quadlearn.guarantees.splitting import count_rows, one_of_each, split_rows, take_rows
 from quadlearn.io.batches import Batch
+from quadlearn.io.labelled import row_labels
 from quadlearn.io.targets import usual_positive
 from quadlearn.linalg.arrays import beside, to_host
 from quadlearn.linalg.streams import stream
@@ -48,6 +50,7 @@ def certify(
     sample_weight: None = None,
     groups: Any = None,
     coverage: float | None = None,
+    by: Any = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
     positive: Any = None,
@@ -90,12 +93,14 @@ def certify(
         The certificate is then about a random row of a new group, and `test_size` is of groups.
     coverage : float, optional
         Give the model `predict_interval` or `predict_set`, which hold this share of new targets.
+    by : "class", str or array-like, optional
+        The coverage then also holds within each class, or each value of this column or array.
     min_recall, min_precision : float, optional
         For two classes: set the model's threshold so that this is guaranteed of the `positive` one.
     positive : label, optional
         By default the second class, unless the labels are words and the first is under 40% of `y`.
     exposure, offset : array-like of shape (n,), optional
-        As for `QuadraticRegressor.fit`. These last seven need ``method="holdout"``.
+        As for `QuadraticRegressor.fit`. These last eight need ``method="holdout"``.
 
     Returns
     -------
@@ -114,7 +119,11 @@ def certify(
     (True, 114)
     """
     promises = Promises(
-        coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
+        coverage=coverage,
+        by=_by_name(by),
+        min_recall=min_recall,
+        min_precision=min_precision,
+        positive=positive,
     )
     given = Batch(X, y, sample_weight, offset, groups, exposures=exposure)
     rows, y_range = _checked(estimator, given, delta, y_range, promises)
@@ -128,7 +137,7 @@ def certify(
         raise ValueError(
             "certify fits a new model, which would lose the edits. Use certify_fitted."
         )
-    model = clone(estimator)
+    model, values = clone(estimator), _by_values(by, X, y)
     refusals.check_fresh(estimator, model)
     rng = stream("split", random_state)
     test_size = TEST_SIZES[method] if test_size is None else test_size
@@ -152,6 +161,7 @@ def certify(
         planned = replace(rows[train], X=X_train)
         plan = make_plan(model, planned, promises, scope.n_groups or len(test), delta)
         held = observe(model, plan, replace(rows[test], X=take_rows(X, test)))
+        held = replace(held, by=None if values is None else values[test])
         found = examine(model, plan, held, delta, y_range)
     elif method == "disagreement":
         duplicates.refuse_encoded_copies(model, X, unlabeled)
@@ -173,6 +183,7 @@ def certify(
         n_rows=len(test),
         y_range=y_range,
         assumptions=assumptions,
+        X=X,
     )
 
 
@@ -186,6 +197,7 @@ def certify_fitted(
     sample_weight: None = None,
     groups: Any = None,
     coverage: float | None = None,
+    by: Any = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
     positive: Any = None,
@@ -203,7 +215,7 @@ def certify_fitted(
     y_test : array-like of shape (n,)
     exposure, offset
         As for the model's `predict`.
-    delta, y_range, sample_weight, groups, coverage, min_recall, min_precision, positive
+    delta, y_range, sample_weight, groups, coverage, by, min_recall, min_precision, positive
         As in `certify`. A quarter of the rows go to choosing the thresholds to test for a
         precision or, from 400 rows, to learning how wide each row's interval should be.
 
@@ -221,7 +233,11 @@ def certify_fitted(
     'With 95% confidence, this model is wrong on at most 2.03% of new rows.'
     """
     promises = Promises(
-        coverage=coverage, min_recall=min_recall, min_precision=min_precision, positive=positive
+        coverage=coverage,
+        by=_by_name(by),
+        min_recall=min_recall,
+        min_precision=min_precision,
+        positive=positive,
     )
     given = Batch(X_test, y_test, sample_weight, offset, groups, exposures=exposure)
     rows, y_range = _checked(model, given, delta, y_range, promises)
@@ -234,7 +250,7 @@ def certify_fitted(
             f"None of the labels, such as {y[:1].tolist()[0]!r}, is one of the model's classes, "
             f"such as {np.asarray(model.classes_).tolist()[0]!r}."
         )
-    keys = duplicates.encoded_keys(model, X_test)
+    keys, values = duplicates.encoded_keys(model, X_test), _by_values(by, X_test, y)
     caveats = duplicates.copies_caveats(
         duplicates.repeats_in(X_test, groups, keys, rows.total_offsets)
     )
@@ -254,6 +270,7 @@ def certify_fitted(
     plan = make_plan(model, planned, promises, scope.n_groups or len(test), delta)
     X_test = take_rows(X_test, test) if len(planning) else X_test
     held = observe(model, plan, replace(rows[test], X=X_test))
+    held = replace(held, by=None if values is None else values[test])
     found = examine(model, plan, held, delta, y_range)
     return record(
         model,
@@ -264,6 +281,7 @@ def certify_fitted(
         n_rows=len(test),
         y_range=y_range,
         assumptions=[VOUCHED],
+        X=X_test,
     )
 
 
@@ -285,11 +303,26 @@ def _checked(
 
 def _fit_arguments(model: Any, rows: Batch) -> dict[str, Any]:
     """Groups go only to a search that takes them. The certificate holds either way."""
-    tunes = has_fit_parameter(model.estimator if type(model) is TableModel else model, "groups")
-    given = {"groups": rows.groups} if tunes and rows.groups is not None else {}
-    is_routed = get_config()["enable_metadata_routing"] or not isinstance(model, Pipeline)
-    step = "" if is_routed else f"{model.steps[-1][0]}__"
-    return given | {step + name: values for name, values in rows.offset_arguments.items()}
+    is_routed, step, last = get_config()["enable_metadata_routing"], "", model
+    while isinstance(last, Pipeline) or type(last) is TableModel:
+        name, last = last.steps[-1] if isinstance(last, Pipeline) else ("", last.estimator)
+        step += f"{name}__" * bool(name and not is_routed)
+    given = rows.offset_arguments
+    splits_groups = get_routing_for_object(getattr(last, "cv", None)).consumes("split", ["groups"])
+    takes_groups = splits_groups or has_fit_parameter(last, "groups")
+    if is_routed and isinstance(model, Pipeline):
+        takes_groups = get_routing_for_object(model).consumes("fit", ["groups"])
+    if takes_groups and rows.groups is not None:
+        given["groups"] = rows.groups
+    return {step + name: values for name, values in given.items()}
+
+
+def _by_name(by: Any) -> str | None:
+    return by if isinstance(by, str | None) else "group"
+
+
+def _by_values(by: Any, X: Any, y: Any) -> Any:
+    return None if by is None else y if _by_name(by) == BY_CLASS else row_labels(by, X, len(y))
 
 
 def _count(groups: Any) -> int | None:

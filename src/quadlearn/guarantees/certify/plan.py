@@ -42,6 +42,9 @@ class HeldOut:
     probabilities: Any = None
     scales: Any = None
     covered: Any = None
+    weights: Any = None
+    by: Any = None
+    """The class or value within which a coverage is to hold."""
 
     def __getitem__(self, rows: Any) -> "HeldOut":
         return HeldOut(*(each if each is None else each[rows] for each in vars(self).values()))
@@ -78,12 +81,15 @@ def observe(model: Any, plan: Plan, batch: Batch) -> HeldOut:
     if not is_classifier(model):
         predictions, rows = _predicted(model, X, offsets)
         scales = None if plan.scale is None else plan.scale.of(predictions, rows)
-        return HeldOut(y, predictions, groups, batch.total_offsets, scales=scales)
+        return HeldOut(
+            y, predictions, groups, batch.total_offsets, scales=scales, weights=batch.weights
+        )
     return HeldOut(
         y,
         _host(model.predict(X, **offsets)).ravel(),
         groups,
         batch.offsets,
+        weights=batch.weights,
         decisions=_host(decisions(model, X, **offsets)) if len(model.classes_) == 2 else None,
         probabilities=_host(model.predict_proba(X, **offsets))
         if hasattr(model, "predict_proba")

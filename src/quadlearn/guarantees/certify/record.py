@@ -10,10 +10,15 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from quadlearn.bounds.certificate import Certificate
+from quadlearn.digest import PROBE_ROWS, Probe
 from quadlearn.estimators.fitted import has_term_model
 from quadlearn.guarantees.certify.calibrated import CalibratedModel
 from quadlearn.guarantees.certify.holdout import Findings, Range
 from quadlearn.guarantees.certify.refusals import is_own
+from quadlearn.guarantees.certify.trends import trend_caveats
+from quadlearn.guarantees.splitting import count_rows, take_rows
+from quadlearn.linalg.streams import stream
+from quadlearn.model.conformal import Threshold
 
 ONE_ATTEMPT = (
     "The settings, the method and the seed were not chosen by looking at results on these rows."
@@ -38,7 +43,11 @@ class Scope:
     def subject(self) -> str:
         rows = "new rows" if self.n_groups is None else "rows from new groups"
         remarks = ["each group counts the same"] * (self.n_groups is not None)
-        remarks += ["those of weight 0 are left out, and other weights are ignored"] * self.weighted
+        if self.weighted:
+            remarks.append(
+                "those of weight 0 are left out, and other weights are ignored, so this is about "
+                "rows like the table's and not the population that they stand for"
+            )
         if self.skipped:
             rows += " that have a target"
             remarks.append(
@@ -59,12 +68,20 @@ def record(
     n_rows: int,
     y_range: Range = None,
     assumptions: Sequence[str],
+    X: Any = None,
 ) -> Certificate:
-    """Give the model its threshold and its intervals or sets, and then its certificate."""
+    """Give the model its threshold and its intervals or sets, and then its certificate.
+
+    A few rows of `X` tie the certificate to another library's model.
+    """
     model = _calibrated(model, found)
     details, units = {**found.bound.details, **found.details}, "rows"
     if scope.n_groups is not None:
         details["n_groups"], units = scope.n_groups, "groups"
+    if (kept := _threshold_of(model)) is not None and found.threshold is None:
+        has_chances = hasattr(model, "predict_proba")
+        details["positive_index"] = kept.positive
+        details["decision_threshold"] = kept.probability if has_chances else kept.score
     assumptions = [_INDEPENDENT.format(units), *assumptions]
     loss, ceiling, baseline = "miscoverage", 1.0, 1.0
     if is_classifier(model):
@@ -86,13 +103,22 @@ def record(
         assumptions=tuple(assumptions),
         claims=found.claims,
         subject=scope.subject,
-        caveats=scope.caveats,
+        caveats=(*scope.caveats, *trend_caveats(model)),
         model=model,
+        _probe=None if is_own(model) and has_term_model(model) else Probe.of(model, _few_rows(X)),
     )
     # Another library's model could not tell when the attribute had outlived its truth.
     if is_own(model):
         model.certificate_ = certificate
     return certificate
+
+
+def _few_rows(X: Any) -> Any:
+    return take_rows(X, np.sort(stream("probe").permutation(count_rows(X))[:PROBE_ROWS]))
+
+
+def _threshold_of(model: Any) -> Threshold | None:
+    return model._model.threshold if has_term_model(model) else getattr(model, "_threshold", None)
 
 
 def _calibrated(model: Any, found: Findings) -> Any:

@@ -77,7 +77,7 @@ def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
     """Give the groups as numbers."""
     if groups is None:
         return None
-    groups = np.asarray(groups)
+    groups = np.asarray(to_host(groups))
     if groups.shape != (n_rows,):
         raise ValueError(f"groups has the shape {groups.shape}, but X has {n_rows} rows.")
     if missing := [row for row, group in enumerate(groups.tolist()) if is_missing(group)]:

@@ -12,6 +12,7 @@ from quadlearn.linalg.arrays import Floats, cast, like, take_rows, to_host
 from quadlearn.linalg.streams import stream
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.moments import Background
+from quadlearn.model.score_bins import ScoreBins
 from quadlearn.model.term_model import TermModel
 from quadlearn.optim.fitting.posterior import Posterior
 
@@ -75,6 +76,9 @@ def survey(model: TermModel, inputs: Inputs) -> tuple[TermModel, BackgroundSampl
     scatter = scatter / weight - mean * (combine @ (loadings * (loadings @ mean)[:, None]))
     rows, weights = (np.concatenate(part) for part in zip(*drawn, strict=True))
     sample = BackgroundSample(rows.astype(float), weights, int(count)) if len(rows) else None
+    if sample is not None:
+        bins = ScoreBins.of(model.link, model.scores(sample.rows), sample.weights)
+        model = replace(model, score_bins=bins)
     return replace(
         model, background=Background(origin + mean, scatter, *(each / weight for each in products))
     ), sample

@@ -21,6 +21,8 @@ class Spec:
     """Which of "exposure" and "offset" the user gave."""
     offset_scale: float | None = None
     """Under a log link, the rows' weights have grown this many times to absorb those."""
+    least_unit: float = 0.0
+    """A robust loss's unit is at least this, so that it reaches a far group of targets."""
     homogeneous: bool = False
     degree: int = 2
     matrices: bool = False

@@ -45,7 +45,7 @@ def learn_targets(batches: Parts[Batch], spec: Spec) -> Targets:
 
 def _quantities(batches: Parts[Batch], spec: Spec) -> Targets:
     loss = spec.make_loss()
-    units = loss.units(BatchQuantities(batches), spec.homogeneous)
+    units = loss.units(BatchQuantities(batches), spec.homogeneous, spec.least_unit)
     units = replace(units, ridge=units.ridge * (spec.offset_scale or 1.0))
 
     def weigh(batch: Batch) -> list[Batch]:

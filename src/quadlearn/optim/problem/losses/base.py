@@ -25,6 +25,7 @@ class Loss(ABC):
     has_probabilities: ClassVar[bool] = False
     smooth: ClassVar[bool] = True
     takes_curves: ClassVar[bool] = True
+    moves_targets_in: ClassVar[bool] = False
     has_fixed_curvature: ClassVar[bool] = False
     can_be_tempered: ClassVar[bool] = False
     """Whether derivatives stay dual feasible when a row's scores are divided by a temperature."""
@@ -71,8 +72,11 @@ class Loss(ABC):
         """Which of these finite targets the loss cannot take, and what it asks of them."""
         return None
 
-    def units(self, y: Quantities, homogeneous: bool) -> Units:
-        """`shift` is the model's fixed intercept, so it is 0 for a `homogeneous` model."""
+    def units(self, y: Quantities, homogeneous: bool, least: float) -> Units:
+        """`shift` is the model's fixed intercept, so it is 0 for a `homogeneous` model.
+
+        A loss that `moves_targets_in` takes no unit under `least`.
+        """
         shift = 0.0 if homogeneous else y.mean
         return Units(shift, y.mean_of(lambda v: np.abs(v - shift)) or 1.0)
 

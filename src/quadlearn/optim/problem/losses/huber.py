@@ -35,14 +35,15 @@ class SquaredError(Loss):
 
 class Huber(SquaredError):
     has_fixed_curvature = False
+    moves_targets_in = True
 
     @classmethod
     def create(cls, n_outputs: int, settings: Mapping[str, Any]) -> Loss:
         check_number("huber_threshold", settings["huber_threshold"])
         return cls(settings["huber_threshold"])
 
-    def units(self, y: Quantities, homogeneous: bool) -> Units:
-        return robust_units(y, 0.0 if homogeneous else None)
+    def units(self, y: Quantities, homogeneous: bool, least: float) -> Units:
+        return robust_units(y, 0.0 if homogeneous else None, least)
 
     def scaled(self, y: Floats, units: Units) -> Floats:
         farthest = max(FARTHEST, 10 * self.threshold)

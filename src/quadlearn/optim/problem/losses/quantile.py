@@ -20,6 +20,7 @@ class Quantile(Loss):
     """
 
     smooth: ClassVar[bool] = False
+    moves_targets_in: ClassVar[bool] = True
     level: float = 0.5
     width: float = 0.5
     least_width: ClassVar[float] = 1e-4
@@ -48,8 +49,9 @@ class Quantile(Loss):
             namespace(derivatives).astype(curved, derivatives.dtype) + FLAT_CURVATURE
         ) / self.width
 
-    def units(self, y: Quantities, homogeneous: bool) -> Units:
-        units = robust_units(y, 0.0 if homogeneous else y.quantile_of(lambda v: v, self.level))
+    def units(self, y: Quantities, homogeneous: bool, least: float) -> Units:
+        shift = 0.0 if homogeneous else y.quantile_of(lambda v: v, self.level)
+        units = robust_units(y, shift, least)
         return replace(units, ridge=1 / units.unit)
 
     def scaled(self, y: Floats, units: Units) -> Floats:

@@ -53,7 +53,7 @@ class Tweedie(Loss):
     def refused(self, y: Array) -> tuple[Array, str]:
         return (y <= 0, "above 0") if self.power == 2 else (y < 0, "0 or more")
 
-    def units(self, y: Quantities, homogeneous: bool) -> Units:
+    def units(self, y: Quantities, homogeneous: bool, least: float) -> Units:
         if not y.mean > 0:
             raise ValueError("Every target is 0, and a log link needs one above 0.")
         return Units() if homogeneous else Units(np.log(y.mean), 1.0, y.mean ** (2 - self.power))

@@ -48,7 +48,7 @@ FARTHEST = 1000.0
 """A robust loss moves a target in to this many units. Further out, it pulls no harder."""
 
 
-def robust_units(y: Quantities, shift: float | None) -> Units:
+def robust_units(y: Quantities, shift: float | None, least: float) -> Units:
     """The mean, unless `shift` is given, and the mean distance from it, without far targets."""
     median = y.quantile_of(lambda v: v, 0.5)
     # Targets at the median are left out, since they may be most of them.
@@ -61,5 +61,6 @@ def robust_units(y: Quantities, shift: float | None) -> Units:
     share = mean_of_near(np.ones_like)
     centre = median + mean_of_near(lambda v: v - median) / share if shift is None else shift
     unit = mean_of_near(lambda v: np.abs(v - centre)) / share or 1.0
+    near, unit = share * unit, max(unit, least)
     whole = y.mean_of(lambda v: np.abs(v - centre).clip(max=FARTHEST * unit))
-    return Units(centre, unit, near_share=min(share * unit / whole, 1.0) if whole else 1.0)
+    return Units(centre, unit, near_share=min(near / whole, 1.0) if whole else 1.0)

@@ -1,0 +1,1 @@
+"""How a fitted model does on rows: with their outcomes, and without."""
