@@ -166,7 +166,7 @@ class ColumnRanking(FeatureRanking):
                     names.append(columns[j].names[place])
                     loadings.append(np.copysign(sizes[j, r], trends[place]))
                 found.append(self._direction(expansion, k, r, lengths[r], names, loadings))
-        return sorted(found, key=lambda record: -record.strength)[:n]
+        return [found[j] for j in largest(np.array([each.strength for each in found]), n)]
 
 
 def _most_telling(trends: Floats) -> int:

@@ -104,7 +104,7 @@ class FeatureRanking:
                 main = largest(np.abs(loadings), n_loadings)
                 names = [self.names[i] for i in main]
                 found.append(self._direction(expansion, k, j, lengths[j], names, loadings[main]))
-        return sorted(found, key=lambda record: -record.strength)[:n]
+        return [found[j] for j in largest(np.array([each.strength for each in found]), n)]
 
     def _direction(
         self,

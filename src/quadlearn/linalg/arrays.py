@@ -143,5 +143,6 @@ def is_outside(values: Array, low: Array, high: Array) -> Array:
 
 
 def largest(sizes: Floats, n: int) -> list[int]:
-    """The places of the `n` largest positive sizes, largest first."""
-    return list(np.argsort(-sizes, kind="stable")[: min(n, np.count_nonzero(sizes))].tolist())
+    """The places of the `n` largest positive sizes, largest first. Rounding breaks no tie."""
+    order = np.argsort(-sizes * np.linspace(1 + 1e-9, 1, len(sizes)), kind="stable")
+    return list(order[: min(n, np.count_nonzero(sizes))].tolist())

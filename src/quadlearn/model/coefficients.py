@@ -137,9 +137,11 @@ def _ordered(eigenpairs: list[tuple[Floats, Floats]], space: Space) -> Spectral:
         if space.split is not None:  # Eigenvalues come as +-s/2; one direction serves for both.
             values = 2 * values.clip(0)
         strength = np.abs(values)
-        order = np.argsort(-strength, kind="stable")
+        # A product of two columns gives a pair of opposite values. Rounding must not order them.
+        order = np.argsort(-strength * (1 + 1e-10 * np.sign(values)), kind="stable")
         order = order[strength[order] > 1e-14 * strength.max(initial=0)]
         kept = vectors[order]
-        largest = np.take_along_axis(kept, np.abs(kept).argmax(axis=1)[:, None], axis=1)
+        sizes = np.abs(kept) * np.linspace(1 + 1e-8, 1, kept.shape[1])  # Of equals, the first.
+        largest = np.take_along_axis(kept, sizes.argmax(axis=1)[:, None], axis=1)
         pairs.append((values[order], kept * np.sign(largest)))
     return Spectral.stack(pairs)
