@@ -42,7 +42,9 @@ def test_evaluate_agrees_with_validate_and_keeps_its_keys_meanings(run):
     assert found["findings"][0]["columns"] == ["region"]
     assert [each["difference"] for each in found["baseline"]["differences"]] == [0, 0]
     assert "Scores by <bdi>region" in Path("page.html").read_text()
-    assert "Where 'region' is east" in run("evaluate", "m.quad", "new.csv", "--by", "Region").out
+    shown = run("evaluate", "m.quad", "new.csv", "--by", "Region").out
+    assert "Where 'region' is east" in shown
+    assert "\\n" not in shown
     assert "nope" in run("evaluate", "m.quad", "new.csv", "--baseline", "nope").error
 
 

@@ -30,3 +30,15 @@ def test_a_skewed_amount_is_stretched_and_its_band_is_whole():
         band, (low, high) = ax.collections[0].get_paths()[0].vertices[:, 1], ax.get_ylim()
         assert (ax.get_xscale(), low <= band.min(), band.max() <= high) == (scale, True, True)
         plt.close()
+
+
+def test_the_labels_of_a_stretched_axis_do_not_overlap():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.lognormal(10, 1.3, 1900).clip(max=4e5), rng.uniform(-1e5, 0, 100)][:, None]
+    model = ql.QuadraticGAMRegressor(degree=1).fit(X, np.arcsinh(X[:, 0] / 1e4))
+    ax = CurveDisplay.from_estimator(model, "x0", ax=plt.subplots(figsize=(3.6, 3))[1]).ax_
+    ax.figure.canvas.draw()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert ax.get_xscale() == "asinh"
+    assert all(left.x1 < right.x0 for left, right in zip(boxes, boxes[1:], strict=False))
+    plt.close()

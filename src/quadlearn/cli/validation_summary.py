@@ -22,10 +22,10 @@ def print_findings(validation: "Validation") -> None:
 
 
 def print_tables(validation: "Validation") -> None:
-    say(printable(f"\nBy tenths of the predictions: {validation.outcome}"))
+    say(f"\nBy tenths of the predictions: {printable(validation.outcome)}")
     _print_slices("tenth", validation.lift, validation.is_share)
     if validation.groups:
-        say(printable(f"\nBy {validation.by!r}"))
+        say(f"\nBy {printable(repr(validation.by))}")
         _print_slices("value", validation.groups, validation.is_share)
         header, rows = group_table(validation.groups)
         say()

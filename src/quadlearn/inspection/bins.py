@@ -30,6 +30,11 @@ class Bins:
             grid.shares[:count],
             [value_text(v, title).replace(MINUS, "-") for v in grid.values],
         )
+        if any("," in text for text in texts) and grid.values.dtype.kind == "f":  # One format.
+            texts = [
+                f"{v:,.0f}" if 1e3 <= abs(v) < 1e4 else t
+                for v, t in zip(grid.values, texts, strict=True)
+            ]
         if grid.kind == "levels":
             kept = np.sort(np.argsort(-shares, kind="stable")[:_MOST_LEVELS])
             bins = np.where(np.isin(range(count), kept), kept.searchsorted(range(count)), len(kept))

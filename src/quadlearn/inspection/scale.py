@@ -154,6 +154,6 @@ def value_text(value: Any, column: str = "") -> str:
         return str(value.astype("datetime64[D]"))
     if not isinstance(value, float):
         return str(value)
-    return format(value + 0, ",.0f" if 1e5 <= abs(value) < 1e12 else ".5g").replace(
+    return format(value + 0, ",.0f" if 1e4 <= abs(value) < 1e12 else ".5g").replace(
         "-", MINUS, int(value < 0)
     )

@@ -12,6 +12,8 @@ from quadlearn.linalg.arrays import Floats
 
 # An amount is skewed if half of the rows lie within this share of its range.
 _CROWDED = 0.15
+# The share of an axis that the label of an amount takes.
+_LABEL_ROOM = 0.16
 
 
 class _Alike(Formatter):
@@ -60,8 +62,12 @@ def stretch_if_skewed(ax: Any, x: Floats, shares: Floats) -> bool:
         if len(powers) > 2
         else np.outer(np.r_[powers[:1] / 10, powers], [1, 3]).ravel()[1:]
     )
-    ticks = np.r_[0, ticks]
-    ax.xaxis.set_major_locator(FixedLocator(ticks[(x[0] <= ticks) & (ticks <= x[-1])].tolist()))
+    place, kept = ax.xaxis.get_transform().transform, list[float]()
+    room = _LABEL_ROOM * np.ptp(place(x))
+    for tick in np.r_[0, ticks]:
+        if x[0] <= tick <= x[-1] and (not kept or np.ptp(place([kept[-1], tick])) > room):
+            kept.append(tick)
+    ax.xaxis.set_major_locator(FixedLocator(kept))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(_Alike(False))
     return True
