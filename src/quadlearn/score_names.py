@@ -81,7 +81,10 @@ def comparison_rows(differences: Sequence[Any]) -> list[list[str]]:
     for each in differences:
         name = _STYLES.get(each.measure, ("mean squared error",))[0]
         lead, lower, upper = number_texts([each.difference, each.lower, each.upper])
-        both = (_text(value, "#,.4g" if abs(value) < 1e3 else ",.0f") for value in (each.model, each.baseline))
+        both = (
+            _text(value, "#,.4g" if abs(value) < 1e3 else ",.0f")
+            for value in (each.model, each.baseline)
+        )
         verdict = "not clearly different" if each.verdict == "unclear" else each.verdict
         rows.append([name, *both, lead, f"{lower} to {upper}", verdict])
     return rows

@@ -38,6 +38,10 @@ def drift(
         notes.append(
             "This model does not hold its training rows' scores. Give them with --background."
         )
+    if n_rows < 200:
+        notes.append(
+            f"On {n_rows:,} rows, chance alone gives an index of about {9 / n_rows:.2f}, or more."
+        )
     print_notes(notes)
     if json:
         print_json({"rows": n_rows, **found.to_dict(), "notes": notes})

@@ -36,6 +36,8 @@ def print_tables(validation: "Validation") -> None:
             comparison_rows(comparison.differences),
             ["", "model", "baseline", "difference", "95% interval", ""],
         )
+        for caution in comparison.cautions:
+            say(f"  {caution}")
         if terms := comparison.terms[:5]:
             sizes = number_texts([each.change for each in terms])
             told = (

@@ -18,7 +18,7 @@ from quadlearn.io.table import Table
 from quadlearn.validation.drift import fitted_weights, measure_drift
 from quadlearn.validation.observed import Reservoir
 from quadlearn.validation.records import Drift
-from quadlearn.validation.validate import chosen_positive
+from quadlearn.validation.scores import chosen_positive
 
 
 def drift_of_file(

@@ -41,8 +41,8 @@ from quadlearn.validation.observed import (
     observe_rows,
 )
 from quadlearn.validation.records import Validation
+from quadlearn.validation.scores import chosen_positive
 from quadlearn.validation.summary import summarise
-from quadlearn.validation.validate import chosen_positive
 
 
 @dataclass(frozen=True, kw_only=True)

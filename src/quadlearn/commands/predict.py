@@ -24,7 +24,7 @@ from quadlearn.io.readers.source import open_source
 from quadlearn.io.targets import label_texts
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import plain_labels
-from quadlearn.validation.validate import chosen_positive
+from quadlearn.validation.scores import chosen_positive
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ _PERIODS = (
     r"{near_year}[-/: ]?(?:[qt](?P<q>[1-4])|[hs](?P<h>[12]))",
     r"(?:[qt](?P<q>[1-4])|[hs](?P<h>[12]))[-/ ]{near_year}",
     r"q(?P<q>[1-4])[-/ ']{year}",
-    r"(?P<q>[1-4])q[- ]?{year}",
+    r"(?P<q>[1-4])(?:q[- ]?| q ){year}",
+    r"(?P<week>\d\d?) wk {near_year}",
     r"{near_year}[- ]?w(?P<week>\d\d?)(?:-?(?P<weekday>[1-7]))?",
     r"{near_year}-{month}-(?P<d>\d\d)/\d\d\d\d-\d\d-\d\d",  # A week of pandas.
 )

@@ -66,7 +66,7 @@ def uncounted_note(count: int, has_exposure: object) -> str:
 
 def read_scores(table: Table, name: str) -> NDArray[np.float64]:
     scores = _numbers(table, name, "A baseline's score must be a number.")
-    require(table, name, np.isfinite(scores), "a baseline's score must be a number")
+    require(table, name, ~np.isinf(scores), "a baseline's score must be a number")
     return scores
 
 

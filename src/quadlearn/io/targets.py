@@ -179,7 +179,9 @@ def as_classes(y: Any, classes: NDArray[Any]) -> Any:
         return y
     finder = Spellings(label_texts(classes), case_sensitive=False)
     indices = {label: finder.find(object_text(label), frozenset()) for label in set(labels)}
-    return y if UNKNOWN in indices.values() else classes[[indices[label] for label in labels]]
+    if {UNKNOWN, MISSING} & set(indices.values()):
+        return y
+    return classes[[indices[label] for label in labels]]
 
 
 def _are_among(labels: list[Any], classes: NDArray[Any]) -> bool:

@@ -28,7 +28,8 @@ from quadlearn.report.svg import inline_svg
 from quadlearn.score_names import drift_rows, is_rare, score_rows
 from quadlearn.validation.drift import drift
 from quadlearn.validation.records import Drift, Validation
-from quadlearn.validation.validate import chosen_positive, validate
+from quadlearn.validation.scores import chosen_positive
+from quadlearn.validation.validate import validate
 
 if TYPE_CHECKING:
     from quadlearn.commands.fit.result import FitResult

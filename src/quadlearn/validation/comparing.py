@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from quadlearn.estimators.terms import scale_of
+from quadlearn.guarantees.certify.plan import HeldOut
+from quadlearn.io.text import counted
 from quadlearn.linalg.arrays import Floats
 from quadlearn.validation.observed import Observed
 from quadlearn.validation.outcomes import Outcomes, tenths
 from quadlearn.validation.records import Comparison, Difference, DoubleLift, TermChange
 from quadlearn.validation.scores import LEAST_SHARE, tweedie_loss
 
-_NORMAL_95 = 1.959964
+_NORMAL_95, _REVERSED_AUC = 1.959964, 0.45
 _TERM_ROWS, _MOST_TERMS = 2000, 20
 TENTHS = [str(k) for k in range(1, 11)]
 
@@ -26,7 +28,35 @@ def compare(
     settings: Mapping[str, Any],
     classifies: bool,
 ) -> Comparison:
-    held, old, differences = observed.held, observed.baseline, []
+    old = observed.baseline
+    known = ~np.isnan(old.reshape(len(old), -1)).any(axis=1)
+    if not known.any():
+        raise ValueError("The baseline has no prediction for any of the rows.")
+    held, outcomes, old = observed.held[known], outcomes[known], old[known]
+    found = _compared(held, old, outcomes, positive, settings, classifies)
+    cautions = [f"The baseline has no prediction for {counted(int(np.sum(~known)), 'row')}."]
+    cautions *= not known.all()
+    if any(each.measure == "auc" and each.baseline < _REVERSED_AUC for each in found.differences):
+        cautions.append("The baseline ranks worse than a coin. Are its chances the other class's?")
+    if outcomes.kind == "amount" and np.ptp(outcomes.exposures):
+        means = [
+            np.average(own, weights=outcomes.weights)
+            for own in (old, outcomes.actual, old * outcomes.exposures)
+        ]
+        if 2 * abs(means[2] - means[1]) < abs(means[0] - means[1]) > 0.1 * means[1]:
+            cautions.append("The baseline seems to hold rates. Multiply them by the exposure.")
+    return replace(found, cautions=tuple(cautions))
+
+
+def _compared(
+    held: HeldOut,
+    old: Floats,
+    outcomes: Outcomes,
+    positive: int | None,
+    settings: Mapping[str, Any],
+    classifies: bool,
+) -> Comparison:
+    differences = []
     if not classifies:
         name, losses = _quantity_losses(held.y, [held.predictions, old], settings)
         differences.append(_paired(name, outcomes, *losses))

@@ -10,13 +10,12 @@ from quadlearn.inspection.bins import Bins
 from quadlearn.inspection.scale import Scale
 from quadlearn.inspection.shapley import dense, shapley_values
 from quadlearn.io.batches import NO_EXPOSURE
-from quadlearn.io.targets import find_class
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.streams import stream
 from quadlearn.model.links import inverse_link
 from quadlearn.model.score_bins import ScoreBins, stability_index
 from quadlearn.validation.records import ColumnDrift, Drift
-from quadlearn.validation.scores import tweedie_loss
+from quadlearn.validation.scores import chosen_positive, tweedie_loss
 
 MOST_ROWS = 50_000
 _EXPLAINED_NUMBERS = 50_000_000
@@ -45,7 +44,7 @@ def drift(
     sample_weight, exposure, offset : array, optional
         Give those that the fit had, since the training rows were counted by them.
     positive : label, optional
-        The class whose score and chance are followed. By default it is the last.
+        The class whose score and chance are followed: by default `validate`'s, or else the last.
     background : data frame or array, optional
         Rows to compare with, in place of the training rows.
 
@@ -74,7 +73,7 @@ def drift(
     if tweedie_loss(model._settings) is not None:
         offsets = model._offsets(X, rows.shape[0], exposure, offset)
     drawn = np.sort(stream("drift").permutation(np.flatnonzero(weights))[:MOST_ROWS])
-    place = model._model.positive if positive is None else find_class(classes, positive)
+    place = None if classes is None else chosen_positive(model, positive, classes)
     weights = fitted_weights(model, weights, offsets)[drawn]
     return measure_drift(model, dense(rows[drawn]), weights, place, background)
 

@@ -69,7 +69,8 @@ class Checks:
         return [Finding(kind, () if column is None else (column,), text, float(strengths[k]))]
 
     def _are_off(self, means: SliceMeans, alpha: float, least: float = 1.0) -> np.ndarray:
-        o, (lower, upper) = self.outcomes, means.interval(alpha, self._widening)
+        more = (means.model_variances / np.where(means.variances, means.variances, np.inf)).clip(1)
+        o, (lower, upper) = self.outcomes, means.interval(alpha, self._widening * more)
         spread = (
             np.sqrt(np.average((o.actual - o.expected) ** 2, weights=o.weights))
             / o.exposures.mean()
@@ -129,8 +130,9 @@ class Checks:
             if not isinstance(each.grid.column, DatePart)
         }
         sizes, found = self.outcomes.sizes, []
-        # Training shares come from at most about 3,000 rows.
-        noise = (sizes @ sizes) / sizes.sum() ** 2 + 1 / min(self.training_rows or 3000, 3000)
+        # Training shares come from at most about 3,000 rows, whose weights are taken to be alike.
+        noise = (sizes @ sizes) / sizes.sum() ** 2
+        noise *= 1 + len(sizes) / min(self.training_rows or 3000, 3000)
         if self.outcomes.clusters is not None:
             noise *= np.bincount(self.outcomes.clusters).max()
         for each in (each for each in drift if each.column in counts):

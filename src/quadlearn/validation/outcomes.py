@@ -98,6 +98,12 @@ class SliceMeans:
             / (self.sizes + 1e-150) ** 2
         )
 
+        # With a few heavy rows, the outcomes can agree by luck. The model's own variance cannot.
+        spread = known * (1 - known) * (o.kind == "share")
+        self.model_variances = (
+            np.bincount(codes, o.weights**2 * spread, count) / (self.sizes + 1e-150) ** 2
+        )
+
         # How far one more event would move a slice's mean. Where there are few, that is its error.
         def jump(sizes: Floats, events: Floats) -> Floats:
             total, squares = o.weights @ events, o.weights**2 @ sizes**2
@@ -111,7 +117,7 @@ class SliceMeans:
             else [jump(residuals, o.actual)]
         )
 
-    def interval(self, alpha: float, widening: float = 1.0) -> tuple[Floats, Floats]:
+    def interval(self, alpha: float, widening: Floats | float = 1.0) -> tuple[Floats, Floats]:
         """For each slice's true mean outcome, with the variance multiplied by `widening`.
 
         A share's is Korn and Graubard's (1998), which is Clopper and Pearson's for the effective

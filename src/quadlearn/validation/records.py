@@ -91,11 +91,14 @@ class Comparison:
     double_lift : list of DoubleLift
     terms : list of TermChange
         Largest first. It is empty unless both have terms on one scale.
+    cautions : tuple of str
+        Rows that were left out, and signs that the baseline is not what it was taken for.
     """
 
     differences: list[Difference]
     double_lift: list[DoubleLift]
     terms: list[TermChange]
+    cautions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -225,6 +228,6 @@ class Validation:
         return f"{start} was {actual} (95% interval: {lower} to {upper}){end}."
 
     def __str__(self) -> str:
-        return "\n".join(
-            [self.level, *(map(str, self.findings) if self.findings else [NO_FINDINGS])]
-        )
+        cautions = self.baseline.cautions if self.baseline else ()
+        findings = list(map(str, self.findings)) or [NO_FINDINGS]
+        return "\n".join([self.level, *findings, *cautions])

@@ -13,7 +13,9 @@ from sklearn.metrics import (
     root_mean_squared_error,
 )
 
+from quadlearn.estimators.fitted import has_term_model
 from quadlearn.guarantees.certify.plan import HeldOut
+from quadlearn.io.targets import positive_class
 from quadlearn.linalg.arrays import Floats
 from quadlearn.optim.problem.losses import LOSSES, loss_class
 from quadlearn.optim.problem.losses.tweedie import Tweedie
@@ -96,3 +98,15 @@ def _auc(truths: Any, scores: Any, weights: Floats | None) -> float:
     if not 0 < truths.sum() < len(truths):
         return np.nan
     return float(roc_auc_score(truths, scores, sample_weight=weights))
+
+
+def chosen_positive(model: Any, label: Any, y: Any) -> int | None:
+    """The class that was named, or that the model was made for, or else the usual one."""
+    details = getattr(getattr(model, "certificate_", None), "details", {})
+    known = details.get("positive_index", model._model.positive if has_term_model(model) else None)
+    if label is None and known is not None:
+        return int(known)
+    if has_term_model(model) and (bins := model._model.score_bins) and model._model.link == "logit":
+        # The rare class is that of the training rows, whatever sample is at hand.
+        y = np.repeat(model.classes_, np.rint(1000 * bins.means).astype(int))
+    return positive_class(np.asarray(model.classes_), label, y)

@@ -12,13 +12,14 @@ from quadlearn.guarantees.splitting import group_codes
 from quadlearn.inspection.bins import Bins
 from quadlearn.io.text import quoted
 from quadlearn.io.typed import plain_labels
-from quadlearn.linalg.arrays import Floats, Integers
+from quadlearn.linalg.arrays import Floats
 from quadlearn.validation.comparing import TENTHS, changed_terms, compare
 from quadlearn.validation.drift import fitted_weights, measure_drift
 from quadlearn.validation.findings import Checks, of_baseline
+from quadlearn.validation.grouping import value_codes
 from quadlearn.validation.observed import Observed, Reservoir, baseline_order
 from quadlearn.validation.outcomes import Outcomes, ranking_scores, tenths
-from quadlearn.validation.records import Group, Validation
+from quadlearn.validation.records import Finding, Group, Validation
 from quadlearn.validation.scores import (
     classification_scores,
     regression_scores,
@@ -26,7 +27,7 @@ from quadlearn.validation.scores import (
     tweedie_loss,
 )
 
-_MOST_GROUPS, _MOST_VALUES, _MOST_FINDINGS = 50, 15, 10
+_MOST_FINDINGS, _MOST_CHECKED_CLASSES = 10, 30
 
 
 def summarise(
@@ -67,6 +68,8 @@ def summarise(
     if settings.get("loss") != "huber" and not np.isnan(outcomes.expected).any():
         findings += [found for slicing in slicings for found in checks.of_slices(*slicing)]
         findings += checks.of_pairs(bins, observed.codes) if bins else []
+        if positive is None and is_classifier(model):
+            findings += _of_each_class(model, observed, checks, slicings)
     if bins:
         weights = fitted_weights(model, outcomes.weights, observed.held.offsets)[sample.places]
         drift = measure_drift(model, sample.arrays[0], weights, positive)
@@ -102,6 +105,22 @@ def summarise(
         has_exposure=observed.exposures is not None,
         positive=None if positive is None else plain_labels(np.asarray(model.classes_))[positive],
     )
+
+
+def _of_each_class(
+    model: Any, observed: Observed, checks: Checks, slicings: list[tuple[Any, ...]]
+) -> list[Finding]:
+    """The share of right answers can hide that one class is taken for another."""
+    count, found = len(model.classes_), []
+    for place in range(count if count <= _MOST_CHECKED_CLASSES else 0):
+        own = Checks(*_outcomes(model, observed, place), checks.training_rows)
+        for kind, column, codes, names, *rivals in slicings:
+            found += (
+                own.of_slices(kind, column, codes, names, 2 * count * max(rivals, default=1))
+                if kind != "lift"
+                else []
+            )
+    return found
 
 
 def _outcomes(model: Any, observed: Observed, positive: int | None) -> tuple[Outcomes, str]:
@@ -180,32 +199,3 @@ def _scores(
         scores["false_positive_rate"] = share(chosen, weights, ~truly)
         scores["false_negative_rate"] = share(~chosen, weights, truly)
     return scores
-
-
-def value_codes(values: Any, sizes: Floats) -> tuple[Integers, list[str]]:
-    """A group for each value of a column of text, or for each tenth of one of many numbers."""
-    texts, codes = np.unique(values, return_inverse=True)
-    known = texts != "(missing)"
-    try:
-        numbers = texts[known].astype(float)
-    except ValueError:
-        numbers = None
-    names, places = texts.tolist(), np.arange(len(texts))
-    if numbers is not None and np.isfinite(numbers).all() and len(numbers):
-        ranks = np.argsort(np.argsort(numbers))
-        if len(numbers) > _MOST_VALUES:
-            ranks = np.unique(
-                tenths(numbers, np.bincount(codes, sizes)[known]), return_inverse=True
-            )[1]
-        ends = (numbers[ranks == k] for k in range(ranks.max() + 1))
-        names = [
-            " to ".join(dict.fromkeys(f"{end:.10g}" for end in (own.min(), own.max())))
-            for own in ends
-        ]
-        places[known], places[~known] = ranks, len(names)
-        names.append("(missing)")
-    elif len(texts) > _MOST_GROUPS:
-        kept = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_GROUPS])
-        places = np.where(np.isin(places, kept), kept.searchsorted(places), len(kept))
-        names = [*texts[kept].tolist(), "(rarer values)"]
-    return places[codes], names

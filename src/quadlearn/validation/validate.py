@@ -1,5 +1,7 @@
 """`validate`: how a fitted model does on labelled rows in memory."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.estimators.fitted import has_term_model
-from quadlearn.estimators.inputs import check_targets, check_weights
+from quadlearn.estimators.inputs import check_targets, check_weights, is_missing
 from quadlearn.estimators.offsets import (
     checked_exposure,
     checked_offset,
@@ -24,7 +26,9 @@ from quadlearn.io.frames import as_table
 from quadlearn.io.labelled import find_column, row_labels
 from quadlearn.io.roles import read_exposures, read_offsets, read_scores, read_weights
 from quadlearn.io.table import locate
-from quadlearn.io.targets import as_classes, positive_class
+from quadlearn.io.targets import as_classes
+from quadlearn.io.text import counted, quoted
+from quadlearn.linalg.arrays import to_host
 from quadlearn.optim.fitting.quantities import as_numbers
 from quadlearn.validation.observed import (
     Observed,
@@ -35,6 +39,7 @@ from quadlearn.validation.observed import (
     observe_rows,
 )
 from quadlearn.validation.records import Validation
+from quadlearn.validation.scores import chosen_positive
 from quadlearn.validation.summary import summarise
 
 
@@ -58,12 +63,13 @@ def validate(
     model : fitted classifier or regressor
         Another library's gets all but the checks of its columns.
     X, y
-        Rows that had no part in making the model.
+        Rows that had no part in making the model. Those with no outcome are skipped.
     by : str or array, optional
         A column of `X`, or a value for each row. Each value gets its own scores and rates.
     baseline : fitted model, str or array, optional
         An older model, or a column of its predictions. For classes those are chances of the
-        `positive` one, or else any scores that rank the rows.
+        `positive` one, or else any scores that rank the rows. With an exposure they are counts, not
+        rates. Rows with no prediction are left out of the comparison.
     sample_weight, exposure, offset : array, optional
         For a model from the command line, each is by default the column that its fit had.
     groups : array, optional
@@ -89,8 +95,11 @@ def validate(
     check_is_fitted(model)
     if positive is not None and not is_classifier(model):
         raise ValueError("A positive class does not suit a regression.")
+    if not count_rows(X):
+        raise ValueError("X has no rows.")
+    y, has_outcome = _filled(y)
     given = _checked(model, Batch(X, y, sample_weight, offset, groups, exposures=exposure))
-    weights = np.ones(len(given.y)) if given.weights is None else given.weights
+    weights = has_outcome * (1.0 if given.weights is None else given.weights)
     if given.exposures is not None:
         weights = exposed_weights(weights, given.exposures, given.y)
     if not len(used := np.flatnonzero(weights)):
@@ -105,8 +114,14 @@ def validate(
     if is_classifier(model):
         place = chosen_positive(model, positive, rows.y)
         rows = replace(rows, y=class_places(model.classes_, rows.y))
-        if rows.y.min() == len(model.classes_):
+        if (unknown := rows.y == len(model.classes_)).all():
             raise ValueError(f"None of the labels is one of the model's classes, {model.classes_}.")
+        if unknown.any():
+            warnings.warn(
+                f"Counted {counted(int(unknown.sum()), 'row')} as wrong, for a label the model "
+                f"lacks, such as {quoted(given.y[used][unknown][:1].tolist()[0])}.",
+                stacklevel=2,
+            )
     if has_term_model(model):
         rows = replace(rows, X=model._local_rows(X))
         observed = observe_rows(model._model, bins, rows)
@@ -131,13 +146,16 @@ def validate(
     )
 
 
-def chosen_positive(model: Any, label: Any, y: Any) -> int | None:
-    """The class that was named, or that the model was made for, or else the usual one."""
-    details = getattr(getattr(model, "certificate_", None), "details", {})
-    known = details.get("positive_index", model._model.positive if has_term_model(model) else None)
-    if label is None and known is not None:
-        return int(known)
-    return positive_class(np.asarray(model.classes_), label, y)
+def _filled(y: Any) -> tuple[Any, Any]:
+    """Another row's outcome in place of each that is missing, and which rows have their own."""
+    cells = np.asarray(to_host(y), object).ravel()
+    known = np.array([not is_missing(cell) for cell in cells], bool)
+    if known.all():
+        return y, known
+    if not known.any():
+        raise ValueError("Every outcome in y is missing.")
+    warnings.warn(f"Skipped {counted(int(np.sum(~known)), 'row')} with no outcome.", stacklevel=3)
+    return np.where(known, cells, cells[known.argmax()]).tolist(), known
 
 
 def _checked(model: Any, given: Batch) -> Batch:
@@ -183,12 +201,14 @@ def _checked(model: Any, given: Batch) -> Batch:
 def _baseline_scores(baseline: Any, X: Any, n_rows: int) -> Any:
     if isinstance(baseline, str):
         return read_scores(table := as_table(X), find_column(table, baseline, "--baseline"))
-    scores = as_numbers(baseline)
-    if scores.shape != (n_rows,) or not np.isfinite(scores).all():
-        raise ValueError(
-            f"baseline must be a fitted model, a column's name, or {n_rows} finite numbers."
-        )
-    return scores
+    with suppress(TypeError, ValueError):
+        cells = np.asarray(to_host(baseline), object)
+        scores = np.array([np.nan if is_missing(cell) else cell for cell in cells], float)
+        if scores.shape == (n_rows,) and not np.isinf(scores).any():
+            return scores
+    raise ValueError(
+        f"baseline must be a fitted model, a column's name, or {n_rows} finite numbers."
+    )
 
 
 def _baseline_answers(baseline: Any, model: Any, X: Any, rows: Batch) -> Any:
