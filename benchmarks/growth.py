@@ -20,7 +20,6 @@ from quadlearn.linalg.rows.vector import VectorProjection, VectorRows
 
 SHAPES = [
     *((rows, 50, 2) for rows in (10_000, 100_000, 1_000_000)),
-    (100_000, 500, 2),
     *((100_000, 50, classes) for classes in (5, 20)),
 ]
 MAPPED_ROWS, MAPPED_BLOCK = (500_000, 5_000_000), 100_000

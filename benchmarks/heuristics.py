@@ -34,19 +34,21 @@ SOLVER = {
     "Each output's Hessian": {"entry_hessian_share": 0},
     "Hessians from sampled rows": {"least_hessian_rows": inf},
     "Moments weighted by projections": {"size_power": 0},
-    "Reusing moments": {"eigenvector_cost": 0},
     "Lanczos between proofs": {"lanczos_dimension": inf},
     "Leaving out small derivatives": {"cutoff_passes": inf},
     "Starting on a sample": {"sample_rows": (inf, 0)},
     "Extrapolating along a path": {"path_reach": 0},
-    "Working rows": {"working_share": 0},
+    "Working rows": {"working_share": 0, "loose_working": (0, 1)},
+    "A kernel for few rows": {"kernel_rows": (0, 0)},
     "Tempering": {"outlier_size": inf},
 }
 WIDE = {"Float64 Newton steps on wide fits": {"wide_float32_gap": 0}}
 SEARCH = {
     "Screening on the first folds": {"screening_rows": 10**9},
     "Ending a trial on its gain": {"trial_gain": 0},
-    "Ignoring gains of a row or two": {"least_class_gain": 0},
+    "Ignoring gains of a row or two": {"least_class_gain": (0, 0)},
+    "Starting at the Rademacher level": {"starts_at_noise": False},
+    "Giving up on a slowing path": {"reach": inf},
     "Fewer folds for more rows": {"validation_rows": 10**9},
 }
 PAIR_SECONDS, MOST_PAIRS = 0.8, 6

@@ -73,6 +73,15 @@ def accuracy() -> str:
     return markdown(["Table", *METHODS.values()], rows)
 
 
+def probes() -> str:
+    results = saved("probes")
+    rows = [
+        [task, *(f"{percent(r.accuracy)} ({figure(r.cpu_seconds)})" for r in own.itertuples())]
+        for task, own in results.groupby("task", sort=False)
+    ]
+    return markdown(["Task", *results.method.unique()], rows)
+
+
 def planted() -> str:
     rows = [
         [r.task, METHODS.get(r.method, r.method), *map(percent, r[3:6])]
@@ -336,7 +345,7 @@ TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
     | {
         each.__name__: each
-        for each in (counts, intervals, promises, predicting, bands, scorecards, sql)
+        for each in (counts, intervals, promises, predicting, bands, scorecards, sql, probes)
     }
     | {
         each.__name__: each

@@ -15,19 +15,20 @@ from pathlib import Path
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.convex_peers import DenseProblem, copt_seconds, cvxpy_objective
 from benchmarks.data import add_data_options, load_fashion, load_table, planted, standardise
 from benchmarks.measure import timed, traced
 from benchmarks.results_table import write_table
-from benchmarks.workloads import fashion_model
+from benchmarks.workloads import FASHION_DIVISORS, fashion_model
 from quadlearn import QuadraticClassifier, QuadraticClassifierCV, regularization_path
 
 # Each table's alpha is alpha_max over this.
@@ -148,17 +149,17 @@ def path_against_cold_fit(options: argparse.Namespace) -> Iterator[dict]:
         yield row(f"{name}, path of 20", "our cold fit at its last alpha", ours, theirs)
 
 
-def search_against_svm_grid(options: argparse.Namespace) -> Iterator[dict]:
-    svm, folds = (
-        SVC(kernel="poly", degree=2, coef0=1),
-        StratifiedKFold(shuffle=True, random_state=0),
-    )
-    grid = GridSearchCV(svm, {"C": [0.1, 1, 10, 100]}, cv=folds)
-    for name in ("spam", "dna", "satellite", "letter"):
-        X, y = standard_table(name, options)
-        ours, _ = timed(partial(QuadraticClassifierCV().fit, X, y))
-        theirs, _ = timed(partial(grid.fit, X, y))
-        yield row(f"{name}, default search", "GridSearchCV of the SVM", ours, theirs)
+def search_against_default_fit(options: argparse.Namespace) -> Iterator[dict]:
+    X, y = planted(110_000, 500)
+    train, test = (X[:100_000], y[:100_000]), (X[100_000:], y[100_000:])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        (ours, tuned), (theirs, single) = (
+            timed(partial(kind().fit, *train))
+            for kind in (QuadraticClassifierCV, QuadraticClassifier)
+        )
+    note = f"rank {tuned.rank_[0]} against {single.rank_[0]}; "
+    note += f"accuracy {tuned.score(*test):.4f} against {single.score(*test):.4f}"
+    yield row("100,000 x 500, tuned", "our fit at the default alpha", ours, theirs, note)
 
 
 def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:
@@ -167,17 +168,18 @@ def fashion_against_svm(options: argparse.Namespace) -> Iterator[dict]:
     from sklearnex.svm import SVC as IntelSVC
 
     daal4py.daalinit(1)
-    ours, memory, model = traced(partial(fashion_model(X, y).fit, X, y))
-    predict, accuracy = timed(partial(model.score, X_test, y_test))
-    for peer, kind in (("Intel's SVC", partial(IntelSVC, n_jobs=1)), ("libsvm's SVC", SVC)):
-        svm = kind(kernel="poly", degree=2, coef0=1, C=10, cache_size=4000)
-        svm_fit, _ = timed(partial(svm.fit, X, y))
-        svm_predict, svm_accuracy = timed(partial(svm.score, X_test, y_test))
-        note = f"accuracy {accuracy:.4f} against {svm_accuracy:.4f}; {memory:.0f} MB"
-        yield row(
-            "Fashion-MNIST, gap 1e-2", peer, ours, svm_fit, f"{note}; rank {model.rank_.sum()}"
+    svm = partial(IntelSVC, kernel="poly", degree=2, coef0=1, C=10, cache_size=4000, n_jobs=1)
+    for divisor, on_axes in zip(FASHION_DIVISORS, (False, True), strict=True):
+        model = fashion_model(X, y, divisor)
+        peer = make_pipeline(clone(model.preprocess), svm()) if on_axes else svm()
+        name = f"Intel's SVC on the {'same axes' if on_axes else 'pixels'}"
+        ours, theirs = (timed(partial(each.fit, X, y), budget=0)[0] for each in (model, peer))
+        (predict, accuracy), (peer_predict, peer_accuracy) = (
+            timed(partial(each.score, X_test, y_test)) for each in (model, peer)
         )
-        yield row("Fashion-MNIST, predicting", peer, predict, svm_predict)
+        note = f"accuracy {accuracy:.4f} against {peer_accuracy:.4f}; rank {model.rank_.sum()}"
+        yield row(f"Fashion-MNIST, `alpha_max / {divisor}`", name, ours, theirs, note)
+        yield row("Fashion-MNIST, predicting", name, predict, peer_predict)
 
 
 def fashion_on_two_threads(options: argparse.Namespace) -> Iterator[dict]:
@@ -195,7 +197,7 @@ CASES = {
     "frobenius": against_polynomial_features,
     "modern_fm": against_factorisation_machine,
     "path": path_against_cold_fit,
-    "search": search_against_svm_grid,
+    "search": search_against_default_fit,
     "fashion": fashion_against_svm,
     "threads": fashion_on_two_threads,
 }

@@ -20,6 +20,7 @@ from benchmarks import growth, layouts, speed
 from benchmarks.results_table import RESULTS, write_table
 
 ROOT = Path(__file__).parents[1]
+PEERS_ONLY = "accuracy --methods rbf_svm logistic qda lightgbm modern_fm"
 
 
 def jobs(options: argparse.Namespace) -> dict[str, list]:
@@ -51,7 +52,10 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         **{f"growth --only {case}": [] for case in growth.CASES},
         **{f"layouts --only {case}": data for case in layouts.CASES},
         "heuristics": data,
-        **dict.fromkeys(["accuracy", "planted", "tightness", "reproduction"], data),
+        "accuracy --methods quadlearn quadratic_svm": data,
+        "accuracy --methods curves": data,
+        PEERS_ONLY: data,
+        **dict.fromkeys(["planted", "tightness", "reproduction", "probes"], data),
         **{name: [] for name in ("reading", "streaming", "cluster", "diagnose_cost")},
         **{name: [] for name in ("coverage", "promises", "bands", "curves")},
     }
@@ -70,6 +74,9 @@ def is_current(job: str, commit: str) -> bool:
     watched = [["--", "src"]]
     if "ebm" in job:
         watched = [["-G^interpret", "--", "requirements.lock"], ["--", "benchmarks/table_peers.py"]]
+    if job == PEERS_ONLY:
+        peers = "-G^(scikit-learn|lightgbm|modern-fm)="
+        watched = [[peers, "--", "requirements.lock"], ["--", "benchmarks/accuracy.py"]]
     return all(git("diff", "--quiet", commit, *each).returncode == 0 for each in watched)
 
 

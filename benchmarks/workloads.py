@@ -19,7 +19,8 @@ from quadlearn import (
     regularization_path,
 )
 
-FASHION_DIVISOR = 333
+FASHION_AXES, FASHION_DIVISORS = 150, (333, 600)
+"""For a quick fit and an accurate one. They were chosen on the last 10,000 training images."""
 
 
 def quantities(n_rows: int, n_columns: int, noise: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -90,9 +91,12 @@ def thinned(n_rows: int, n_columns: int) -> tuple[sparse.csr_array, np.ndarray]:
     return X, sides.prod(axis=1) > 0
 
 
-def fashion_model(X: np.ndarray, y: np.ndarray) -> QuadraticClassifier:
-    model = QuadraticClassifier(preprocess=Whitener(standardize=False), tol=1e-2, alpha=1e9)
-    return model.set_params(alpha=model.fit(X, y).alpha_max_ / FASHION_DIVISOR)
+def fashion_model(
+    X: np.ndarray, y: np.ndarray, divisor: float = FASHION_DIVISORS[0]
+) -> QuadraticClassifier:
+    whitener = Whitener(standardize=False, n_components=FASHION_AXES)
+    model = QuadraticClassifier(preprocess=whitener, tol=1e-2, alpha=1e9)
+    return model.set_params(alpha=model.fit(X, y).alpha_max_ / divisor)
 
 
 def fits(folder: Path | None) -> dict[str, Callable]:
@@ -161,6 +165,7 @@ def searches(folder: Path | None) -> dict[str, Callable]:
     return {
         "spam": search(load_table("spam", folder)),
         "satellite": search([part[::3] for part in load_table("satellite", folder)]),
+        "digits": search(load_table("digits", folder)),
         "planted": search(planted(1200, 60, noise=0)),
         "planted, 3 classes": search(planted(2500, 12, 3)),
         "separable": search(planted(8000, 4, noise=0), penalties="frobenius", whitenings=0),

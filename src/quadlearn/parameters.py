@@ -68,3 +68,8 @@ def check_nonnegative(**values: float) -> None:
 def given(**arguments: Any) -> dict[str, Any]:
     """Those that are not None."""
     return {name: value for name, value in arguments.items() if value is not None}
+
+
+def check_components(name: str, value: Any) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+        check_number(f"{name}, unless it is a share under 1,", value, whole=True, also=[None])

@@ -160,3 +160,14 @@ def test_demo(run):
     assert (result["rows"], result["classes"], result["settings"]["curves"]) == (3000, 5, True)
     assert result["holdout_accuracy"] > result["linear_accuracy"] + 0.05
     assert result["error_bound"] < 0.33
+
+
+@pytest.mark.parametrize("search", ["--search", "--no-search"])
+def test_components_pin_the_axes_and_the_gap_says_so(run, customers, search):
+    customers.to_csv("c.csv", index=False)
+    fit = ("fit", "c.csv", "--target", "plan", search, "--components")
+    assert run(*fit, 2, "--json").json["settings"]["components"] == 2
+    assert "on these axes" in run(*fit, 0.5).out
+    assert "components" not in run(*fit, "all", "--json").json["settings"]
+    assert "--components must be" in run(*fit, 1.5).error
+    assert "--components 50 asks for more" in run(*fit, 50).error

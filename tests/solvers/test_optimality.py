@@ -80,7 +80,8 @@ def test_random_problems_agree_with_cvxpy(seed, task, norm, form, strength, homo
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("norm", ["nuclear", "frobenius"])
 @pytest.mark.parametrize(("loss", "n_classes"), [("logistic", 2), ("logistic", 4), ("hinge", 2)])
-def test_an_unfinished_fit_warns_and_its_gap_is_still_true(loss, n_classes, norm, form):
+def test_an_unfinished_fit_warns_and_its_gap_is_still_true(tune, loss, n_classes, norm, form):
+    tune(kernel_rows=(0, 0))
     X, y, weights = small_table(n_classes)
     objectives = []
     for rounds in (1, 2, 3):

@@ -94,7 +94,11 @@ CEILINGS = {
     "gam": (lambda: gam_surface(1500), 640),
     "amounts": (lambda: exact_amounts(4000, 0.3), 1900),
     "rare amounts": (lambda: exact_amounts(30_000, 0.01, smoothing=1e-9), 700),
-    "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1480),
+    "search": (lambda: QuadraticClassifierCV().fit(*planted(2000, 10)), 1150),
+    "nuclear search": (
+        lambda: QuadraticClassifierCV(penalties="nuclear").fit(*planted(2000, 10)),
+        1000,
+    ),
 }
 
 
@@ -118,7 +122,7 @@ def test_a_fit_takes_no_more_passes_than_it_did(name):
         ("Moments weighted by projections", "small"),
         ("Ending a trial on its gain", "separable search"),
         ("Ignoring gains of a row or two", "long separable search"),
-        ("Screening on the first folds", "search"),
+        ("Screening on the first folds", "nuclear search"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

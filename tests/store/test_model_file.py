@@ -21,6 +21,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = np.where(X[:, 0] * X[:, 1] > 0, "a", "b")
 OPTIONAL_SETTINGS = [
+    "n_components",
     "cv",
     "scoring",
     "random_state",

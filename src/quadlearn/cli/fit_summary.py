@@ -116,7 +116,8 @@ def _model_rows(result: "FitResult", record: dict[str, Any]) -> list[tuple[str, 
         rank = f"{min(ranks)} to {max(ranks)} for each class"
     if heading == "tuned settings" and settings["degree"] == 2 and settings["penalty"] != "nuclear":
         rank += " (--penalty nuclear keeps few directions)"
-    stage = ", among models with these directions" * bool(settings["rank"])
+    stage = ", among models on these axes" * ("components" in settings)
+    stage = ", among models with these directions" if settings["rank"] else stage
     stage = ", among models with these terms and penalties" if gam else stage
     verdict = "converged" if record["converged"] else "NOT converged"
     if not record["gap_is_exact"]:

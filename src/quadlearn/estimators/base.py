@@ -71,7 +71,7 @@ class QuadraticEstimator(ArrayModel):
             warn_of_far_values(self, task)
             warn_of_noise(task, spec)
             warm = self.warm_start and "_model" in before
-            start = task.to_start(self._model.low_rank.spectral) if warm else None
+            start = task.to_start(self._model.low_rank) if warm else None
             fit = solve(task, spec, start)
             del task  # Frees the design's copies of the rows before the next pass over them.
             return store_fit(self, fit, inputs)

@@ -122,7 +122,8 @@ class QuadraticClassifier(BaseClassifier):
     relative_gap_ : float
         Primal minus dual, over primal: no model's objective is under
         `objective_ * (1 - relative_gap_)`. An objective under a millionth of the empty model's
-        counts as that millionth in the division.
+        counts as that millionth in the division. If the `Whitener` has `n_components`, it speaks
+        only of models on those axes.
     gap_is_exact_ : bool
         False for very wide data, where the gap rests on an iterative estimate of an eigenvalue.
     gap_history_ : ndarray

@@ -37,6 +37,8 @@ def notebook_view(model: Any) -> str:
         if model._model.schema.is_gam
         else " in its directions' span" * bool(model._settings.get("rank"))
     )
+    if axes := model._model.low_rank.features.n_axes:
+        scope += f" on the leading {axes} axes"
     proof = "proved" if model.gap_is_exact_ else "estimated"
     if edits := model._model.edits:
         lines = [*map(str, edits), edits_caveat(model.relative_gap_)]

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -10,8 +11,9 @@ from quadlearn.estimators.inputs import check_samples, fit_inputs
 from quadlearn.io.batches import Batch
 from quadlearn.io.cluster import as_array, is_dask
 from quadlearn.linalg.arrays import Floats, cast
+from quadlearn.linalg.whitening import LeadingAxes
 from quadlearn.optim.design.whitening import WhiteningRule
-from quadlearn.parameters import check_flag, check_number
+from quadlearn.parameters import check_components, check_flag, check_number
 
 
 class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -30,11 +32,17 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     mean_squared_norm : float, optional
         Scale the rows to this instead of d. At 1 they weigh as much as a model's constant
         coordinate, which makes linear terms cheap beside the many products.
+    n_components : int or float, optional
+        Keep only the leading principal axes: this many or, for a number under 1, the fewest that
+        hold that share of the variance. Their count takes the place of d. A model's work shrinks
+        with it, and its gap is then about the models on those axes.
 
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
-    matrix_ : ndarray of shape (n_features, n_features)
+    n_components_ : int
+        The number of columns that `transform` gives. There are no more axes than training rows.
+    matrix_ : ndarray of shape (n_features, n_components_)
         `transform(X)` is `(X - mean_) @ matrix_`. It is formed only when read.
 
     Notes
@@ -60,12 +68,14 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         center: bool = True,
         ridge: float = 1e-6,
         mean_squared_norm: float | None = None,
+        n_components: float | None = None,
     ) -> None:
         self.strength = strength
         self.standardize = standardize
         self.center = center
         self.ridge = ridge
         self.mean_squared_norm = mean_squared_norm
+        self.n_components = n_components
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the mean and covariance of `X` (n_samples, n_features). `y` is ignored."""
@@ -77,10 +87,23 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = check_samples(self, X, reset=False)
         if is_dask(X):
-            return as_array(X).map_blocks(self._whitening.apply, dtype=float)
+            X = as_array(X)
+            chunks = X.chunks[0], (self.n_components_,)
+            return X.map_blocks(self._whitening.apply, dtype=float, chunks=chunks)
         single = str(X.dtype).endswith("float32")
         whitened = self._whitening.apply(X)
         return cast(whitened, "float32") if single else whitened
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The input's names or, for leading axes, "whitener0", "whitener1" and so on."""
+        names = super().get_feature_names_out(input_features)
+        if not isinstance(self._whitening, LeadingAxes):
+            return names
+        return np.array([f"whitener{j}" for j in range(self.n_components_)], object)
+
+    @property
+    def n_components_(self) -> int:
+        return self._whitening.width
 
     @property
     def mean_(self) -> Floats:
@@ -91,7 +114,7 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._whitening.matrix
 
     def _keeps_sparsity(self) -> bool:
-        return not self.strength and not self.center
+        return not (self.strength or self.center or self.n_components)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_whitening")
@@ -108,6 +131,7 @@ def rule_of(whitener: Whitener) -> WhiteningRule:
     check_number("mean_squared_norm", whitener.mean_squared_norm, also=[None])
     check_number("strength", whitener.strength, zero=True, most=1)
     check_number("ridge", whitener.ridge, zero=True)
+    check_components("n_components", whitener.n_components)
     check_flag("standardize", whitener.standardize)
     check_flag("center", whitener.center)
     return WhiteningRule(**{name: getattr(whitener, name) for name in vars(WhiteningRule())})

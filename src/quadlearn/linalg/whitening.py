@@ -1,6 +1,6 @@
 """The affine map that centres, scales and partly decorrelates rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,9 +50,14 @@ class Whitening:
             gains /= gains.min()
         return cls(mean, scale * np.sqrt(d / (variances @ gains**2)), basis, gains)
 
+    @property
+    def width(self) -> int:
+        """The number of coordinates that a row becomes."""
+        return len(self.mean)
+
     @cached_property
     def matrix(self) -> Floats:
-        """The (d, d) matrix `T` with `apply(X) = (X - mean) @ T`."""
+        """The (d, width) matrix `T` with `apply(X) = (X - mean) @ T`."""
         return self._mix(np.diag(self.scale))
 
     def apply(self, X: DenseOrSparse, precision: Precision = "float64") -> DenseOrSparse:
@@ -70,8 +75,18 @@ class Whitening:
         return self._mix(cast(X, precision))
 
     def fold(self, vectors: Floats) -> Floats:
-        """Express directions `V` (r, d) in the original columns: `apply(X) V' = (X - mean) F'`."""
+        """Express directions `V` in the original columns: `apply(X) V' = (X - mean) F'`."""
         return self._mix(vectors) * self.scale
+
+    def unfold(self, loadings: Floats) -> Floats:
+        """The inverse of `fold`, less any part that these coordinates cannot express."""
+        return replace(self, gains=1 / self.gains)._mix(
+            loadings / np.where(self.scale, self.scale, np.inf)
+        )
+
+    def by_column(self, vectors: Floats) -> Floats:
+        """Directions (r, width), turned so that each coordinate is one whitened column's."""
+        return vectors
 
     @cached_property
     def _mixing_matrix(self) -> Floats:
@@ -85,3 +100,38 @@ class Whitening:
         basis = like(self.basis, X)
         mixed: Array = X + ((X @ basis.T) * like(self.gains - 1, X)) @ basis
         return mixed
+
+
+@dataclass(frozen=True)
+class LeadingAxes(Whitening):
+    """`M = basis' diag(gains)`: a coordinate for each of the `basis`' axes, and no others."""
+
+    @classmethod
+    def of(cls, whole: Whitening, variances: Floats, count: int) -> "LeadingAxes":
+        """The `count` axes of `whole` with the most variance, at a mean squared norm of `count`."""
+        order = np.argsort(-variances, kind="stable")[:count]
+        basis, gains = whole.basis[order], whole.gains[order]
+        largest = np.take_along_axis(basis, np.abs(basis).argmax(axis=1)[:, None], axis=1)
+        squares = variances.clip(0) * whole.gains**2
+        kept = squares[order].sum() / squares.sum() * whole.width
+        gains = gains * np.sqrt(len(order) / kept)
+        return cls(whole.mean, whole.scale, basis * np.sign(largest), gains)
+
+    @property
+    def width(self) -> int:
+        return len(self.basis)
+
+    def fold(self, vectors: Floats) -> Floats:
+        return self.by_column(vectors * self.gains) * self.scale
+
+    def by_column(self, vectors: Floats) -> Floats:
+        return vectors @ self.basis
+
+    def _mix(self, X: Array) -> Array:
+        return X @ like(self.basis.T * self.gains, X)
+
+
+def axes_holding(share: float, variances: Floats) -> int:
+    """How many of the leading axes hold this share of the variance."""
+    held = np.cumsum(np.sort(variances.clip(0))[::-1])
+    return int(np.searchsorted(held, share * held[-1])) + 1

@@ -8,7 +8,7 @@ from scipy import sparse
 from quadlearn.linalg.arrays import Array, DenseOrSparse, Floats, Precision, cast, like, namespace
 from quadlearn.linalg.rows import LinearRows, MatrixRows, PairRows, Rows, VectorRows, vector_rows
 from quadlearn.linalg.tensor import power_size, symmetric_square
-from quadlearn.linalg.whitening import Whitening
+from quadlearn.linalg.whitening import LeadingAxes, Whitening
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class FeatureMap:
     @property
     def width(self) -> int:
         """The length of `z`."""
-        coordinates = self.n_features if self.projection is None else self.projection.shape[1]
+        coordinates = self.n_features if self.whitening is None else self.whitening.width
+        if self.projection is not None:
+            coordinates = self.projection.shape[1]
         return coordinates + (not self.homogeneous)
 
     @property
@@ -98,6 +100,11 @@ class FeatureMap:
             return cast(X, precision) @ cast(self.projection, precision)
         return cast(X, precision) if self.whitening is None else self.whitening.apply(X, precision)
 
+    @property
+    def n_axes(self) -> int | None:
+        """How many leading axes are kept, if the others are dropped."""
+        return self.whitening.width if isinstance(self.whitening, LeadingAxes) else None
+
     def lift(self, Z: Array) -> Rows:
         """The samples of this degree, from the output of `embed`."""
         if self.matrices:
@@ -111,9 +118,8 @@ class FeatureMap:
 
     def _embed_matrices(self, C: Array) -> Array:
         # One product both whitens and pads with the zero row and column of the constant.
-        transform = np.eye(self.n_features, self.width)
-        if self.whitening is not None:
-            transform = self.whitening.matrix @ transform
+        transform = np.eye(self.n_features) if self.whitening is None else self.whitening.matrix
+        transform = transform @ np.eye(transform.shape[1], self.width)
         corner = np.zeros((self.width, self.width))
         corner[-1, -1] = not self.homogeneous
         embedded: Array = like(transform.T, C) @ C @ like(transform, C) + like(corner, C)

@@ -131,7 +131,7 @@ class ProjectionDisplay(Display):
 class DirectionImagesDisplay(Display):
     """The strongest directions as images, with a column for each output.
 
-    An image is the direction's part of `components_`, and so lives among the whitened pixels. Over
+    An image is the direction's part of `components_`, among the whitened pixels. Over
     it are the direction's sign and strength. Blue and red are opposite, but neither is "more".
 
     Examples
@@ -167,7 +167,10 @@ class DirectionImagesDisplay(Display):
         found = [one for k in outputs for one in ranking.directions(n_directions, k)]
         if not found:
             raise ValueError("This model has no direction to draw.")
-        vectors = ranking.model.low_rank.spectral.vectors[[one.component for one in found], :d]
+        block = ranking.model.low_rank
+        vectors = block.spectral.vectors[[one.component for one in found]]
+        own = block.features.whitening
+        vectors = vectors[:, :d] if own is None else own.by_column(vectors[:, : own.width])
         return cls(vectors.reshape(-1, *image_shape), tuple(found)).plot(ax)
 
     def _cells(self) -> list[tuple[int, int]]:

@@ -2,19 +2,22 @@
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import product
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from quadlearn.io.batches import Inputs
+from quadlearn.linalg.threads import threads_for
 from quadlearn.model.features import FeatureMap
-from quadlearn.optim.design.whitening import WhiteningRule
-from quadlearn.optim.fitting.defaults import default_whitening, whitening_at
+from quadlearn.optim.design.whitening import MOST_WHITENED_COLUMNS, WhiteningRule
+from quadlearn.optim.fitting.defaults import LEADING_SHARE, default_whitening, whitening_at
 from quadlearn.optim.fitting.path import check_alphas
 from quadlearn.optim.fitting.spec import Spec
-from quadlearn.optim.fitting.task import check_size
-from quadlearn.parameters import check_choice, check_number, contradiction
+from quadlearn.optim.fitting.task import Task, check_size
+from quadlearn.optim.problem import tuning as solver
+from quadlearn.parameters import check_choice, check_components, check_number, contradiction
 from quadlearn.search import tuning
 
 logger = logging.getLogger("quadlearn")
@@ -35,6 +38,10 @@ class Family:
         penalty, degree = ("frobenius", 1) if self.penalty == "linear" else (self.penalty, 2)
         return replace(shared, penalty=penalty, degree=degree, whitening=self.rule)
 
+    @property
+    def n_components(self) -> float | None:
+        return self.rule.n_components if self.rule else None
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -42,12 +49,14 @@ class Candidate:
     alpha: float
     rank: int | None
 
-    def params(self) -> dict[str, Any]:
+    def params(self, with_components: bool = False) -> dict[str, Any]:
         penalty, whitening = self.family.penalty, self.family.whitening
-        return {"penalty": penalty, "whitening": whitening, "alpha": self.alpha, "rank": self.rank}
+        found = {"penalty": penalty, "whitening": whitening, "alpha": self.alpha, "rank": self.rank}
+        return found | {"n_components": self.family.n_components} if with_components else found
 
     def __str__(self) -> str:
         text = f"{self.family.penalty}, whitening {self.family.whitening}, alpha {self.alpha:.3g}"
+        text += f", components {self.family.n_components}" * bool(self.family.n_components)
         return text if self.rank is None else f"{text}, rank {self.rank}"
 
 
@@ -68,9 +77,14 @@ class Choices:
     """Each choice, with its rule if it is not a bare strength."""
     alphas: Any
     ranks: tuple[int | None, ...] | None
+    components: tuple[float | None, ...] | None = None
 
     @classmethod
-    def checked(cls, penalties: Any, whitenings: Any, alphas: Any, ranks: Any) -> "Choices":
+    def checked(
+        cls, penalties: Any, whitenings: Any, alphas: Any, ranks: Any, components: Any
+    ) -> "Choices":
+        for each in (components := as_choices("n_components", components)) or ():
+            check_components("each of n_components", each)
         check_alphas(alphas)
         penalties, ranks = as_choices("penalties", penalties), as_choices("ranks", ranks)
         for penalty in penalties or ():
@@ -85,6 +99,7 @@ class Choices:
             whitenings,
             alphas,
             ranks and tuple(dict.fromkeys(rank and int(rank) for rank in ranks)),
+            components and tuple(dict.fromkeys(components)),
         )
 
     @property
@@ -100,51 +115,82 @@ class Choices:
         return penalty != "linear" and len(self.ranks) > 1
 
     def families(self, inputs: Inputs, n_outputs: int, homogeneous: bool) -> list[Family]:
-        """The families that the data's size allows, in the order in which they are tried."""
+        """The families that the data's size allows. Those on the fewest axes come first."""
         whitenings = self.whitenings or dict.fromkeys([default_whitening(inputs).strength, 0.0])
         if inputs.sparse and any(isinstance(each, float) and each for each in whitenings):
             reason = "whitening would make the rows dense. Use 0 or None"
             raise contradiction(f"whitenings={tuple(whitenings)}", "sparse X", reason)
+        strengths = any(isinstance(each, float) for each in whitenings)
+        if any(self.components or ()) and None in whitenings:
+            reason = "the axes are a whitening's. Give a strength, such as 0"
+            raise contradiction(f"n_components={self.components}", "whitenings=None", reason)
+        counts = self.components or (*(axis_counts(inputs) if strengths else ()), None)
+        penalties = self.penalties or _PENALTIES[: 3 if self.path_rank is None else 2]
         allowed, refusals = [], []
-        for penalty in self.penalties or _PENALTIES[: 3 if self.path_rank is None else 2]:
+        wanted = list(product(counts, whitenings.items(), penalties))
+        if len(counts) > 1 and "nuclear" in penalties and not (self.whitenings or self.components):
+            # Under a steep spectrum, only full whitening brings out a target in the small axes.
+            wanted.append((None, (1.0, None), "nuclear"))
+        for count, (given, rule), penalty in wanted:
+            is_strength = isinstance(given, float)
+            if count and not self.components and (penalty == "linear" or not is_strength):
+                continue
+            own = whitening_at(given, inputs.sparse, penalty) if is_strength else rule
+            family = Family(
+                penalty, given, replace(own, n_components=count) if own and count else own
+            )
             try:
-                self._check_size(penalty, inputs, n_outputs, homogeneous)
-                allowed.append(penalty)
+                self._check_size(family, inputs, n_outputs, homogeneous)
+                allowed.append(family)
             except ValueError as refusal:
                 logger.info("search: skipping %s. %s", penalty, refusal)
                 refusals.append(refusal)
         if not allowed:
             raise refusals[0]
-        return [
-            Family(
-                penalty,
-                each,
-                whitening_at(each, inputs.sparse, penalty) if isinstance(each, float) else rule,
-            )
-            for each, rule in whitenings.items()
-            for penalty in allowed
-        ]
+        return allowed
 
-    def _check_size(self, penalty: str, inputs: Inputs, n_outputs: int, homogeneous: bool) -> None:
-        features = FeatureMap(inputs.n_features, None, homogeneous, 1 if penalty == "linear" else 2)
-        check_size(features, inputs, n_outputs, penalty == "nuclear")
-        if penalty == "frobenius" and self.penalties is None:
+    def _check_size(
+        self, family: Family, inputs: Inputs, n_outputs: int, homogeneous: bool
+    ) -> None:
+        width = min(int(family.n_components or 0) or inputs.n_features, inputs.n_features)
+        features = FeatureMap(width, None, homogeneous, 1 if family.penalty == "linear" else 2)
+        check_size(features, inputs, n_outputs, family.penalty == "nuclear")
+        if family.penalty == "frobenius" and self.penalties is None:
             p = features.width if inputs.sparse else min(features.width, inputs.n_rows)
-            if n_outputs * p**2 * (inputs.n_rows + 10 * p) > tuning.SEARCH.frobenius_work:
+            most = tuning.SEARCH.frobenius_work[inputs.n_rows <= solver.SOLVER.kernel_rows[1]]
+            if n_outputs * p**2 * (inputs.n_rows + 10 * p) > most:
                 raise ValueError("It would be slow at this size; name it in penalties to try it.")
 
-    def grid(self, family: Family, top: float) -> Grid:
-        """The alphas of a family whose model is empty, or nearly so, at `top`."""
+    def grid(self, family: Family, task: Task, residuals: float = 1.0) -> Grid:
+        """A nuclear path starts where noise would, since its cost grows with the rank.
+
+        `residuals` is the size of those that a good model leaves, over the empty model's.
+        """
         nuclear = family.penalty == "nuclear"
         shares = tuning.SEARCH.nuclear_alphas if nuclear else tuning.SEARCH.euclidean_alphas
-        strongest, weakest, usual = (top * share for share in shares)
+        strongest, weakest, usual = (task.top_alpha(nuclear) * share for share in shares)
         if not isinstance(self.alphas, Integral):
             alphas = np.unique(np.asarray(self.alphas, float))[::-1]
         elif self.alphas == 1:
             alphas = np.array([usual])
         else:
             alphas = np.geomspace(strongest, weakest, int(self.alphas))
+        if nuclear and len(alphas) > tuning.SEARCH.short_grid and tuning.SEARCH.starts_at_noise:
+            noise = task.noise_alpha * task.targets.units.strength(nuclear=True)
+            usual = residuals * noise or usual
         return Grid(tuple(alphas.tolist()), int(np.abs(np.log(alphas / usual)).argmin()))
+
+
+def axis_counts(inputs: Inputs) -> list[int]:
+    """How many leading axes are worth a trial, if the rows are dense and wide."""
+    d = inputs.n_features
+    if inputs.sparse or not tuning.SEARCH.wide_columns <= d <= min(
+        inputs.n_rows, MOST_WHITENED_COLUMNS
+    ):
+        return []
+    with threads_for(inputs.n_rows, d):
+        least = WhiteningRule(0, n_components=LEADING_SHARE).learn(inputs).width
+    return [count for count in (least, 2 * least, 4 * least) if count <= d / 2]
 
 
 def as_choices(name: str, value: Any) -> Any:

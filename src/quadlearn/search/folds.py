@@ -96,8 +96,8 @@ def _forward(times: Any) -> list[tuple[Integers, Integers]]:
     return [(np.flatnonzero(fifths < k), np.flatnonzero(fifths == k)) for k in (4, 3, 2)]
 
 
-def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
-    """How many of the first folds hold `enough` validation rows.
+def screening_folds(sample: Sample, folds: list[Fold], enough: int) -> tuple[int, int]:
+    """How many of the first folds hold `enough` validation rows, and how many rows they hold.
 
     It counts distinct rows, so that neither repeating rows nor scaling weights changes it.
     """
@@ -105,8 +105,8 @@ def screening_count(sample: Sample, folds: list[Fold], enough: int) -> int:
     for count, fold in enumerate(folds, 1):
         seen.update(row_keys(sample.X[fold.test]).tolist())
         if len(seen) >= enough:
-            return count
-    return len(folds)
+            return count, len(seen)
+    return len(folds), len(seen)
 
 
 def shuffled_splits(count: int, sample: Sample, rows: Integers, groups: Any, seed: int) -> Any:

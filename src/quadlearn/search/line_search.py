@@ -1,6 +1,8 @@
 """Line searches over one hyperparameter, which stop once the validation score gets worse."""
 
+import math
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Grid
@@ -35,36 +37,55 @@ class LineSearch:
         curvature = before + after - 2 * least
         return best + (before - after) / curvature / 2 if curvature > 1e-9 * least else best
 
-    def advance(self, start: int, positions: Iterable[int], patience: int) -> bool:
-        """Step until `patience` steps in a row fail or one is clearly worse. True if any gained."""
-        best, idle, gained = self.visit(start), 0, False
+    def advance(
+        self, start: int, positions: Iterable[int], patience: int, goal: float = math.inf
+    ) -> bool:
+        """Step until `patience` steps in a row fail or one is clearly worse. True if any gained.
+
+        It also stops once its gains slow down too far from the error `goal`.
+        """
+        best, idle, gained, last = self.visit(start), 0, False, 0.0
         for position in positions:
             new = self.visit(position)
             idle = 0 if new.gains_on(best, self._limits.gain, self._least) else idle + 1
             gained |= not idle
             if idle and (idle == patience or new.error > (1 + self._limits.loss) * best.error):
                 break
-            best = Score(max(best.value, new.value), min(best.error, new.error))
+            ratio = new.error / (best.error or 1)
+            if ratio > last > 0 and new.error * ratio**self._limits.reach > goal:
+                break
+            last, best = ratio, Score(max(best.value, new.value), min(best.error, new.error))
         return gained
 
 
-def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
-    """Cross the grid in strides towards the better side, then bisect around the best alpha."""
-    size, start = len(grid.alphas), grid.start
-    least = tuning.SEARCH.least_class_gain * trials.search.validation.loss.classifies
+def search_alphas(trials: Trials, grid: Grid, rank: int | None, rival: Score | None = None) -> int:
+    """Cross the grid in strides towards the better side, then bisect. Gives the best place.
+
+    With a `rival`, it is only a first look at whether that can be beaten.
+    """
+    size, start, least = len(grid.alphas), grid.start, trials.search.least_gain
     line = LineSearch(lambda position: trials.score(grid.alphas[position], rank), least=least)
     if size <= tuning.SEARCH.short_grid:
         for position in sorted(range(size), key=lambda position: abs(position - start)):
             line.visit(position)
-        return
+        return line.best
     stride = max(1, size // tuning.SEARCH.strides)
     # A weaker penalty costs more to fit, so one step without gain ends that side, unless the
     # model is still nearly empty and the signal may appear only at a weaker penalty.
     line.visit(start)
     patience = 3 if trials.nearly_empty else 1
-    if not line.advance(start, range(start + stride, size, stride), patience):
-        line.advance(start, range(start - stride, -1, -stride), patience=2)
-    while stride > 1:
+    goal = math.inf if rival is None or trials.nearly_empty else rival.error
+    if not line.advance(
+        start,
+        takewhile(
+            lambda place: not trials.is_noisy(grid.alphas[place]),
+            range(start + stride, size, stride),
+        ),
+        patience,
+        goal,
+    ):
+        line.advance(start, range(start - stride, -1, -stride), 2, goal)
+    while stride > 1 and rival is None:
         centre = line.best
         sides = [
             position for position in (centre - stride, centre + stride) if position in line.seen
@@ -74,9 +95,10 @@ def search_alphas(trials: Trials, grid: Grid, rank: int | None) -> None:
             max(errors.values(), default=0)
             <= (1 + tuning.SEARCH.loss) * line.seen[centre].error + 3 * least
         ):
-            return
+            break
         stride = (stride + 1) // 2
         line.visit(centre + (stride if min(sides, key=errors.__getitem__) > centre else -stride))
+    return line.best
 
 
 def search_ranks(score: Callable[[int], Score], highest: Callable[[], int], rival: Score) -> None:

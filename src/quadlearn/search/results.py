@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from quadlearn.model.coefficients import Spectral
+from quadlearn.model.low_rank import LowRank
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
 from quadlearn.search.scoring import Score
@@ -18,7 +18,9 @@ Tried = TypeVar("Tried")
 class Results(Generic[Tried]):
     scores: dict[Tried, dict[int, Score]] = field(default_factory=dict)
     """Each candidate's scores, by fold."""
-    starts: dict[tuple[Family, int], Spectral] = field(default_factory=dict)
+    places: dict[Family, int] = field(default_factory=dict)
+    """The place of each family's best alpha in its grid, unless that model was nearly empty."""
+    starts: dict[tuple[Family, int], LowRank] = field(default_factory=dict)
     """By family and fold, the best candidate's convex model, from which later fits can start."""
 
     def mean(self, candidate: Tried) -> Score:
@@ -34,6 +36,7 @@ class Results(Generic[Tried]):
         for candidate, scores in other.scores.items():
             self.scores.setdefault(candidate, {}).update(scores)
         self.starts.update(other.starts)
+        self.places.update(other.places)
 
 
 def best_by_penalty(results: Results[Candidate]) -> dict[str, Candidate]:

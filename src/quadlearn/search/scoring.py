@@ -36,10 +36,10 @@ class Score:
     @classmethod
     def mean(cls, scores: list["Score"]) -> "Score":
         """Over folds. One that could not be scored counts for the error only."""
-        values, errors, weights = np.array([(m.value, m.error, m.weight) for m in scores]).T
-        known = ~np.isnan(values)
-        score = np.average(values[known], weights=weights[known]) if known.any() else math.nan
-        return cls(float(score), float(np.average(errors, weights=weights)))
+        known = [each for each in scores if not math.isnan(each.value)]
+        total = sum(each.weight for each in known) or math.nan
+        error = sum(each.error * each.weight for each in scores) / sum(s.weight for s in scores)
+        return cls(sum(each.value * each.weight for each in known) / total, error)
 
     @property
     def merit(self) -> tuple[float, float]:
@@ -109,9 +109,15 @@ class Validation:
             self.null_error = self._null_error(targets) or 1.0
         self.weighted = bool(np.ptp(sample.weights[self.used]))
 
-    def score(self, model: TermModel, rows: Sample, estimator: Callable[[], Any]) -> Score:
+    def score(self, model: TermModel, rows: Sample, estimator: Callable[[], Any] | None) -> Score:
         """`estimator` makes what the user's scorer is given."""
-        scores, weights = model.scores(rows.X, rows.offsets), rows.weights
+        return self.judge(model.scores(rows.X, rows.offsets), model.classes, rows, estimator)
+
+    def judge(
+        self, scores: Floats, classes: Any, rows: Sample, estimator: Callable[[], Any] | None
+    ) -> Score:
+        """The same from a model's scores (n, K) and classes."""
+        weights = rows.weights
         if rows.codes is None:
             errors = self._quantity_errors(scores, rows.y) / self.null_error
             # Not so for classes: where those nearly separate, a few rows are all of the log loss.
@@ -121,7 +127,7 @@ class Validation:
                 sizes = np.where(weights > 0, weights, 1) if self.has_offset else 1
                 errors = damped(errors * sizes, weights / sizes) / sizes
         else:
-            truth = rows.y[:, None] == model.classes
+            truth = rows.y[:, None] == classes
             errors = self.loss.validation_errors(scores, truth)
             if self.log_loss:
                 errors = (
@@ -130,7 +136,9 @@ class Validation:
                 )
             weights = weights * self.class_factors[rows.codes]
         error = float(np.average(errors, weights=weights))
-        value = 1 - error if self.scorer is None else self._score(self.scorer, estimator(), rows)
+        value = (
+            self._score(self.scorer, estimator(), rows) if self.scorer and estimator else 1 - error
+        )
         return Score(value, error, float(weights.mean()), np.array([errors, weights, scores[:, 0]]))
 
     def _quantity_errors(self, scores: Floats, y: Floats) -> Floats:

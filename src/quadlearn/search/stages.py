@@ -1,10 +1,7 @@
-"""Cross-validation in stages: screen on a few folds, try low ranks, score the best on the rest.
+"""The plain model's search: cross-validation in stages.
 
-This is the plain model's search.
-
-1. For each penalty (nuclear, Frobenius, linear) and whitening, a line search over alpha makes rough
-   fits on the first folds, and stops once the validation score has turned.
-2. The best nuclear model is refitted at ranks 1, 2, 4 and so on.
+1. `screening` makes rough fits of each family on the first folds.
+2. The best nuclear model, if it is still in, is refitted at ranks 1, 2, 4 and so on.
 3. A few finalists are scored on the remaining folds. `results.choose_winner` picks among them.
 """
 
@@ -19,10 +16,10 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Family
-from quadlearn.search.folds import screening_count
-from quadlearn.search.line_search import search_alphas, search_ranks
+from quadlearn.search.line_search import search_ranks
 from quadlearn.search.results import Results, best_by_penalty, best_kernel_candidate
 from quadlearn.search.scoring import Score
+from quadlearn.search.screening import Entry, screen, waves
 from quadlearn.search.trials import OutOfTimeError, Search, Trials, say
 
 
@@ -31,14 +28,14 @@ class _Job:
     family: Family
     folds: Sequence[int]
     plan: Callable[[Trials], None]
+    after: Family | None = None
+    """The family whose models start its fits, if not its own."""
 
 
 def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Results[Candidate]:
     """Return every score computed before the deadline. `n_jobs` changes none of them."""
     results = Results[Candidate]()
-    screening = range(
-        screening_count(search.validation.sample, search.folds, tuning.SEARCH.screening_rows)
-    )
+    screening = range(search.screening[0])
     later = range(len(screening), len(search.folds))
 
     def run(jobs: list[_Job]) -> Results[Candidate]:
@@ -52,12 +49,16 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
 
     if n_jobs not in (None, 1) and hasattr(signal, "pthread_sigmask"):
         _start_workers(n_jobs)
-    results.absorb(run([_Job(family, screening, _screen) for family in families]))
+    dropped = set[Family]()
+    for wave in waves(families, search.choices, results):
+        results.absorb(run([_screening_job(entry, screening, results) for entry in wave]))
+        dropped |= {e.family for e in wave if e.races and e.family != results.ranking()[0].family}
 
     refits = [
         _Job(best.family, screening, partial(_refit, best=best, rival=results.mean(best)))
         for penalty, best in best_by_penalty(results).items()
         if search.choices.has_ranks_to_try(penalty)
+        and (best.family not in dropped or search.choices.ranks)
     ]
     results.scores.update(run(refits).scores)
 
@@ -69,6 +70,13 @@ def run_search(search: Search, families: list[Family], n_jobs: int | None) -> Re
     for candidate in finalists:
         results.scores[candidate].update({k: scores[candidate][k] for k in whole})
     return results
+
+
+def _screening_job(entry: Entry, folds: range, results: Results[Candidate]) -> _Job:
+    rival = results.scores[results.ranking()[0]] if entry.races and results.scores else None
+    place = results.places.get(entry.after) if entry.after else None
+    alike = entry.after if entry.after and entry.after.penalty == entry.family.penalty else None
+    return _Job(entry.family, folds, partial(screen, place=place, rival=rival), alike)
 
 
 def _start_workers(n_jobs: int | None) -> None:
@@ -84,18 +92,18 @@ def _start_workers(n_jobs: int | None) -> None:
 def _carry_out(
     search: Search, job: _Job, earlier: Results[Candidate], needs_result: bool
 ) -> Results[Candidate]:
-    trials = Trials(search, job.family, job.folds, earlier.starts, needs_result)
+    source = job.after or job.family
+    starts = {fold: start for (family, fold), start in earlier.starts.items() if family == source}
+    trials = Trials(search, job.family, job.folds, starts, needs_result)
     with suppress(OutOfTimeError):
         job.plan(trials)
+    trials.keep_starts()
     return trials.results
-
-
-def _screen(trials: Trials) -> None:
-    search_alphas(trials, trials.grid(), trials.search.choices.path_rank)
 
 
 def _refit(trials: Trials, best: Candidate, rival: Score) -> None:
     """Try low ranks at the alpha of `best`."""
+    trials.start_alpha = best.alpha
     if (ranks := trials.search.choices.ranks) is None:
         search_ranks(partial(trials.score, best.alpha), lambda: trials.full_rank, rival)
     for rank in filter(None, ranks or ()):
@@ -105,6 +113,9 @@ def _refit(trials: Trials, best: Candidate, rival: Score) -> None:
 def _finalists(results: Results[Candidate]) -> list[Candidate]:
     """The best of each penalty, with and without a refit, then the next best of any kind."""
     ranking = results.ranking()
+    ranking = [
+        each for each in ranking if len(results.scores[each]) == len(results.scores[ranking[0]])
+    ]
     limit = (1 + tuning.SEARCH.finalist_margin) * results.mean(ranking[0]).error
     near = ranking[:2] + [each for each in ranking[2:] if results.mean(each).error <= limit]
     kinds: dict[tuple[str, bool], Candidate] = {}

@@ -6,16 +6,19 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
+from quadlearn.linalg.arrays import Floats
 from quadlearn.model.coefficients import Spectral
+from quadlearn.model.low_rank import LowRank
 from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.spec import Spec
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, Family, Grid
-from quadlearn.search.folds import Fold
+from quadlearn.search.folds import Fold, screening_folds
 from quadlearn.search.results import Results
 from quadlearn.search.scoring import Score, Validation
 
@@ -37,6 +40,17 @@ class Search:
     """By `time.time`, which all processes share."""
     verbose: int
 
+    @cached_property
+    def screening(self) -> tuple[int, int]:
+        """How many of the first folds screen the candidates, and how many rows they validate on."""
+        return screening_folds(self.validation.sample, self.folds, tuning.SEARCH.screening_rows)
+
+    @property
+    def least_gain(self) -> float:
+        """In classification, a smaller fall in the error is the doing of a row or two."""
+        least, rows = tuning.SEARCH.least_class_gain
+        return max(least, rows / self.screening[1]) * self.validation.loss.classifies
+
 
 def say(verbose: int, message: str) -> None:
     logger.info("search: %s", message)
@@ -49,14 +63,14 @@ class OutOfTimeError(Exception):
 
 
 class Trials:
-    """Tries candidates of one family, each on all of the given folds."""
+    """Tries candidates of one family, each on all of `folds`, which may be changed."""
 
     def __init__(
         self,
         search: Search,
         family: Family,
         folds: Sequence[int],
-        starts: dict[tuple[Family, int], Spectral],
+        starts: dict[int, LowRank],
         owed: bool,
     ) -> None:
         """`owed` lets the first candidate through after the deadline, so that there is a result."""
@@ -66,43 +80,73 @@ class Trials:
         """The highest rank of an output in the last candidate's convex fits."""
         self.nearly_empty = True
         """Whether they gained next to nothing on the empty model."""
+        self.start_alpha: float | None = None
+        """The alpha at which the `starts` are this family's fits, if they are."""
         self._starts, self._fitters = starts, dict[int, _Fitter]()
 
-    def grid(self) -> Grid:
+    def grid(self, rival: Score | None = None) -> Grid:
+        """A rival's score on the first fold shows how small a good model's residuals are."""
         self._check_time()
-        fitter = self._fitter(self.folds[0])
-        return self.search.choices.grid(self.family, fitter.task.top_alpha(fitter.spec.nuclear))
+        fitter, share = self._fitter(self.folds[0]), 1.0
+        if rival and fitter.spec.nuclear:
+            empty = fitter.task.to_model(fitter.task.empty())
+            share = (
+                min(
+                    rival.error
+                    / (self.search.validation.score(empty, fitter.held_out, None).error or 1),
+                    1,
+                )
+                ** 0.5
+            )
+        return self.search.choices.grid(self.family, fitter.task, share)
 
     def score(self, alpha: float, rank: int | None) -> Score:
-        candidate, results = Candidate(self.family, alpha, rank), self.results
-        if candidate in results.scores:
-            return results.mean(candidate)
-        scores, starts, self.full_rank = {}, {}, 0
-        for fold in self.folds:
+        candidate = Candidate(self.family, alpha, rank)
+        scores = dict(self.results.scores.get(candidate, {}))
+        new = [fold for fold in self.folds if fold not in scores]
+        for fold in new:
             self._check_time()
             fitter = self._fitter(fold)
-            fit = fitter.fit(alpha, rank)
-            estimator = partial(self.search.estimator, candidate, fit)
-            scores[fold] = self.search.validation.score(fit.model, fitter.held_out, estimator)
-            self.full_rank = max(self.full_rank, int(fit.convex.ranks.max()))
-            self.nearly_empty = fit.gain < tuning.SEARCH.nearly_empty
-            if fold < tuning.SEARCH.kept_folds:
-                starts[self.family, fold] = fitter.task.to_model(fit.convex).low_rank.spectral
-        results.scores[candidate], self.owed = scores, False
-        if results.ranking()[0] == candidate:
-            results.starts.update(starts)
-        score = results.mean(candidate)
-        say(self.search.verbose, f"{candidate}: score {score.value:.4g} on {len(scores)} fold(s)")
+            scores[fold] = fitter.score(candidate)
+            self.full_rank = max(self.full_rank * (fold != new[0]), fitter.full_rank)
+            self.nearly_empty = fitter.gain < tuning.SEARCH.nearly_empty
+        self.results.scores[candidate], self.owed = scores, False
+        score = Score.mean([scores[fold] for fold in self.folds])
+        if new:
+            message = f"{candidate}: score {score.value:.4g} on {len(self.folds)} fold(s)"
+            say(self.search.verbose, message)
         return score
+
+    def is_noisy(self, alpha: float) -> bool:
+        """Whether a larger alpha has let in a flood of directions, which a refit must undo."""
+        solved = self._fitter(self.folds[0]).solved
+        ranks = [
+            int(solved[each].ranks.max()) for each in sorted(solved, reverse=True) if each > alpha
+        ]
+        if self.nearly_empty or not self.search.choices.has_ranks_to_try(self.family.penalty):
+            return False
+        return any(
+            after > tuning.SEARCH.rank_jump * max(before, 4) for before, after in pairwise(ranks)
+        )
+
+    def keep_starts(self) -> None:
+        """Add to the results each fold's convex model at the best alpha."""
+        for best in self.results.ranking()[:1]:
+            for fold, fitter in self._fitters.items():
+                if (convex := fitter.solved.get(best.alpha)) is not None:
+                    self.results.starts[self.family, fold] = fitter.task.to_model(convex).low_rank
 
     def _check_time(self) -> None:
         if not self.owed and time.time() > self.search.deadline:
             raise OutOfTimeError
 
     def _fitter(self, fold: int) -> "_Fitter":
-        start = self._starts.get((self.family, fold))
-        fitter = self._fitters.get(fold) or _Fitter(self.search, self.family, fold, start)
-        if len(self.folds) <= tuning.SEARCH.kept_folds:
+        fitter = self._fitters.get(fold) or _Fitter(
+            self.search, self.family, fold, self._starts.get(fold)
+        )
+        if self.start_alpha and fold in self._starts:
+            fitter.solved.setdefault(self.start_alpha, fitter.start)
+        if len(self._fitters) < tuning.SEARCH.kept_folds:
             self._fitters[fold] = fitter
         return fitter
 
@@ -110,14 +154,40 @@ class Trials:
 class _Fitter:
     """One family on one fold. No other fold's model starts a fit: it has seen these test rows."""
 
-    def __init__(self, search: Search, family: Family, fold: int, start: Spectral | None) -> None:
+    def __init__(self, search: Search, family: Family, fold: int, start: LowRank | None) -> None:
         sample, rows = search.validation.sample, search.folds[fold]
-        self.spec, self.held_out = family.spec(search.spec), sample[rows.test]
+        self.search, self.spec, self.held_out = search, family.spec(search.spec), sample[rows.test]
         self.task = prepare(sample[rows.train].inputs(), self.spec)
-        self.start = None if start is None else self.task.to_start(start)
+        self.start = self.task.to_start(start)
         self.solved: dict[float, Spectral] = {}
+        self.gain, self.full_rank = 0.0, 0
+        """Of the last convex fit."""
+        self._kernel: Floats | None = None
 
-    def fit(self, alpha: float, rank: int | None) -> Fit:
+    def score(self, candidate: Candidate) -> Score:
+        validation, estimator = self.search.validation, self.search.estimator
+        fit = partial(self._fit, candidate.alpha, candidate.rank)
+        if self.spec.nuclear or candidate.rank or not (machine := self.task.kernel_machine):
+            found = fit()
+            return validation.score(
+                found.model, self.held_out, partial(estimator, candidate, found)
+            )
+        # The kernel scores these rows without a model, which only a user's scorer needs.
+        task, units, offsets = self.task, self.task.targets.units, self.held_out.offsets
+        gain = tuning.SEARCH.trial_gain * units.near_share
+        coefficients, objective = machine.solve(candidate.alpha / units.strength(False), gain, gain)
+        self.gain = task.null_loss / objective - 1 if objective else math.inf
+        if self._kernel is None:
+            self._kernel = machine.kernel(task.embed(self.held_out.X))
+        scores = units.shift + units.unit * (
+            task.targets.intercept + (coefficients @ self._kernel).T
+        )
+        scores += 0 if offsets is None else offsets.reshape(scores.shape)
+        return validation.judge(
+            scores, task.targets.classes, self.held_out, lambda: estimator(candidate, fit())
+        )
+
+    def _fit(self, alpha: float, rank: int | None) -> Fit:
         tol, rounds = tuning.SEARCH.loose_gap, tuning.SEARCH.trial_rounds
         spec = replace(self.spec, alpha=alpha, rank=rank, tol=tol, max_iter=rounds, on_round=None)
         if alpha in self.solved:  # Only the rank is new.
@@ -125,5 +195,6 @@ class _Fitter:
         spec = replace(spec, least_gain=tuning.SEARCH.trial_gain)
         nearest = min(self.solved, key=lambda known: abs(math.log(known / alpha)), default=None)
         fit = solve(self.task, spec, self.start if nearest is None else self.solved[nearest])
-        self.solved[alpha] = fit.convex
+        self.solved[alpha], self.gain = fit.convex, fit.gain
+        self.full_rank = int(fit.convex.ranks.max())
         return fit

@@ -17,11 +17,20 @@ class SearchTuning:
     """The most folds whose preprocessed rows and warm starts are kept in memory."""
 
     nuclear_alphas: tuple[float, float, float] = (10**-0.25, 1e-5, 1e-2)
-    """The largest, smallest and first nuclear alpha, as fractions of the path's top alpha."""
+    """The largest, smallest and usual nuclear alpha, as fractions of the path's top alpha."""
     euclidean_alphas: tuple[float, float, float] = (1e-1, 1e-9, 1e-4)
     """The largest, smallest and first Frobenius or ridge alpha, as fractions of the top alpha."""
-    frobenius_work: float = 3e10
-    """By default, the Frobenius norm is skipped if a pass takes more multiplications than this."""
+    frobenius_work: tuple[float, float] = (1.5e9, 3e10)
+    """The Frobenius norm is skipped past this many products a pass: on many rows, and on few."""
+
+    starts_at_noise: bool = True
+    """Whether a nuclear line search starts at the Rademacher level, and not at the usual alpha."""
+    reach: float = 2.0
+    """A slowing line search gives up if its rival is ahead by this many times its last gain."""
+    wide_columns: int = 100
+    """From this many dense columns, models on the leading axes are tried."""
+    rival_slack: float = 0.15
+    """After a race's first fold, a cheap family may be behind by about this fraction."""
 
     loose_gap: float = 0.05
     """A trial stops at this duality gap, since validation scores settle before the objective."""
@@ -38,10 +47,12 @@ class SearchTuning:
     """A line search counts a step as an improvement if it gains this much."""
     loss: float = 0.02
     """A line search stops at a step whose error is this fraction above the best."""
-    least_class_gain: float = 4e-4
-    """In classification, a smaller absolute gain is only a row or two, and is ignored."""
+    least_class_gain: tuple[float, float] = (4e-4, 0.5)
+    """In classification, a gain is ignored if under the first, or the second in validation rows."""
     nearly_empty: float = 0.1
     """While fits beat the empty model by less than this fraction, weaker penalties are tried."""
+    rank_jump: float = 4
+    """Once a step multiplies a rank by more than this, noise has come in, and the path ends."""
     low_ranks: tuple[int, ...] = (1, 2, 4, 8)
     """Ranks tried even without a gain, since a rank may gain nothing until it is high enough."""
     high_ranks: tuple[int, ...] = (16, 32, 64)

@@ -1,6 +1,6 @@
 """From the user's settings to an estimator, and from a fitted one back to its settings."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from quadlearn.columns.inference import why_not_a_gam
@@ -94,12 +94,12 @@ def make_estimator(options: ModelOptions, at: Situation, *, gam: bool = False) -
         rank=options.rank,
     )
     estimator = (QuadraticClassifier if classifies else QuadraticRegressor)(**shared, **pinned)
-    return estimator.set_params(preprocess=_whitener(estimator, options.whitening, at))
+    return estimator.set_params(preprocess=_whitener(estimator, options, at))
 
 
-def _whitener(estimator: Any, strength: float | None, at: Situation) -> Any:
+def _whitener(estimator: Any, options: ModelOptions, at: Situation) -> Any:
     """The one that the search would use, so that the settings it prints can be pinned."""
-    sparse, (n_rows, n_columns) = at.sparse, at.shape
+    sparse, (n_rows, n_columns), strength = at.sparse, at.shape, options.whitening
     if strength and sparse:
         raise ValueError(f"--whitening {strength:g} would make sparse rows dense. Only 0 applies.")
     penalty = estimator.penalty if estimator.degree == 2 else "nuclear"
@@ -107,12 +107,14 @@ def _whitener(estimator: Any, strength: float | None, at: Situation) -> Any:
     widest = n_columns * (TableEncoder().max_categories + 2)
     if (
         strength is None
+        and options.n_components is None
         and penalty == "nuclear"
         and not sparse
         and min(n_rows, widest) > MOST_WHITENED_COLUMNS
     ):
         return "auto"
-    return Whitener(**asdict(whitening_at(strength and float(strength), sparse, penalty)))
+    rule = whitening_at(strength and float(strength), sparse, penalty)
+    return Whitener(**asdict(replace(rule, n_components=options.n_components)))
 
 
 def _search_settings(options: ModelOptions) -> dict[str, Any]:
@@ -126,6 +128,7 @@ def _search_settings(options: ModelOptions) -> dict[str, Any]:
     return given(
         penalties=penalties,
         whitenings=None if options.whitening is None else (options.whitening,),
+        n_components=None if options.components is None else (options.n_components,),
         ranks=None if options.rank is None else (options.rank,),
         max_time=options.max_time,
         n_jobs=options.jobs,
@@ -162,6 +165,7 @@ def chosen_settings(model: TableModel) -> dict[str, Any]:
         "smoothing": getattr(model, "smoothing_", None),
         "radius": own.get("radius"),
         "whitening": model.best_params_["whitening"] if is_gam else _strength(model),
+        **given(components=model._model.low_rank.features.n_axes),
         "rank": own["rank"],
         **({} if name is None else {name: own[name]}),
     }

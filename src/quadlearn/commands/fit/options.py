@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -65,6 +66,9 @@ class ModelOptions:
         Keep this many directions for each output, and refit them.
     whitening
         How far to decorrelate the columns, from 0 (only standardise) to 1 (fully).
+    components
+        Fit on this many leading axes, or on those that hold a share of the variance, such as 0.9.
+        "all" keeps every axis. By default the search chooses, for 100 columns or more.
     class_weight
         Give every class the same total weight.
     tol
@@ -96,6 +100,7 @@ class ModelOptions:
     degree: int | Literal["auto"] | None = None
     rank: int | None = None
     whitening: float | None = None
+    components: str | None = None
     class_weight: Literal["balanced"] | None = None
     tol: float | None = None
     search: bool | None = None
@@ -109,6 +114,7 @@ class ModelOptions:
             raise ValueError(f"--degree must be 1, 2, 3 or 4, not {self.degree}.")
         if self.whitening is not None and not 0 <= self.whitening <= 1:
             raise ValueError(f"--whitening must be between 0 and 1, not {self.whitening}.")
+        _ = self.n_components
         positive = {"alpha": self.strength, "radius": self.radius, "rank": self.rank}
         for flag, value in (
             positive | {"smoothing": self.smoothing, "tol": self.tol, "max-time": self.max_time}
@@ -187,12 +193,25 @@ class ModelOptions:
         except ValueError:
             raise ValueError(f"--alpha must be a number or auto, not {self.alpha!r}.") from None
 
+    @property
+    def n_components(self) -> float | None:
+        """`components` as a count or a share, unless it is absent or 'all'."""
+        if self.components in (None, "all"):
+            return None
+        with suppress(ValueError):
+            if (number := float(self.components)) > 0 and (number < 1 or number.is_integer()):
+                return number if number < 1 else int(number)
+        raise ValueError(
+            f"--components must be a count, a share under 1, or all, not {self.components!r}."
+        )
+
     def wants_curves(self) -> bool | None:
         """Whether the flags ask for the GAM; None if they leave it open."""
         only_plain = {
             "--no-curves": self.curves is False,
             "--radius": self.radius is not None,
             "--whitening": self.whitening is not None,
+            "--components": self.components is not None,
             "--rank": self.rank is not None,
             "--no-search": self.search is False,
             f"--loss {self.loss}": self.loss is not None and not loss_class(self.loss).takes_curves,

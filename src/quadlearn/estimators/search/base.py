@@ -45,6 +45,7 @@ class QuadraticSearch(ArrayModel):
     whitenings: Any
     alphas: Any
     ranks: Any
+    n_components: Any
     cv: Any
     scoring: Any
     n_jobs: int | None
@@ -77,7 +78,9 @@ class QuadraticSearch(ArrayModel):
     def _fit_batch(self, batch: Batch) -> Self:
         check_number("max_time", self.max_time, also=[None])
         deadline = time.time() + (self.max_time or math.inf)
-        choices = Choices.checked(self.penalties, self._whitenings(), self.alphas, self.ranks)
+        choices = Choices.checked(
+            self.penalties, self._whitenings(), self.alphas, self.ranks, self.n_components
+        )
         template, scorer = self._template(), checked_scorer(self)
         spec = spec_of(template)
         self._check_local(
@@ -113,11 +116,13 @@ class QuadraticSearch(ArrayModel):
         spec = replace(winner.family.spec(spec), alpha=winner.alpha, rank=winner.rank)
         task = prepare(inputs, spec)
         warn_of_far_values(template, task)
-        fit = solve(task, spec, task.to_start(results.starts[winner.family, 0]))
+        fit = solve(task, spec, task.to_start(results.starts.get((winner.family, 0))))
 
         take_fit(self, _fitted(template, winner, fit, inputs))
         self._settings["random_state"], self.n_splits_ = spec.seed, len(folds)
-        self.cv_results_ = results_table(results, len(folds), [c.params() for c in results.scores])
+        has_axes = any(family.n_components for family in families)
+        params = [candidate.params(has_axes) for candidate in results.scores]
+        self.cv_results_ = results_table(results, len(folds), params)
         self.best_index_ = list(results.scores).index(winner)
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
@@ -184,7 +189,9 @@ def _fitted(
     fitted.penalty, fitted.degree = spec.penalty, spec.degree
     fitted.alpha, fitted.rank = candidate.alpha, candidate.rank
     fitted.preprocess = (
-        clone(given, safe=False) if not isinstance(given, float) else Whitener(**vars(rule))
+        clone(given, safe=False)
+        if rule is None or (isinstance(given, Whitener) and rule == rule_of(given))
+        else Whitener(**vars(rule))
     )
     fitted.n_features_in_ = fit.model.schema.n_features
     fitted = store_fit(fitted, fit, inputs)

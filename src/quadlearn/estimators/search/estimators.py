@@ -11,10 +11,11 @@ from quadlearn.estimators.search.base import QuadraticSearch
 class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
     """A `QuadraticClassifier` whose penalty, whitening, alpha and rank are cross-validated.
 
-    Each penalty and whitening is screened with loose fits, along a path of alphas that stops once
-    the score has turned. The best nuclear fit is refitted at low ranks, a few finalists are scored
-    on any folds that remain, and the winner is fitted to `tol` on all rows. Preprocessing is
-    learned inside each fold. To pin a choice, give one value for it.
+    The Frobenius model is screened first, with loose fits along a path of alphas that stops once
+    the score has turned. The other penalties and whitenings race the leader, and are dropped once
+    they are behind; those that you list are searched in full. A nuclear fit that is still in is
+    refitted at low ranks, a few finalists are scored on any folds that remain, and the winner is
+    fitted to `tol` on all rows. Preprocessing is learned inside each fold.
 
     Under the default `scoring`, another quadratic model must lead the Frobenius fit to standardised
     rows by a standard error over three or more folds to win, since a smaller lead is mostly luck.
@@ -32,6 +33,10 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
         useful range. Up to five are all tried.
     ranks : "auto", or one or more of {int, None}, default="auto"
         Ranks to refit at, where None is no refit. "auto" searches them for the nuclear norm.
+    n_components : "auto", or one or more of {int, float, None}, default="auto"
+        Leading axes to keep, as for `Whitener`, where None is all. On 100 dense columns or more,
+        "auto" starts from those that hold 90% of the variance, if they are at most half, and then
+        tries more, all, and all of them fully whitened.
     cv : int, "forward", splitter or iterable of (train, test), optional
         A number gives that many shuffled, stratified folds. The default is five, of which only
         enough for 1,500 validation rows are used: one split from 7,500 rows up. "forward" scores
@@ -58,7 +63,7 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
         The winner, fitted on all rows. Its attributes, such as `classes_`, `rank_` and
         `relative_gap_`, and its methods are also this estimator's.
     best_params_ : dict
-        Its "penalty", "whitening", "alpha" and "rank".
+        Its "penalty", "whitening", "alpha" and "rank"; and "n_components", if those were tried.
     best_score_ : float
         Its mean validation score. Having been chosen, it is an optimistic estimate.
     best_index_ : int
@@ -89,6 +94,7 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
         whitenings: Any = "auto",
         alphas: Any = 20,
         ranks: Any = "auto",
+        n_components: Any = "auto",
         cv: Any = None,
         scoring: Any = None,
         n_jobs: int | None = None,
@@ -105,6 +111,7 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
         self.whitenings = whitenings
         self.alphas = alphas
         self.ranks = ranks
+        self.n_components = n_components
         self.cv = cv
         self.scoring = scoring
         self.n_jobs = n_jobs
@@ -154,6 +161,7 @@ class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
         whitenings: Any = "auto",
         alphas: Any = 20,
         ranks: Any = "auto",
+        n_components: Any = "auto",
         cv: Any = None,
         scoring: Any = None,
         n_jobs: int | None = None,
@@ -172,6 +180,7 @@ class QuadraticRegressorCV(QuantityPredictions, QuadraticSearch):
         self.whitenings = whitenings
         self.alphas = alphas
         self.ranks = ranks
+        self.n_components = n_components
         self.cv = cv
         self.scoring = scoring
         self.n_jobs = n_jobs

@@ -43,7 +43,7 @@ from quadlearn.export.file.fields import (
 )
 from quadlearn.inspection.statistics import TermStatistics
 from quadlearn.io.table import Origin
-from quadlearn.linalg.whitening import Whitening
+from quadlearn.linalg.whitening import LeadingAxes, Whitening
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.conformal import Conformal, ErrorScale, Threshold
 from quadlearn.model.edit import Action, Edit
@@ -143,7 +143,7 @@ _MODEL = {
         FeatureMap,
         {
             "n_features": is_count,
-            "whitening": one_of(Whitening, None),
+            "whitening": one_of(Whitening, LeadingAxes, None),
             "degree": lambda degree: is_count(degree) and 1 <= degree <= 4,
             **each("homogeneous matrices", FLAG),
         },
@@ -154,6 +154,7 @@ _MODEL = {
         {"vectors": MATRIX, "values": VECTOR, "outputs": array_of("i", 1), "n_outputs": is_count},
     ),
     "whitening": SavedType(Whitening, each("mean scale gains", VECTOR) | {"basis": MATRIX}),
+    "leading_axes": SavedType(LeadingAxes, each("mean scale gains", VECTOR) | {"basis": MATRIX}),
     "column_moments": SavedType(
         ColumnMoments, each("mean spread", VECTOR), each("low high", VECTOR)
     ),
@@ -238,7 +239,7 @@ _ESTIMATORS = {
     "regressor_on_features": _fitted(RegressorOnFeatures, "settings basis", SMOOTHED),
     "whitener": SavedType(
         Whitener,
-        WIDTH | {"_whitening": one_of(Whitening)},
+        WIDTH | {"_whitening": one_of(Whitening, LeadingAxes)},
         INPUT,
         "strength standardize center ridge mean_squared_norm",
     ),

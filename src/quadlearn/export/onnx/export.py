@@ -4,6 +4,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 from quadlearn.atomic import StrPath, atomic_write
@@ -117,7 +118,8 @@ def _add_model(graph: "Graph", model: TermModel, reads_table: bool) -> dict[str,
 def _add_transformer(graph: "Graph", transformer: Whitener | TableEncoder) -> dict[str, Any]:
     names = transformer.get_feature_names_out().tolist()
     if isinstance(transformer, Whitener):
-        positions = add_numbers(graph, Schema.of(list(map(Linear, names))))
+        columns = OneToOneFeatureMixin.get_feature_names_out(transformer).tolist()
+        positions = add_numbers(graph, Schema.of(list(map(Linear, columns))))
         features = add_whitening(graph, transformer._whitening, positions.features())
     else:
         features = (positions := add_columns(graph, transformer._schema)).features()

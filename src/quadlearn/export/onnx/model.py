@@ -11,7 +11,7 @@ from quadlearn.export.onnx.columns import Positions
 from quadlearn.io.typed import plain_labels
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.tensor import triangle
-from quadlearn.linalg.whitening import Whitening
+from quadlearn.linalg.whitening import LeadingAxes, Whitening
 from quadlearn.model.interactions import Interactions
 from quadlearn.model.links import LARGEST_SCORE
 from quadlearn.model.term_model import TermModel
@@ -75,6 +75,8 @@ def add_whitening(graph: "Graph", whitening: Whitening, X: str) -> str:
     scaled = graph.op("Mul", graph.op("Add", centred, rest), whitening.scale)
     if not len(basis := whitening.basis):
         return scaled
+    if isinstance(whitening, LeadingAxes):
+        return graph.op("MatMul", scaled, basis.T * whitening.gains)
     stretched = graph.op("MatMul", scaled, basis.T * (whitening.gains - 1))
     return graph.op("Add", scaled, graph.op("MatMul", stretched, basis))
 

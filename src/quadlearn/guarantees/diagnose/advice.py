@@ -9,7 +9,11 @@ from quadlearn.bounds.diagnosis import Condition
 from quadlearn.bounds.lipschitz import lipschitz_bound
 from quadlearn.bounds.moments import Moments
 from quadlearn.bounds.rates import theorem_3_rows
+from quadlearn.io.wording import worded
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.whitening import axes_holding
+from quadlearn.optim.fitting.defaults import LEADING_SHARE
+from quadlearn.search import tuning
 
 _LONG_ROW = 10
 _ROWS_PER_DIMENSION = 10
@@ -114,6 +118,18 @@ def advise(
         f"takes about {_two_digits(needed['nuclear'])} rows with the nuclear norm and "
         f"{_two_digits(needed['frobenius'])} with the Frobenius norm."
     )
+
+
+def advise_axes(variances: Floats, n: int) -> Iterator[str]:
+    """`variances` are the standardised rows'."""
+    d, count = len(variances), axes_holding(LEADING_SHARE, variances)
+    if tuning.SEARCH.wide_columns <= d <= n and count <= d / 2:
+        setting = worded(f"--components {count}", f"Whitener(n_components={count})")
+        yield (
+            f"The leading {count:,} of the {d:,} axes hold {LEADING_SHARE:.0%} of the variance. "
+            f"{setting} fits on those alone, which is faster. A target may still live in the "
+            "small axes, so let the search compare."
+        )
 
 
 def _two_digits(count: int) -> str:

@@ -18,6 +18,7 @@ from quadlearn.estimators.table.encoder import learn_schema
 from quadlearn.estimators.whitener import Whitener
 from quadlearn.guarantees.diagnose.advice import (
     advise,
+    advise_axes,
     check_conditions,
     find_warnings,
     rows_needed,
@@ -130,8 +131,9 @@ def diagnose(
         gap=float(gap),
         rows_needed=needed,
         warnings=tuple(find_warnings(moments, dimensions)),
-        advice=tuple(
-            advise(dimensions, complexities["half_whitened"]["ratio"], needed, gap, radius)
+        advice=(
+            *advise(dimensions, complexities["half_whitened"]["ratio"], needed, gap, radius),
+            *(() if curves else advise_axes(spectra["standardized"], n)),
         ),
     )
 

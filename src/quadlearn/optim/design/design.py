@@ -65,6 +65,13 @@ class Samples:
             self._kept[precision] = paired
         return paired
 
+    def embedded(self) -> "Samples":
+        """The same samples, from rows that need no more whitening, if those are kept."""
+        if self.features.degree != 2 or self.features.matrices or not self.kept_precisions:
+            return self
+        rows: Any = self.rows(self.kept_precisions[-1])
+        return Samples(rows.Z, FeatureMap(self.features.width, homogeneous=True))
+
     @cached_property
     def sizes(self) -> Array:
         """`||C_i||_F`, which is `||z_i||^degree`."""
@@ -190,14 +197,14 @@ class Design:
             rows, start = np.flatnonzero(np.diff(np.floor(ends), prepend=0)), ends[-1] % 1
             parts.append(
                 (
-                    block.samples.X[rows],
+                    (samples := block.samples.embedded()).X[rows],
                     block.targets.T[rows],
                     block.derivatives.T[rows],
                     block.weights[rows] / own[rows],
                 )
             )
         X, targets, derivatives, weights = map(np.concatenate, zip(*parts, strict=True))
-        features, most = block.samples.features, len(self.blocks.items[0].weights)
+        features, most = samples.features, len(self.blocks.items[0].weights)
         blocks = [
             Block(
                 Samples(X[rows], features),

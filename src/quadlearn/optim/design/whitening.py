@@ -6,9 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from quadlearn.io.batches import Batch, Inputs, read
+from quadlearn.io.wording import worded
 from quadlearn.linalg.arrays import Array, Floats, beside, cast, like, namespace, take_rows, to_host
 from quadlearn.linalg.parts import Parts
-from quadlearn.linalg.whitening import Whitening
+from quadlearn.linalg.whitening import LeadingAxes, Whitening, axes_holding
 
 MOST_WHITENED_COLUMNS = 5000
 """Past this many rows *and* columns, the covariance is too large to diagonalise."""
@@ -23,11 +24,19 @@ class WhiteningRule:
     center: bool = True
     ridge: float = 1e-6
     mean_squared_norm: float | None = None
+    n_components: float | None = None
 
     def learn(self, inputs: Inputs, matrices: bool = False) -> Whitening:
         batches, d = inputs.batches, inputs.n_features
+        if (self.n_components or 0) > d:
+            raise ValueError(
+                f"{worded('--components ', 'n_components=')}{self.n_components} asks for more axes "
+                f"than there are: the rows have {d} feature(s)."
+            )
         if not inputs.sparse:
             whitening = (_of_matrices if matrices else _of_dense)(batches, self)
+        elif self.n_components:
+            raise ValueError("Leading axes would make sparse rows dense. Pass dense rows.")
         elif self.strength or self.center:
             raise ValueError(
                 f"Whitener(strength={self.strength}, center={self.center}) would make sparse rows "
@@ -38,9 +47,18 @@ class WhiteningRule:
             whitening = _of_sparse(batches) if self.standardize else unscaled
         if self.mean_squared_norm is None:
             return whitening
-        reached = _sparse_squared_norm(batches, whitening) if inputs.sparse else d
+        reached = _sparse_squared_norm(batches, whitening) if inputs.sparse else whitening.width
         factor = np.sqrt(self.mean_squared_norm / (reached or 1))
         return replace(whitening, scale=whitening.scale * factor)
+
+    def from_spectrum(
+        self, mean: Floats, scale: Floats, variances: Floats, basis: Floats
+    ) -> Whitening:
+        whole = Whitening.from_spectrum(mean, scale, variances, basis, self.strength, self.ridge)
+        if (wanted := self.n_components) is None or not len(whole.basis):
+            return whole
+        count = axes_holding(wanted, variances) if wanted < 1 else int(wanted)
+        return LeadingAxes.of(whole, variances, count)
 
 
 def _sparse_squared_norm(batches: Parts[Batch], whitening: Whitening) -> float:
@@ -54,7 +72,7 @@ def _sparse_squared_norm(batches: Parts[Batch], whitening: Whitening) -> float:
 
 def _of_dense(batches: Parts[Batch], rule: WhiteningRule) -> Whitening:
     """Constant columns are mapped to zero, if rows are centred."""
-    strength, standardize = rule.strength, bool(rule.standardize)
+    rotates, standardize = bool(rule.strength or rule.n_components), bool(rule.standardize)
     n_rows, weight, sums, extremes = batches.reduce(_first_pass)
     low, high, d = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1)), len(sums)
     mean = np.clip(sums / weight, low, high) if rule.center else np.zeros(d)
@@ -64,7 +82,7 @@ def _of_dense(batches: Parts[Batch], rule: WhiteningRule) -> Whitening:
     if not varies.any():
         return Whitening.scaling(mean, np.zeros(d))
     unit = varies / np.where(varies & standardize, reach, reach.max())
-    if strength and min(n_rows, d) > MOST_WHITENED_COLUMNS:
+    if rotates and min(n_rows, d) > MOST_WHITENED_COLUMNS:
         raise ValueError(
             f"Whitening {n_rows:,} rows of {d:,} columns needs a {d:,} x {d:,} covariance, past "
             f"the limit of {MOST_WHITENED_COLUMNS:,}. Use Whitener(strength=0), which only scales."
@@ -79,17 +97,20 @@ def _of_dense(batches: Parts[Batch], rule: WhiteningRule) -> Whitening:
 
     def gram(batch: Batch) -> Array:
         X = scaled(batch)
-        return X.T @ X if strength else namespace(X).sum(X * X, axis=0)
+        if rule.n_components and str(batch.X.dtype).endswith("float32"):
+            X = cast(X, "float32")  # Only the small axes, which are dropped, need more digits.
+            return cast(X.T @ X, "float64")
+        return X.T @ X if rotates else namespace(X).sum(X * X, axis=0)
 
-    few_rows = bool(strength) and n_rows < d
+    few_rows = rotates and n_rows < d
     if few_rows:
         rows = np.concatenate(batches.reduce(lambda batch: [to_host(scaled(batch))]))
         squares = np.sum(rows**2, axis=0)
     else:
         moment = batches.reduce(gram)
-        squares = np.diag(moment) if strength else moment
+        squares = np.diag(moment) if rotates else moment
     spread = np.sqrt(np.where(squares > 0, squares, 1)) if standardize else np.ones(d)
-    if not strength:
+    if not rotates:
         return Whitening.scaling(mean, unit / spread * np.sqrt(d / np.sum(squares / spread**2)))
     if few_rows:
         _, singular_values, basis = np.linalg.svd(rows / spread, full_matrices=False)
@@ -97,7 +118,7 @@ def _of_dense(batches: Parts[Batch], rule: WhiteningRule) -> Whitening:
     else:
         variances, columns = np.linalg.eigh(moment / np.outer(spread, spread))
         basis = np.ascontiguousarray(columns.T)
-    return Whitening.from_spectrum(mean, unit / spread, variances, basis, strength, rule.ridge)
+    return rule.from_spectrum(mean, unit / spread, variances, basis)
 
 
 def _of_sparse(batches: Parts[Batch]) -> Whitening:
@@ -137,7 +158,7 @@ def _of_matrices(batches: Parts[Batch], rule: WhiteningRule) -> Whitening:
             "Pass preprocess=None."
         )
     basis = np.ascontiguousarray(columns.T)
-    return Whitening.from_spectrum(0 * scale, scale, variances, basis, rule.strength, rule.ridge)
+    return rule.from_spectrum(0 * scale, scale, variances, basis)
 
 
 def _first_pass(batch: Batch) -> tuple[int, float, Array, list[Floats]]:

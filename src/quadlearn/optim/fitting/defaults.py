@@ -9,6 +9,8 @@ EUCLIDEAN_ALPHA = 1e-4
 """As a share of the squared mean of `||z||^degree`."""
 REFIT_ALPHA = 0.1
 """As a share of the spectral norm of the convex fit's gradient."""
+LEADING_SHARE = 0.9
+"""The fewest leading axes that a search tries hold this share of the variance."""
 
 
 def default_whitening(inputs: Inputs, matrices: bool = False) -> WhiteningRule:

@@ -14,6 +14,7 @@ from quadlearn.optim.problem.gap import GapCheck
 from quadlearn.optim.problem.penalties import Ball, Penalty
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.problem.tempering import Tempering
+from quadlearn.optim.solvers.dense import DenseLBFGS
 from quadlearn.optim.solvers.driver import Settings, Solution, drive
 from quadlearn.optim.solvers.factored import Factored
 from quadlearn.optim.solvers.fit import fit_convex
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 # An objective this far under the null model's is zero for every purpose.
 _LEAST_OBJECTIVE = 1e-6
-_TIGHTEST = 1e-6
+_TIGHTEST, _START_TOL = 1e-6, 1e-2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +59,14 @@ def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
     with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
         regulariser = _regulariser(task, spec)
         problem = task.problem(regulariser)
-        solution = _solve_convex(task, spec, problem, start, stages)
+        first = _before_refit(spec, start) if spec.rank and not spec.least_gain else spec
+        solution = _solve_convex(task, first, problem, start, stages)
         spectral = convex = solution.model.canonical(design.space)
         refit_alpha = None
         if spec.rank is not None:
-            usual = defaults.REFIT_ALPHA * solution.gradient.spectral_norm() * nuclear_unit
+            norm = solution.gradient.spectral_norm()
+            norm = min(norm, regulariser.alpha) if spec.nuclear and first is not spec else norm
+            usual = defaults.REFIT_ALPHA * norm * nuclear_unit
             refit_alpha = usual if spec.refit_alpha is None else spec.refit_alpha
             weaker = task.problem(Penalty(refit_alpha / nuclear_unit, nuclear=True))
             spectral = find_directions(
@@ -94,6 +98,12 @@ def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
         refit_alpha=refit_alpha,
         stages=tuple(task.to_model(stage).low_rank.spectral for stage in stages[1:-1]),
     )
+
+
+def _before_refit(spec: Spec, start: Spectral | None) -> Spec:
+    """The convex fit then only supplies the first directions, and a warm start has them already."""
+    gain = _START_TOL * (start is not None and len(start.values) > 0)
+    return replace(spec, tol=max(spec.tol, _START_TOL), least_gain=gain)
 
 
 def _regulariser(task: Task, spec: Spec) -> Ball | Penalty:
@@ -139,6 +149,14 @@ def _solve_convex(
     if spec.staged:
         algorithm = Factored(one_atom_a_round=True)
         return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
-    if start is None or not len(start.values):
+    is_cold = start is None or not len(start.values)
+    machine = None if spec.nuclear or spec.radius else task.kernel_machine
+    if machine and (
+        is_cold or machine.solved
+    ):  # The driver proves the gap, and goes on if need be.
+        found, _ = machine.solve(problem.regulariser.alpha, tol / 2, gain)
+        problem, settings = replace(problem, tempering=None), replace(settings, precision="float64")
+        return drive(problem, DenseLBFGS(), machine.model(found), settings)
+    if start is None or is_cold:
         return fit_convex(problem, task.empty(), settings, task.null_gradient)
     return fit_convex(problem, start, settings)

@@ -12,13 +12,14 @@ from quadlearn.io.batches import Batch, Inputs, local_batches
 from quadlearn.linalg.arrays import Floats, Precision, is_sparse, like, namespace, weighted_sum
 from quadlearn.linalg.machine import memory_limit
 from quadlearn.linalg.parts import LocalParts, Parts
+from quadlearn.linalg.streams import stream
 from quadlearn.linalg.threads import threads_for
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.features import FeatureMap
 from quadlearn.model.low_rank import LowRank
 from quadlearn.model.moments import ColumnMoments
 from quadlearn.model.term_model import TermModel
-from quadlearn.optim.design.design import CastBlock, Design, build_design, is_wide
+from quadlearn.optim.design.design import Block, CastBlock, Design, build_design, is_wide
 from quadlearn.optim.design.moments import measure_columns
 from quadlearn.optim.fitting.defaults import default_whitening
 from quadlearn.optim.fitting.spec import Spec
@@ -30,6 +31,7 @@ from quadlearn.optim.problem.losses.logistic import Softmax
 from quadlearn.optim.problem.passes.values import true_objective
 from quadlearn.optim.problem.penalties import Penalty, Regulariser
 from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.kernel import KernelMachine, suits_kernel
 
 # The gradient, its eigenvectors, moments and their copies, for each output.
 _FULL_MATRICES = 8
@@ -83,6 +85,27 @@ class Task:
         # Anything smaller is the rounding error of a sum that is truly zero.
         return norm if norm > 1e-14 * self.sample_size * self.null_loss**0.5 else 0.0
 
+    @cached_property
+    def noise_alpha(self) -> float:
+        """`alpha_max` with each row's pull given a random sign: under it, noise enters the model.
+
+        Its mean over the signs is the Rademacher complexity of the nuclear ball.
+        """
+        problem, seed = self.problem(Penalty(1.0, nuclear=True)), self.design.seed
+
+        def signed(block: Block) -> list[Block]:
+            count = block.weights.shape[0]
+            signs = stream("noise", seed, count).choice([-1.0, 1.0], count)
+            return [replace(block, weights=block.weights * like(signs, block.weights))]
+
+        design = replace(self.design, blocks=self.design.blocks.expand(signed))
+        return check_gap(replace(problem, design=design), self.empty(), self.precision).dual_norm
+
+    @cached_property
+    def kernel_machine(self) -> KernelMachine | None:
+        problem = self.problem(Penalty(1.0, nuclear=False))
+        return KernelMachine(problem) if suits_kernel(problem) else None
+
     @property
     def precision(self) -> Precision:
         large = self.design.n_rows * self.design.row_numbers > tuning.SOLVER.float32_numbers
@@ -122,9 +145,21 @@ class Task:
         link, classes = self.targets.loss.link, self.targets.classes
         return TermModel(schema, (), low_rank, intercept, link, classes, moments=self.columns)
 
-    def to_start(self, spectral: Spectral) -> Spectral:
+    def embed(self, X: Floats) -> Floats:
+        """Other rows in the solver's coordinates."""
+        Z: Floats = self.features.embed(X)
+        return Z if self.span is None else Z @ self.span.T
+
+    def to_start(self, earlier: LowRank | None) -> Spectral:
         """An earlier model as a starting point; the empty model if it scores worse than that."""
-        space, targets = self.design.space, self.targets
+        if earlier is None:
+            return self.empty()
+        space, targets, spectral = self.design.space, self.targets, earlier.spectral
+        old, new = earlier.features, self.features
+        same = len({(each.n_features, each.homogeneous, each.degree) for each in (old, new)}) == 1
+        if same and new.whitening and new.degree <= 2:  # Other rows are whitened otherwise.
+            vectors = np.c_[new.whitening.unfold(earlier.affine.loadings), earlier.affine.constants]
+            spectral = replace(spectral, vectors=vectors[:, : new.width]).canonical(new.space)
         shape = spectral.n_outputs, spectral.vectors.shape[1]
         if shape != (self.design.n_outputs, self.features.space.dimension):
             return self.empty()
@@ -142,11 +177,14 @@ def prepare(inputs: Inputs, spec: Spec, features: FeatureMap | None = None) -> T
         targets = replace(targets, batches=targets.batches.expand(Batch.weighted))
     inputs = replace(inputs, batches=targets.batches)
     plain = FeatureMap(inputs.n_features, None, spec.homogeneous, spec.degree, spec.matrices)
-    check_size(features or plain, inputs, len(targets.intercept), spec.nuclear)
     rule = default_whitening(inputs, spec.matrices) if spec.whitening == "auto" else spec.whitening
+    if features or not (rule and rule.n_components):
+        check_size(features or plain, inputs, len(targets.intercept), spec.nuclear)
     with threads_for(inputs.n_rows, 0 if inputs.sparse else inputs.n_features, inputs.foreign):
         if features is None and rule is not None:
             features = replace(plain, whitening=rule.learn(inputs, spec.matrices))
+            if rule.n_components:  # Only now is the width known.
+                check_size(features, inputs, len(targets.intercept), spec.nuclear)
         return _build_task(features or plain, targets, spec.seed)
 
 
@@ -191,7 +229,7 @@ def check_size(features: FeatureMap, inputs: Inputs, n_outputs: int, nuclear: bo
             f"degree={features.degree} is not supported for sparse X. Pass dense rows."
         )
     if (table := _few_rows(inputs.batches, features)) is not None:
-        features = replace(features, n_features=len(table.y), homogeneous=True)
+        features = FeatureMap(len(table.y), homogeneous=True, degree=features.degree)
     wide, p = is_wide(features, inputs.sparse), features.space.dimension
     if wide and not nuclear and features.degree == 2:
         raise ValueError(

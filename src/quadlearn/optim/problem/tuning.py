@@ -55,6 +55,8 @@ class SolverTuning:
     """A row joins the working set with probability `sqrt(|loss derivative| / this)`."""
     settled_share: float = 0.01
     """The probability added to each row's chance of joining the working set."""
+    loose_working: tuple[float, float] = (0.6, 0.5)
+    """`working_share` and `settled_derivative` for a loose fit, which can bear a thinner sample."""
     working_hessian_steps: int = 12
     """L-BFGS iterations for each Gauss-Newton Hessian on a working set, where they are cheap."""
 
@@ -92,10 +94,13 @@ class SolverTuning:
     """The fewest rows sampled for a Hessian. With fewer, Newton steps are too inexact."""
     size_power: float = 0.5
     """The Kronecker preconditioner weights a row by its squared projection to this power."""
-    eigenvector_cost: float = 30
-    """Diagonalising a p x p matrix is taken to cost this many times p^3 flops."""
-    moment_reuses: int = 8
-    """A costly eigendecomposition is reused until the passes have cost this many times as much."""
+
+    kernel_rows: tuple[int, int] = (500, 4000)
+    """A Frobenius or ridge fit always uses a kernel up to the first, and never past the second."""
+    kernel_share: float = 0.5
+    """In between, it does so if the rows are at most this fraction of the unknowns."""
+    kernel_factor_rows: int = 300
+    """A kernel's preconditioner is exact for about this many rows of each output."""
 
     ridge_steps: int = 60
     """The most L-BFGS iterations in a round of a GAM's fit."""
@@ -114,7 +119,7 @@ class SolverTuning:
     sample_stride: int = 6
     """A large fit from zero starts on a subsample of one row in this many."""
     sample_rows: tuple[float, int] = (9000, 60)
-    """The fewest rows in a starting subsample: in all, and for each dimension."""
+    """The fewest rows in a starting subsample: in all, and for each dimension of each output."""
     sample_stopping: tuple[float, int] = (0.2, 5)
     """The gap and the number of rounds at which the fit to a starting subsample stops."""
     sample_excess: float = 1.3

@@ -12,7 +12,7 @@ from quadlearn.optim.problem.passes.gradients import direction_gradient
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.gauss_newton import GaussNewton
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
-from quadlearn.optim.solvers.kronecker import Kronecker, KroneckerBuilder
+from quadlearn.optim.solvers.kronecker import Kronecker
 from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
 from quadlearn.optim.solvers.working import (
     minimise_on_working_rows,
@@ -22,13 +22,16 @@ from quadlearn.optim.solvers.working import (
 
 
 def descend(
-    problem: Problem, model: Spectral, stopping: StoppingRule, builder: KroneckerBuilder
+    problem: Problem,
+    model: Spectral,
+    stopping: StoppingRule,
+    loose: bool = False,
 ) -> tuple[Spectral, Descent]:
     """Minimise the loss plus the regulariser of `||U||_F^2`, whose least value is `||A||_*`.
 
     The preconditioner needs the design to store the loss derivatives at or near `model`.
     """
-    problem = with_working_rows(problem)
+    problem = with_working_rows(problem, loose)
     design, precision = problem.design, stopping.precision
     each_pass = pass_cost(design, len(model.values))
     if (
@@ -42,10 +45,7 @@ def descend(
         with suppress(LinAlgError):
             apart = GaussNewton.build(few, model, precision, coupled=False)
             return _descend(problem, model, apart, stopping)
-    coordinates = builder.build(few, model, precision)
-    moved, descent = _descend(problem, model, coordinates, stopping)
-    builder.flop_budget += descent.evaluations * each_pass
-    return moved, descent
+    return _descend(problem, model, Kronecker.build(few, model, precision), stopping)
 
 
 def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:

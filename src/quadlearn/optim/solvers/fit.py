@@ -30,7 +30,7 @@ def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solut
     """A rough fit to a subsample of a large table, unless it does much worse on all the rows."""
     design, tuning = problem.design, problem.tuning
     (in_all, each), (tol, rounds) = tuning.sample_rows, tuning.sample_stopping
-    least_rows = max(in_all, each * design.space.dimension)
+    least_rows = max(in_all, each * design.space.dimension * design.n_outputs)
     if design.n_rows < tuning.sample_stride * least_rows:
         return None
     rough = replace(settings, tol=tol, max_rounds=rounds, confirm=False, on_round=None)

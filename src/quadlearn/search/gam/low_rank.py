@@ -19,7 +19,7 @@ from quadlearn.optim.fitting.solve import Fit, solve
 from quadlearn.optim.fitting.task import prepare
 from quadlearn.search import tuning
 from quadlearn.search.candidates import Choices, Family
-from quadlearn.search.folds import Sample, make_folds, screening_count
+from quadlearn.search.folds import Sample, make_folds, screening_folds
 from quadlearn.search.gam.laplace import Laplace
 from quadlearn.search.gam.request import Request
 from quadlearn.search.scoring import Score, Validation
@@ -87,15 +87,15 @@ def find_block(
     else:
         validation = Validation(sample, spec, None, is_gam=task.targets.loss.classifies)
         folds = make_folds(None, validation.sample, validation.used, sample.groups, spec.seed)
-        folds = folds[: screening_count(sample, folds, tuning.SEARCH.screening_rows)]
+        folds = folds[: screening_folds(sample, folds, tuning.SEARCH.screening_rows)[0]]
         choices = Choices(
             ("nuclear",), None, [test.noise * each for each in _ALPHAS], request.ranks
         )
         search = Search(spec, choices, validation, folds, lambda *_: None, request.deadline, 0)
         results, empty = run_search(search, [family], None), task.to_model(task.empty())
-        best, start = results.ranking()[0], task.to_start(results.starts[family, 0])
+        best, start = results.ranking()[0], task.to_start(results.starts.get((family, 0)))
         spec = replace(spec, alpha=best.alpha, rank=best.rank)
-        without = [validation.score(empty, validation.sample[f.test], tuple) for f in folds]
+        without = [validation.score(empty, validation.sample[f.test], None) for f in folds]
         gain = 1 - results.mean(best).error / (Score.mean(without).error or 1)
     return _block(solve(task, spec, start), coordinates, unit, task.targets.units.ridge, gain)
 

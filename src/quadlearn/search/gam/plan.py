@@ -12,7 +12,7 @@ from quadlearn.optim.design.rotated_basis import RotatedBasis
 from quadlearn.optim.design.terms import TermDesign
 from quadlearn.optim.fitting.targets import Targets, learn_targets
 from quadlearn.optim.fitting.terms import TermProblem
-from quadlearn.search.folds import Sample, is_automatic, is_forward, make_folds, screening_count
+from quadlearn.search.folds import Sample, is_automatic, is_forward, make_folds, screening_folds
 from quadlearn.search.gam import tuning
 from quadlearn.search.gam.request import Request
 from quadlearn.search.gam.rows import clusters_of, counted_rows
@@ -102,7 +102,7 @@ class Plan:
         sample = validation.sample
         folds = make_folds(request.cv, sample, validation.used, sample.groups, request.spec.seed)
         if is_automatic(request.cv):
-            folds = folds[: screening_count(sample, folds, tuning.GAM.checked_rows)]
+            folds = folds[: screening_folds(sample, folds, tuning.GAM.checked_rows)[0]]
         self.trials = trials = FoldTrials(
             request, problem, sample.weights.sum() / self._share, validation, folds
         )

@@ -3,10 +3,11 @@
 import numpy as np
 
 from quadlearn.linalg.arrays import Array, Floats, Integers, Precision, namespace, take_rows
+from quadlearn.linalg.gram import thinned
 from quadlearn.linalg.rows import Rows
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.design.design import CastBlock
-from quadlearn.optim.problem.passes.hessians import output_sizes
+from quadlearn.optim.problem.passes.hessians import hessian_rows, output_sizes
 from quadlearn.optim.problem.problem import Problem
 
 
@@ -43,30 +44,27 @@ def row_moments(problem: Problem, precision: Precision) -> tuple[Floats, Floats]
 
 
 def factor_moments(
-    problem: Problem, factors: Spectral, n_moments: int, precision: Precision
-) -> tuple[Floats, Floats | None]:
-    """Each factor times its output's curvature-weighted moment, and some moments themselves.
-
-    `n_moments` is 0, 1 for one that serves all outputs, or the number of outputs.
-    """
+    problem: Problem, factors: Spectral, precision: Precision
+) -> tuple[Floats, Floats]:
+    """Each factor times its output's curvature-weighted moment, and each output's moment."""
 
     def term(block: CastBlock) -> tuple[Array, tuple[Array, ...]]:
         curvature, surrogate = row_curvature(problem, block), block.rows.psd_surrogate()
-        xp, projection = namespace(curvature), surrogate.project(factors.vectors)
+        projection = surrogate.project(factors.vectors)
         images = projection.adjoint_times(take_rows(curvature, factors.outputs))
-        if not n_moments:
-            return images, ()
         weights = curvature * output_sizes(factors, projection.forms()) ** problem.tuning.size_power
-        weights = weights if n_moments > 1 else xp.sum(weights, axis=0, keepdims=True)
         return images, _moment_sums(problem, surrogate, weights)
 
     images, sums = problem.design.reduce(term, precision)
-    return images, _means(*sums) if sums else None
+    return images, _means(*sums)
 
 
 def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Array, Array]:
     """The total weights and the weighted second moments, or only their diagonals if wide."""
-    sums = surrogate.diagonal(weights) if problem.design.wide else surrogate.adjoint(weights)
+    design = problem.design
+    share = hessian_rows(problem, design.space.dimension) / design.n_rows
+    weights = weights if design.wide else thinned(weights, share * weights.shape[1])
+    sums = surrogate.diagonal(weights) if design.wide else surrogate.adjoint(weights)
     return namespace(weights).sum(weights, axis=1), sums
 
 
