@@ -169,5 +169,5 @@ def test_components_pin_the_axes_and_the_gap_says_so(run, customers, search):
     assert run(*fit, 2, "--json").json["settings"]["components"] == 2
     assert "on these axes" in run(*fit, 0.5).out
     assert "components" not in run(*fit, "all", "--json").json["settings"]
-    assert "--components must be" in run(*fit, 1.5).error
+    assert "--components must be" in run(*fit, 1.0).error
     assert "--components 50 asks for more" in run(*fit, 50).error

@@ -132,6 +132,17 @@ def test_the_search_keeps_the_axes_in_which_the_target_lives(pair, truncates):
     assert None in model.cv_results_["param_n_components"]
 
 
+def test_keeping_every_axis_still_finds_a_target_in_the_small_ones():
+    rows, factors = steep(4000, 100)
+    y = factors[:, 90] * factors[:, 95] > 0
+    model = ql.QuadraticClassifierCV(n_components=None, tol=1e-2).fit(rows[:3000], y[:3000])
+    assert model.score(rows[3000:], y[3000:]) > 0.88
+
+
+def test_an_axis_with_no_variance_is_not_kept():
+    assert ql.Whitener(1, n_components=10).fit(X[:10]).n_components_ == 9
+
+
 def test_a_flat_spectrum_keeps_every_axis_and_gets_no_advice():
     for power, is_steep in ((0.0, False), (1.0, True)):
         rows, factors = steep(400, 100, power)

@@ -57,7 +57,7 @@ def optimum(model, X, y, weights, offsets=None):
     bounded = np.flatnonzero(np.append(design.rotated.bounded, of_pairs.any(axis=1)))
     with warnings.catch_warnings(action="ignore"):
         objective = cp.Minimize(loss + cp.sum_squares(W) / 2)
-        return cp.Problem(objective, [W[bounded] >= 0] * bool(len(bounded))).solve(
+        return cp.Problem(objective, [W[bounded] >= 0] if len(bounded) else []).solve(
             solver="CLARABEL"
         )
 

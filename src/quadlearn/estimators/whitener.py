@@ -33,15 +33,15 @@ class Whitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Scale the rows to this instead of d. At 1 they weigh as much as a model's constant
         coordinate, which makes linear terms cheap beside the many products.
     n_components : int or float, optional
-        Keep only the leading principal axes: this many or, for a number under 1, the fewest that
-        hold that share of the variance. Their count takes the place of d. A model's work shrinks
-        with it, and its gap is then about the models on those axes.
+        Keep only the leading principal axes: this many, up to d, or, for a number under 1, the
+        fewest that hold that share of the variance. Their count takes the place of d. A model's
+        work shrinks with it, and its gap is then about the models on those axes.
 
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
     n_components_ : int
-        The number of columns that `transform` gives. There are no more axes than training rows.
+        The number of columns that `transform` gives. Axes with no variance are never kept.
     matrix_ : ndarray of shape (n_features, n_components_)
         `transform(X)` is `(X - mean_) @ matrix_`. It is formed only when read.
 

@@ -72,6 +72,9 @@ def _from_series(series: Any) -> Typed:
         raise ValueError(f"Column {quoted(series.name)} holds arrays; give one value a cell.")
     if series.dtype == nw.Object:
         return from_array(series.to_numpy())
+    if series.dtype == nw.Enum:  # Older releases of Polars do not tell Arrow that it is ordered.
+        levels = from_array(np.array(series.dtype.categories, object))[0]
+        return from_arrow(series.to_arrow())[0], category(levels)
     return from_arrow((series.cast(nw.String) if series.dtype == nw.Int128 else series).to_arrow())
 
 

@@ -109,7 +109,8 @@ class LeadingAxes(Whitening):
     @classmethod
     def of(cls, whole: Whitening, variances: Floats, count: int) -> "LeadingAxes":
         """The `count` axes of `whole` with the most variance, at a mean squared norm of `count`."""
-        order = np.argsort(-variances, kind="stable")[:count]
+        rank = np.count_nonzero(variances > 1e-12 * variances.max())
+        order = np.argsort(-variances, kind="stable")[: min(count, rank)]
         basis, gains = whole.basis[order], whole.gains[order]
         largest = np.take_along_axis(basis, np.abs(basis).argmax(axis=1)[:, None], axis=1)
         squares = variances.clip(0) * whole.gains**2

@@ -124,11 +124,12 @@ class Choices:
         if any(self.components or ()) and None in whitenings:
             reason = "the axes are a whitening's. Give a strength, such as 0"
             raise contradiction(f"n_components={self.components}", "whitenings=None", reason)
-        counts = self.components or (*(axis_counts(inputs) if strengths else ()), None)
+        leading = axis_counts(inputs) if strengths and not any(self.components or ()) else []
+        counts = self.components or (*leading, None)
         penalties = self.penalties or _PENALTIES[: 3 if self.path_rank is None else 2]
         allowed, refusals = [], []
         wanted = list(product(counts, whitenings.items(), penalties))
-        if len(counts) > 1 and "nuclear" in penalties and not (self.whitenings or self.components):
+        if "nuclear" in penalties and not self.whitenings and leading:
             # Under a steep spectrum, only full whitening brings out a target in the small axes.
             wanted.append((None, (1.0, None), "nuclear"))
         for count, (given, rule), penalty in wanted:

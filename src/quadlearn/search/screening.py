@@ -31,10 +31,10 @@ def waves(
 ) -> Iterator[list[Entry]]:
     """Families to screen side by side. `results` must gain each wave's before the next."""
     ladders: dict[object, list[Family]] = {}  # One penalty and whitening, on more and more axes.
-    for family in families:
+    last = [family for family in families if family.whitening == 1 and not choices.whitenings]
+    for family in (family for family in families if family not in last):
         key = family if choices.components else (family.penalty, family.whitening)
         ladders.setdefault(key, []).append(family)
-    last = [] if choices.whitenings else ladders.pop(("nuclear", 1.0), [])
     usual = [ladder[0] for ladder in ladders.values()]
     later = []
     if not choices.whitenings and len({family.whitening for family in usual}) > 1:
@@ -43,7 +43,7 @@ def waves(
     nuclear = [f for f in usual if f.penalty == "nuclear" and not choices.penalties]
     named = [family for family in usual if family not in nuclear]
     rivals = []
-    if not (choices.penalties or choices.whitenings or choices.components):
+    if not (choices.penalties or choices.whitenings or len(choices.components or ()) > 1):
         named.sort(key=lambda family: (family.penalty, family.whitening))
         named, rivals = named[:1], named[1:]
 

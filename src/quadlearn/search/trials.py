@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.threads import one_blas_thread
 from quadlearn.model.coefficients import Spectral
 from quadlearn.model.low_rank import LowRank
 from quadlearn.optim.fitting.solve import Fit, solve
@@ -167,25 +168,31 @@ class _Fitter:
     def score(self, candidate: Candidate) -> Score:
         validation, estimator = self.search.validation, self.search.estimator
         fit = partial(self._fit, candidate.alpha, candidate.rank)
-        if self.spec.nuclear or candidate.rank or not (machine := self.task.kernel_machine):
+        with one_blas_thread():  # On a kernel's small products, threads only fight.
+            scores = (
+                None if self.spec.nuclear or candidate.rank else self._by_kernel(candidate.alpha)
+            )
+        if scores is None:
             found = fit()
             return validation.score(
                 found.model, self.held_out, partial(estimator, candidate, found)
             )
-        # The kernel scores these rows without a model, which only a user's scorer needs.
+        classes = self.task.targets.classes
+        return validation.judge(scores, classes, self.held_out, lambda: estimator(candidate, fit()))
+
+    def _by_kernel(self, alpha: float) -> Floats | None:
+        """The held-out rows' scores without a model, which only a user's scorer needs."""
         task, units, offsets = self.task, self.task.targets.units, self.held_out.offsets
+        if (machine := task.kernel_machine) is None:
+            return None
         gain = tuning.SEARCH.trial_gain * units.near_share
-        coefficients, objective = machine.solve(candidate.alpha / units.strength(False), gain, gain)
+        coefficients, objective = machine.solve(alpha / units.strength(nuclear=False), gain, gain)
         self.gain = task.null_loss / objective - 1 if objective else math.inf
         if self._kernel is None:
             self._kernel = machine.kernel(task.embed(self.held_out.X))
-        scores = units.shift + units.unit * (
-            task.targets.intercept + (coefficients @ self._kernel).T
-        )
-        scores += 0 if offsets is None else offsets.reshape(scores.shape)
-        return validation.judge(
-            scores, task.targets.classes, self.held_out, lambda: estimator(candidate, fit())
-        )
+        forms = (coefficients @ self._kernel).T
+        scores: Floats = units.shift + units.unit * (task.targets.intercept + forms)
+        return scores if offsets is None else scores + offsets.reshape(scores.shape)
 
     def _fit(self, alpha: float, rank: int | None) -> Fit:
         tol, rounds = tuning.SEARCH.loose_gap, tuning.SEARCH.trial_rounds

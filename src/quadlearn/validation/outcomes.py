@@ -13,6 +13,7 @@ from quadlearn.validation.records import Slice
 
 Kind = Literal["share", "amount", "number"]
 """An outcome is 0 or 1, or is never negative, or is any number."""
+_LARGEST_SHAPE = 1e8  # Past it, SciPy's quantiles can fail to converge.
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +135,7 @@ class SliceMeans:
                 reach = np.where(self.rows > 1, reach, np.inf)
                 return mean - reach, mean + reach
             if self.kind == "amount":
+                variance = np.maximum(variance, mean**2 / _LARGEST_SHAPE)
                 more, wider = mean + jumps[0], variance + jumps[0] ** 2 + 1e-300
                 variance = np.maximum(variance, np.minimum(jumps[0] * mean, jumps[0] ** 2)) + 1e-300
                 lower = stats.gamma.ppf(alpha / 2, mean**2 / variance) * variance / mean
@@ -145,7 +147,7 @@ class SliceMeans:
                 mean % 1 > 0,
                 mean * (1 - mean) / (variance + 1e-300),
                 1 / np.where(mean, *jumps[::-1]),
-            )
+            ).clip(max=_LARGEST_SHAPE)
             lower = stats.beta.ppf(alpha / 2, count * mean, count * (1 - mean) + 1)
             upper = stats.beta.isf(alpha / 2, count * mean + 1, count * (1 - mean))
         return np.nan_to_num(lower), np.nan_to_num(upper, nan=1)

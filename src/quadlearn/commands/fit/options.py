@@ -196,10 +196,10 @@ class ModelOptions:
     @property
     def n_components(self) -> float | None:
         """`components` as a count or a share, unless it is absent or 'all'."""
-        if self.components in (None, "all"):
+        if self.components is None or self.components == "all":
             return None
         with suppress(ValueError):
-            if (number := float(self.components)) > 0 and (number < 1 or number.is_integer()):
+            if (number := float(self.components)) > 0 and (number < 1 or self.components.isdigit()):
                 return number if number < 1 else int(number)
         raise ValueError(
             f"--components must be a count, a share under 1, or all, not {self.components!r}."

@@ -36,7 +36,7 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
     n_components : "auto", or one or more of {int, float, None}, default="auto"
         Leading axes to keep, as for `Whitener`, where None is all. On 100 dense columns or more,
         "auto" starts from those that hold 90% of the variance, if they are at most half, and then
-        tries more, all, and all of them fully whitened.
+        tries more, and all. Such rows are also tried fully whitened, unless a count is given.
     cv : int, "forward", splitter or iterable of (train, test), optional
         A number gives that many shuffled, stratified folds. The default is five, of which only
         enough for 1,500 validation rows are used: one split from 7,500 rows up. "forward" scores
@@ -67,7 +67,7 @@ class QuadraticClassifierCV(ClassPredictions, QuadraticSearch):
     best_score_ : float
         Its mean validation score. Having been chosen, it is an optimistic estimate.
     best_index_ : int
-        Its place in `cv_results_`.
+        Its place in `cv_results_`. By the rule of one standard error, its rank need not be 1.
     cv_results_ : dict of columns
         One entry for each candidate tried: `params`, `param_*`, `split*_test_score` (NaN where it
         was not tried), `n_splits`, `mean_test_score`, `std_test_score` and `rank_test_score`,
