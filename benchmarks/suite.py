@@ -28,7 +28,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
     data, tables = ["--data", options.data], ["--tables", options.tables]
     sketches = {
         name: ["--sketch", options.sketches / f"{name}.py"] if options.sketches else []
-        for name in ("sketch", "curves")
+        for name in ("sketch", "evidence")
     }
     curves = ["--methods", "curves"]
     given = {
@@ -60,7 +60,7 @@ def jobs(options: argparse.Namespace) -> dict[str, list]:
         **{name: [] for name in ("coverage", "promises", "bands", "curves")},
     }
     if options.sketches:
-        given["tables"] += sketches["curves"]
+        given["tables"] += sketches["evidence"]
         given["problems"] = [*tables, *sketches["sketch"]]
     return {name: [*name.split(), *more] for name, more in given.items()}
 
@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder of UCI tables")
     parser.add_argument("--tables", type=Path, required=True, help="the folder of mixed tables")
-    parser.add_argument("--sketches", type=Path, help="a folder with sketch.py and curves.py")
+    parser.add_argument("--sketches", type=Path, help="a folder with sketch.py and evidence.py")
     parser.add_argument("--only", nargs="+", default=[""], help="the starts of some jobs' names")
     parser.add_argument("--list", action="store_true", help="only name the jobs that are due")
     options = parser.parse_args()
