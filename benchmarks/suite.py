@@ -73,7 +73,8 @@ def is_current(job: str, commit: str) -> bool:
     """A job that runs only a peer depends on that peer's version and settings."""
     watched = [["--", "src"]]
     if "ebm" in job:
-        watched = [["-G^interpret", "--", "requirements.lock"], ["--", "benchmarks/table_peers.py"]]
+        settings = ["-GExplainableBoosting|bags", "--", "benchmarks/table_peers.py"]
+        watched = [["-G^interpret", "--", "requirements.lock"], settings]
     if job == PEERS_ONLY:
         peers = "-G^(scikit-learn|lightgbm|modern-fm)="
         watched = [[peers, "--", "requirements.lock"], ["--", "benchmarks/accuracy.py"]]
