@@ -34,6 +34,7 @@ SOLVER = {
     "Each output's Hessian": {"entry_hessian_share": 0},
     "Hessians from sampled rows": {"least_hessian_rows": inf},
     "Moments weighted by projections": {"size_power": 0},
+    "Reusing moments": {"eigenvector_cost": 0},
     "Lanczos between proofs": {"lanczos_dimension": inf},
     "Leaving out small derivatives": {"cutoff_passes": inf},
     "Starting on a sample": {"sample_rows": (inf, 0)},

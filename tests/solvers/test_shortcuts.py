@@ -13,6 +13,7 @@ from quadlearn.optim.problem.passes import hessians
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.problem.tempering import Tempering
 from quadlearn.optim.solvers import correction, descent, factored
+from quadlearn.optim.solvers.kronecker import KroneckerBuilder
 from tests.oracle import objective_from_predictions, optimum, small_table
 
 # For each shortcut: the limits that switch it on, a function, and which of its calls show it.
@@ -37,12 +38,19 @@ SHORTCUTS = {
         (hessians, "feature_hessians"),
         lambda result, features, *_: features.shape[1] < 120,
     ),
+    "reused_moments": (
+        {"eigenvector_cost": 5e3, "subspace_newton_share": 1},
+        (KroneckerBuilder, "build"),
+        lambda result, builder, *_: builder.flop_budget > 0 and len(result.among_features) > 1,
+    ),
 }
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("name", SHORTCUTS)
 def test_the_gap_is_true_after_any_number_of_rounds(monkeypatch, tune, name, n_classes):
+    if (name, n_classes) == ("reused_moments", 2):
+        pytest.skip("With one output, the moments are never reused.")
     limits, (owner, function), shows = SHORTCUTS[name]
     uses, original = [], getattr(owner, function)
 

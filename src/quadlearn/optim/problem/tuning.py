@@ -94,6 +94,10 @@ class SolverTuning:
     """The fewest rows sampled for a Hessian. With fewer, Newton steps are too inexact."""
     size_power: float = 0.5
     """The Kronecker preconditioner weights a row by its squared projection to this power."""
+    eigenvector_cost: float = 30
+    """Diagonalising a p x p matrix is taken to cost this many times p^3 flops."""
+    moment_reuses: int = 8
+    """A costly eigendecomposition is reused until the passes have cost this many times as much."""
 
     kernel_rows: tuple[int, int] = (500, 4000)
     """A Frobenius or ridge fit always uses a kernel up to the first, and never past the second."""

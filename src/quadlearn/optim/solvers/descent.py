@@ -12,7 +12,7 @@ from quadlearn.optim.problem.passes.gradients import direction_gradient
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.gauss_newton import GaussNewton
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
-from quadlearn.optim.solvers.kronecker import Kronecker
+from quadlearn.optim.solvers.kronecker import Kronecker, KroneckerBuilder
 from quadlearn.optim.solvers.lbfgs import Descent, StoppingRule
 from quadlearn.optim.solvers.working import (
     minimise_on_working_rows,
@@ -25,6 +25,7 @@ def descend(
     problem: Problem,
     model: Spectral,
     stopping: StoppingRule,
+    builder: KroneckerBuilder,
     loose: bool = False,
 ) -> tuple[Spectral, Descent]:
     """Minimise the loss plus the regulariser of `||U||_F^2`, whose least value is `||A||_*`.
@@ -45,7 +46,10 @@ def descend(
         with suppress(LinAlgError):
             apart = GaussNewton.build(few, model, precision, coupled=False)
             return _descend(problem, model, apart, stopping)
-    return _descend(problem, model, Kronecker.build(few, model, precision), stopping)
+    coordinates = builder.build(few, model, precision)
+    moved, descent = _descend(problem, model, coordinates, stopping)
+    builder.flop_budget += descent.evaluations * each_pass
+    return moved, descent
 
 
 def _own_hessians_pay(problem: Problem, model: Spectral, steps: int) -> bool:

@@ -8,6 +8,7 @@ from quadlearn.optim.solvers.atoms import revise_atoms
 from quadlearn.optim.solvers.descent import descend
 from quadlearn.optim.solvers.driver import Round, Step
 from quadlearn.optim.solvers.hessians import hessian_cost, pass_cost
+from quadlearn.optim.solvers.kronecker import KroneckerBuilder
 from quadlearn.optim.solvers.subspace import subspace_newton_step, unknowns
 
 
@@ -20,6 +21,7 @@ class Factored:
     def __init__(self, *, warm: bool = False, one_atom_a_round: bool = False) -> None:
         self.warm, self.one_atom_a_round = warm, one_atom_a_round
         self.flop_budget = 0.0
+        self.builder = KroneckerBuilder()
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Spectral)
@@ -34,7 +36,7 @@ class Factored:
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
         steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
         stopping = state.stopping_rule(min(steps, tuning.most_steps), tuning.reductions)
-        model, descent = descend(problem, model, stopping, loose)
+        model, descent = descend(problem, model, stopping, self.builder, loose)
         each_pass = pass_cost(design, len(model.values))
         self.flop_budget += descent.evaluations * each_pass
 

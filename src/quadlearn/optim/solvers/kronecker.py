@@ -13,6 +13,7 @@ from quadlearn.linalg.threads import parallel_map
 from quadlearn.model.coefficients import Spectral
 from quadlearn.optim.problem.passes.curvature import factor_moments
 from quadlearn.optim.problem.problem import Problem
+from quadlearn.optim.solvers.hessians import pass_cost
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,6 @@ class Kronecker:
     among_factors: Floats  # (R, R), block diagonal
     among_features: list[tuple[slice, Floats]]  # empty for a wide design
     scale: Floats  # (R, p)
-
-    @classmethod
-    def build(cls, problem: Problem, model: Spectral, precision: Precision) -> "Kronecker":
-        """Each output has its own `L`, which saves iterations over a shared one."""
-        signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
-        images, variances = factor_moments(problem, replace(model, vectors=signed), precision)
-        among_features = []
-        if not problem.design.wide:
-            values, bases = zip(*parallel_map(np.linalg.eigh, list(variances)), strict=True)
-            variances = np.array(values)
-            among_features = list(zip(model.slices, np.array(bases, precision), strict=True))
-        strengths, among_factors = np.empty(len(signed)), np.zeros((len(signed),) * 2, precision)
-        for own in model.slices:
-            strengths[own], among_factors[own, own] = np.linalg.eigh(signed[own] @ images[own].T)
-        hessian = 4 * strengths.clip(0)[:, None] * variances[model.outputs].clip(0)
-        hessian += 2 * problem.regulariser.alpha
-        hessian += 1e-14 * hessian.max()
-        return cls(among_factors, among_features, (hessian**-0.5).astype(precision))
 
     def to_factors(self, coordinates: Floats) -> Floats:
         change: Floats = self.among_factors @ (coordinates.reshape(self.scale.shape) * self.scale)
@@ -54,3 +37,51 @@ class Kronecker:
             rotated[own] = rotated[own] @ basis
         rotated *= self.scale
         return rotated.ravel()
+
+
+class KroneckerBuilder:
+    """Builds the preconditioner for each L-BFGS run of one fit.
+
+    A separate `L` for each output saves iterations over a shared one. If diagonalising them is
+    costly, it waits until `flop_budget`, the cost of the passes so far, covers it, and is reused.
+    """
+
+    def __init__(self) -> None:
+        self.flop_budget = 0.0
+        self._own: tuple[Floats, Floats] | None = None
+
+    def build(self, problem: Problem, model: Spectral, precision: Precision) -> Kronecker:
+        design = problem.design
+        signed = model.vectors * (np.sign(model.values) * np.sqrt(np.abs(model.values)))[:, None]
+        cost = problem.tuning.eigenvector_cost * design.n_outputs * design.space.dimension**3
+        renew = design.wide or design.n_outputs == 1 or cost < pass_cost(design, len(signed))
+        reuses = 1 if self._own is None else problem.tuning.moment_reuses
+        if not renew and self.flop_budget > cost * reuses:
+            renew, self.flop_budget = True, 0.0
+        reuse = None if renew else self._own
+
+        n_moments = design.n_outputs if renew else int(reuse is None)
+        images, moments = factor_moments(
+            problem, replace(model, vectors=signed), n_moments, precision
+        )
+        if design.wide:
+            assert moments is not None
+            variances, among_features = moments, []
+        else:
+            variances, bases = reuse or _eigenpairs(moments)
+            self._own = (variances, bases) if renew else self._own
+            groups = model.slices if len(bases) > 1 else [slice(None)]
+            among_features = list(zip(groups, bases.astype(precision), strict=True))
+        variances = variances[model.outputs] if len(variances) > 1 else variances
+        strengths, among_factors = np.empty(len(signed)), np.zeros((len(signed),) * 2, precision)
+        for own in model.slices:
+            strengths[own], among_factors[own, own] = np.linalg.eigh(signed[own] @ images[own].T)
+        hessian = 4 * strengths.clip(0)[:, None] * variances.clip(0) + 2 * problem.regulariser.alpha
+        hessian += 1e-14 * hessian.max()
+        return Kronecker(among_factors, among_features, (hessian**-0.5).astype(precision))
+
+
+def _eigenpairs(matrices: Floats | None) -> tuple[Floats, Floats]:
+    assert matrices is not None
+    values, vectors = zip(*parallel_map(np.linalg.eigh, list(matrices)), strict=True)
+    return np.array(values), np.array(vectors)

@@ -15,6 +15,7 @@ from quadlearn.optim.problem.passes.values import hold_derivatives
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.solvers.descent import descend
 from quadlearn.optim.solvers.hessians import hessian_cost
+from quadlearn.optim.solvers.kronecker import KroneckerBuilder
 from quadlearn.optim.solvers.lbfgs import StoppingRule
 from quadlearn.optim.solvers.subspace import subspace_newton_step, unknowns
 
@@ -25,13 +26,13 @@ def find_directions(
     problem: Problem, model: Spectral, tol: float, precision: Precision
 ) -> Spectral:
     """Descend to a local minimum, until a round lowers the objective by less than `tol` of it."""
-    previous = float("inf")
+    previous, builder = float("inf"), KroneckerBuilder()
     for number in range(_MOST_ROUNDS if len(model.values) else 0):
         problem, objective = hold_derivatives(problem, model, precision)
         if abs(previous - objective) <= tol * objective:
             break
         previous = objective
-        model, _ = descend(problem, model, StoppingRule(0.05, 20 + 5 * number, precision))
+        model, _ = descend(problem, model, StoppingRule(0.05, 20 + 5 * number, precision), builder)
         problem = replace(problem, loss=problem.loss.sharpened())
     return model
 
@@ -40,7 +41,7 @@ def solve_in_span(
     problem: Problem, model: Spectral, tol: float, max_rounds: int
 ) -> tuple[Spectral, float, list[float]]:
     """The model, its objective, and each round's gap in the span of that round's directions."""
-    gaps = list[float]()
+    gaps, builder = list[float](), KroneckerBuilder()
     for number in range(max_rounds + 1):
         check = check_gap(problem, model, in_span=True)
         gaps.append(max(1 - check.dual / check.primal, 0.0) if check.primal > 0 else 0.0)
@@ -52,5 +53,5 @@ def solve_in_span(
         if hessian_cost(problem, int(unknowns(model).sum())) < np.inf:
             model = subspace_newton_step(problem, model, "float64", 1e-15 * check.primal)[0]
         if model is before or (number and gaps[-1] > gaps[-2] / 2):
-            model = descend(problem, model, StoppingRule(0.03, 30, "float64"))[0]
+            model = descend(problem, model, StoppingRule(0.03, 30, "float64"), builder)[0]
     return model, check.primal, gaps

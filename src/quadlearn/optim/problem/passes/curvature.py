@@ -10,6 +10,9 @@ from quadlearn.optim.design.design import CastBlock
 from quadlearn.optim.problem.passes.hessians import hessian_rows, output_sizes
 from quadlearn.optim.problem.problem import Problem
 
+# A sample blurs the moments, which pays only if it saves most of the rows.
+_SAMPLED_SHARE = 0.25
+
 
 def row_curvature(problem: Problem, block: CastBlock) -> Array:
     """Each row's weighted curvature, of shape (K, m)."""
@@ -44,26 +47,33 @@ def row_moments(problem: Problem, precision: Precision) -> tuple[Floats, Floats]
 
 
 def factor_moments(
-    problem: Problem, factors: Spectral, precision: Precision
-) -> tuple[Floats, Floats]:
-    """Each factor times its output's curvature-weighted moment, and each output's moment."""
+    problem: Problem, factors: Spectral, n_moments: int, precision: Precision
+) -> tuple[Floats, Floats | None]:
+    """Each factor times its output's curvature-weighted moment, and some moments themselves.
+
+    `n_moments` is 0, 1 for one that serves all outputs, or the number of outputs.
+    """
 
     def term(block: CastBlock) -> tuple[Array, tuple[Array, ...]]:
         curvature, surrogate = row_curvature(problem, block), block.rows.psd_surrogate()
-        projection = surrogate.project(factors.vectors)
+        xp, projection = namespace(curvature), surrogate.project(factors.vectors)
         images = projection.adjoint_times(take_rows(curvature, factors.outputs))
+        if not n_moments:
+            return images, ()
         weights = curvature * output_sizes(factors, projection.forms()) ** problem.tuning.size_power
+        weights = weights if n_moments > 1 else xp.sum(weights, axis=0, keepdims=True)
         return images, _moment_sums(problem, surrogate, weights)
 
     images, sums = problem.design.reduce(term, precision)
-    return images, _means(*sums)
+    return images, _means(*sums) if sums else None
 
 
 def _moment_sums(problem: Problem, surrogate: Rows, weights: Array) -> tuple[Array, Array]:
     """The total weights and the weighted second moments, or only their diagonals if wide."""
     design = problem.design
     share = hessian_rows(problem, design.space.dimension) / design.n_rows
-    weights = weights if design.wide else thinned(weights, share * weights.shape[1])
+    if share < _SAMPLED_SHARE and not design.wide:
+        weights = thinned(weights, share * weights.shape[1])
     sums = surrogate.diagonal(weights) if design.wide else surrogate.adjoint(weights)
     return namespace(weights).sum(weights, axis=1), sums
 
