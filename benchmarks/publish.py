@@ -73,6 +73,21 @@ def accuracy() -> str:
     return markdown(["Table", *METHODS.values()], rows)
 
 
+def accuracy_means() -> str:
+    results = saved("accuracy").pivot(index="set", columns="method")
+    ratios = results.cpu_seconds.div(results.cpu_seconds.quadratic_svm, axis=0)
+    rows = [
+        [
+            name,
+            f"{100 * results.accuracy[m].mean():.2f}",
+            figure(np.exp(np.log(ratios[m]).mean())),
+            figure(ratios[m].max()),
+        ]
+        for m, name in METHODS.items()
+    ]
+    return markdown(["Method", "Mean accuracy", "Time over the quadratic SVM's", "At worst"], rows)
+
+
 def probes() -> str:
     results = saved("probes")
     rows = [
@@ -345,7 +360,17 @@ TABLES = (
     {each.__name__: each for each in (mixed_means, mixed_tables, curves_growth, other_tables)}
     | {
         each.__name__: each
-        for each in (counts, intervals, promises, predicting, bands, scorecards, sql, probes)
+        for each in (
+            counts,
+            intervals,
+            promises,
+            predicting,
+            bands,
+            scorecards,
+            sql,
+            probes,
+            accuracy_means,
+        )
     }
     | {
         each.__name__: each
