@@ -39,7 +39,7 @@ SOLVER = {
     "Leaving out small derivatives": {"cutoff_passes": inf},
     "Starting on a sample": {"sample_rows": (inf, 0)},
     "Extrapolating along a path": {"path_reach": 0},
-    "Working rows": {"working_share": 0, "loose_working": (0, 1)},
+    "Working rows": {"working_share": 0},
     "A kernel for few rows": {"kernel_rows": (0, 0)},
     "Tempering": {"outlier_size": inf},
 }

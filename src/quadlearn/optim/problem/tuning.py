@@ -55,8 +55,6 @@ class SolverTuning:
     """A row joins the working set with probability `sqrt(|loss derivative| / this)`."""
     settled_share: float = 0.01
     """The probability added to each row's chance of joining the working set."""
-    loose_working: tuple[float, float] = (0.6, 0.5)
-    """`working_share` and `settled_derivative` for a loose fit, which can bear a thinner sample."""
     working_hessian_steps: int = 12
     """L-BFGS iterations for each Gauss-Newton Hessian on a working set, where they are cheap."""
 

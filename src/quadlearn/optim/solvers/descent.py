@@ -22,17 +22,13 @@ from quadlearn.optim.solvers.working import (
 
 
 def descend(
-    problem: Problem,
-    model: Spectral,
-    stopping: StoppingRule,
-    builder: KroneckerBuilder,
-    loose: bool = False,
+    problem: Problem, model: Spectral, stopping: StoppingRule, builder: KroneckerBuilder
 ) -> tuple[Spectral, Descent]:
     """Minimise the loss plus the regulariser of `||U||_F^2`, whose least value is `||A||_*`.
 
     The preconditioner needs the design to store the loss derivatives at or near `model`.
     """
-    problem = with_working_rows(problem, loose)
+    problem = with_working_rows(problem)
     design, precision = problem.design, stopping.precision
     each_pass = pass_cost(design, len(model.values))
     if (

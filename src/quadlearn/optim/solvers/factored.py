@@ -36,7 +36,7 @@ class Factored:
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
         steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
         stopping = state.stopping_rule(min(steps, tuning.most_steps), tuning.reductions)
-        model, descent = descend(problem, model, stopping, self.builder, loose)
+        model, descent = descend(problem, model, stopping, self.builder)
         each_pass = pass_cost(design, len(model.values))
         self.flop_budget += descent.evaluations * each_pass
 

@@ -21,7 +21,7 @@ Objective = Callable[[Problem, Floats], tuple[float, Floats]]
 _BACKTRACKS = 4
 
 
-def with_working_rows(problem: Problem, loose: bool = False) -> Problem:
+def with_working_rows(problem: Problem) -> Problem:
     """Choose the working set from the stored loss derivatives, unless it would be too large."""
     design, tuning, loss = problem.design, problem.tuning, problem.loss
     problem = replace(problem, working=None)
@@ -37,20 +37,17 @@ def with_working_rows(problem: Problem, loose: bool = False) -> Problem:
         or "float32" not in blocks[0].samples.kept_precisions
     ):
         return problem
-    most, settled = (
-        tuning.loose_working if loose else (tuning.working_share, tuning.settled_derivative)
-    )
     usual = sum(float(block.samples.sizes @ block.weights) for block in blocks)
 
     def chances(block: Block) -> Floats:
         assert block.derivatives is not None
-        unsettled = (np.abs(block.derivatives).max(axis=0) / settled) ** 0.5
+        unsettled = (np.abs(block.derivatives).max(axis=0) / tuning.settled_derivative) ** 0.5
         # A large row's score moves far, so it is kept more often.
         sizes = np.maximum(block.samples.sizes / usual, 1)
         return np.asarray(np.minimum((unsettled + tuning.settled_share) * sizes**2, 1))
 
     every = list(map(chances, blocks))
-    if sum(map(np.sum, every)) > most * design.n_rows:
+    if sum(map(np.sum, every)) > tuning.working_share * design.n_rows:
         return problem
     return replace(problem, working=design.thinned(every))
 
