@@ -75,15 +75,9 @@ def search_alphas(trials: Trials, grid: Grid, rank: int | None, rival: Score | N
     line.visit(start)
     patience = 3 if trials.nearly_empty else 1
     goal = math.inf if rival is None or trials.nearly_empty else rival.error
-    if not line.advance(
-        start,
-        takewhile(
-            lambda place: not trials.is_noisy(grid.alphas[place]),
-            range(start + stride, size, stride),
-        ),
-        patience,
-        goal,
-    ):
+    weaker = range(start + stride, size, stride)
+    quiet = takewhile(lambda place: not trials.is_noisy(grid.alphas[place]), weaker)
+    if not line.advance(start, quiet, patience, goal):
         line.advance(start, range(start - stride, -1, -stride), 2, goal)
     while stride > 1 and rival is None:
         centre = line.best

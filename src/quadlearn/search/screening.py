@@ -4,7 +4,7 @@ The kernel machine, or whatever the user named, gets a full line search over alp
 family races the leader at one alpha, a fold at a time, and gets a search if it ends ahead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from quadlearn.search import tuning
@@ -81,11 +81,8 @@ def screen(trials: Trials, place: int | None, rival: dict[int, Score] | None) ->
     elif rival:
         trials.folds = folds[:1]
         grid = _searched(trials, grid, rival[folds[0]])
-    for count in range(1, len(folds) + 1) if rival else ():
-        trials.folds = folds[:count]
-        assert rival is not None
-        if not _keeps_up(trials, grid, rival, count / len(folds)):
-            return
+    if rival and not _wins_race(trials, grid, rival, folds):
+        return
     _searched(trials, grid, None)
 
 
@@ -96,10 +93,14 @@ def _searched(trials: Trials, grid: Grid, rival: Score | None) -> Grid:
     return replace(grid, start=best)
 
 
-def _keeps_up(trials: Trials, grid: Grid, rival: dict[int, Score], progress: float) -> bool:
+def _wins_race(trials: Trials, grid: Grid, rival: dict[int, Score], folds: Sequence[int]) -> bool:
     """Until the last fold, a family whose trials are cheap may be a little behind."""
-    own = trials.score(grid.alphas[grid.start], trials.search.choices.path_rank)
-    theirs = Score.mean([rival[fold] for fold in trials.folds])
-    slack = tuning.SEARCH.rival_slack * (1 - progress) / len(trials.folds) ** 0.5
-    share = 0.0 if trials.family.penalty == "nuclear" else -slack
-    return own.gains_on(theirs, share, trials.search.least_gain + share * theirs.error)
+    for count in range(1, len(folds) + 1):
+        trials.folds = folds[:count]
+        own = trials.score(grid.alphas[grid.start], trials.search.choices.path_rank)
+        theirs = Score.mean([rival[fold] for fold in trials.folds])
+        slack = tuning.SEARCH.rival_slack * (1 - count / len(folds)) / count**0.5
+        share = 0.0 if trials.family.penalty == "nuclear" else -slack
+        if not own.gains_on(theirs, share, trials.search.least_gain + share * theirs.error):
+            return False
+    return True

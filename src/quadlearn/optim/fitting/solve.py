@@ -54,6 +54,7 @@ class Fit:
 def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
     """Fit the task, from `start` if given. A fit that falls short only says so."""
     design, units = task.design, task.targets.units
+    start = start if start is not None and len(start.values) else None
     nuclear_unit = units.strength(nuclear=True)
     stages: list[Spectral] = []
     with threads_for(design.n_rows, int(design.row_numbers), design.foreign):
@@ -102,7 +103,7 @@ def solve(task: Task, spec: Spec, start: Spectral | None = None) -> Fit:
 
 def _before_refit(spec: Spec, start: Spectral | None) -> Spec:
     """The convex fit then only supplies the first directions, and a warm start has them already."""
-    gain = _START_TOL * (start is not None and len(start.values) > 0)
+    gain = _START_TOL * (start is not None)
     return replace(spec, tol=max(spec.tol, _START_TOL), least_gain=gain)
 
 
@@ -123,7 +124,7 @@ def _solve_convex(
     """A staged fit adds the best model so far to `stages` after each gap check."""
     if not task.alpha_max or (spec.nuclear and problem.regulariser.alpha >= task.alpha_max):
         return Solution(task.empty(), task.null_loss, 0.0, task.null_gradient, 0.0, (0.0,))
-    is_trial = spec.least_gain and start is not None and len(start.values)
+    is_trial = spec.least_gain and start is not None
     if problem.loss.can_be_tempered and not is_trial:
         tempering = Tempering.if_needed(task.sample_size, task.largest_size, problem.tuning)
         problem = replace(problem, tempering=tempering)
@@ -149,14 +150,12 @@ def _solve_convex(
     if spec.staged:
         algorithm = Factored(one_atom_a_round=True)
         return drive(problem, algorithm, task.empty(), settings, task.null_gradient)
-    is_cold = start is None or not len(start.values)
     machine = None if spec.nuclear or spec.radius else task.kernel_machine
-    if machine and (
-        is_cold or machine.solved
-    ):  # The driver proves the gap, and goes on if need be.
+    if machine and (start is None or machine.solved):
+        # The driver proves the gap, and goes on if need be.
         found, _ = machine.solve(problem.regulariser.alpha, tol / 2, gain)
         problem, settings = replace(problem, tempering=None), replace(settings, precision="float64")
         return drive(problem, DenseLBFGS(), machine.model(found), settings)
-    if start is None or is_cold:
+    if start is None:
         return fit_convex(problem, task.empty(), settings, task.null_gradient)
     return fit_convex(problem, start, settings)
