@@ -1,6 +1,7 @@
 """What a search may choose from: families of models, and within each an alpha and a rank."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Integral
@@ -184,13 +185,19 @@ class Choices:
 
 def axis_counts(inputs: Inputs) -> list[int]:
     """How many leading axes are worth a trial, if the rows are dense and wide."""
-    d = inputs.n_features
-    if inputs.sparse or not tuning.SEARCH.wide_columns <= d <= min(
-        inputs.n_rows, MOST_WHITENED_COLUMNS
-    ):
+    n, d = inputs.n_rows, inputs.n_features
+    if inputs.sparse:
         return []
-    with threads_for(inputs.n_rows, d):
-        least = WhiteningRule(0, n_components=LEADING_SHARE).learn(inputs).width
+    with threads_for(n, d):
+        rule = WhiteningRule(0, n_components=LEADING_SHARE)
+        return counts_to_try(n, d, lambda: rule.learn(inputs).width)
+
+
+def counts_to_try(n: int, d: int, leading: Callable[[], int]) -> list[int]:
+    """`leading` counts the axes that hold `LEADING_SHARE`. A flat spectrum gives no counts."""
+    if not tuning.SEARCH.wide_columns <= d <= min(n, MOST_WHITENED_COLUMNS):
+        return []
+    least = leading()
     return [count for count in (least, 2 * least, 4 * least) if count <= d / 2]
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -128,11 +128,13 @@ class GAM(TableModel):
             is_classifier(self) or spec.offset_names or inputs.batches.reduce(_negative_targets)
         )
 
-        def fit_with(spec: Spec) -> GAMFit:
-            own = replace(request, spec=spec)
+        @lru_cache(maxsize=1)  # The last trial for far targets is the fit itself.
+        def fit_with(least_unit: float) -> GAMFit:
+            own = replace(request, spec=replace(spec, least_unit=least_unit))
             return fit_gam(own, inputs, sample, given, shown, any_link=any_link and is_positive)
 
-        found = fit_with(reaching_far_groups(spec, inputs, lambda own: fit_with(own).fit.model))
+        reaching = reaching_far_groups(spec, inputs, lambda own: fit_with(own.least_unit).fit.model)
+        found = fit_with(reaching.least_unit)
         fit = found.fit
         if held is not None:
             fit = replace(fit, model=joined(fit.model, held).with_offsets(names))

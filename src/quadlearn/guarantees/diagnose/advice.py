@@ -13,7 +13,7 @@ from quadlearn.io.wording import worded
 from quadlearn.linalg.arrays import Floats
 from quadlearn.linalg.whitening import axes_holding
 from quadlearn.optim.fitting.defaults import LEADING_SHARE
-from quadlearn.search import tuning
+from quadlearn.search.candidates import counts_to_try
 
 _LONG_ROW = 10
 _ROWS_PER_DIMENSION = 10
@@ -122,8 +122,8 @@ def advise(
 
 def advise_axes(variances: Floats, n: int) -> Iterator[str]:
     """`variances` are the standardised rows'."""
-    d, count = len(variances), axes_holding(LEADING_SHARE, variances)
-    if tuning.SEARCH.wide_columns <= d <= n and count <= d / 2:
+    d = len(variances)
+    for count in counts_to_try(n, d, lambda: axes_holding(LEADING_SHARE, variances))[:1]:
         setting = worded(f"--components {count}", f"Whitener(n_components={count})")
         yield (
             f"The leading {count:,} of the {d:,} axes hold {LEADING_SHARE:.0%} of the variance. "
