@@ -184,9 +184,9 @@ def split_blocks(
         parts = place.map(partial(plan.on_held_out, function), blocks)
         return [result for part in parts for result in part]
 
-    def repeats() -> float:
-        groups = origin.group and np.concatenate([count.groups for count in counts])
-        return repeated_share(np.concatenate([count.keys for count in counts]), groups)
+    # Counted now, so that the rows' keys are not held during the fit.
+    groups = origin.group and np.concatenate([count.groups for count in counts])
+    repeats = repeated_share(np.concatenate([count.keys for count in counts]), groups)
 
     return Split(
         task="regression" if plan.classes is None else "classification",
@@ -200,7 +200,7 @@ def split_blocks(
         shown=features_of(shown, origin),
         shown_encoded=plan.encoded(shown, y_shown),
         over_holdout=over_holdout,
-        repeats=repeats,
+        repeats=lambda: repeats,
         notes=tuple(notes),
     )
 

@@ -43,7 +43,8 @@ def repeated_share(keys: Keys, groups: Any = None) -> float:
     """Copies within one group do no harm, and count once."""
     if groups is not None:
         keys = np.unique(np.c_[keys, group_codes(groups).astype(np.uint64)], axis=0)[:, 0]
-    return 1 - len(np.unique(keys)) / len(keys)
+    # `np.unique` would build a hash table of five times the keys' size.
+    return int(np.count_nonzero(np.diff(np.sort(keys)) == 0)) / len(keys)
 
 
 def encoded_keys(model: Any, X: Any) -> Keys | None:

@@ -65,12 +65,14 @@ class Samples:
             self._kept[precision] = paired
         return paired
 
-    def embedded(self) -> "Samples":
+    def embedded(self, precision: Precision) -> "Samples":
         """The same samples, from rows that need no more whitening, if those are kept."""
-        if self.features.degree != 2 or self.features.matrices or not self.kept_precisions:
+        features = self.features
+        if features.degree > 2 or features.matrices or precision not in self.kept_precisions:
             return self
-        rows: Any = self.rows(self.kept_precisions[-1])
-        return Samples(rows.Z, FeatureMap(self.features.width, homogeneous=True))
+        rows: Any = self.rows(precision)
+        Z = rows.Z if features.degree == 2 else rows.vectors.Z
+        return Samples(Z, FeatureMap(features.width, None, True, features.degree), (precision,))
 
     @cached_property
     def sizes(self) -> Array:
@@ -167,9 +169,10 @@ class Design:
         blocks, total = self.blocks.update(visit)
         return replace(self, blocks=blocks), total
 
-    def sample(self, stride: int) -> "Design":
-        """About one row in `stride`, drawn from each block where it is."""
-        kept = _kept_precisions(self.n_rows / stride * self.row_numbers, _CACHE_BYTES)
+    def sample(self, stride: int, precision: Precision) -> "Design":
+        """About one row in `stride`, drawn from each block where it is, and kept in `precision`."""
+        fitting = _kept_precisions(self.n_rows / stride * self.row_numbers, _CACHE_BYTES)
+        kept = (precision,) if precision in fitting else ()
         seed = self.seed
 
         def draw(block: Block) -> tuple[Block, tuple[int, float]]:
@@ -180,7 +183,8 @@ class Design:
             weights = take_rows(block.weights, index)
             targets = take_rows(block.targets.T, index).T
             offsets = None if block.offsets is None else take_rows(block.offsets.T, index).T
-            drawn = Block(Samples(X, block.samples.features, kept), targets, weights, None, offsets)
+            samples = Samples(X, block.samples.features, kept).embedded(precision)  # This frees X.
+            drawn = Block(samples, targets, weights, None, offsets)
             return drawn, (len(index), float(to_host(weights).sum()))
 
         drawn, totals = self.blocks.update(draw)
@@ -188,7 +192,7 @@ class Design:
         blocks = drawn.expand(lambda block: [replace(block, weights=block.weights / weight)])
         return replace(self, blocks=blocks, n_rows=n_rows)
 
-    def thinned(self, chances: list[Array]) -> "Design":
+    def thinned(self, chances: list[Array], precision: Precision) -> "Design":
         """Each row of these local blocks with its chance, and with its weight divided by that."""
         assert isinstance(self.blocks, LocalParts)
         parts, start = [], stream("working rows", self.seed).random()
@@ -197,17 +201,17 @@ class Design:
             rows, start = np.flatnonzero(np.diff(np.floor(ends), prepend=0)), ends[-1] % 1
             parts.append(
                 (
-                    (samples := block.samples.embedded()).X[rows],
+                    (samples := block.samples.embedded(precision)).X[rows],
                     block.targets.T[rows],
                     block.derivatives.T[rows],
                     block.weights[rows] / own[rows],
                 )
             )
         X, targets, derivatives, weights = map(np.concatenate, zip(*parts, strict=True))
-        features, most = samples.features, len(self.blocks.items[0].weights)
+        most = len(self.blocks.items[0].weights)
         blocks = [
             Block(
-                Samples(X[rows], features),
+                Samples(X[rows], samples.features, samples.kept_precisions),
                 targets[rows].T.copy(),
                 weights[rows],
                 derivatives[rows].T.copy(),

@@ -45,7 +45,7 @@ class DenseLBFGS:
 
     def step(self, problem: Problem, model: Coefficients, state: Round) -> Step:
         assert isinstance(model, Dense)
-        problem = with_working_rows(problem)
+        problem = with_working_rows(problem, state.precision)
         design, tuning = problem.design, problem.tuning
         width = 1 if model.space.linear else model.space.dimension
         each_pass = pass_cost(design, design.n_outputs * width)

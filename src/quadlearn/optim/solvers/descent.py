@@ -28,7 +28,7 @@ def descend(
 
     The preconditioner needs the design to store the loss derivatives at or near `model`.
     """
-    problem = with_working_rows(problem)
+    problem = with_working_rows(problem, stopping.precision)
     design, precision = problem.design, stopping.precision
     each_pass = pass_cost(design, len(model.values))
     if (

@@ -34,7 +34,8 @@ def _from_sample(problem: Problem, empty: Spectral, settings: Settings) -> Solut
     if design.n_rows < tuning.sample_stride * least_rows:
         return None
     rough = replace(settings, tol=tol, max_rounds=rounds, confirm=False, on_round=None)
-    first = fit_convex(replace(problem, design=design.sample(tuning.sample_stride)), empty, rough)
+    few = design.sample(tuning.sample_stride, settings.precision)
+    first = fit_convex(replace(problem, design=few), empty, rough)
     suits = (
         true_objective(problem, first.model, settings.precision)
         < tuning.sample_excess * first.objective

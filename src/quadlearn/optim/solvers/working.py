@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from quadlearn.linalg.arrays import Floats
+from quadlearn.linalg.arrays import Floats, Precision
 from quadlearn.linalg.parts import LocalParts
 from quadlearn.optim.design.design import Block
 from quadlearn.optim.problem.problem import Problem
@@ -21,7 +21,7 @@ Objective = Callable[[Problem, Floats], tuple[float, Floats]]
 _BACKTRACKS = 4
 
 
-def with_working_rows(problem: Problem) -> Problem:
+def with_working_rows(problem: Problem, precision: Precision) -> Problem:
     """Choose the working set from the stored loss derivatives, unless it would be too large."""
     design, tuning, loss = problem.design, problem.tuning, problem.loss
     problem = replace(problem, working=None)
@@ -49,7 +49,7 @@ def with_working_rows(problem: Problem) -> Problem:
     every = list(map(chances, blocks))
     if sum(map(np.sum, every)) > tuning.working_share * design.n_rows:
         return problem
-    return replace(problem, working=design.thinned(every))
+    return replace(problem, working=design.thinned(every, precision))
 
 
 def on_working_rows(problem: Problem) -> Problem:
