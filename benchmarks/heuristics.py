@@ -27,7 +27,6 @@ SOLVER = {
     "Passes in float32": {"float32_numbers": inf},
     "Correcting the dual point": {"correction_shares": ()},
     "Longer descents from a warm start": {"warm_steps": solver.SOLVER.cold_steps},
-    "Shorter descents for a loose gap": {"loose_tol": inf},
     "Subspace Newton step": {"subspace_newton_share": 0},
     "Gauss-Newton coordinates": {"hessian_passes": 0},
     "Gauss-Newton by output, on matrices": {"matrix_hessian_share": 0},
@@ -50,6 +49,7 @@ SEARCH = {
     "Ignoring gains of a row or two": {"least_class_gain": (0, 0)},
     "Starting at the Rademacher level": {"starts_at_noise": False},
     "Giving up on a slowing path": {"reach": inf},
+    "Ending a path when its rank jumps": {"rank_jump": inf},
     "Fewer folds for more rows": {"validation_rows": 10**9},
 }
 PAIR_SECONDS, MOST_PAIRS = 0.8, 6

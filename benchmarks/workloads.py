@@ -167,6 +167,7 @@ def searches(folder: Path | None) -> dict[str, Callable]:
         "satellite": search([part[::3] for part in load_table("satellite", folder)]),
         "digits": search(load_table("digits", folder)),
         "planted": search(planted(1200, 60, noise=0)),
+        "planted, wide": search(planted(6000, 100, noise=0.2)),
         "planted, 3 classes": search(planted(2500, 12, 3)),
         "separable": search(planted(8000, 4, noise=0), penalties="frobenius", whitenings=0),
         "weak signal": search(quantities(20_000, 6, noise=20), QuadraticRegressorCV),

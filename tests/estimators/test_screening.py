@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
+from benchmarks.data import planted as noisy_planted
 from quadlearn import QuadraticClassifierCV, rademacher_complexity
 from quadlearn.io.batches import local_inputs
 from quadlearn.optim.fitting.spec import Spec
@@ -66,3 +67,13 @@ def test_a_gain_of_less_than_a_row_does_not_lengthen_a_path(tune):
     short = tried(X[:700], y[:700], penalties="frobenius")
     tune(least_class_gain=(4e-4, 0))
     assert len(short) < len(tried(X[:700], y[:700], penalties="frobenius"))
+
+
+def test_a_path_ends_once_noise_multiplies_the_rank(tune):
+    def weakest():
+        results = tried(*noisy_planted(6000, 100, noise=0.2))
+        return results.query("param_penalty == 'nuclear'").param_alpha.min()
+
+    early = weakest()
+    tune(rank_jump=np.inf)
+    assert weakest() < early

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from quadlearn import QuadraticClassifier, QuadraticRegressor
 from quadlearn.optim.design.design import Design
 from quadlearn.optim.problem.gradient import FullGradient
-from quadlearn.optim.problem.passes import hessians
+from quadlearn.optim.problem.passes import curvature, hessians
 from quadlearn.optim.problem.problem import Problem
 from quadlearn.optim.problem.tempering import Tempering
 from quadlearn.optim.solvers import correction, descent, factored
@@ -37,6 +37,11 @@ SHORTCUTS = {
         {"least_hessian_rows": 30, "rows_per_unknown": 1, "hessian_passes": 1e9},
         (hessians, "feature_hessians"),
         lambda result, features, *_: features.shape[1] < 120,
+    ),
+    "sampled_moments": (
+        {"least_hessian_rows": 20, "rows_per_unknown": 1},
+        (curvature, "thinned"),
+        lambda result, weights, count: np.count_nonzero(result) < weights.size / 2,
     ),
     "reused_moments": (
         {"eigenvector_cost": 5e3, "subspace_newton_share": 1},

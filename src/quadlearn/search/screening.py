@@ -1,13 +1,12 @@
 """The first stage of the plain model's search: which families are tried, in what order, how far.
 
 The kernel machine, or whatever the user named, gets a full line search over alpha. Every other
-family races the leader at one alpha, a fold at a time, and gets a search if it ends ahead.
+family races the leader at one alpha, a fold at a time, and gets a search if it stays ahead.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from quadlearn.search import tuning
 from quadlearn.search.candidates import Candidate, Choices, Family, Grid
 from quadlearn.search.line_search import search_alphas
 from quadlearn.search.results import Results
@@ -94,13 +93,11 @@ def _searched(trials: Trials, grid: Grid, rival: Score | None) -> Grid:
 
 
 def _wins_race(trials: Trials, grid: Grid, rival: dict[int, Score], folds: Sequence[int]) -> bool:
-    """Until the last fold, a family whose trials are cheap may be a little behind."""
+    """Whether the family is ahead after each fold in turn."""
     for count in range(1, len(folds) + 1):
         trials.folds = folds[:count]
         own = trials.score(grid.alphas[grid.start], trials.search.choices.path_rank)
         theirs = Score.mean([rival[fold] for fold in trials.folds])
-        slack = tuning.SEARCH.rival_slack * (1 - count / len(folds)) / count**0.5
-        share = 0.0 if trials.family.penalty == "nuclear" else -slack
-        if not own.gains_on(theirs, share, trials.search.least_gain + share * theirs.error):
+        if not own.gains_on(theirs, 0.0, trials.search.least_gain):
             return False
     return True

@@ -29,8 +29,6 @@ class SearchTuning:
     """A slowing line search gives up if its rival is ahead by this many times its last gain."""
     wide_columns: int = 100
     """From this many dense columns, models on the leading axes are tried."""
-    rival_slack: float = 0.15
-    """After a race's first fold, a cheap family may be behind by about this fraction."""
 
     loose_gap: float = 0.05
     """A trial stops at this duality gap, since validation scores settle before the objective."""

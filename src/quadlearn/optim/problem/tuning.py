@@ -38,10 +38,6 @@ class SolverTuning:
     """The range of factors by which a round of a nuclear fit aims to shrink the gradient."""
     entry_reductions: tuple[float, float] = (0.03, 0.5)
     """The range of factors by which a round of a Frobenius fit aims to shrink the gradient."""
-    loose_tol: float = 3e-3
-    """A fit with a larger `tol` counts as loose: it should end within a few rounds."""
-    loose_more_steps: int = 2
-    """L-BFGS iterations added with each round of a loose nuclear fit."""
     least_growth: int = 4
     """A round may double an output's rank or add this many (twice as many for one output)."""
     slow_rounds: int = 8
@@ -60,8 +56,8 @@ class SolverTuning:
 
     subspace_newton_share: float = 1.0
     """A subspace Newton step may cost this fraction of the flop budget earned by passes."""
-    subspace_newton_gaps: tuple[float, float] = (0.2, 0.7)
-    """Above this gap, for a tight and a loose fit, a subspace Newton step would be premature."""
+    subspace_newton_gap: float = 0.2
+    """Above this gap, a subspace Newton step would be premature."""
     correction_shares: tuple[float, ...] = (0.01, 0.1)
     """The fraction of the gap that each successive correction of the dual point should leave."""
     correction_passes: float = 60

@@ -32,9 +32,8 @@ class Factored:
             return Step(model)
 
         slow = state.number >= tuning.slow_rounds
-        loose = state.tol > tuning.loose_tol and not slow
         steps = tuning.warm_steps if self.warm else tuning.cold_steps
-        steps += (tuning.loose_more_steps if loose else tuning.more_steps) * state.number
+        steps += tuning.more_steps * state.number
         stopping = state.stopping_rule(min(steps, tuning.most_steps), tuning.reductions)
         model, descent = descend(problem, model, stopping, self.builder)
         each_pass = pass_cost(design, len(model.values))
@@ -46,8 +45,7 @@ class Factored:
             # bias the gradient, so in a slow fit the cutoff fades.
             allowance = state.tol * primal * 0.5 ** max(0, state.number - tuning.slow_rounds)
             cutoff, slack = allowance / model.n_outputs / 2, slack + allowance / 20
-        too_early = state.gap > tuning.subspace_newton_gaps[loose]
-        if not slow and (too_early or (loose and not state.needs_gap)):
+        if not slow and state.gap > tuning.subspace_newton_gap:
             steering = tuning.steering_cutoff * cutoff
             if state.needs_gap:
                 steering = min(steering, max(cutoff, tuning.most_steering_cutoff))
