@@ -15,6 +15,7 @@ from benchmarks.results_table import RESULTS
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
 MARKED = re.compile(r"^<!-- results: (\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
+MAIN_SPEEDS = ("fashion", "search", "copt", "cvxpy")
 METHODS = {
     "curves": "GAM",
     "quadlearn": "plain",
@@ -47,13 +48,18 @@ def percent(share: float) -> str:
     return "" if pd.isna(share) else f"{100 * share:.{2 if share < 0.02 else 1}f}"
 
 
-def speed() -> str:
+def speed(main: bool = True) -> str:
     def cells(row) -> list[str]:
         times = map(figure, (row.seconds, row.peer_seconds, row.speedup))
         return [row.work, row.peer, *times, "" if pd.isna(row.note) else row.note]
 
     header = ["Work", "Peer", "Ours (s)", "Peer (s)", "Times faster", "Note"]
-    return markdown(header, map(cells, saved("speed").query("peer != 'sketch'").itertuples()))
+    rows = saved("speed").query("peer != 'sketch'").sort_values("case", kind="stable")
+    return markdown(header, map(cells, rows[rows.case.isin(MAIN_SPEEDS) == main].itertuples()))
+
+
+def more_speed() -> str:
+    return speed(main=False)
 
 
 def accuracy() -> str:
@@ -376,6 +382,7 @@ TABLES = (
         each.__name__: each
         for each in (
             speed,
+            more_speed,
             accuracy,
             planted,
             growth,
