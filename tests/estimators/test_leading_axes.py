@@ -126,7 +126,9 @@ def test_bad_counts_are_named(wanted, rows, message):
 def test_the_search_keeps_the_axes_in_which_the_target_lives(pair, truncates):
     rows, factors = steep(5000, 100)
     y = factors[:, pair].prod(axis=1) > 0
-    model = ql.QuadraticClassifierCV(tol=1e-2).fit(rows[:3000], y[:3000])
+    # Unwhitened, the small axes do no harm, so all axes tie with the leading ones.
+    whitenings = 0.5 if truncates else "auto"
+    model = ql.QuadraticClassifierCV(whitenings=whitenings, tol=1e-2).fit(rows[:3000], y[:3000])
     assert (model.best_params_["n_components"] is not None) == truncates
     assert model.score(rows[3000:], y[3000:]) > 0.88
     assert None in model.cv_results_["param_n_components"]
